@@ -1,0 +1,138 @@
+"""Propositional guards in disjunctive normal form, and the little algebra that machines need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rmlearn.model.traces import Label
+
+
+class Term(NamedTuple):
+    """A conjunction of literals. With none it is true."""
+
+    present: frozenset[str] = frozenset()
+    absent: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, literals: Mapping[str, bool]) -> Term:
+        present = frozenset(name for name, value in literals.items() if value)
+        return cls(present, frozenset(literals) - present)
+
+    @property
+    def literals(self) -> dict[str, bool]:
+        """In the order in which they are written: positive ones first, then by name."""
+        return dict.fromkeys(sorted(self.present), True) | dict.fromkeys(sorted(self.absent), False)
+
+    def holds(self, label: Label) -> bool:
+        return self.present <= label and self.absent.isdisjoint(label)
+
+    def meets(self, other: Term) -> bool:
+        """Whether some label satisfies both."""
+        return self.present.isdisjoint(other.absent) and self.absent.isdisjoint(other.present)
+
+    def implies(self, other: Term) -> bool:
+        return other.present <= self.present and other.absent <= self.absent
+
+    def both(self, other: Term) -> Term:
+        return Term(self.present | other.present, self.absent | other.absent)
+
+    def without(self, other: Term) -> Iterator[Term]:
+        """Terms that together hold where this one does and the other does not."""
+        if not self.meets(other):
+            yield self
+            return
+        for name in sorted(other.present - self.present):
+            yield Term(self.present, self.absent | {name})
+        for name in sorted(other.absent - self.absent):
+            yield Term(self.present | {name}, self.absent)
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A disjunction of terms. With none it is false.
+
+    >>> door, lava = Guard.of({"door": True}), Guard.of({"lava": True})
+    >>> [term.literals for term in (door - lava).terms]
+    [{'door': True, 'lava': False}]
+    >>> ((door - lava) | (door & lava)).simplified() == door
+    True
+    """
+
+    terms: tuple[Term, ...] = ()
+
+    @classmethod
+    def of(cls, *conjunctions: Mapping[str, bool]) -> Guard:
+        return cls(tuple(map(Term.of, conjunctions)))
+
+    @property
+    def propositions(self) -> frozenset[str]:
+        return frozenset(name for term in self.terms for name in term.present | term.absent)
+
+    def holds(self, label: Label) -> bool:
+        return any(term.holds(label) for term in self.terms)
+
+    def implies(self, other: Guard) -> bool:
+        return all(other._covers(term) for term in self.terms)
+
+    def __bool__(self) -> bool:
+        """Whether any label satisfies it."""
+        return bool(self.terms)
+
+    def __or__(self, other: Guard) -> Guard:
+        return _weakest(self.terms + other.terms)
+
+    def __and__(self, other: Guard) -> Guard:
+        return _weakest(a.both(b) for a in self.terms for b in other.terms if a.meets(b))
+
+    def __sub__(self, other: Guard) -> Guard:
+        rest = self
+        for taken in other.terms:
+            rest = _weakest(part for term in rest.terms for part in term.without(taken))
+        return rest
+
+    def simplified(self, within: Guard | None = None) -> Guard:
+        """A guard with no literal or term to spare that agrees with this one wherever `within` holds."""
+        within = TRUE if within is None else within
+
+        def is_inside(term: Term, terms: Iterable[Term]) -> bool:
+            return (Guard((term,)) & within).implies(Guard(tuple(terms)))
+
+        def widened(term: Term) -> Term:
+            for name in reversed(term.literals):
+                wider = Term(term.present - {name}, term.absent - {name})
+                if is_inside(wider, self.terms):
+                    term = wider
+            return term
+
+        kept = list(_weakest(widened(term) for term in self.terms if not is_inside(term, ())).terms)
+        for term in kept[::-1]:
+            if is_inside(term, (other for other in kept if other != term)):
+                kept.remove(term)
+        return Guard(tuple(kept))
+
+    def _covers(self, term: Term) -> bool:
+        """Search depth-first for a label in `term` that escapes every term here."""
+        open_parts = [(term, self.terms)]
+        while open_parts:
+            part, terms = open_parts.pop()
+            terms = tuple(other for other in terms if part.meets(other))
+            if not terms:
+                return False
+            if not any(part.implies(other) for other in terms):
+                open_parts.extend((rest, terms[1:]) for rest in part.without(terms[0]))
+        return True
+
+
+def _weakest(terms: Iterable[Term]) -> Guard:
+    """Drop the terms that others absorb, and put the rest in a fixed order."""
+    kept: list[Term] = []
+    for term in sorted(set(terms), key=lambda t: (len(t.present) + len(t.absent), sorted(t.present), sorted(t.absent))):
+        if not any(term.implies(other) for other in kept):
+            kept.append(term)
+    return Guard(tuple(kept))
+
+
+TRUE = Guard((Term(),))
+FALSE = Guard()

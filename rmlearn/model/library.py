@@ -1,0 +1,131 @@
+"""Named machines that may call each other. A library that exists has passed every check."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
+
+from rmlearn.model.errors import InputError
+from rmlearn.model.guards import FALSE, Guard
+from rmlearn.model.machines import Edge, Machine
+
+
+@dataclass(frozen=True)
+class Library:
+    """One task or many. `root` is the default task, or None where no single one is on top.
+
+    Raises InputError unless the machines are well formed, free of recursion and deterministic.
+    """
+
+    machines: Mapping[str, Machine]
+    root: str | None = None
+    propositions: tuple[str, ...] = ()
+    starts: dict[str, Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
+    """For each machine, callees first, the labels on which a call to it starts."""
+
+    def __post_init__(self) -> None:
+        if self.root is not None and self.root not in self.machines:
+            raise InputError(f"the root {self.root!r} is not one of the machines ({self.names})")
+        for name, machine in self.machines.items():
+            for check in (_states_are_sound, _edges_join_known_states, self._calls_are_sound):
+                if problem := check(machine):
+                    raise InputError(f"machine {name!r}: {problem}")
+        for name in self._callees_first():
+            machine = self.machines[name]
+            if problem := self._edges_exclude_each_other(machine):
+                raise InputError(f"machine {name!r}: {problem}")
+            self.starts[name] = FALSE
+            for edge in machine.outgoing[machine.initial]:
+                self.starts[name] |= self.trigger(edge)
+        tested = (edge.guard.propositions for machine in self.machines.values() for edge in machine.edges)
+        object.__setattr__(self, "propositions", tuple(sorted(set(self.propositions).union(*tested))))
+
+    def trigger(self, edge: Edge) -> Guard:
+        """The labels on which an edge applies: its guard, and for a call the callee's first step as well."""
+        return edge.guard if edge.call is None else edge.guard & self.starts[edge.call]
+
+    def task(self, name: str | None = None) -> str:
+        """The task of that name, or by default the root."""
+        name = self.root if name is None else name
+        if name is None:
+            raise InputError(f"no single task is on top, so name one of {self.names}")
+        if name not in self.machines:
+            raise InputError(f"there is no machine for the task {name!r}, only for {self.names}")
+        return name
+
+    def below(self, tasks: Iterable[str]) -> list[str]:
+        """These tasks and all that they call, directly or not, callees first."""
+        needed = set(tasks)
+        for name in reversed(self.starts):
+            if name in needed:
+                needed.update(self.machines[name].callees)
+        return [name for name in self.starts if name in needed]
+
+    def select(self, task: str | None = None) -> Library:
+        """A task, by default the root, with what it calls. With neither, the whole library."""
+        if task is None and self.root is None:
+            return self
+        task = self.task(task)
+        return Library({name: self.machines[name] for name in self.below([task])}, task, self.propositions)
+
+    @property
+    def names(self) -> str:
+        """For messages."""
+        return ", ".join(map(repr, sorted(self.machines))) or "none"
+
+    def _callees_first(self) -> list[str]:
+        calls = {name: self.machines[name].callees for name in sorted(self.machines)}
+        try:
+            return list(TopologicalSorter(calls).static_order())
+        except CycleError as error:
+            raise InputError("calls are recursive: " + " calls ".join(map(repr, reversed(error.args[1])))) from None
+
+    def _calls_are_sound(self, machine: Machine) -> str | None:
+        for callee in machine.callees:
+            if callee not in self.machines:
+                return f"it calls {callee!r}, which is not one of the machines ({self.names})"
+            if machine.has_own_rewards or self.machines[callee].has_own_rewards:
+                return f"it calls {callee!r}, but machines that call or are called take no reward or idle_reward"
+        return None
+
+    def _edges_exclude_each_other(self, machine: Machine) -> str | None:
+        for state, edges in machine.outgoing.items():
+            for (a, on_a), (b, on_b) in combinations([(edge, self.trigger(edge)) for edge in edges], 2):
+                if shared := on_a & on_b:
+                    label = sorted(shared.terms[0].present)
+                    return (
+                        f"guards overlap in state {state!r}: {_name(a)} and {_name(b)} both apply to the label {label}"
+                    )
+        return None
+
+
+def _name(edge: Edge) -> str:
+    return f"the edge to {edge.target!r}" + ("" if edge.call is None else f" that calls {edge.call!r}")
+
+
+def _states_are_sound(machine: Machine) -> str | None:
+    for state, count in Counter(machine.states).items():
+        if count > 1:
+            return f"the state {state!r} is listed twice"
+    roles = {"initial": machine.initial, "accepting": machine.accepting, "rejecting": machine.rejecting}
+    for role, name in roles.items():
+        if name is not None and name not in machine.states:
+            return f"the {role} state {name!r} is an unknown state"
+    for a, b in combinations(roles, 2):
+        if roles[a] is not None and roles[a] == roles[b]:
+            return f"the state {roles[a]!r} is both {a} and {b}"
+    return None
+
+
+def _edges_join_known_states(machine: Machine) -> str | None:
+    states = set(machine.states)
+    for edge in machine.edges:
+        for state in (edge.source, edge.target):
+            if state not in states:
+                return f"the edge from {edge.source!r} to {edge.target!r} names the unknown state {state!r}"
+        if edge.source in (machine.accepting, machine.rejecting):
+            return f"an edge leaves {edge.source!r}, where the machine has already ended"
+    return None

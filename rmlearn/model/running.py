@@ -1,0 +1,63 @@
+"""What a hierarchy does with a label: the semantics of Furelos-Blanco et al., ICML 2023."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Edge
+from rmlearn.model.traces import Label, Outcome
+
+
+class Frame(NamedTuple):
+    machine: str
+    state: str
+
+
+Stack = tuple[Frame, ...]
+"""The last frame is running. Each one before it holds the state to which a caller will return."""
+
+
+class Move(NamedTuple):
+    """Once the episode has ended, `stack` holds just the final state that ended it."""
+
+    stack: Stack
+    reward: float
+    outcome: Outcome
+
+
+def start(library: Library, task: str) -> Stack:
+    return (Frame(task, library.machines[task].initial),)
+
+
+def step(library: Library, stack: Stack, label: Label) -> Move:
+    """Read one label. A call starts on the label that triggers it, so one step may take an edge at several depths."""
+    taken: list[Edge] = []
+    name, state = stack[-1]
+    while edge := next((e for e in library.machines[name].outgoing[state] if library.trigger(e).holds(label)), None):
+        taken.append(edge)
+        if edge.call is None:
+            return follow(library, stack, taken)
+        name, state = edge.call, library.machines[edge.call].initial
+    return Move(stack, library.machines[name].idle_reward, Outcome.INCOMPLETE)
+
+
+def follow(library: Library, stack: Stack, taken: list[Edge]) -> Move:
+    """Take an edge of the running machine, then the first edge of each callee that this starts."""
+    names = [stack[-1].machine, *(edge.call for edge in taken if edge.call is not None)]
+    stack = stack[:-1] + tuple(Frame(name, edge.target) for name, edge in zip(names, taken, strict=True))
+    stack, outcome = _return_from_calls(library, stack)
+    reward = taken[0].reward
+    return Move(stack, float(outcome is Outcome.GOAL) if reward is None else reward, outcome)
+
+
+def _return_from_calls(library: Library, stack: Stack) -> tuple[Stack, Outcome]:
+    while True:
+        name, state = stack[-1]
+        if state == library.machines[name].rejecting:
+            return stack[-1:], Outcome.DEAD_END
+        if state != library.machines[name].accepting:
+            return stack, Outcome.INCOMPLETE
+        if len(stack) == 1:
+            return stack, Outcome.GOAL
+        stack = stack[:-1]
