@@ -1,0 +1,75 @@
+"""From rules to behaviour: what each state does on a letter. Derived once per letter, and shared by all words."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rmlearn.learn.candidates import EVERYWHERE, STAY
+from rmlearn.learn.slots import Slots
+from rmlearn.learn.solver import Clauses, exactly_one
+
+
+class Action(NamedTuple):
+    """One-hot variables. `call` has None for no call, and is empty where no callee could start."""
+
+    target: dict[int, int]
+    call: dict[str | None, int]
+
+
+class Actions:
+    def __init__(self, slots: Slots) -> None:
+        self._slots, self._solver = slots, slots.solver
+        self._by_letter: dict[int, list[Action]] = {}
+        self._governs = [self._solver.variables(len(slots.row)) for _ in slots.states]
+        self._solver.add(self._define_governs())
+
+    def on(self, letter: int) -> list[Action]:
+        """Each state's action."""
+        if letter not in self._by_letter:
+            starting = [callee.name for callee in self._slots.problem.callees if callee.starts_on[letter]]
+            self._by_letter[letter] = [self._new_action(starting) for _ in self._slots.states]
+            for state, action in enumerate(self._by_letter[letter]):
+                self._solver.add(self._first_rule_wins(state, letter, action))
+        return self._by_letter[letter]
+
+    def _new_action(self, starting: list[str]) -> Action:
+        return Action(
+            {target: self._solver.variable() for target in (*self._slots.states, *self._slots.finals)},
+            {name: self._solver.variable() for name in (None, *starting) if starting},
+        )
+
+    def _define_governs(self) -> Clauses:
+        """A slot governs a state if its source is that state or every state."""
+        for state, variables in enumerate(self._governs):
+            for slot, governs in zip(self._slots.row, variables, strict=True):
+                yield -governs, slot.source[EVERYWHERE], slot.source[state]
+                yield governs, -slot.source[EVERYWHERE]
+                yield governs, -slot.source[state]
+
+    def _first_rule_wins(self, state: int, letter: int, action: Action) -> Clauses:
+        """The action is that of the first slot that governs the state and matches. With none, the machine stays."""
+        winners: list[int] = []
+        for slot, governs, match in zip(
+            self._slots.row, self._governs[state], self._slots.matches(letter), strict=True
+        ):
+            wins = self._solver.variable()
+            yield -wins, governs
+            yield -wins, match
+            yield wins, -governs, -match, *winners
+            for earlier in winners:
+                yield -wins, -earlier
+            winners.append(wins)
+            # Both directions, so that what the words demand of an action reaches the slot.
+            for target, chosen in slot.target.items():
+                yield -wins, -chosen, action.target[state if target == STAY else target]
+            for target, taken in action.target.items():
+                if target != state:
+                    yield -wins, -taken, slot.target[target]
+            for name, called in action.call.items():
+                yield -wins, -slot.call[name], called
+                yield -wins, -called, slot.call[name]
+        yield action.target[state], *winners
+        yield from exactly_one(action.target.values())
+        if action.call:
+            yield action.call[None], *winners
+            yield from exactly_one(action.call.values())

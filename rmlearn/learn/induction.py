@@ -1,0 +1,85 @@
+"""Exact search: raise a bound on size until a machine fits, adding only the words that candidates get wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rmlearn.learn.candidates import Candidate, renumbered
+from rmlearn.learn.effort import Meter
+from rmlearn.learn.problem import Problem
+from rmlearn.learn.pruning import prune
+from rmlearn.learn.runs import Runs
+from rmlearn.learn.sample import Word
+from rmlearn.learn.slots import Slots
+from rmlearn.learn.solver import Solver
+from rmlearn.model.traces import Outcome
+
+
+class Formula:
+    """The machines of up to `size` that fit the counterexamples. It appends those it finds to the list it was given."""
+
+    def __init__(self, problem: Problem, size: int, counterexamples: list[Word], meter: Meter) -> None:
+        self.problem = problem
+        self._solver = Solver(meter)
+        self.slots = Slots(self._solver, problem, size)
+        prune(self.slots)
+        self._runs = Runs(self.slots)
+        self._counterexamples = counterexamples
+        self._last_found: Candidate = ()
+        # Short goals come first, because they pin down the numbering of the states soonest.
+        for word in sorted(counterexamples, key=lambda word: (word.outcome is not Outcome.GOAL, len(word.letters))):
+            self._runs.add(word)
+
+    def find(self, size: int, assuming: Sequence[int] = ()) -> Candidate | None:
+        """A candidate of up to that size that fits the whole sample, or None if there is none."""
+        while model := self._solver.solve([-self.slots.larger_than[size], *assuming]):
+            candidate = self.slots.read(model)
+            word = self.problem.counterexample(candidate, self._solver.meter)
+            if word is None:
+                self._last_found = candidate
+                return renumbered(candidate)
+            self._counterexamples.append(word)
+            self._runs.add(word)
+        return None
+
+    def negations_counter(self) -> list[int]:
+        """Entry n holds if the rules have more than n negative literals."""
+        return self._solver.counter([absent for slot in self.slots.row for absent in slot.absent], self.slots.size)
+
+    def exclude_last_found(self) -> None:
+        self._solver.add([[-variable for variable in self.slots.spelling(self._last_found)]])
+
+
+class Ladder:
+    """One formula per rung. `lower_bound` is always proved: no machine of the problem that is smaller fits."""
+
+    def __init__(self, problem: Problem, meter: Meter) -> None:
+        self.problem, self.meter = problem, meter
+        self.lower_bound = 1
+        self._counterexamples: list[Word] = []
+        self._formula: Formula | None = None
+
+    def climb(self, limit: float) -> Candidate | None:
+        """Find a fitting candidate that is smaller than the limit, or else raise the lower bound by a rung."""
+        size = int(min(self._next_rung(), limit - 1))
+        candidate = self._formula_for(size).find(size)
+        if candidate is None:
+            self.lower_bound = size + 1
+        return candidate
+
+    def take_formula(self, size: int) -> Formula:
+        """A formula with room for that size. It is the caller's to change, so the ladder proves no more with it."""
+        formula, self._formula = self._formula_for(size), None
+        return formula
+
+    def _formula_for(self, size: int) -> Formula:
+        if self._formula is None or self._formula.slots.size < size:
+            self.meter.check()
+            self._formula = Formula(self.problem, size, self._counterexamples, self.meter)
+        return self._formula
+
+    def _next_rung(self) -> int:
+        """Skip sizes that would need the same formula, or that cost less to solve than to build."""
+        if self.problem.ignores_empty_steps and not self.problem.callees:
+            return max(5, self.lower_bound | 1)
+        return max(4, self.lower_bound)

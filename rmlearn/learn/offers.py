@@ -1,0 +1,55 @@
+"""The machines that one task may call, and the problems that they make."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from rmlearn.learn.automata import GOAL, Callee
+from rmlearn.learn.candidates import Candidate, calls
+from rmlearn.learn.problem import Problem
+from rmlearn.learn.proofs import Scope
+from rmlearn.learn.sample import Sample
+from rmlearn.model.library import Library
+
+_GOALS_TO_TEST_ON = 24
+
+
+class Offer:
+    """`likely` callees run to acceptance somewhere in each of the task's shortest goals, as a subtask would."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+        self._callees: dict[str, Callee] = {}
+        self.likely: frozenset[str] = frozenset()
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset(self._callees)
+
+    def extend(self, library: Library, names: Set[str]) -> None:
+        goals = (self._sample.without_empty_steps or self._sample).goals[:_GOALS_TO_TEST_ON]
+        for name in sorted(names - self.names):
+            callee = self._callees[name] = Callee(library, name, self._sample.alphabet)
+            words = goals if callee.ignores_empty_steps else self._sample.goals[:_GOALS_TO_TEST_ON]
+            if all(any(how is GOAL for _, _, how in callee.runs(word)) for word in words):
+                self.likely |= {name}
+
+    def withdraw(self, names: Set[str]) -> None:
+        self._callees = {name: callee for name, callee in self._callees.items() if name not in names}
+        self.likely -= names
+
+    def problem(self, scope: Scope) -> Problem:
+        callees = tuple(self._callees[name] for name in sorted(scope.callees))
+        sample = self._sample
+        # A callee that heeds empty steps can be started by a rule that does not, and then must see them.
+        if scope.ignores_empty_steps and all(callee.ignores_empty_steps for callee in callees):
+            sample = sample.without_empty_steps or sample
+        return Problem(sample, callees, scope.ignores_empty_steps)
+
+    def scope_of(self, candidate: Candidate) -> Scope:
+        """The narrowest scope that holds the candidate."""
+        ignores_empty_steps = all(
+            line.present or (line.call is not None and self._callees[line.call].ignores_empty_steps)
+            for line in candidate
+        )
+        return Scope(ignores_empty_steps, calls(candidate))

@@ -1,0 +1,135 @@
+"""Words as clauses: the machine's run on each must end as the word does, and no sooner.
+
+Words share their prefixes in a tree. A callee is already known, so where a call that starts at some step ends, and
+how, is computed beforehand: a call is a jump down the tree, and the prefixes that it passes have no state.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from rmlearn.learn.actions import Action, Actions
+from rmlearn.learn.automata import DEAD_END
+from rmlearn.learn.candidates import ACCEPT, REJECT
+from rmlearn.learn.sample import Word
+from rmlearn.learn.slots import Slots
+from rmlearn.learn.solver import Clauses, at_most_one, exactly_one
+from rmlearn.model.traces import Outcome
+
+_PREFIXES_THAT_NUMBER_THE_STATES = 64
+
+
+@dataclass(slots=True)
+class Prefix:
+    state: dict[int, int]
+    """A variable for each state that is allowed here."""
+    visited: int
+    """No call is running here, so the machine has a state."""
+    children: dict[int, Prefix] = field(default_factory=dict)
+    action: Action | None = None
+    """What the machine does on the last letter. Kept only where a call could start."""
+    ways_in: list[int] = field(default_factory=list)
+    """The step and the calls that would bring the machine here."""
+
+
+class Runs:
+    def __init__(self, slots: Slots) -> None:
+        self._slots, self._solver = slots, slots.solver
+        self._actions = Actions(slots)
+        self._root = Prefix({0: self._solver.true}, self._solver.true)
+        self._seen = [self._solver.true if state == 0 else -self._solver.true for state in slots.states]
+        self._ordered = 0
+
+    def add(self, word: Word) -> None:
+        path, known = self._extend_tree(word)
+        for index in range(known, len(word.letters)):
+            self._solver.add(self._step(path[index], word.letters[index], path[index + 1]))
+        self._solver.add(self._jumps(word, path, known))
+        for prefix in path[known + 1 :]:
+            if 0 in prefix.state and self._ordered < _PREFIXES_THAT_NUMBER_THE_STATES:
+                self._ordered += 1
+                self._solver.add(self._states_are_numbered_as_they_are_visited(prefix))
+
+    def _extend_tree(self, word: Word) -> tuple[list[Prefix], int]:
+        """All prefixes of the word, and how many of its letters were in the tree before."""
+        solver, path, known = self._solver, [self._root], 0
+        for read, letter in enumerate(word.letters, 1):
+            children = path[-1].children
+            if letter in children:
+                known = read
+            elif read == len(word.letters) and word.outcome is not Outcome.INCOMPLETE:
+                children[letter] = Prefix(
+                    {ACCEPT if word.outcome is Outcome.GOAL else REJECT: solver.true}, solver.true
+                )
+            else:
+                children[letter] = Prefix({state: solver.variable() for state in self._slots.states}, solver.variable())
+            path.append(children[letter])
+        return path, known
+
+    def _step(self, here: Prefix, letter: int, there: Prefix) -> Clauses:
+        """Unless a call starts, the machine moves to the target of its state's action."""
+        yield -there.visited, *there.state.values()
+        for is_there in there.state.values():
+            yield -is_there, there.visited
+        actions = self._actions.on(letter)
+        if not actions[0].call:
+            for state, is_here in here.state.items():
+                yield from _arrive(is_here, actions[state].target, there)
+            yield -here.visited, there.visited
+            there.ways_in.append(here.visited)
+            return
+        there.action = taken = Action(
+            {target: self._solver.variable() for target in actions[0].target},
+            {name: self._solver.variable() for name in actions[0].call},
+        )
+        for state, is_here in here.state.items():
+            for target, variable in actions[state].target.items():
+                yield -is_here, -variable, taken.target[target]
+            for name, variable in actions[state].call.items():
+                yield -is_here, -variable, taken.call[name]
+        yield from exactly_one([-here.visited, *taken.call.values()])
+        yield from _arrive(taken.call[None], taken.target, there)
+        yield -taken.call[None], there.visited
+        there.ways_in.append(taken.call[None])
+
+    def _jumps(self, word: Word, path: list[Prefix], known: int) -> Clauses:
+        """A call arrives where its callee accepts. It may reject only at a dead end, and outlast only no outcome."""
+        for callee in self._slots.problem.callees:
+            endings = {start: (end, how) for starts, end, how in callee.runs(word.letters) for start in starts}
+            for start, prefix in enumerate(path[1:]):
+                if prefix.action is None or callee.name not in prefix.action.call:
+                    continue
+                called = prefix.action.call[callee.name]
+                if start not in endings:
+                    if word.outcome is not Outcome.INCOMPLETE:
+                        yield (-called,)
+                    continue
+                end, how = endings[start]
+                if end <= known:
+                    continue
+                if how is not DEAD_END:
+                    yield from _arrive(called, prefix.action.target, path[end])
+                    yield -called, path[end].visited
+                    path[end].ways_in.append(called)
+                elif REJECT not in path[end].state:
+                    yield (-called,)
+
+    def _states_are_numbered_as_they_are_visited(self, prefix: Prefix) -> Clauses:
+        """Symmetry breaking: taking prefixes in the order they were added, state q is seen only after q - 1.
+
+        This fixes the first word's states at once, which numbering by the order of the rules would not.
+        """
+        yield -prefix.visited, *prefix.ways_in
+        yield from at_most_one(prefix.state.values())
+        before, self._seen = self._seen, [self._solver.true, *self._solver.variables(len(self._seen) - 1)]
+        for state in self._slots.states[1:]:
+            yield -prefix.state[state], before[state - 1]
+            yield -self._seen[state], before[state], prefix.state[state]
+            yield self._seen[state], -before[state]
+            yield self._seen[state], -prefix.state[state]
+
+
+def _arrive(condition: int, targets: dict[int, int], there: Prefix) -> list[tuple[int, ...]]:
+    """Given the condition, the chosen target is the state at `there`, and so must be one that is allowed there."""
+    state = there.state
+    return [(-condition, -chosen, state[q]) if q in state else (-condition, -chosen) for q, chosen in targets.items()]

@@ -1,0 +1,86 @@
+"""The SAT solver, metered.
+
+It is MiniSat: our formulas are solved many times over with a few clauses added, and mostly in milliseconds, so
+the inprocessing of newer solvers costs more than it saves. It also takes a budget of propagations, our unit of work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, count, islice
+
+from pysat.card import ITotalizer
+from pysat.solvers import MinisatGH
+
+from rmlearn.learn.effort import SECOND, Meter
+
+Clause = Sequence[int]
+Clauses = Iterator[Clause]
+
+MAX_CLAUSES = 20_000_000
+"""Keeps a formula within about a gibibyte."""
+
+_WORK_PER_CLAUSE = 6
+_CLAUSES_BETWEEN_CLOCK_CHECKS = 20_000
+_WORK_BETWEEN_CLOCK_CHECKS = SECOND // 10
+
+
+class TooLarge(Exception):
+    """The formula has outgrown MAX_CLAUSES, and is of no further use."""
+
+
+class Solver:
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
+        self._sat = MinisatGH()
+        self._numbers = count(1)
+        self._clauses = 0
+        self._propagations = 0
+        self.true = self.variable()
+        self.add([[self.true]])
+
+    def variable(self) -> int:
+        return next(self._numbers)
+
+    def variables(self, how_many: int) -> list[int]:
+        return list(islice(self._numbers, how_many))
+
+    def add(self, clauses: Iterable[Clause]) -> None:
+        adding = map(self._sat.add_clause, clauses)
+        while added := len(list(islice(adding, _CLAUSES_BETWEEN_CLOCK_CHECKS))):
+            self._clauses += added
+            self.meter.charge(added * _WORK_PER_CLAUSE)
+            if self._clauses > MAX_CLAUSES:
+                raise TooLarge
+
+    def counter(self, literals: Sequence[int], up_to: int) -> list[int]:
+        """A totalizer: entry n of the result, for n from 0 to `up_to`, holds if more than n literals do."""
+        more_than: list[int] = []
+        if literals:
+            top = self.variable()
+            with ITotalizer(literals, ubound=up_to, top_id=top) as totalizer:
+                self._numbers = count(max(top, totalizer.top_id) + 1)
+                self.add(totalizer.cnf.clauses)
+                more_than += totalizer.rhs
+        return (more_than + [-self.true] * (up_to + 1))[: up_to + 1]
+
+    def solve(self, assumptions: Sequence[int] = ()) -> list[int] | None:
+        """A model, in which entry v is positive if variable v holds, or None if there is none."""
+        while True:
+            self.meter.check()
+            self._sat.prop_budget(int(min(self.meter.left, _WORK_BETWEEN_CLOCK_CHECKS)) + 1)
+            answer = self._sat.solve_limited(assumptions)
+            before, self._propagations = self._propagations, self._sat.accum_stats()["propagations"]
+            self.meter.charge(self._propagations - before)
+            if answer is not None:
+                return [0, *self._sat.get_model()] if answer else None
+
+
+def at_most_one(literals: Iterable[int]) -> Clauses:
+    return combinations([-literal for literal in literals], 2)
+
+
+def exactly_one(literals: Iterable[int]) -> Clauses:
+    options = list(literals)
+    yield options
+    yield from at_most_one(options)
