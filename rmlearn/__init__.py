@@ -1,0 +1,64 @@
+"""Learn the smallest reward machines, and hierarchies of them, that explain labelled episodes.
+
+>>> import rmlearn
+>>> traces = [
+...     rmlearn.Trace([["key"], [], ["door"]], "goal"),
+...     rmlearn.Trace([["door"], ["key"], ["key"], ["door"]], "goal"),
+...     rmlearn.Trace([[], ["door"], ["door"]], "incomplete"),
+... ]
+>>> library = rmlearn.fit(traces).library
+>>> runner = rmlearn.Runner(library)
+>>> runner.step({"key"}).reward, runner.step({"door"}).reward
+(0.0, 1.0)
+"""
+
+from rmlearn.analysis.verify import Mismatch, Tally, Verification, verify
+from rmlearn.formats.export import export
+from rmlearn.formats.jsonl import read_traces
+from rmlearn.formats.machine_json import from_json, load, save, to_json
+from rmlearn.formats.text import to_text
+from rmlearn.learn.curriculum import Progress
+from rmlearn.learn.fitting import FitResult, Interrupted, TaskResult, fit
+from rmlearn.model.errors import InputError, InputWarning, InternalError
+from rmlearn.model.flattening import flatten
+from rmlearn.model.guards import Guard, Term
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Edge, Fit, Machine, Rule
+from rmlearn.model.runner import Runner, StepResult
+from rmlearn.model.traces import Label, Origin, Outcome, Trace
+
+__all__ = [
+    "Edge",
+    "Fit",
+    "FitResult",
+    "Guard",
+    "InputError",
+    "InputWarning",
+    "InternalError",
+    "Interrupted",
+    "Label",
+    "Library",
+    "Machine",
+    "Mismatch",
+    "Origin",
+    "Outcome",
+    "Progress",
+    "Rule",
+    "Runner",
+    "StepResult",
+    "Tally",
+    "TaskResult",
+    "Term",
+    "Trace",
+    "Verification",
+    "export",
+    "fit",
+    "flatten",
+    "from_json",
+    "load",
+    "read_traces",
+    "save",
+    "to_json",
+    "to_text",
+    "verify",
+]

@@ -1,0 +1,50 @@
+"""Exit codes, and the one place where exceptions and warnings turn into them and into messages."""
+
+from __future__ import annotations
+
+import io
+import sys
+import traceback
+import warnings
+from enum import IntEnum
+from typing import Any
+
+import click
+
+from rmlearn.model.errors import InputError, InputWarning
+
+
+class Exit(IntEnum):
+    DONE = 0
+    DIFFERENCE = 1
+    BAD_INPUT = 2
+    NO_MACHINE = 3
+    BUG = 70
+    INTERRUPTED = 130
+
+
+def say(message: str) -> None:
+    """On standard error, which is looked up each time because a progress display redirects it."""
+    print(message, file=sys.stderr)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            with warnings.catch_warnings(action="always", category=InputWarning):
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+                return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except InputError as error:
+            say(f"Error: {error}")
+            ctx.exit(Exit.BAD_INPUT)
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            ctx.exit(Exit.INTERRUPTED)
+        except Exception as error:
+            traceback.print_exc()
+            say(f"Error: this is a bug in rmlearn: {error}")
+            ctx.exit(Exit.BUG)

@@ -1,0 +1,153 @@
+"""Results as tables for people and as JSON for programs."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rmlearn.analysis.verify import Mismatch, Verification
+from rmlearn.cli.exits import Exit
+from rmlearn.formats.machine_json import to_document
+from rmlearn.formats.text import to_text
+from rmlearn.learn.fitting import FitResult, TaskResult
+from rmlearn.model.notation import printable
+from rmlearn.model.traces import Outcome
+
+_MISMATCHES_SHOWN = 10
+_MISMATCHES_IN_JSON = 1000
+_COLUMNS_OF_TEXT = {"task", "minimal", "class", "calls"}
+
+
+def print_fit(result: FitResult, with_machines: bool) -> None:
+    if with_machines and result.library.machines:
+        click.echo(to_text(result.library))
+    if result.tasks:
+        header = ["task", "states", "size", "minimal", "class", "callable", "calls", "traces"]
+        _print_table(header, ([name, *_fit_cells(task)] for name, task in result.tasks.items()))
+
+
+def _fit_cells(task: TaskResult) -> list[str]:
+    if task.machine is None or (fit := task.machine.fit) is None:
+        return ["-", "-", f"at least {task.lower_bound}", "", "", "", f"-/{task.traces}"]
+    return [
+        str(len(task.machine.states)),
+        str(fit.value),
+        "proved" if fit.proved else f"at least {fit.lower_bound}",
+        fit.machine_class,
+        str(len(fit.callable)),
+        ", ".join(task.machine.callees),
+        f"{task.traces}/{task.traces}",
+    ]
+
+
+def fit_remarks(result: FitResult, written: Path | None, code: Exit) -> Iterator[str]:
+    unsolved = ", ".join(repr(name) for name, task in result.tasks.items() if task.machine is None)
+    if code is Exit.INTERRUPTED:
+        yield "Interrupted." + (f" No machine yet for {unsolved}." if unsolved else "")
+    elif not result.tasks:
+        yield "Error: the time ran out while the traces were being read. Raise --time-limit."
+    elif unsolved:
+        reason = "time ran out" if result.timed_out else "the search stalled"
+        yield (
+            f"Error: no machine found for {unsolved} before {reason}.\n"
+            "A longer --time-limit may help, and so may traces of its subtasks. "
+            "Wrong outcomes, or a proposition missing from the labels, also make a task this hard."
+        )
+    if written is not None:
+        yield f"Wrote {written}"
+
+
+def fit_document(result: FitResult, written: Path | None, code: Exit) -> dict[str, Any]:
+    return {
+        "solved": result.solved,
+        "timed_out": result.timed_out,
+        "interrupted": code is Exit.INTERRUPTED,
+        "output": None if written is None else str(written),
+        "tasks": {name: _task_document(task) for name, task in result.tasks.items()},
+        "library": to_document(result.library) if result.library.machines else None,
+    }
+
+
+def _task_document(task: TaskResult) -> dict[str, Any]:
+    document = {"solved": task.machine is not None, "traces": task.traces, "lower_bound": task.lower_bound}
+    if task.machine is None or (fit := task.machine.fit) is None:
+        return document
+    return document | {
+        "objective": fit.objective,
+        "value": fit.value,
+        "proved": fit.proved,
+        "class": fit.machine_class,
+        "callable": fit.callable,
+        "calls": task.machine.callees,
+        "states": len(task.machine.states),
+    }
+
+
+def print_verification(verification: Verification) -> None:
+    rows = (
+        [
+            name,
+            *(f"{tally.fitting[outcome]}/{tally.traces[outcome]}" for outcome in Outcome),
+            f"{tally.fitting.total()}/{tally.traces.total()}",
+        ]
+        for name, tally in verification.tasks.items()
+    )
+    _print_table(["task", *Outcome, "all"], rows)
+    count = len(verification.mismatches)
+    if verification.ok:
+        click.echo("\nEvery trace fits.")
+    elif count == 1:
+        click.echo("\n1 trace does not fit:")
+    else:
+        click.echo(
+            f"\n{count} traces do not fit" + (f". The first {_MISMATCHES_SHOWN}:" if count > _MISMATCHES_SHOWN else ":")
+        )
+    for mismatch in verification.mismatches[:_MISMATCHES_SHOWN]:
+        click.echo(printable(str(mismatch)))
+
+
+def verification_document(verification: Verification) -> dict[str, Any]:
+    return {
+        "ok": verification.ok,
+        "tasks": {
+            name: {
+                "traces": tally.traces.total(),
+                "fitting": tally.fitting.total(),
+                "outcomes": {kind: {"traces": tally.traces[kind], "fitting": tally.fitting[kind]} for kind in Outcome},
+            }
+            for name, tally in verification.tasks.items()
+        },
+        "mismatches": [_mismatch_document(mismatch) for mismatch in verification.mismatches[:_MISMATCHES_IN_JSON]],
+    }
+
+
+def _mismatch_document(mismatch: Mismatch) -> dict[str, Any]:
+    return {
+        "task": mismatch.task,
+        "file": mismatch.origin and mismatch.origin.file,
+        "line": mismatch.origin and mismatch.origin.line,
+        "step": mismatch.step,
+        "label": sorted(mismatch.label),
+        "stack": [frame._asdict() for frame in mismatch.stack],
+        "expected": mismatch.expected,
+        "found": mismatch.found,
+    }
+
+
+def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for title in header:
+        # In a narrow terminal the list of calls gives way, and no figure is cut.
+        justify = "left" if title in _COLUMNS_OF_TEXT else "right"
+        table.add_column(title, justify=justify, overflow="fold", no_wrap=title not in ("task", "calls"))  # type: ignore[arg-type]
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 100_000).print(table)

@@ -1,0 +1,198 @@
+"""The machine file: one task or a whole library, as JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from rmlearn.formats.files import PathLike, unreadable, write_atomically
+from rmlearn.model.errors import InputError
+from rmlearn.model.guards import Guard, Term
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Edge, Fit, Machine, MachineClass, Rule
+
+FORMAT = "rmlearn-machine"
+VERSION = 1
+
+_KEYS = {"source": "from", "target": "to", "machine_class": "class"}
+
+
+# Unknown keys are refused because a misspelt "call" or "rejecting" would silently change what a machine does.
+class _Edge(msgspec.Struct, rename=_KEYS, forbid_unknown_fields=True):
+    source: str
+    target: str
+    when: list[dict[str, bool]]
+    call: str | None = None
+    reward: float | None = None
+
+
+class _Rule(msgspec.Struct, rename=_KEYS):
+    source: str | None
+    when: dict[str, bool]
+    target: str | None
+    call: str | None = None
+
+
+class _Fit(msgspec.Struct, rename=_KEYS):
+    objective: Literal["size", "states"]
+    value: int
+    lower_bound: int
+    machine_class: MachineClass
+    callable: tuple[str, ...] = ()
+    rules: tuple[_Rule, ...] = ()
+
+
+class _Machine(msgspec.Struct, forbid_unknown_fields=True):
+    states: tuple[str, ...]
+    initial: str
+    edges: list[_Edge]
+    accepting: str | None = None
+    rejecting: str | None = None
+    idle_reward: float = 0
+    fit: _Fit | None = None
+
+
+class _File(msgspec.Struct):
+    machines: dict[str, Any]
+    root: str | None = None
+    propositions: tuple[str, ...] = ()
+
+
+def load(path: PathLike) -> Library:
+    """Read and check a machine file."""
+    try:
+        return from_json(Path(path).read_bytes())
+    except OSError as error:
+        raise unreadable(path, error) from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def save(library: Library, path: PathLike) -> None:
+    """Write a machine file, atomically."""
+    write_atomically(path, to_json(library))
+
+
+def from_json(text: str | bytes) -> Library:
+    try:
+        document = json.loads(text, object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
+        json.dumps(document, ensure_ascii=False).encode()  # Half a surrogate pair could never be written out again.
+    except json.JSONDecodeError as error:
+        hint = ". Is this a file of traces? The machine file comes first" if error.msg == "Extra data" else ""
+        raise InputError(f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}{hint}") from None
+    except UnicodeError:
+        raise InputError("this is not a machine file, which is JSON in UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(str(error)) from None
+    _check_header(document)
+    try:
+        file = msgspec.convert(document, _File)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error)) from None
+    if not file.machines:
+        raise InputError("the file holds no machines")
+    return Library({name: _machine(name, body) for name, body in file.machines.items()}, file.root, file.propositions)
+
+
+def to_json(library: Library) -> str:
+    """Equal libraries give equal text, with one edge or rule to a line."""
+    return _laid_out(to_document(library), "") + "\n"
+
+
+def to_document(library: Library) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "root": library.root,
+        "propositions": list(library.propositions),
+        "machines": {name: _machine_document(library.machines[name]) for name in library.starts},
+    }
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"the key {key!r} appears twice in one object")
+    return dict(pairs)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise InputError(f"{text} is not a finite number")
+    return number
+
+
+def _check_header(document: Any) -> None:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f'this is not a machine file: it lacks "format": "{FORMAT}"')
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise InputError(f'"version" must be a whole number such as {VERSION}, not {json.dumps(version)}')
+    if version > VERSION:
+        raise InputError(f"format version {version} is newer than this rmlearn reads ({VERSION}): upgrade rmlearn")
+
+
+def _machine(name: str, body: Any) -> Machine:
+    try:
+        raw = msgspec.convert(body, _Machine)
+    except msgspec.ValidationError as error:
+        raise InputError(f"machine {name!r}: {error}") from None
+    edges = tuple(Edge(edge.source, edge.target, Guard.of(*edge.when), edge.call, edge.reward) for edge in raw.edges)
+    fit = None
+    if (proof := raw.fit) is not None:
+        rules = tuple(Rule(rule.source, Term.of(rule.when), rule.target, rule.call) for rule in proof.rules)
+        fit = Fit(proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable, rules)
+    return Machine(raw.states, raw.initial, raw.accepting, raw.rejecting, edges, raw.idle_reward, fit)
+
+
+def _machine_document(machine: Machine) -> dict[str, Any]:
+    return {
+        "states": list(machine.states),
+        "initial": machine.initial,
+        "accepting": machine.accepting,
+        "rejecting": machine.rejecting,
+        **_optional(idle_reward=machine.idle_reward or None),
+        "edges": [
+            {"from": edge.source, "to": edge.target, "when": [term.literals for term in edge.guard.terms]}
+            | _optional(call=edge.call, reward=edge.reward)
+            for edge in machine.edges
+        ],
+        **_optional(fit=machine.fit and _fit_document(machine.fit)),
+    }
+
+
+def _fit_document(fit: Fit) -> dict[str, Any]:
+    return {
+        "objective": fit.objective,
+        "value": fit.value,
+        "lower_bound": fit.lower_bound,
+        "class": fit.machine_class,
+        "callable": list(fit.callable),
+        "rules": [
+            {"from": rule.source, "when": rule.when.literals, **_optional(call=rule.call), "to": rule.target}
+            for rule in fit.rules
+        ],
+    }
+
+
+def _optional(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _laid_out(value: Any, indent: str) -> str:
+    def compact(item: Any) -> str:
+        return json.dumps(item, ensure_ascii=False)
+
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        items, brackets = [f"{compact(key)}: {_laid_out(item, inner)}" for key, item in value.items()], "{}"
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        items, brackets = [compact(item) for item in value], "[]"
+    else:
+        return compact(value)
+    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{brackets[1]}"
