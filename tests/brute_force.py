@@ -1,0 +1,65 @@
+"""Every list of rules over two propositions up to a size, and its run on a trace. Shares nothing with the learner."""
+
+from functools import cache
+from itertools import product
+
+LABELS = [frozenset(), frozenset("a"), frozenset("b"), frozenset("ab")]
+GUARDS = [{name: v for name, v in zip("ab", values, strict=True) if v is not None}
+          for values in product([None, True, False], repeat=2)]  # fmt: skip
+
+# The one callee: a, then b. From the start, b without a is a dead end.
+CALLEE = "u0 u1 a; u0 reject b&!a; u1 accept b"
+
+
+def rule_lists(budget, calls, ignores_empty_steps, source=-1, states=1):
+    """Grouped by source, which is -1 for every state. States are numbered as they are first targeted."""
+    yield ()
+    for src, guard, call in product(range(source, states), GUARDS, [False, True] if calls else [False]):
+        cost = 1 + len(guard)
+        if cost > budget or (ignores_empty_steps and not call and not any(guard.values())):
+            continue
+        for target in ["stay", "goal", "dead-end", *range(states + 1)]:
+            if not (call and (src == -1 or target == "stay")):
+                for rest in rule_lists(budget - cost, calls, ignores_empty_steps, src, states + (target == states)):
+                    yield ((src, guard, call, target), *rest)
+
+
+@cache
+def smallest_tables(budget, calls, ignores_empty_steps):
+    """Each behaviour, as the action of each state on each label, with the size of its smallest spelling."""
+    sizes = {}
+    for rules in rule_lists(budget, calls, ignores_empty_steps):
+        states = 1 + max([0, *(target for *_, target in rules if isinstance(target, int))])
+        table = tuple(tuple(action(rules, state, label) for label in LABELS) for state in range(states))
+        sizes[table] = min(sizes.get(table, budget), sum(1 + len(guard) for _, guard, _, _ in rules))
+    return sorted(sizes.items(), key=lambda item: item[1])
+
+
+def action(rules, state, label):
+    for source, guard, call, target in rules:
+        if source in (-1, state) and all((p in label) == v for p, v in guard.items()) and (label or not call):
+            return call, state if target == "stay" else target
+    return False, state
+
+
+def judge(table, labels):
+    """The outcome, and the number of steps read."""
+    state, in_call = 0, False
+    for count, label in enumerate(labels, 1):
+        if in_call:
+            in_call = "b" not in label
+        else:
+            in_call, state = table[state][LABELS.index(label)]
+            if in_call and "a" not in label:
+                return "dead-end", count
+        if not in_call and isinstance(state, str):
+            return state, count
+    return "incomplete", len(labels)
+
+
+def smallest_size(traces, budget, calls, ignores_empty_steps):
+    """Or None if it is above the budget."""
+    for table, size in smallest_tables(budget, calls, ignores_empty_steps):
+        if all(judge(table, trace.labels) == (trace.outcome, len(trace.labels)) for trace in traces):
+            return size
+    return None

@@ -1,0 +1,22 @@
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+from support import CRAFTING
+
+import rmlearn
+from rmlearn.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments, **options: CliRunner().invoke(main, list(map(str, arguments)), **options)
+
+
+@pytest.fixture(scope="session")
+def crafting():
+    return rmlearn.fit(rmlearn.read_traces(CRAFTING))

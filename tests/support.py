@@ -1,0 +1,101 @@
+"""Short ways to write machines and traces."""
+
+import itertools
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+from rmlearn import Edge, Guard, Library, Machine, Runner, Trace
+from rmlearn.model import running
+
+ROOT = Path(__file__).parent.parent
+CRAFTING = ROOT / "traces" / "crafting"
+KEY_DOOR = ROOT / "traces" / "key-door.jsonl"
+COMMAND = [sys.executable, "-m", "rmlearn"]
+
+
+def guard(text):
+    """`a&!b|c`, or `true`."""
+    terms = ([] if term == "true" else term.split("&") for term in text.split("|"))
+    return Guard.of(*({literal.lstrip("!"): not literal.startswith("!") for literal in term} for term in terms))
+
+
+def machine(text):
+    """Edges as `source target guard [callee]`, separated by semicolons. Starts in u0."""
+    parts = [edge.split() for edge in text.split(";") if edge.strip()]
+    edges = tuple(Edge(source, target, guard(when), *call) for source, target, when, *call in parts)
+    states = tuple(dict.fromkeys(["u0", *(state for edge in edges for state in (edge.source, edge.target))]))
+    return Machine(states, "u0", *(state if state in states else None for state in ("accept", "reject")), edges)
+
+
+def library(**machines):
+    """The last machine is the root."""
+    return Library({name: machine(text) for name, text in machines.items()}, list(machines)[-1])
+
+
+def steps(text):
+    """`a,b - c` is {a, b}, then an empty step, then {c}."""
+    return [[] if step == "-" else step.split(",") for step in text.split()]
+
+
+def run(world, labels, task=None):
+    """The outcome, and the number of steps read."""
+    runner = Runner(world, task)
+    for count, label in enumerate(steps(labels) if isinstance(labels, str) else labels, 1):
+        if runner.step(label).done:
+            return runner.outcome, count
+    return "incomplete", len(labels.split() if isinstance(labels, str) else labels)
+
+
+def all_labels(propositions):
+    return [frozenset(c) for n in range(len(propositions) + 1) for c in itertools.combinations(propositions, n)]
+
+
+def single_labels(propositions):
+    return [frozenset(), *(frozenset([name]) for name in propositions)]
+
+
+def record(world, labels, count=150, length=12, task=None, seed=0):
+    """Episodes of random labels, as the world judges them."""
+    rng, runner, traces = random.Random(seed), Runner(world, task), []
+    for _ in range(count):
+        runner.reset()
+        seen = []
+        for label in rng.choices(labels, k=rng.randint(1, length)):
+            seen.append(label)
+            if runner.step(label).done:
+                break
+        traces.append(Trace(seen, runner.outcome, runner.task))
+    return traces
+
+
+def equivalent(a, b, labels, task=None):
+    """Whether two libraries give the same outcomes and rewards on every trace over these labels."""
+    pairs = [(running.start(a, a.task(task)), running.start(b, b.task(task)))]
+    for here in pairs:
+        for label in labels:
+            x, y = running.step(a, here[0], label), running.step(b, here[1], label)
+            if x[1:] != y[1:]:
+                return False
+            if x.outcome == "incomplete" and (x.stack, y.stack) not in pairs:
+                pairs.append((x.stack, y.stack))
+    return True
+
+
+def write_traces(path, traces):
+    records = ({"task": t.task, "outcome": t.outcome, "trace": [sorted(label) for label in t.labels]} for t in traces)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def coin_flips(task="noise"):
+    """Outcomes that no small machine explains."""
+    rng = random.Random(0)
+    words = sorted({tuple(rng.choices("abcd", k=14)) for _ in range(400)})
+    return [Trace(word, rng.choice(["goal", "dead-end", "incomplete"]), task) for word in words]
+
+
+def command(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)

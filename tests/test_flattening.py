@@ -1,0 +1,53 @@
+from dataclasses import replace
+from itertools import combinations
+
+import pytest
+from hypothesis import given
+from strategies import PROPOSITIONS, hierarchies
+from support import all_labels, equivalent, library, machine
+
+from rmlearn import InputError, Library, flatten
+
+LABELS = all_labels(PROPOSITIONS)
+
+
+@given(hierarchies())
+def test_a_flattened_hierarchy_behaves_like_the_hierarchy(world):
+    flat = flatten(world)
+    assert list(flat.machines) == [world.root]
+    assert not flat.machines[world.root].callees
+    assert equivalent(world, flat, LABELS)
+
+
+@given(hierarchies())
+def test_no_two_flat_states_are_alike(world):
+    flat = flatten(world).machines[world.root]
+    inner = [state for state in flat.states if state not in (flat.accepting, flat.rejecting)]
+    from_each = [Library({"m": replace(flat, initial=state)}, "m") for state in inner]
+    assert not any(equivalent(a, b, LABELS) for a, b in combinations(from_each, 2))
+
+
+def test_states_that_differ_only_in_spelling_are_merged():
+    world = library(m="u0 u1 a; u0 u2 b&!a; u1 accept c; u2 accept c&a|c&!a")
+    assert flatten(world).machines["m"].states == ("u0", "u1", "accept")
+
+
+def test_states_that_pay_differently_stay_apart():
+    plain = machine("u0 u1 a; u0 u2 b&!a; u1 accept c; u2 accept c; u3 accept c")
+    edges = (*plain.edges[:2], replace(plain.edges[2], reward=5), *plain.edges[3:])
+    world = Library({"m": replace(plain, edges=edges, idle_reward=-1)}, "m")
+    assert len(flatten(world).machines["m"].states) == 4
+    assert equivalent(world, flatten(world), LABELS)
+
+
+def test_a_library_without_a_root_is_flattened_task_by_task(crafting):
+    flat = flatten(replace(crafting.library, root=None))
+    assert {name: len(m.states) for name, m in flat.machines.items()} == {
+        "plank": 3, "ingot": 3, "rope": 3, "nails": 4, "crate": 11, "raft": 14,
+    }  # fmt: skip
+
+
+def test_an_exploding_hierarchy_is_refused():
+    doubling = {f"m{n}": f"u0 u1 true m{n - 1}; u1 accept true m{n - 1}" for n in range(1, 40)}
+    with pytest.raises(InputError, match="more than 20000 states"):
+        flatten(library(m0="u0 accept a", **doubling))

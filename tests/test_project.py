@@ -1,0 +1,78 @@
+"""The README, the docs, the examples and the sample traces say what the program does."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from support import ROOT
+
+DOCUMENTS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(path, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", path.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("traces", "examples"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    return tmp_path
+
+
+def output_of(command, folder):
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    run = subprocess.run(command, shell=isinstance(command, str), cwd=folder, env=os.environ | {"PATH": path},
+                         capture_output=True, text=True, timeout=300)  # fmt: skip
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+def test_the_readmes_transcripts_are_true(folder):
+    transcripts = "".join(blocks(ROOT / "README.md", "console")).split("$ ")[1:]
+    assert len(transcripts) >= 4
+    for transcript in transcripts:
+        command, _, expected = transcript.partition("\n")
+        assert output_of(command, folder).split() == expected.split(), command
+
+
+def test_the_readmes_first_command_learns_from_the_sample_traces(folder):
+    # .ci/run runs this line whole. Here the package is installed already.
+    last_step = blocks(ROOT / "README.md", "sh")[0].split("&&")[-1].strip()
+    assert "proved" in output_of(last_step.removeprefix(".venv/bin/"), folder)
+
+
+@pytest.mark.parametrize("path", [path for path in DOCUMENTS if blocks(path, "python")], ids=lambda path: path.name)
+def test_python_in_the_docs_runs(path, folder):
+    output_of("rmlearn fit traces/crafting -o crafting.json", folder)
+    assert output_of([sys.executable, "-c", "\n".join(blocks(path, "python"))], folder)
+
+
+@pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\(([^):#]+)[)#]", path.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("script", "last_line"),
+    [("learn_in_memory.py", "state 3, reward 1, goal"), ("reuse_a_library.py", "fits every trace: True")],
+)
+def test_the_examples_run(script, last_line, folder):
+    assert output_of([sys.executable, f"examples/{script}"], folder).rstrip().endswith(last_line)
+
+
+def test_the_sample_traces_are_the_generators(tmp_path):
+    output_of([sys.executable, ROOT / "traces" / "generate.py", tmp_path], tmp_path)
+    fresh = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.jsonl")}
+    assert fresh == {path.relative_to(ROOT / "traces"): path.read_text() for path in ROOT.glob("traces/**/*.jsonl")}
+
+
+@pytest.mark.parametrize(("package", "allowed"), [("model", {"model"}), ("analysis", {"analysis", "model"})])
+def test_the_judge_shares_no_code_with_the_learner(package, allowed):
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "rmlearn" / package).glob("*.py"))
+    assert set(re.findall(r"^\s*(?:from|import) rmlearn\W*(\w*)", source, re.MULTILINE)) <= allowed

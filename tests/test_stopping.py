@@ -1,0 +1,72 @@
+"""Time limits, Ctrl-C and giving up. How promptly they act is measured in benchmarks/."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from support import COMMAND, KEY_DOOR, coin_flips, write_traces
+
+import rmlearn
+from rmlearn.learn import solver, task
+
+
+@pytest.fixture
+def noise(tmp_path):
+    return write_traces(tmp_path / "noise.jsonl", coin_flips())
+
+
+def test_at_the_limit_the_solved_tasks_are_written_with_exit_3(cli, noise):
+    result = cli("fit", KEY_DOOR, noise, "--time-limit", 2, "-o", "m.json")
+    assert (result.exit_code, "no machine found for 'noise'" in result.stderr) == (3, True)
+    assert list(rmlearn.load("m.json").machines) == ["key-door"]
+
+
+def test_a_run_that_solves_nothing_leaves_the_old_file(cli, tmp_path, noise):
+    (tmp_path / "m.json").write_text("old")
+    for limit in (0.3, 1e-9):
+        assert cli("fit", noise, "--time-limit", limit, "-o", "m.json").exit_code == 3
+        assert (tmp_path / "m.json").read_text() == "old"
+
+
+def test_without_a_limit_the_run_ends_when_bounds_stop_moving(monkeypatch):
+    monkeypatch.setattr(task, "_PATIENCE_WITHOUT_A_MACHINE", 1_000_000)
+    result = rmlearn.fit(coin_flips())
+    assert (result.solved, result.timed_out) == (False, False)
+    assert result.tasks["noise"].lower_bound > 4
+
+
+def test_a_formula_that_outgrows_memory_ends_the_search(monkeypatch):
+    monkeypatch.setattr(solver, "MAX_CLAUSES", 5_000)
+    result = rmlearn.fit(coin_flips(), time_limit=100)
+    assert (result.solved, result.timed_out) == (False, False)
+
+
+def test_interrupting_the_library_call_hands_over_what_was_solved():
+    def interrupt(progress):
+        if progress.solved:
+            raise KeyboardInterrupt
+
+    with pytest.raises(rmlearn.Interrupted) as caught:
+        rmlearn.fit(rmlearn.read_traces(KEY_DOOR) + coin_flips(), on_progress=interrupt)
+    assert list(caught.value.result.library.machines) == ["key-door"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_progress_and_ctrl_c_keeps_what_was_solved(tmp_path, noise):
+    screen, terminal = os.openpty()
+    process = subprocess.Popen(
+        [*COMMAND, "fit", KEY_DOOR, noise, "--time-limit", "60", "-o", tmp_path / "m.json"],
+        stdout=subprocess.DEVNULL,
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "100"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs inherit "ignore".
+    )
+    os.close(terminal)
+    shown = b""
+    while b"1/2 solved  noise: size at least" not in shown:
+        shown += os.read(screen, 4096)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=50) == 130
+    os.close(screen)
+    assert list(rmlearn.load(tmp_path / "m.json").machines) == ["key-door"]

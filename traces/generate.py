@@ -1,0 +1,82 @@
+"""Writes the sample traces: `python traces/generate.py [FOLDER]`.
+
+A made-up agent bumps into things at random, and with some skill heads for those that its task needs next. The true
+machine decides the outcome, and a random horizon cuts the episode off.
+"""
+
+from __future__ import annotations
+
+import json
+import random
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from rmlearn import Edge, Guard, Library, Machine, Runner
+
+
+def machine(*edges: tuple[str, str, dict[str, bool]] | tuple[str, str, dict[str, bool], str]) -> Machine:
+    states = tuple(dict.fromkeys(state for edge in edges for state in edge[:2]))
+    built = tuple(Edge(source, target, Guard.of(when), *call) for source, target, when, *call in edges)
+    return Machine(states, "u0", "accept", "reject" if "reject" in states else None, built)
+
+
+KEY_DOOR = Library(
+    {
+        "key-door": machine(
+            ("u0", "u1", {"key": True, "lava": False}),
+            ("u0", "reject", {"lava": True}),
+            ("u1", "accept", {"door": True, "lava": False}),
+            ("u1", "reject", {"lava": True}),
+        )
+    }
+)
+
+CRAFTING = Library(
+    {
+        "plank": machine(("u0", "u1", {"tree": True}), ("u1", "accept", {"saw": True})),
+        "ingot": machine(("u0", "u1", {"ore": True}), ("u1", "accept", {"furnace": True})),
+        "rope": machine(("u0", "u1", {"grass": True}), ("u1", "accept", {"bench": True})),
+        "nails": machine(("u0", "u1", {}, "ingot"), ("u1", "accept", {"anvil": True})),
+        "crate": machine(
+            ("u0", "u1", {}, "plank"),
+            ("u0", "u2", {"tree": False}, "nails"),
+            ("u1", "u3", {}, "nails"),
+            ("u2", "u3", {}, "plank"),
+            ("u3", "accept", {"bench": True}),
+        ),
+        "raft": machine(("u0", "u1", {}, "crate"), ("u1", "u2", {}, "rope"), ("u2", "accept", {"river": True})),
+    }
+)
+
+
+def episodes(world: Library, task: str, count: int, horizon: int, rng: random.Random) -> Iterator[dict[str, object]]:
+    things = (*world.propositions, "coin")
+    runner = Runner(world, task)
+    for _ in range(count):
+        runner.reset()
+        skill, length = rng.uniform(0.1, 0.7), rng.randint(1, horizon)
+        trace: list[list[str]] = []
+        while len(trace) < length and runner.outcome == "incomplete":
+            name, state = runner.stack[-1]
+            onward = [world.trigger(edge) for edge in world.machines[name].outgoing[state] if edge.target != "reject"]
+            useful = [thing for thing in things if any(guard.holds(frozenset([thing])) for guard in onward)]
+            trace.append([] if rng.random() < 0.25 else [rng.choice(useful if rng.random() < skill else things)])
+            runner.step(trace[-1])
+        yield {"task": task, "outcome": runner.outcome, "trace": trace}
+
+
+def write(path: Path, world: Library, count: int, horizon: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    records = episodes(world, path.stem, count, horizon, random.Random(path.stem))
+    path.write_bytes("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode())
+
+
+def main(folder: Path) -> None:
+    write(folder / "key-door.jsonl", KEY_DOOR, count=150, horizon=12)
+    for task, horizon in {"plank": 12, "ingot": 12, "rope": 12, "nails": 18, "crate": 36, "raft": 54}.items():
+        write(folder / "crafting" / f"{task}.jsonl", CRAFTING, count=150, horizon=horizon)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)
