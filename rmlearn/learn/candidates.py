@@ -49,3 +49,8 @@ def renumbered(candidate: Candidate) -> Candidate:
         line._replace(source=number.get(line.source, line.source), target=number.get(line.target, line.target))
         for line in lines
     )
+
+
+def state_count(candidate: Candidate) -> int:
+    """All states, final ones included."""
+    return len({0} | {state for line in candidate for state in (line.source, line.target)} - {EVERYWHERE, STAY})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rmlearn.learn.actions import Actions
 from rmlearn.learn.candidates import Candidate, renumbered
 from rmlearn.learn.effort import Meter
 from rmlearn.learn.problem import Problem
@@ -23,7 +24,7 @@ class Formula:
         self._solver = Solver(meter)
         self.slots = Slots(self._solver, problem, size)
         prune(self.slots)
-        self._runs = Runs(self.slots)
+        self._runs = Runs(self._solver, problem, self.slots.states, Actions(self.slots).on)
         self._counterexamples = counterexamples
         self._last_found: Candidate = ()
         # Short goals come first, because they pin down the numbering of the states soonest.

@@ -6,14 +6,15 @@ how, is computed beforehand: a call is a jump down the tree, and the prefixes th
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from rmlearn.learn.actions import Action, Actions
+from rmlearn.learn.actions import Action
 from rmlearn.learn.automata import DEAD_END
 from rmlearn.learn.candidates import ACCEPT, REJECT
+from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import Word
-from rmlearn.learn.slots import Slots
-from rmlearn.learn.solver import Clauses, at_most_one, exactly_one
+from rmlearn.learn.solver import Clauses, Solver, at_most_one, exactly_one
 from rmlearn.model.traces import Outcome
 
 _PREFIXES_THAT_NUMBER_THE_STATES = 64
@@ -33,11 +34,14 @@ class Prefix:
 
 
 class Runs:
-    def __init__(self, slots: Slots) -> None:
-        self._slots, self._solver = slots, slots.solver
-        self._actions = Actions(slots)
+    """`actions_on` gives each state's action on a letter."""
+
+    def __init__(
+        self, solver: Solver, problem: Problem, states: range, actions_on: Callable[[int], list[Action]]
+    ) -> None:
+        self._solver, self._problem, self._states, self._actions_on = solver, problem, states, actions_on
         self._root = Prefix({0: self._solver.true}, self._solver.true)
-        self._seen = [self._solver.true if state == 0 else -self._solver.true for state in slots.states]
+        self._seen = [self._solver.true if state == 0 else -self._solver.true for state in states]
         self._ordered = 0
 
     def add(self, word: Word) -> None:
@@ -62,7 +66,7 @@ class Runs:
                     {ACCEPT if word.outcome is Outcome.GOAL else REJECT: solver.true}, solver.true
                 )
             else:
-                children[letter] = Prefix({state: solver.variable() for state in self._slots.states}, solver.variable())
+                children[letter] = Prefix({state: solver.variable() for state in self._states}, solver.variable())
             path.append(children[letter])
         return path, known
 
@@ -71,7 +75,7 @@ class Runs:
         yield -there.visited, *there.state.values()
         for is_there in there.state.values():
             yield -is_there, there.visited
-        actions = self._actions.on(letter)
+        actions = self._actions_on(letter)
         if not actions[0].call:
             for state, is_here in here.state.items():
                 yield from _arrive(is_here, actions[state].target, there)
@@ -94,7 +98,7 @@ class Runs:
 
     def _jumps(self, word: Word, path: list[Prefix], known: int) -> Clauses:
         """A call arrives where its callee accepts. It may reject only at a dead end, and outlast only no outcome."""
-        for callee in self._slots.problem.callees:
+        for callee in self._problem.callees:
             endings = {start: (end, how) for starts, end, how in callee.runs(word.letters) for start in starts}
             for start, prefix in enumerate(path[1:]):
                 if prefix.action is None or callee.name not in prefix.action.call:
@@ -122,7 +126,7 @@ class Runs:
         yield -prefix.visited, *prefix.ways_in
         yield from at_most_one(prefix.state.values())
         before, self._seen = self._seen, [self._solver.true, *self._solver.variables(len(self._seen) - 1)]
-        for state in self._slots.states[1:]:
+        for state in self._states[1:]:
             yield -prefix.state[state], before[state - 1]
             yield -self._seen[state], before[state], prefix.state[state]
             yield self._seen[state], -before[state]
