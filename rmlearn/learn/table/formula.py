@@ -1,0 +1,103 @@
+"""A transition table as SAT variables: for each state and letter, a one-hot target and a one-hot call."""
+
+from __future__ import annotations
+
+from rmlearn.learn.actions import Action
+from rmlearn.learn.automata import GOAL
+from rmlearn.learn.candidates import ACCEPT, REJECT
+from rmlearn.learn.effort import Meter
+from rmlearn.learn.problem import Problem
+from rmlearn.learn.runs import Runs
+from rmlearn.learn.sample import EMPTY, Word
+from rmlearn.learn.solver import Clauses, Solver, exactly_one
+from rmlearn.learn.table.rules import Entry, Table
+from rmlearn.learn.table.tree import FINAL_STATE
+from rmlearn.model.traces import Outcome
+
+
+def needed_finals(problem: Problem) -> list[int]:
+    """The final states that every fitting machine has. A dead end may instead come from a callee."""
+    finals = [state for outcome, state in FINAL_STATE.items() if outcome in problem.sample.outcomes]
+    return [state for state in finals if state == ACCEPT or not problem.callees]
+
+
+class Formula:
+    """The tables that fit the words added, with up to so many states beside the needed final ones."""
+
+    def __init__(self, problem: Problem, states: int, meter: Meter) -> None:
+        self._problem, self.meter, self._solver = problem, meter, Solver(meter)
+        self._states = range(states)
+        self._targets = [*self._states, *needed_finals(problem)]
+        self._has_own_rejecting_state: int | None = None
+        if Outcome.DEAD_END in problem.sample.outcomes and REJECT not in self._targets and states > 1:
+            self._has_own_rejecting_state = self._solver.variable()
+            self._targets.append(REJECT)
+        self._columns: dict[int, list[Action]] = {}
+        self._runs = Runs(self._solver, problem, self._states, self._column)
+        self.words: list[Word] = []
+
+    def add(self, word: Word) -> None:
+        self._runs.add(word)
+        self.words.append(word)
+
+    def solve(self) -> Table | None:
+        """Only the entries that the words use. The others are arbitrary, and would mislead."""
+        if (model := self._solver.solve()) is None:
+            return None
+        table: list[dict[int, Entry]] = [{} for _ in self._states]
+        for word in self.words:
+            self.meter.charge(3 * len(word.letters))
+            state, in_call = 0, None
+            for letter in word.letters:
+                if in_call is None:
+                    if letter not in table[state]:
+                        table[state][letter] = _read(self._columns[letter][state], model)
+                    call, state = table[state][letter]
+                    in_call = None if call is None else self._problem.callee[call].initial
+                if in_call is not None and (in_call := in_call[letter]) is GOAL:
+                    in_call = None
+        return table
+
+    def _column(self, letter: int) -> list[Action]:
+        """Each state's action on the letter."""
+        if letter not in self._columns:
+            starting = [callee.name for callee in self._problem.callees if callee.starts_on[letter]]
+            self._columns[letter] = column = [
+                Action(
+                    {target: self._solver.variable() for target in self._targets},
+                    {name: self._solver.variable() for name in (None, *starting) if starting},
+                )
+                for _ in self._states
+            ]
+            self._solver.add(self._each_entry_has_one_action(column))
+            self._solver.add(self._a_rejecting_state_replaces_the_last_one(column))
+            if letter == EMPTY and self._problem.ignores_empty_steps:
+                self._solver.add(self._every_state_stays(column))
+        return self._columns[letter]
+
+    def _each_entry_has_one_action(self, column: list[Action]) -> Clauses:
+        for action in column:
+            yield from exactly_one(action.target.values())
+            if action.call:
+                yield from exactly_one(action.call.values())
+
+    def _a_rejecting_state_replaces_the_last_one(self, column: list[Action]) -> Clauses:
+        """Where callees could reject in its stead, it has to be paid for."""
+        if self._has_own_rejecting_state is not None:
+            for action in column[:-1]:
+                yield -action.target[REJECT], self._has_own_rejecting_state
+                yield -action.target[self._states[-1]], -self._has_own_rejecting_state
+            yield (-column[-1].target[REJECT],)
+
+    def _every_state_stays(self, column: list[Action]) -> Clauses:
+        for state, action in enumerate(column):
+            yield (action.target[state],)
+            if action.call:
+                yield (action.call[None],)
+
+
+def _read(action: Action, model: list[int]) -> Entry:
+    return Entry(
+        call=next((name for name, variable in action.call.items() if model[variable] > 0), None),
+        target=next(target for target, variable in action.target.items() if model[variable] > 0),
+    )

@@ -1,0 +1,115 @@
+"""Exact search by merging states, with backtracking, in the manner of Lang's exbar.
+
+Red nodes are the states so far, and blue ones are their other children. Each blue node either merges into a red one
+or turns red, which fills in one entry of the table. States are numbered as they turn red, so no machine is met twice.
+Each merge brings the evidence of whole subtrees together. Where words are dense, that leaves so few choices that the
+search is over before a formula could be written down.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rmlearn.learn.effort import Meter
+from rmlearn.learn.sample import Word
+from rmlearn.learn.table.rules import Entry, Table
+from rmlearn.learn.table.tree import ROOT, Tree
+
+_WORK_PER_EDGE = 4
+
+
+@dataclass
+class _Choice:
+    """What may become of the blue node at the end of one edge."""
+
+    parent: int
+    letter: int
+    options: list[int]
+    """The nodes that the edge may yet lead to, best last. The blue node itself stands for turning red."""
+    mark: int
+    reds: int
+    refused: dict[int, int]
+    """For blue nodes, a bit per state that they cannot merge into. Further merges never lift a refusal."""
+
+
+class Merging:
+    """The tables with up to so many inner states that fit a tree. Plain data, so that it can be pickled."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.allow(1)
+
+    def allow(self, states: int) -> None:
+        self._states = states
+        self._start_again()
+
+    def add(self, word: Word) -> None:
+        self._start_again()
+        self.tree.add(word)
+
+    def solve(self, meter: Meter) -> Table | None:
+        while not self._is_exhausted and not self.tree.is_contradictory:
+            meter.check()
+            if (choice := self._tightest_choice(meter)) is None:
+                return self._table()
+            self._choices.append(choice)
+            self._take_next_option(meter)
+        return None
+
+    def _start_again(self) -> None:
+        self.tree.undo(0)
+        self._red = [ROOT]
+        self._choices: list[_Choice] = []
+        self._is_exhausted = False
+
+    def _tightest_choice(self, meter: Meter) -> _Choice | None:
+        """That of the blue node with the fewest options, and of those the one with the most words."""
+        tree, red = self.tree, self._red
+        refused = dict(self._choices[-1].refused) if self._choices else {}
+        best: _Choice | None = None
+        for parent, letter, blue in self._blue_edges(meter):
+            merges: list[tuple[int, int]] = []
+            for state, node in enumerate(red):
+                if refused.get(blue, 0) >> state & 1:
+                    continue
+                if not (evidence := tree.try_merge(parent, letter, node, meter)):
+                    refused[blue] = refused.get(blue, 0) | 1 << state
+                    continue
+                merges.append((evidence, node))
+                if best and len(merges) >= len(best.options):
+                    break
+            else:
+                best = _Choice(parent, letter, [node for _, node in sorted(merges)], tree.mark, len(red), refused)
+                if not merges:
+                    break
+        if best and len(red) < self._states:
+            best.options.insert(0, tree.edges[best.parent][best.letter])
+        return best
+
+    def _blue_edges(self, meter: Meter) -> list[tuple[int, int, int]]:
+        red = set(self._red)
+        edges = [(node, letter, child) for node in self._red for letter, child in self.tree.edges[node].items()]
+        meter.charge(_WORK_PER_EDGE * len(edges))
+        blue = [edge for edge in edges if edge[2] >= 0 and edge[2] not in red]
+        return sorted(blue, key=lambda edge: -self.tree.weight[edge[2]])
+
+    def _take_next_option(self, meter: Meter) -> None:
+        while self._choices and not self._choices[-1].options:
+            self._choices.pop()
+        if not self._choices:
+            self._is_exhausted = True
+            return
+        choice = self._choices[-1]
+        self.tree.undo(choice.mark)
+        del self._red[choice.reds :]
+        if (node := choice.options.pop()) in self._red:
+            self.tree.merge(choice.parent, choice.letter, node, meter)
+        else:
+            self._red.append(node)
+
+    def _table(self) -> Table:
+        state = {node: number for number, node in enumerate(self._red)}
+        return [
+            {letter: Entry(None, state.get(child, child)) for letter, child in self.tree.edges[node].items()}
+            for node in self._red
+        ]

@@ -1,0 +1,142 @@
+"""From a table with gaps to a short list of rules, by greedy covering.
+
+Sets of letters are ints with a bit per letter. A gap is free: it follows whichever rule happens to hold on it, or
+else stays.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, Line, size
+from rmlearn.learn.effort import Meter
+from rmlearn.learn.problem import Problem
+from rmlearn.learn.sample import EMPTY
+
+_WORK_PER_LITERAL_TRIED = 3
+
+
+class Entry(NamedTuple):
+    """What one state does on one letter."""
+
+    call: str | None
+    target: int
+
+
+Table = Sequence[dict[int, Entry]]
+"""Each state's entries by letter. State 0 is the initial one."""
+
+_Demands = dict[Entry, int]
+"""For one state, the letters on which each entry is needed."""
+
+_STAYING = Entry(None, STAY)
+
+
+class Speller:
+    def __init__(self, problem: Problem, meter: Meter) -> None:
+        self._meter = meter
+        self._ignores_empty_steps = problem.ignores_empty_steps
+        self._everything = (1 << len(problem.sample.masks)) - 1
+        self._letters_with = [0] * len(problem.sample.propositions)
+        for letter, mask in enumerate(problem.sample.masks):
+            for bit in _bits(mask):
+                self._letters_with[bit] |= 1 << letter
+        self._starts: dict[str | None, int] = {None: self._everything}
+        for callee in problem.callees:
+            self._starts[callee.name] = sum(starts << letter for letter, starts in enumerate(callee.starts_on))
+
+    def rules(self, table: Table) -> Candidate:
+        """Rules that agree with every entry of the table."""
+        rows = [_demands(state, row) for state, row in enumerate(table)]
+        shared: Candidate = ()
+        own = self._rules_of_each_state(rows)
+        for final in (REJECT, ACCEPT):
+            if lines := self._rules_for_every_state(Entry(None, final), rows):
+                taken = reduce(or_, map(self._letters_taken_by, lines))
+                rest = [{entry: letters & ~taken for entry, letters in row.items()} for row in rows]
+                if size(lines + (fewer := self._rules_of_each_state(rest))) < size(own):
+                    shared, own, rows = shared + lines, fewer, rest
+        return shared + own
+
+    def _rules_for_every_state(self, entry: Entry, rows: list[_Demands]) -> Candidate:
+        """Cover the letters on which several states need the entry, and none needs another."""
+        once = twice = others = 0
+        for row in rows:
+            twice |= once & row.get(entry, 0)
+            once |= row.get(entry, 0)
+            others |= _letters_of_others(row, entry)
+        return tuple(self._cover(EVERYWHERE, {entry: twice & ~others, _STAYING: others}))
+
+    def _rules_of_each_state(self, rows: list[_Demands]) -> Candidate:
+        return tuple(line for state, row in enumerate(rows) for line in self._cover(state, row))
+
+    def _cover(self, source: int, demands: _Demands) -> Iterator[Line]:
+        """Write the rule that serves the most letters for its size. Later rules are free to hold on those too."""
+        while options := [
+            self._grow(source, entry, letters, _letters_of_others(demands, entry))
+            for entry, letters in demands.items()
+            if letters and entry != _STAYING
+        ]:
+            line, served = max(options, key=lambda option: option[1].bit_count() / size(option[:1]))
+            yield line
+            demands = {entry: letters & ~served for entry, letters in demands.items()}
+
+    def _grow(self, source: int, entry: Entry, wanted: int, barred: int) -> tuple[Line, int]:
+        """A rule that takes no barred letter, and the wanted letters that it takes."""
+        line = Line(source, 0, 0, entry.call, entry.target)
+        barred &= self._starts[entry.call]
+        if self._ignores_empty_steps:
+            barred |= self._starts[entry.call] & 1 << EMPTY
+        still_barred = barred
+        while still_barred:
+            bit, is_present = self._best_literal(wanted, still_barred)
+            holds = self._letters_with[bit] if is_present else ~self._letters_with[bit]
+            wanted, still_barred = wanted & holds, still_barred & holds
+            line = line._replace(present=line.present | is_present << bit, absent=line.absent | (not is_present) << bit)
+        # An early literal may have been made needless by later ones.
+        for bit in _bits(line.present | line.absent):
+            shorter = line._replace(present=line.present & ~(1 << bit), absent=line.absent & ~(1 << bit))
+            if not self._letters_taken_by(shorter) & barred:
+                line = shorter
+        return line, self._letters_taken_by(line)
+
+    def _best_literal(self, wanted: int, barred: int) -> tuple[int, bool]:
+        """The one that leaves the greatest share of wanted letters, then the most, and then a positive one."""
+        self._meter.charge(2 * len(self._letters_with) * _WORK_PER_LITERAL_TRIED)
+        all_wanted, all_barred = wanted.bit_count(), barred.bit_count()
+        best, best_score = (0, True), (0.0, 0, False)
+        for bit, letters in enumerate(self._letters_with):
+            good, bad = (wanted & letters).bit_count(), (barred & letters).bit_count()
+            for is_present, kept, left in ((True, good, bad), (False, all_wanted - good, all_barred - bad)):
+                if kept and left < all_barred and (score := (kept / (kept + left), kept, is_present)) > best_score:
+                    best, best_score = (bit, is_present), score
+        return best
+
+    def _letters_taken_by(self, line: Line) -> int:
+        letters = self._starts[line.call]
+        for bit in _bits(line.present):
+            letters &= self._letters_with[bit]
+        for bit in _bits(line.absent):
+            letters &= ~self._letters_with[bit]
+        return letters
+
+
+def _demands(state: int, row: dict[int, Entry]) -> _Demands:
+    demands: _Demands = {}
+    for letter, entry in sorted(row.items()):
+        needed = _STAYING if entry == (None, state) else entry
+        demands[needed] = demands.get(needed, 0) | 1 << letter
+    return demands
+
+
+def _letters_of_others(demands: _Demands, entry: Entry) -> int:
+    return sum(letters for other, letters in demands.items() if other != entry)
+
+
+def _bits(mask: int) -> Iterator[int]:
+    while mask:
+        yield (mask & -mask).bit_length() - 1
+        mask &= mask - 1

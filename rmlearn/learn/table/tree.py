@@ -1,0 +1,105 @@
+"""Words as a prefix tree in which nodes can be merged, and the merges undone. For machines that make no call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rmlearn.learn.candidates import ACCEPT, REJECT
+from rmlearn.learn.effort import Meter
+from rmlearn.learn.problem import Problem
+from rmlearn.learn.sample import EMPTY, Word
+from rmlearn.model.traces import Outcome
+
+ROOT = 0
+FINAL_STATE = {Outcome.GOAL: ACCEPT, Outcome.DEAD_END: REJECT}
+
+_MOST_STEPS = 60_000
+_WORK_PER_STEP = 6
+_WORK_PER_MERGE = 20
+_WORK_PER_PAIR = 6
+
+
+class Tree:
+    """It holds as much of the sample as is cheap to hold. What it rules out is ruled out."""
+
+    def __init__(self, problem: Problem, meter: Meter) -> None:
+        self.edges: list[dict[int, int]] = [{}]
+        """By node and letter: a node, or ACCEPT or REJECT, which are negative."""
+        self.weight = [0]
+        """How many words pass through each node."""
+        self.is_contradictory = False
+        self._ignores_empty_steps = problem.ignores_empty_steps
+        self._trail: list[tuple[dict[int, int], int, int | None]] = []
+        for word in _affordable(problem.sample.words):
+            meter.charge(_WORK_PER_STEP * len(word.letters))
+            self.add(word)
+
+    def add(self, word: Word) -> None:
+        """Only while nothing is merged."""
+        letters = [letter for letter in word.letters if letter != EMPTY or not self._ignores_empty_steps]
+        final = FINAL_STATE.get(word.outcome)
+        if final is not None and self._ignores_empty_steps and word.letters[-1] == EMPTY:
+            self.is_contradictory = True
+        node = ROOT
+        for read, letter in enumerate(letters, 1):
+            self.weight[node] += 1
+            end = final if read == len(letters) else None
+            node = self.edges[node].setdefault(letter, end or len(self.edges))
+            if node == len(self.edges):
+                self.edges.append({})
+                self.weight.append(0)
+            if (node if node < 0 else None) != end:
+                self.is_contradictory = True
+                return
+
+    @property
+    def mark(self) -> int:
+        """For `undo`."""
+        return len(self._trail)
+
+    def merge(self, parent: int, letter: int, into: int, meter: Meter) -> int:
+        """Lead an edge to `into`, and fold the subtree that it led to onto what follows there.
+
+        Returns how many pairs of nodes became one, or 0 if two words then disagree. Either way it can be undone.
+        """
+        edges, trail = self.edges, self._trail
+        pairs = [(into, edges[parent][letter])]
+        trail.append((edges[parent], letter, edges[parent][letter]))
+        edges[parent][letter] = into
+        for done, (kept, folded) in enumerate(pairs):
+            row = edges[kept]
+            for letter, child in edges[folded].items():
+                if (twin := row.get(letter)) is None:
+                    row[letter] = child
+                    trail.append((row, letter, None))
+                elif twin >= 0 and child >= 0:
+                    pairs.append((twin, child))
+                elif twin != child:
+                    meter.charge(_WORK_PER_MERGE + _WORK_PER_PAIR * done)
+                    return 0
+        meter.charge(_WORK_PER_MERGE + _WORK_PER_PAIR * len(pairs))
+        return len(pairs)
+
+    def undo(self, mark: int) -> None:
+        for row, letter, before in reversed(self._trail[mark:]):
+            if before is None:
+                del row[letter]
+            else:
+                row[letter] = before
+        del self._trail[mark:]
+
+    def try_merge(self, parent: int, letter: int, into: int, meter: Meter) -> int:
+        mark = self.mark
+        try:
+            return self.merge(parent, letter, into, meter)
+        finally:
+            self.undo(mark)
+
+
+def _affordable(words: Iterable[Word]) -> Iterable[Word]:
+    """The shortest words of each outcome, since only different outcomes tell nodes apart."""
+    steps = dict.fromkeys(Outcome, 0)
+    for word in words:
+        steps[word.outcome] += len(word.letters)
+        if steps[word.outcome] * len(steps) <= _MOST_STEPS:
+            yield word
