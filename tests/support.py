@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -99,3 +100,13 @@ def coin_flips(task="noise"):
 
 def command(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+
+
+def guided(world, task, count=300, length=60, seed=0):
+    """Episodes of the sample traces' agent, which often heads for what it needs next."""
+    episodes = runpy.run_path(ROOT / "traces" / "generate.py")["episodes"]
+    return [Trace(e["trace"], e["outcome"], task) for e in episodes(world, task, count, length, random.Random(seed))]
+
+
+def crafting_world():
+    return runpy.run_path(ROOT / "traces" / "generate.py")["CRAFTING"]

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import CRAFTING, KEY_DOOR, ROOT, command
+from support import COMMAND, CRAFTING, KEY_DOOR, ROOT, command
 
 import rmlearn
 
@@ -20,7 +20,7 @@ def test_fit_without_an_output_prints_the_machines_and_writes_nothing(cli, tmp_p
     result = cli("fit", KEY_DOOR)
     assert result.exit_code == 0
     assert "u0 -> u1      key & !lava" in result.stdout
-    assert result.stdout.splitlines()[-1].split() == ["key-door", "4", "6", "proved", "all", "0", "150/150"]
+    assert result.stdout.splitlines()[-1].split() == ["key-door", "4", "6", "proved", "all", "150/150"]
     assert (result.stderr, list(tmp_path.iterdir())) == ("", [])
 
 
@@ -64,6 +64,12 @@ def test_the_output_of_a_fit_with_a_library_stands_alone(cli):
         (["export", "m.json", "--flat", "-o", "m.json"], "also an input"),
         (["fit", "runs.jsonl", "-o", "no/such.json"], "there is no folder no"),
         (["fit", "runs.jsonl", "-o", "."], "is a folder"),
+        (["fit", "-o", "runs.jsonl", str(KEY_DOOR)], "named like a trace file"),
+        (["export", "m.json", "-o", "runs.jsonl"], "named like a trace file"),
+        (["fit", "runs.jsonl", "--start", "m.json", "-o", "m.json"], "also an input"),
+        (["fit", "runs.jsonl", "--jobs", "0"], "at least 1"),
+        (["fit", "m.json"], "as a machine file does"),
+        (["fit", ".", "--input-format", "abbadingo"], "name each file"),
         (["fit", "runs.jsonl", "-o", "m.dot"], "JSON machine file"),
         (["fit", "absent.jsonl", "-o", "m.json"], "absent.jsonl: cannot be read"),
         (["fit", "runs.jsonl", "--task", "other", "-o", "m.json"], "no trace belongs to the task 'other'"),
@@ -132,6 +138,38 @@ def test_verify_gives_unnamed_traces_to_the_machine_named_like_their_file(cli, t
     assert cli("verify", HANDWRITTEN, "ingot.jsonl").exit_code == 0
     assert cli("verify", HANDWRITTEN, "other.jsonl").exit_code == 1
     assert cli("verify", HANDWRITTEN, "other.jsonl", "--task", "ingot").exit_code == 0
+
+
+def test_verify_warns_of_a_file_that_falls_to_the_root_beside_others(cli, tmp_path):
+    for name in ("ingot", "other"):
+        (tmp_path / f"{name}.jsonl").write_text(line("goal", "ore", "furnace"))
+    assert "other.jsonl: no machine is named like this file" in cli("verify", HANDWRITTEN, ".").stderr
+    result = cli("verify", HANDWRITTEN, ".", "--as", "ingot")
+    assert (result.exit_code, result.stderr) == (0, "")
+
+
+def test_a_dfa_is_learned_from_an_abbadingo_file(cli, tmp_path):
+    words = [format(number, "b")[1:] for number in range(1, 64)]
+    rows = [f"{int(word.count('1') % 3 == 0)} {len(word)} {' '.join(word)}" for word in words]
+    (tmp_path / "thirds.txt").write_text("\n".join([f"{len(rows)} 2", *rows]))
+    assert "--input-format abbadingo" in cli("fit", "thirds.txt").stderr
+    cli("fit", "thirds.txt", "--input-format", "abbadingo", "--minimize", "states", "-o", "m.json")
+    machine = rmlearn.load("m.json").machines["thirds"]
+    assert (machine.fit.objective, machine.fit.value, machine.fit.lower_bound, len(machine.states)) == (
+        "states",
+        5,
+        5,
+        5,
+    )
+    assert cli("verify", "m.json", "thirds.txt", "--input-format", "abbadingo").exit_code == 0
+
+
+def test_an_easy_fit_starts_no_worker_and_imports_no_compiler():
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "fit", CRAFTING], capture_output=True, text=True
+    )
+    assert run.returncode == 0
+    assert not {row.split("|")[-1].strip() for row in run.stderr.splitlines()} & {"numba", "loky"}
 
 
 def test_export_takes_its_format_from_the_name(cli, tmp_path):

@@ -1,15 +1,19 @@
 import random
-import runpy
 from dataclasses import replace
 
 import pytest
-from support import CRAFTING, ROOT, equivalent, library, machine, record, single_labels, steps
+from support import CRAFTING, crafting_world, equivalent, library, machine, record, single_labels, steps
 
 import rmlearn
 from rmlearn import Library, Trace
 from rmlearn.learn import curriculum
 from rmlearn.learn.candidates import ACCEPT, Line
 from rmlearn.learn.effort import Clock
+from rmlearn.learn.given import Given
+from rmlearn.learn.objectives import SIZE
+from rmlearn.learn.sample import Sample
+from rmlearn.learn.standing import Settings
+from rmlearn.learn.workers import Workers
 
 AB, CD = "u0 u1 a; u1 accept b", "u0 u1 c; u1 accept d"
 LABELS = single_labels("abcde")
@@ -24,7 +28,7 @@ def callees(result):
 
 
 def test_the_crafting_hierarchy_is_recovered_and_proved(crafting):
-    truth = runpy.run_path(ROOT / "traces" / "generate.py")["CRAFTING"]
+    truth = crafting_world()
     assert crafting.library.root == "raft"
     for name, task in crafting.tasks.items():
         assert task.machine.fit.proved
@@ -96,7 +100,8 @@ def test_a_library_is_called_and_kept_whole():
 
 def test_a_library_machine_that_pays_its_own_rewards_is_not_called():
     given = Library({"ab": replace(machine(AB), idle_reward=-1)})
-    assert callees(rmlearn.fit(traces_of(library(top=AB), "top"), library=given))["top"] == ()
+    with pytest.warns(rmlearn.InputWarning, match="rewards of its own"):
+        assert callees(rmlearn.fit(traces_of(library(top=AB), "top"), library=given))["top"] == ()
 
 
 def test_relearning_a_library_task_leaves_its_callers_as_they_were():
@@ -118,14 +123,39 @@ def test_a_callee_is_not_shrunk_against_the_traces_of_its_callers():
     world = library(part=AB, top="u0 u1 true part; u1 accept c")
     words = {"a b": "goal", "c a c b": "goal", "a a - b": "goal", "a c": "incomplete"}
     samples = {
-        "part": curriculum.Sample.of([Trace(steps(word), outcome) for word, outcome in words.items()]),
-        "top": curriculum.Sample.of(traces_of(world, "top")),
+        "part": Sample.of([Trace(steps(word), outcome) for word, outcome in words.items()]),
+        "top": Sample.of(traces_of(world, "top")),
     }
-    run = curriculum.Curriculum(samples, Library({}), set(), curriculum.Settings(Clock(), 0, False, 0))
-    part, top = run.tasks["part"], run.tasks["top"]
-    assert part._propose((Line(0, 1, 0, None, 1), Line(1, 2, 0, None, ACCEPT)))
-    run._is_open(top)
-    assert top._propose((Line(0, 0, 0, "part", 1), Line(1, 4, 0, None, ACCEPT)))
-    run.run()
+    run = curriculum.Curriculum(samples, Given(Library({}), frozenset(), {}), Settings(SIZE, Clock(), 0, False, 0))
+    assert run.standings["part"].propose((Line(0, 1, 0, None, 1), Line(1, 2, 0, None, ACCEPT)))
+    run.standings["top"].offer.extend(run.library, {"part"})
+    assert run.standings["top"].propose((Line(0, 0, 0, "part", 1), Line(1, 4, 0, None, ACCEPT)))
+    run.run(Workers(1, None, Clock()))
     assert equivalent(world, Library(run.machines()), LABELS, "top")
     assert (run.machines()["part"].fit.value, run.machines()["part"].fit.lower_bound) == (4, 2)
+
+
+def test_fewest_states_works_with_calls():
+    world = library(ab=AB, top="u0 u1 true ab; u1 u2 true ab; u2 accept c")
+    result = rmlearn.fit(traces_of(world, "ab", "top"), minimize="states")
+    assert [(task.machine.fit.value, task.machine.fit.proved) for task in result.tasks.values()] == [
+        (3, True),
+        (4, True),
+    ]
+    assert equivalent(world, result.library, LABELS, "top")
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [("u0 u1 a", "no accepting state"), ("u0 u1 A; u1 accept b", "tests 'A', which the traces spell 'a'")],
+)
+def test_a_library_machine_that_is_of_no_use_is_pointed_out(given, reason):
+    with pytest.warns(rmlearn.InputWarning, match=reason):
+        rmlearn.fit(traces_of(library(top=AB), "top"), library=library(part=given))
+
+
+def test_a_guard_too_long_to_write_is_given_up():
+    pairs = library(pairs="u0 accept " + "|".join(f"x{n}&y{n}" for n in range(14)))
+    rules = [rmlearn.Rule("u0", rmlearn.Term(), "u1", "pairs"), rmlearn.Rule("u0", rmlearn.Term(), "accept")]
+    with pytest.raises(rmlearn.InputError, match="more than 1024 conjunctions"):
+        curriculum.assemble(rules, pairs.starts)

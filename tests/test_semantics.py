@@ -116,4 +116,6 @@ def test_the_runner_numbers_its_states_and_refuses_steps_after_the_end():
     with pytest.raises(RuntimeError, match="reset"):
         runner.step("a")
     assert runner.reset() == 0
+    assert runner.transition(3, "b") == (4, 1, "goal")
+    assert runner.transition(4, "a") == (4, 0, "goal")
     assert runner.step({"a": True, "b": False}) == (1, 0, "incomplete")

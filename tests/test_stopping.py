@@ -3,12 +3,13 @@
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
-from rmlearn.learn import solver, task
+from rmlearn.learn import fitting, solver, task
 
 
 @pytest.fixture
@@ -40,6 +41,24 @@ def test_a_formula_that_outgrows_memory_ends_the_search(monkeypatch):
     monkeypatch.setattr(solver, "MAX_CLAUSES", 5_000)
     result = rmlearn.fit(coin_flips(), time_limit=100)
     assert (result.solved, result.timed_out) == (False, False)
+
+
+def test_ctrl_c_during_verification_loses_nothing(monkeypatch):
+    verify = fitting.verify
+
+    def interrupted_verify(*arguments, **options):
+        signal.raise_signal(signal.SIGINT)
+        time.sleep(0.3)
+        return verify(*arguments, **options)
+
+    monkeypatch.setattr(fitting, "verify", interrupted_verify)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(rmlearn.Interrupted) as caught:
+            rmlearn.fit(rmlearn.read_traces(KEY_DOOR))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert caught.value.result.solved
 
 
 def test_interrupting_the_library_call_hands_over_what_was_solved():

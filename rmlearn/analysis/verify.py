@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rmlearn.model import running
-from rmlearn.model.errors import InputError
-from rmlearn.model.library import Library
+from rmlearn.model.errors import InputError, InputWarning
+from rmlearn.model.library import Library, require_library
 from rmlearn.model.notation import label_text, name_text
 from rmlearn.model.running import Move, Stack
 from rmlearn.model.traces import REWARD_TOLERANCE, Label, Origin, Outcome, Trace, numbered
@@ -72,14 +73,20 @@ def verify(
     `tasks` selects. A trace with no task belongs to `default_task`, else to the machine named like its file, else to
     the one task selected, else to the root.
     """
+    require_library(library)
     selected = [library.task(name) for name in ([tasks] if isinstance(tasks, str) else tasks)]
-    fallback = selected[0] if len(selected) == 1 else library.root
+    fallback = selected[0] if len(selected) == 1 else library.default_task
     replays: dict[str, _Replay] = {}
     tallies: dict[str, Tally] = {}
     mismatches = []
+    strays: dict[str, str] = {}
+    passed_over: set[str] = set()
     for trace in numbered(traces):
         task = _task_of(trace, library, default_task, fallback)
+        if trace.task is None and default_task is None and trace.origin and trace.origin.task != task:
+            strays[trace.origin.file] = task
         if selected and task not in selected:
+            passed_over.add(task)
             continue
         if task not in replays:
             if task not in library.machines:
@@ -92,9 +99,13 @@ def verify(
             tallies[task].fitting[trace.outcome] += 1
     for task in selected:
         if task not in tallies:
-            raise InputError(f"no trace belongs to the task {task!r}")
+            raise InputError(f"no trace belongs to the task {task!r}, only to {sorted({*passed_over, *tallies})}")
     if not tallies:
         raise InputError("there are no traces to verify")
+    # Beside files that are named after their tasks, one that is not was probably not meant for the root.
+    if len(strays) > 1 or len(tallies) > 1:
+        for file, task in strays.items():
+            warnings.warn(f"{file}: no machine is named like this file, so it is checked on {task!r}", InputWarning, 2)
     return Verification(dict(sorted(tallies.items())), mismatches)
 
 
@@ -103,7 +114,9 @@ def _task_of(trace: Trace, library: Library, default_task: str | None, fallback:
     for task in (trace.task, default_task, like_its_file, fallback):
         if task is not None:
             return task
-    raise InputError(f"{trace.origin}: the trace names no task and there is no root, so select one of {library.names}")
+    raise InputError(
+        f"{trace.origin}: the trace names no task and there is no root, so select a task from {library.names}"
+    )
 
 
 _Moves = dict[Label, "tuple[Move, _Moves | None]"]

@@ -12,7 +12,7 @@ from rmlearn.model.notation import printable
 
 
 @contextmanager
-def live_progress() -> Iterator[Callable[[Progress], None] | None]:
+def live_progress(objective: str) -> Iterator[Callable[[Progress], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -23,17 +23,19 @@ def live_progress() -> Iterator[Callable[[Progress], None] | None]:
     started = time.monotonic()
 
     def show(progress: Progress) -> None:
-        live.update(Text(describe(progress, time.monotonic() - started), no_wrap=True), refresh=True)
+        live.update(Text(describe(progress, objective, time.monotonic() - started), no_wrap=True), refresh=True)
 
     with Live(Text("reading traces"), console=Console(stderr=True), transient=True, auto_refresh=False) as live:
         live.refresh()
         yield show
 
 
-def describe(progress: Progress, seconds: float) -> str:
+def describe(progress: Progress, objective: str, seconds: float) -> str:
     """
-    >>> describe(Progress("cake", lower_bound=3, size=6, solved=11, tasks=13), 1.25)
+    >>> describe(Progress("cake", lower_bound=3, size=6, solved=11, tasks=13), "size", 1.25)
     '1.2 s  11/13 solved  cake: size at least 3, at most 6'
     """
-    bounds = f"size at least {progress.lower_bound}" + ("" if progress.size is None else f", at most {progress.size}")
+    bounds = f"{objective} at least {progress.lower_bound}" + (
+        "" if progress.size is None else f", at most {progress.size}"
+    )
     return f"{seconds:.1f} s  {progress.solved}/{progress.tasks} solved  {printable(progress.task)}: {bounds}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,21 +25,20 @@ def print_fit(result: FitResult, with_machines: bool) -> None:
     if with_machines and result.library.machines:
         click.echo(to_text(result.library))
     if result.tasks:
-        header = ["task", "states", "size", "minimal", "class", "callable", "calls", "traces"]
+        header = ["task", "states", "size", "minimal", "class", "traces", "calls"]
         _print_table(header, ([name, *_fit_cells(task)] for name, task in result.tasks.items()))
 
 
 def _fit_cells(task: TaskResult) -> list[str]:
     if task.machine is None or (fit := task.machine.fit) is None:
-        return ["-", "-", f"at least {task.lower_bound}", "", "", "", f"-/{task.traces}"]
+        return ["-", "-", f"at least {task.lower_bound}", "", f"-/{task.traces}", ""]
     return [
         str(len(task.machine.states)),
-        str(fit.value),
-        "proved" if fit.proved else f"at least {fit.lower_bound}",
+        str(sum(rule.size for rule in fit.rules)),
+        "proved" if fit.proved else f"at least {fit.lower_bound}" + " states" * (fit.objective == "states"),
         fit.machine_class,
-        str(len(fit.callable)),
-        ", ".join(task.machine.callees),
         f"{task.traces}/{task.traces}",
+        ", ".join(task.machine.callees),
     ]
 
 
@@ -50,6 +48,12 @@ def fit_remarks(result: FitResult, written: Path | None, code: Exit) -> Iterator
         yield "Interrupted." + (f" No machine yet for {unsolved}." if unsolved else "")
     elif not result.tasks:
         yield "Error: the time ran out while the traces were being read. Raise --time-limit."
+    elif any(task.memorised for task in result.tasks.values()):
+        yield (
+            f"Error: no machine found for {unsolved}, other than ones that merely memorise the traces.\n"
+            "Likely causes: some outcomes are wrong, a proposition is missing from the labels, "
+            "episodes were logged past their end, or there are too few traces for a task this large."
+        )
     elif unsolved:
         reason = "time ran out" if result.timed_out else "the search stalled"
         yield (
@@ -57,6 +61,8 @@ def fit_remarks(result: FitResult, written: Path | None, code: Exit) -> Iterator
             "A longer --time-limit may help, and so may traces of its subtasks. "
             "Wrong outcomes, or a proposition missing from the labels, also make a task this hard."
         )
+    elif result.timed_out:
+        yield "The time limit ended the search."
     if written is not None:
         yield f"Wrote {written}"
 
@@ -75,7 +81,7 @@ def fit_document(result: FitResult, written: Path | None, code: Exit) -> dict[st
 def _task_document(task: TaskResult) -> dict[str, Any]:
     document = {"solved": task.machine is not None, "traces": task.traces, "lower_bound": task.lower_bound}
     if task.machine is None or (fit := task.machine.fit) is None:
-        return document
+        return document | {"memorised": task.memorised}
     return document | {
         "objective": fit.objective,
         "value": fit.value,
@@ -145,9 +151,10 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
     table = Table(box=None, pad_edge=False)
     for title in header:
-        # In a narrow terminal the list of calls gives way, and no figure is cut.
-        justify = "left" if title in _COLUMNS_OF_TEXT else "right"
-        table.add_column(title, justify=justify, overflow="fold", no_wrap=title not in ("task", "calls"))  # type: ignore[arg-type]
+        table.add_column(title, justify="left" if title in _COLUMNS_OF_TEXT else "right")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 100_000).print(table)
+    # A long line is left for the terminal to wrap, which reads better than names cut up within their cells.
+    with (console := Console(width=100_000)).capture() as capture:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))

@@ -20,12 +20,15 @@ STANDARD_STREAM = "-"
 _TRACE_FILE = re.compile(r"[^.].*\.(jsonl|ndjson)(\.gz)?", re.IGNORECASE | re.DOTALL)
 
 
-def trace_files(paths: Iterable[PathLike]) -> list[Path]:
+def trace_files(paths: Iterable[PathLike], format: str) -> list[Path]:
     """Each file once. A folder stands for the trace files directly in it."""
     files: dict[str, Path] = {}
     for path in map(Path, paths):
         try:
-            for file in _files_in(path) if str(path) != STANDARD_STREAM and path.is_dir() else [path]:
+            is_folder = str(path) != STANDARD_STREAM and path.is_dir()
+            if is_folder and format != "jsonl":
+                raise InputError(f"{path} is a folder, but {format} files have no suffix of their own: name each file")
+            for file in _files_in(path) if is_folder else [path]:
                 files.setdefault(os.path.realpath(file), file)
         except OSError as error:
             raise unreadable(path, error) from None
@@ -57,6 +60,8 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
             status = os.fstat(sys.stdin.fileno()) if str(other) == STANDARD_STREAM else other.stat()
             if path.is_file() and os.path.samestat(path.stat(), status):
                 raise InputError(f"{path} is also an input, and will not be overwritten: choose another name")
+    if _TRACE_FILE.fullmatch(path.name):
+        raise InputError(f"{path} is named like a trace file, and will not be written. Is the name after -o missing?")
     try:
         folder = path.resolve().parent
         if path.is_dir():

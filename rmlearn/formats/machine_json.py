@@ -13,7 +13,7 @@ import msgspec
 from rmlearn.formats.files import PathLike, unreadable, write_atomically
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard, Term
-from rmlearn.model.library import Library
+from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, Fit, Machine, MachineClass, Rule
 
 FORMAT = "rmlearn-machine"
@@ -67,6 +67,8 @@ def load(path: PathLike) -> Library:
     """Read and check a machine file."""
     try:
         return from_json(Path(path).read_bytes())
+    except IsADirectoryError:
+        raise InputError(f"{path} is a folder, not a machine file. The machine file comes first") from None
     except OSError as error:
         raise unreadable(path, error) from None
     except InputError as error:
@@ -79,6 +81,8 @@ def save(library: Library, path: PathLike) -> None:
 
 
 def from_json(text: str | bytes) -> Library:
+    if not text.strip():
+        raise InputError("the file is empty")
     try:
         document = json.loads(text, object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
         json.dumps(document, ensure_ascii=False).encode()  # Half a surrogate pair could never be written out again.
@@ -105,6 +109,7 @@ def to_json(library: Library) -> str:
 
 
 def to_document(library: Library) -> dict[str, Any]:
+    require_library(library)
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -141,7 +146,8 @@ def _machine(name: str, body: Any) -> Machine:
     try:
         raw = msgspec.convert(body, _Machine)
     except msgspec.ValidationError as error:
-        raise InputError(f"machine {name!r}: {error}") from None
+        hint = '. A guard is a list of conjunctions, such as [{"key": true}]' if ".when" in str(error) else ""
+        raise InputError(f"machine {name!r}: {error}{hint}") from None
     edges = tuple(Edge(edge.source, edge.target, Guard.of(*edge.when), edge.call, edge.reward) for edge in raw.edges)
     fit = None
     if (proof := raw.fit) is not None:

@@ -10,7 +10,7 @@ from rmlearn.learn.solver import Clauses, exactly_one
 
 
 class Action(NamedTuple):
-    """One-hot variables. `call` has None for no call, and is empty where no callee could start."""
+    """One-hot variables for the options that are open. `call` has None for no call, or is empty if none is open."""
 
     target: dict[int, int]
     call: dict[str | None, int]
@@ -20,31 +20,33 @@ class Actions:
     def __init__(self, slots: Slots) -> None:
         self._slots, self._solver = slots, slots.solver
         self._by_letter: dict[int, list[Action]] = {}
-        self._governs = [self._solver.variables(len(slots.row)) for _ in slots.states]
-        self._solver.add(self._define_governs())
+        self._governs: dict[int, list[int]] = {}
 
     def on(self, letter: int) -> list[Action]:
         """Each state's action."""
         if letter not in self._by_letter:
-            starting = [callee.name for callee in self._slots.problem.callees if callee.starts_on[letter]]
-            self._by_letter[letter] = [self._new_action(starting) for _ in self._slots.states]
-            for state, action in enumerate(self._by_letter[letter]):
-                self._solver.add(self._first_rule_wins(state, letter, action))
+            self._by_letter[letter] = [self.of(state, letter) for state in self._slots.states]
         return self._by_letter[letter]
 
-    def _new_action(self, starting: list[str]) -> Action:
-        return Action(
+    def of(self, state: int, letter: int) -> Action:
+        """New variables, defined as one state's action."""
+        if state not in self._governs:
+            self._governs[state] = self._solver.variables(len(self._slots.row))
+            self._solver.add(self._define_governs(state))
+        starting = [callee.name for callee in self._slots.problem.callees if callee.starts_on[letter]]
+        action = Action(
             {target: self._solver.variable() for target in (*self._slots.states, *self._slots.finals)},
             {name: self._solver.variable() for name in (None, *starting) if starting},
         )
+        self._solver.add(self._first_rule_wins(state, letter, action))
+        return action
 
-    def _define_governs(self) -> Clauses:
+    def _define_governs(self, state: int) -> Clauses:
         """A slot governs a state if its source is that state or every state."""
-        for state, variables in enumerate(self._governs):
-            for slot, governs in zip(self._slots.row, variables, strict=True):
-                yield -governs, slot.source[EVERYWHERE], slot.source[state]
-                yield governs, -slot.source[EVERYWHERE]
-                yield governs, -slot.source[state]
+        for slot, governs in zip(self._slots.row, self._governs[state], strict=True):
+            yield -governs, slot.source[EVERYWHERE], slot.source[state]
+            yield governs, -slot.source[EVERYWHERE]
+            yield governs, -slot.source[state]
 
     def _first_rule_wins(self, state: int, letter: int, action: Action) -> Clauses:
         """The action is that of the first slot that governs the state and matches. With none, the machine stays."""

@@ -62,14 +62,18 @@ class Callee:
             return GOAL if move.outcome is Outcome.GOAL else DEAD_END
 
         nodes = Unfolding(successor)
-        self.name = name
+        self.name, self._library, self._alphabet = name, library, alphabet
         self.initial = nodes[running.start(library, name)]
         self.starts_on = [library.starts[name].holds(label) for label in alphabet]
-        self.ignores_empty_steps = not any(
-            library.trigger(edge).holds(frozenset())
-            for below in library.below([name])
-            for edge in library.machines[below].edges
-        )
+        edges = [edge for below in library.below([name]) for edge in library.machines[below].edges]
+        self.ignores_empty_steps = not any(library.trigger(edge).holds(frozenset()) for edge in edges)
+        self.propositions = frozenset().union(*(edge.guard.propositions for edge in edges))
+
+    def __reduce__(self) -> tuple[type[Callee], tuple[Library, str, Sequence[Label]]]:
+        return Callee, (self._library.select(self.name), self.name, self._alphabet)
+
+    def over(self, alphabet: Sequence[Label]) -> Callee:
+        return Callee(self._library, self.name, alphabet)
 
     def runs(self, letters: Sequence[int]) -> Iterator[tuple[list[int], int, Node]]:
         """The calls that end within a word: the indices at which they start, the index after their end, and how."""

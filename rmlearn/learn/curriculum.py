@@ -1,33 +1,39 @@
 """Many tasks at once: who goes first, and who may call whom.
 
-Tasks take turns, those with the shortest goals first, with an allowance that grows each round. Every machine found
-is offered to all tasks that it does not itself call. A solved task is reopened when a likely callee appears.
+Tasks take short turns, those with the shortest goals first. Every machine found is offered to all tasks that it does
+not itself call, and a solved task is reopened when a likely callee appears. Only when turns stop producing machines
+do the open tasks get longer rounds, side by side, with local search.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from statistics import fmean
 from typing import NamedTuple
 
 from rmlearn.learn.assembly import assemble, named_rules
 from rmlearn.learn.automata import Callee
-from rmlearn.learn.candidates import Candidate, calls, size
-from rmlearn.learn.effort import SECOND, Meter
+from rmlearn.learn.candidates import Candidate, calls
+from rmlearn.learn.effort import Clock, Meter
+from rmlearn.learn.given import Given
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import Sample
-from rmlearn.learn.task import Settings, Task
+from rmlearn.learn.standing import Settings, Standing
+from rmlearn.learn.task import Task
+from rmlearn.learn.workers import Workers
+from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Fit, Machine
 
-_FIRST_ALLOWANCE = 0.4 * SECOND
-_LARGEST_ALLOWANCE = 3 * SECOND
+_TURNS_BEFORE_ROUNDS = 2
+_GOALS_THAT_SHOW_DIFFICULTY = 40
 
 
 class Progress(NamedTuple):
-    """The task being worked on, and its bounds on size. `size` is None until a machine fits."""
+    """The task being worked on, and the bounds on its size or states. `size` is None until a machine fits."""
 
     task: str
     lower_bound: int
@@ -39,85 +45,102 @@ class Progress(NamedTuple):
 class Curriculum:
     """`library` holds a fitting machine for each solved task at all times, so the run can be cut anywhere."""
 
-    def __init__(self, samples: Mapping[str, Sample], given: Library, callable: set[str] | None, settings: Settings):
-        """`callable` has the given machines that may be called. None forbids all calls."""
-        self.library = given
+    def __init__(self, samples: Mapping[str, Sample], given: Given, settings: Settings) -> None:
+        self.library = given.library
         self.progress: Progress | None = None
-        self._callable, self._clock = callable, settings.clock
-        order = sorted(samples, key=lambda name: (_difficulty(samples[name]), name))
-        self.tasks = {name: Task(name, samples[name], settings, self._adopt, self._report) for name in order}
+        self._callable = None if given.callable is None else set(given.callable)
+        self._settings = settings
+        self.standings: dict[str, Standing] = {}
+        self._tasks: dict[str, Task] = {}
+        for name in sorted(samples, key=lambda name: (_difficulty(samples[name]), name)):
+            settings.clock.check()
+            standing = self.standings[name] = Standing(samples[name], settings, partial(self._adopt, name))
+            self._tasks[name] = Task(standing, settings, given.earlier.get(name), partial(self._report, name))
 
-    def run(self) -> None:
-        allowance = _FIRST_ALLOWANCE
+    def run(self, workers: Workers) -> None:
+        is_arriving, has_had_rounds = True, False
         while True:
             before = self.library
-            for task in self.tasks.values():
-                if self._is_open(task):
-                    self._report(task)
-                    task.advance(allowance)
+            waiting = [name for name in self._tasks if self._is_open(name)]
+            is_fresh = any(self._tasks[name].turns < _TURNS_BEFORE_ROUNDS for name in waiting)
+            if is_fresh or (is_arriving and self._callable is not None and not has_had_rounds):
+                for name in filter(self._is_open, self._tasks):
+                    self._report(name, self.standings[name].lower_bound)
+                    self._tasks[name].take_turn()
+            elif waiting:
+                self._round(waiting, workers)
+                has_had_rounds = True
+            is_arriving = self.library is not before
             # While machines are still arriving, a look at all of them would soon be out of date.
-            if self.library is before or not any(map(self._is_open, self.tasks.values())):
+            if not is_arriving or not any(map(self._is_open, self._tasks)):
                 before = self.library
-                for task in self.tasks.values():
-                    if not self._is_open(task):
+                for name, task in self._tasks.items():
+                    if not self._is_open(name):
                         task.widen()
-                if self.library is before and not any(map(self._is_open, self.tasks.values())):
+                if self.library is before and not any(map(self._is_open, self._tasks)):
                     return
-            allowance = min(2 * allowance, _LARGEST_ALLOWANCE)
 
     def machines(self) -> dict[str, Machine]:
         """The given machines and the learned ones, the latter with what was proved about them."""
         machines = dict(self.library.machines)
-        for name, task in self.tasks.items():
-            if task.best is not None:
-                scope, lower_bound = task.proofs.strongest(task.best_scope, size(task.best))
+        for name, standing in self.standings.items():
+            if standing.best is not None and standing.value is not None:
+                scope, lower_bound = standing.proofs.strongest(standing.best_scope, standing.value)
                 fit = Fit(
-                    objective="size",
-                    value=size(task.best),
+                    objective=self._settings.objective.name,
+                    value=standing.value,
                     lower_bound=lower_bound,
                     machine_class="ignores-empty-steps" if scope.ignores_empty_steps else "all",
                     callable=tuple(sorted(scope.callees)),
-                    rules=named_rules(task.best, task.sample.propositions),
+                    rules=named_rules(standing.best, standing.sample.propositions),
                 )
                 machines[name] = replace(machines[name], fit=fit)
         return machines
 
-    def _is_open(self, task: Task) -> bool:
-        """Whether the task needs work, once it has been offered all that it may call by now."""
-        self._clock.check()
-        if self._callable is not None:
-            task.offer.extend(self.library, self._callable - _above(self.library, task.name))
-        return task.is_open
+    def _round(self, names: list[str], workers: Workers) -> None:
+        self._report(names[0], self.standings[names[0]].lower_bound)
+        workers.run([job for name in names for job in self._tasks[name].jobs(leads=name == names[0])])
+        for name in names:
+            if not self._is_open(name):
+                self._tasks[name].wrap_up()
 
-    def _adopt(self, task: Task, candidate: Candidate) -> bool:
+    def _is_open(self, name: str) -> bool:
+        """Whether the task needs work, once it has been offered all that it may call by now."""
+        self._settings.clock.check()
+        if self._callable is not None:
+            self.standings[name].offer.extend(self.library, self._callable - _above(self.library, name))
+        return self._tasks[name].is_open
+
+    def _adopt(self, task: str, candidate: Candidate) -> bool:
         """Make the candidate the task's machine, unless the traces of a task that calls it speak against that."""
-        changed = _above(self.library, task.name)
-        rules = {name: self.tasks[name].best for name in self.library.starts if name in changed - {task.name}}
+        changed = _above(self.library, task)
+        callers = {name: self.standings[name].best for name in self.library.starts if name in changed - {task}}
         library = self.library
         # A caller's edges exclude its callees' first steps, so they are written anew, callees first.
-        for name, lines in {task.name: candidate, **rules}.items():
+        for name, lines in {task: candidate, **callers}.items():
             assert lines is not None
-            sample = self.tasks[name].sample
-            outdated = _above(library, name)
+            sample, outdated = self.standings[name].sample, _above(library, name)
             kept = {other: machine for other, machine in library.machines.items() if other not in outdated}
-            library = Library({**kept, name: assemble(named_rules(lines, sample.propositions), library.starts)})
-            if name != task.name:
+            try:
+                library = Library({**kept, name: assemble(named_rules(lines, sample.propositions), library.starts)})
+            except GuardTooLarge:
+                return False
+            if name != task:
                 callees = tuple(Callee(library, callee, sample.alphabet) for callee in sorted(calls(lines)))
-                if Problem(sample, callees, False).counterexample(lines, Meter(self._clock)) is not None:
+                if Problem(sample, callees, False).counterexample(lines, Meter(Clock())) is not None:
                     return False
         self.library = library
         if self._callable is not None:
-            self._callable.add(task.name)
-        for other in self.tasks.values():
-            other.forget(changed)
-        for name in rules:
-            self.tasks[name].reconsider(library)
+            self._callable.add(task)
+        for standing in self.standings.values():
+            standing.forget(changed)
+        for name in callers:
+            self.standings[name].reconsider(library)
         return True
 
-    def _report(self, task: Task) -> None:
-        solved = sum(other.best is not None for other in self.tasks.values())
-        upper = None if task.best is None else size(task.best)
-        self.progress = Progress(task.name, task.proofs.lower_bound(task.main_scope), upper, solved, len(self.tasks))
+    def _report(self, name: str, lower_bound: int) -> None:
+        solved = sum(standing.best is not None for standing in self.standings.values())
+        self.progress = Progress(name, lower_bound, self.standings[name].value, solved, len(self.standings))
 
 
 def _above(library: Library, name: str) -> set[str]:
@@ -131,5 +154,5 @@ def _above(library: Library, name: str) -> set[str]:
 
 def _difficulty(sample: Sample) -> float:
     """The events in the quickest goals. A task needs at least as many as any of its subtasks."""
-    events = sorted(sum(1 for _ in groupby(filter(None, letters))) for letters in sample.goals)
-    return fmean(events[: len(events) // 5 + 1]) if events else 0
+    quickest = sample.goals[: min(len(sample.goals) // 5 + 1, _GOALS_THAT_SHOW_DIFFICULTY)]
+    return fmean(sum(1 for _ in groupby(filter(None, letters))) for letters in quickest) if quickest else 0

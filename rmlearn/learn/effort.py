@@ -27,8 +27,15 @@ class Clock:
         self.deadline = time.monotonic() + seconds
         self.interrupted = threading.Event()
 
+    def __reduce__(self) -> tuple[type[Clock], tuple[float]]:
+        """Another computer's clock may differ, so it is sent the time that is left."""
+        return Clock, (self.deadline - time.monotonic(),)
+
+    def has_stopped(self, grace: float = 0) -> bool:
+        return self.interrupted.is_set() or time.monotonic() > self.deadline + grace
+
     def check(self) -> None:
-        if self.interrupted.is_set() or time.monotonic() > self.deadline:
+        if self.has_stopped():
             raise Stopped
 
 

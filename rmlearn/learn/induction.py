@@ -68,6 +68,10 @@ class Ladder:
             self.lower_bound = size + 1
         return candidate
 
+    def detach(self) -> None:
+        """Drop the solver, which cannot be pickled. It is built anew from the counterexamples when it is needed."""
+        self._formula = None
+
     def take_formula(self, size: int) -> Formula:
         """A formula with room for that size. It is the caller's to change, so the ladder proves no more with it."""
         formula, self._formula = self._formula_for(size), None

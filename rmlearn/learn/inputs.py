@@ -28,10 +28,11 @@ def by_task(
     return {name: groups[name] for name in sorted(selected or groups)}
 
 
-def checked_sample(traces: Sequence[Trace]) -> Sample:
+def checked_sample(traces: Sequence[Trace], clock: Clock) -> Sample:
     for trace in traces:
+        clock.check()
         _refuse_other_rewards(trace)
-    sample = Sample.of(traces)
+    sample = Sample.of(traces, clock)
     if pair := contradiction(sample.words):
         first, second = (_first_trace(word, sample, traces) for word in pair)
         raise InputError(_describe_contradiction(first, second))

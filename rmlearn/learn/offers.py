@@ -46,6 +46,10 @@ class Offer:
             sample = sample.without_empty_steps or sample
         return Problem(sample, callees, scope.ignores_empty_steps)
 
+    def still_holds(self, problem: Problem) -> bool:
+        """Whether none of its callees has changed since it was made."""
+        return all(self._callees.get(callee.name) is callee for callee in problem.callees)
+
     def scope_of(self, candidate: Candidate) -> Scope:
         """The narrowest scope that holds the candidate."""
         ignores_empty_steps = all(

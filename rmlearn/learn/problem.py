@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
+from operator import getitem
 
 from rmlearn.learn.automata import DEAD_END, GOAL, OUTCOME_AT, OVERRUN, Callee, Node, Unfolding
-from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate
+from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, Line
 from rmlearn.learn.effort import Meter
-from rmlearn.learn.sample import Sample, Word
+from rmlearn.learn.sample import Letters, Sample, Word
 from rmlearn.model.traces import Outcome
 
 _LETTERS_READ_PER_UNIT_OF_WORK = 3
 _WORK_PER_WORD = 6
+_WORK_PER_NEW_ACTION = 15
 _WORDS_TRIED_FOR_A_SHORTER_ONE = 30
 
 
@@ -28,18 +32,25 @@ class Problem:
     def callee(self) -> dict[str, Callee]:
         return {callee.name: callee for callee in self.callees}
 
-    def unfold(self, candidate: Candidate) -> Node:
-        """The candidate's initial state."""
+    def __reduce__(self) -> tuple[type[Problem], tuple[Sample, tuple[Callee, ...], bool]]:
+        return Problem, (self.sample, self.callees, self.ignores_empty_steps)
+
+    def first_rule(self, candidate: Candidate, state: int, letter: int) -> Line | None:
+        mask = self.sample.masks[letter]
+        for line in candidate:
+            applies = line.source in (state, EVERYWHERE) and line.holds(mask)
+            if applies and (line.call is None or self.callee[line.call].starts_on[letter]):
+                return line
+        return None
+
+    def unfold(self, candidate: Candidate) -> Unfolding[int]:
+        """The candidate's states by number."""
 
         def from_state(state: int, letter: int) -> Node:
-            mask = self.sample.masks[letter]
-            for line in candidate:
-                if line.source in (state, EVERYWHERE) and line.holds(mask):
-                    if line.call is None:
-                        return states[state if line.target == STAY else line.target]
-                    if self.callee[line.call].starts_on[letter]:
-                        return from_call((self.callee[line.call].initial, line.target), letter)
-            return states[state]
+            line = self.first_rule(candidate, state, letter)
+            if line is None or line.call is None:
+                return states[state if line is None or line.target == STAY else line.target]
+            return from_call((self.callee[line.call].initial, line.target), letter)
 
         def from_call(call: tuple[Node, int], letter: int) -> Node:
             inner, target = call[0][letter], call[1]
@@ -47,11 +58,26 @@ class Problem:
 
         states, in_calls = Unfolding(from_state), Unfolding(from_call)
         states.update({ACCEPT: GOAL, REJECT: DEAD_END})
-        return states[0]
+        return states
+
+    def states_visited(self, candidate: Candidate, word: Word) -> list[int]:
+        """Each once, in the order in which the word reaches them."""
+        states = self.unfold(candidate)
+        nodes = list(accumulate(word.letters, getitem, initial=states[0]))
+        number = {node: state for state, node in states.items() if state >= 0}
+        return list(dict.fromkeys(number[node] for node in nodes if node in number))
+
+    def misjudged(self, candidate: Candidate, meter: Meter) -> Iterator[Word]:
+        initial = self.unfold(candidate)[0]
+        for word in self.sample.words:
+            meter.charge(_WORK_PER_WORD + len(word.letters) // _LETTERS_READ_PER_UNIT_OF_WORK)
+            if OUTCOME_AT.get(initial.after(word.letters), Outcome.INCOMPLETE) is not word.outcome:
+                yield word
 
     def counterexample(self, candidate: Candidate, meter: Meter) -> Word | None:
         """A short prefix that the candidate misjudges, with its true outcome. None if it fits."""
-        initial = self.unfold(candidate)
+        states = self.unfold(candidate)
+        initial = states[0]
         shortest: Word | None = None
         work, patience = 0, _WORDS_TRIED_FOR_A_SHORTER_ONE
         for letters, outcome in self.sample.words:
@@ -65,11 +91,11 @@ class Problem:
                 shortest = Word(letters[: _steps_to_end(initial, letters)], Outcome.INCOMPLETE)
             elif OUTCOME_AT.get(end, Outcome.INCOMPLETE) is not outcome:
                 shortest = Word(letters, outcome)
-        meter.charge(work)
+        meter.charge(work + _WORK_PER_NEW_ACTION * sum(len(node) for state, node in states.items() if state >= 0))
         return shortest
 
 
-def _steps_to_end(node: Node, letters: tuple[int, ...]) -> int:
+def _steps_to_end(node: Node, letters: Letters) -> int:
     steps = 0
     while node not in OUTCOME_AT:
         node = node[letters[steps]]

@@ -16,11 +16,16 @@ _MOST_LETTERS_TO_SORT_BY = 128
 
 
 def prune(slots: Slots) -> None:
+    prune_window(slots)
+    slots.solver.add(states_with_rules_are_entered(slots))
+    slots.solver.add(the_goal_has_a_rule(slots))
+
+
+def prune_window(slots: Slots) -> None:
+    """The families that hold for any part of a machine."""
     for family in (
         rules_are_sorted_by_source,
-        states_with_rules_are_entered,
         staying_is_spelled_one_way,
-        the_goal_has_a_rule,
         stay_rules_shield_a_later_rule,
         guards_of_calls_can_tell_starts_apart,
         lone_propositions_stand_alone,

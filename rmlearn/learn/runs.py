@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from rmlearn.learn.actions import Action
 from rmlearn.learn.automata import DEAD_END
@@ -37,12 +38,17 @@ class Runs:
     """`actions_on` gives each state's action on a letter."""
 
     def __init__(
-        self, solver: Solver, problem: Problem, states: range, actions_on: Callable[[int], list[Action]]
+        self,
+        solver: Solver,
+        problem: Problem,
+        states: range,
+        actions_on: Callable[[int], list[Action]],
+        numbers_states: bool = True,
     ) -> None:
         self._solver, self._problem, self._states, self._actions_on = solver, problem, states, actions_on
         self._root = Prefix({0: self._solver.true}, self._solver.true)
         self._seen = [self._solver.true if state == 0 else -self._solver.true for state in states]
-        self._ordered = 0
+        self._prefixes_to_order = _PREFIXES_THAT_NUMBER_THE_STATES if numbers_states else 0
 
     def add(self, word: Word) -> None:
         path, known = self._extend_tree(word)
@@ -50,8 +56,8 @@ class Runs:
             self._solver.add(self._step(path[index], word.letters[index], path[index + 1]))
         self._solver.add(self._jumps(word, path, known))
         for prefix in path[known + 1 :]:
-            if 0 in prefix.state and self._ordered < _PREFIXES_THAT_NUMBER_THE_STATES:
-                self._ordered += 1
+            if 0 in prefix.state and self._prefixes_to_order:
+                self._prefixes_to_order -= 1
                 self._solver.add(self._states_are_numbered_as_they_are_visited(prefix))
 
     def _extend_tree(self, word: Word) -> tuple[list[Prefix], int]:
@@ -76,20 +82,20 @@ class Runs:
         for is_there in there.state.values():
             yield -is_there, there.visited
         actions = self._actions_on(letter)
-        if not actions[0].call:
+        if not any(action.call for action in actions):
             for state, is_here in here.state.items():
                 yield from _arrive(is_here, actions[state].target, there)
             yield -here.visited, there.visited
             there.ways_in.append(here.visited)
             return
         there.action = taken = Action(
-            {target: self._solver.variable() for target in actions[0].target},
-            {name: self._solver.variable() for name in actions[0].call},
+            {target: self._solver.variable() for target in dict.fromkeys(chain(*(a.target for a in actions)))},
+            {name: self._solver.variable() for name in dict.fromkeys(chain([None], *(a.call for a in actions)))},
         )
         for state, is_here in here.state.items():
             for target, variable in actions[state].target.items():
                 yield -is_here, -variable, taken.target[target]
-            for name, variable in actions[state].call.items():
+            for name, variable in (actions[state].call or {None: self._solver.true}).items():
                 yield -is_here, -variable, taken.call[name]
         yield from exactly_one([-here.visited, *taken.call.values()])
         yield from _arrive(taken.call[None], taken.target, there)

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 from rmlearn.learn.automata import GOAL
 from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, Candidate, Line, size
 from rmlearn.learn.effort import Meter
 from rmlearn.learn.problem import Problem
-from rmlearn.learn.sample import Sample
+from rmlearn.learn.sample import Letters, Sample
 from rmlearn.model.traces import Outcome
 
 _GUIDING_WORDS = 64
@@ -27,7 +28,7 @@ def find_sequence(problem: Problem, meter: Meter) -> Candidate | None:
     words = problem.sample.goals[:_GUIDING_WORDS]
     stages = [Line(0, 0, 0, callee.name, ACCEPT) for callee in problem.callees]
     stages += [Line(0, 1 << bit, 0, None, ACCEPT) for bit in range(len(problem.sample.propositions))]
-    fatal = tuple(_fatal_rules(problem.sample))
+    fatal = tuple(_fatal_rules(problem.sample)) if Outcome.DEAD_END in problem.sample.outcomes else ()
 
     @cache
     def origins(stage: Line, word: int) -> dict[int, list[int]]:
@@ -60,7 +61,7 @@ def find_sequence(problem: Problem, meter: Meter) -> Candidate | None:
     return None
 
 
-def _origins(problem: Problem, stage: Line, letters: tuple[int, ...]) -> dict[int, list[int]]:
+def _origins(problem: Problem, stage: Line, letters: Letters) -> dict[int, list[int]]:
     """For each position, the positions from which the stage, waiting for its turn, is done on reaching it."""
     if stage.call is None:
         begins = [stage.holds(problem.sample.masks[letter]) for letter in letters]
@@ -89,6 +90,7 @@ def _fatal_rules(sample: Sample) -> Iterator[Line]:
     survived: set[int] = set()
     for letters, outcome in sample.words:
         survived.update(letters[:-1] if outcome is Outcome.DEAD_END else letters)
+    harmless = reduce(or_, (sample.masks[letter] for letter in survived), 0)
     for bit in range(len(sample.propositions)):
-        if not any(sample.masks[letter] >> bit & 1 for letter in survived):
+        if not harmless >> bit & 1:
             yield Line(EVERYWHERE, 1 << bit, 0, None, REJECT)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, Line
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import EMPTY
@@ -9,12 +11,21 @@ from rmlearn.learn.solver import Clauses, Solver, at_most_one, exactly_one
 from rmlearn.model.traces import Outcome
 
 
+class Window(NamedTuple):
+    """The states whose rules are sought, in a machine of that many inner states."""
+
+    sources: set[int]
+    states: int
+
+
 class Slot:
     """One-hot source, target and callee, and two bits per proposition. An unused slot has none of them set."""
 
-    def __init__(self, solver: Solver, problem: Problem, sources: list[int], targets: list[int], size: int) -> None:
+    def __init__(
+        self, solver: Solver, problem: Problem, sources: dict[int, bool], targets: list[int], size: int
+    ) -> None:
         self.used = solver.variable()
-        self.source = {state: solver.variable() for state in sources}
+        self.source = {state: solver.variable() if is_open else -solver.true for state, is_open in sources.items()}
         self.target = {state: solver.variable() for state in targets}
         self.call = {name: solver.variable() for name in (None, *problem.callee)}
         self.present = solver.variables(len(problem.sample.propositions))
@@ -28,9 +39,9 @@ class Slot:
 
 
 class Slots:
-    """Room for any machine of up to `size`."""
+    """Room for any machine of up to `size`, or for that much in a window of one."""
 
-    def __init__(self, solver: Solver, problem: Problem, size: int) -> None:
+    def __init__(self, solver: Solver, problem: Problem, size: int, window: Window | None = None) -> None:
         self.solver, self.problem, self.size = solver, problem, size
         ends = {ACCEPT: Outcome.GOAL, REJECT: Outcome.DEAD_END}
         self.finals = [state for state, outcome in ends.items() if outcome in problem.sample.outcomes]
@@ -38,8 +49,9 @@ class Slots:
         rules = size // 2 if every_rule_has_a_literal else size
         # Each state but the first needs a rule that enters it. A dead end may instead come from a callee.
         entered_finals = [state for state in self.finals if state == ACCEPT or not problem.callees]
-        self.states = range(max(1, 1 + rules - len(entered_finals)))
-        sources, targets = [EVERYWHERE, *self.states], [STAY, *self.finals, *self.states]
+        self.states = range(window.states if window else max(1, 1 + rules - len(entered_finals)))
+        sources = {state: window is None or state in window.sources for state in (EVERYWHERE, *self.states)}
+        targets = [STAY, *self.finals, *self.states]
         self.row = [Slot(solver, problem, sources, targets, size) for _ in range(rules)]
         self._matches: dict[int, list[int]] = {}
         solver.add(self._rules_are_well_formed())
@@ -59,7 +71,7 @@ class Slots:
     def read(self, model: list[int]) -> Candidate:
         return tuple(
             Line(
-                source=next(state for state, variable in slot.source.items() if model[variable] > 0),
+                source=next(state for state, variable in slot.source.items() if variable > 0 and model[variable] > 0),
                 present=sum(1 << bit for bit, variable in enumerate(slot.present) if model[variable] > 0),
                 absent=sum(1 << bit for bit, variable in enumerate(slot.absent) if model[variable] > 0),
                 call=next(name for name, variable in slot.call.items() if model[variable] > 0),

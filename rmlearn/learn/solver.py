@@ -69,7 +69,7 @@ class Solver:
         while True:
             self.meter.check()
             self._sat.prop_budget(int(min(self.meter.left, _WORK_BETWEEN_CLOCK_CHECKS)) + 1)
-            answer = self._sat.solve_limited(assumptions)
+            answer = self._sat.solve_limited(assumptions, expect_interrupt=True)  # Which releases the GIL.
             before, self._propagations = self._propagations, self._sat.accum_stats()["propagations"]
             self.meter.charge(self._propagations - before)
             if answer is not None:

@@ -64,7 +64,7 @@ def _chance_of_goal(problem: Problem, candidate: Candidate, meter: Meter) -> flo
     horizon = min(len(goals[len(goals) // 2]), _LONGEST_HORIZON) if goals else 0
     frequencies = [(letter, share) for letter, share in enumerate(problem.sample.frequencies) if share]
     moves: dict[Node, dict[Node, float]] = {GOAL: {GOAL: 1}, DEAD_END: {}}
-    chances = {problem.unfold(candidate): 1.0}
+    chances = {problem.unfold(candidate)[0]: 1.0}
     for _ in range(horizon):
         meter.charge(len(chances) * 5)
         after: dict[Node, float] = defaultdict(float)

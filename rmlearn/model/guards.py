@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Label
+
+MAX_TERMS = 1024
+"""Excluding other guards can take exponentially many terms, and the algebra here is quadratic in them."""
+_MOST_TERMS_TO_SIMPLIFY = 48
+
+
+class GuardTooLarge(InputError):
+    def __init__(self, message: str = f"a guard would need more than {MAX_TERMS} conjunctions") -> None:
+        super().__init__(message)
 
 
 class Term(NamedTuple):
@@ -95,6 +105,11 @@ class Guard:
     def simplified(self, within: Guard | None = None) -> Guard:
         """A guard with no literal or term to spare that agrees with this one wherever `within` holds."""
         within = TRUE if within is None else within
+        if (
+            len(self.terms) * len(within.terms) > _MOST_TERMS_TO_SIMPLIFY**2
+            or len(self.terms) > _MOST_TERMS_TO_SIMPLIFY
+        ):
+            return self
 
         def is_inside(term: Term, terms: Iterable[Term]) -> bool:
             return (Guard((term,)) & within).implies(Guard(tuple(terms)))
@@ -131,6 +146,8 @@ def _weakest(terms: Iterable[Term]) -> Guard:
     for term in sorted(set(terms), key=lambda t: (len(t.present) + len(t.absent), sorted(t.present), sorted(t.absent))):
         if not any(term.implies(other) for other in kept):
             kept.append(term)
+            if len(kept) > MAX_TERMS:
+                raise GuardTooLarge
     return Guard(tuple(kept))
 
 

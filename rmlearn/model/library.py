@@ -47,9 +47,14 @@ class Library:
         """The labels on which an edge applies: its guard, and for a call the callee's first step as well."""
         return edge.guard if edge.call is None else edge.guard & self.starts[edge.call]
 
+    @property
+    def default_task(self) -> str | None:
+        """The root, or else the only machine."""
+        return next(iter(self.machines)) if len(self.machines) == 1 else self.root
+
     def task(self, name: str | None = None) -> str:
         """The task of that name, or by default the root."""
-        name = self.root if name is None else name
+        name = self.default_task if name is None else name
         if name is None:
             raise InputError(f"no single task is on top, so name one of {self.names}")
         if name not in self.machines:
@@ -100,6 +105,14 @@ class Library:
                         f"guards overlap in state {state!r}: {_name(a)} and {_name(b)} both apply to the label {label}"
                     )
         return None
+
+
+def require_library(library: object) -> None:
+    """A path or a FitResult is easily passed instead, and would fail far from the cause."""
+    if not isinstance(library, Library):
+        raise TypeError(
+            f"expected a Library, such as rmlearn.load(path) or fit(...).library, not {type(library).__name__}"
+        )
 
 
 def _name(edge: Edge) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rmlearn.model import running
 from rmlearn.model.flattening import place_after, unfold
-from rmlearn.model.library import Library
+from rmlearn.model.library import Library, require_library
 from rmlearn.model.traces import Outcome, Step, as_label
 
 
@@ -24,21 +24,41 @@ class Runner:
     """Runs a task, by default the root. Its states, calls in progress included, are `range(n_states)`."""
 
     def __init__(self, library: Library, task: str | None = None) -> None:
+        require_library(library)
         self._library, self.task = library, library.task(task)
-        self._numbers = {place: number for number, place in enumerate(unfold(library, self.task))}
-        self.n_states = len(self._numbers)
+        self._places = list(unfold(library, self.task))
+        self._numbers = {place: number for number, place in enumerate(self._places)}
+        self.n_states = len(self._places)
         self.reset()
+
+    @property
+    def state(self) -> int:
+        return self._numbers[place_after(self._move)]
+
+    @property
+    def stack(self) -> running.Stack:
+        return self._move.stack
+
+    @property
+    def outcome(self) -> Outcome:
+        return self._move.outcome
 
     def reset(self) -> int:
         """Start an episode. Returns the initial state, 0."""
-        self.stack = running.start(self._library, self.task)
-        self.state, self.outcome = 0, Outcome.INCOMPLETE
+        self._move = running.Move(running.start(self._library, self.task), 0.0, Outcome.INCOMPLETE)
         return self.state
 
     def step(self, label: Step) -> StepResult:
         """Read the propositions that are true now. Those that the machine does not test are ignored."""
         if self.outcome is not Outcome.INCOMPLETE:
             raise RuntimeError(f"the episode has ended as a {self.outcome}: call reset() before the next step")
-        move = running.step(self._library, self.stack, as_label(label))
-        self.stack, self.state, self.outcome = move.stack, self._numbers[place_after(move)], move.outcome
-        return StepResult(self.state, move.reward, self.outcome)
+        self._move = running.step(self._library, self.stack, as_label(label))
+        return StepResult(self.state, self._move.reward, self.outcome)
+
+    def transition(self, state: int, label: Step) -> StepResult:
+        """What `step` would give in that state, for counterfactual updates. A final state stays, and pays nothing."""
+        place = self._places[state]
+        if isinstance(place, Outcome):
+            return StepResult(state, 0.0, place)
+        move = running.step(self._library, place, as_label(label))
+        return StepResult(self._numbers[place_after(move)], move.reward, move.outcome)

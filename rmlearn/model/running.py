@@ -39,7 +39,7 @@ def step(library: Library, stack: Stack, label: Label) -> Move:
         if edge.call is None:
             return follow(library, stack, taken)
         name, state = edge.call, library.machines[edge.call].initial
-    return Move(stack, library.machines[name].idle_reward, Outcome.INCOMPLETE)
+    return Move(stack, float(library.machines[name].idle_reward), Outcome.INCOMPLETE)
 
 
 def follow(library: Library, stack: Stack, taken: list[Edge]) -> Move:
@@ -48,7 +48,7 @@ def follow(library: Library, stack: Stack, taken: list[Edge]) -> Move:
     stack = stack[:-1] + tuple(Frame(name, edge.target) for name, edge in zip(names, taken, strict=True))
     stack, outcome = _return_from_calls(library, stack)
     reward = taken[0].reward
-    return Move(stack, float(outcome is Outcome.GOAL) if reward is None else reward, outcome)
+    return Move(stack, float(outcome is Outcome.GOAL if reward is None else reward), outcome)
 
 
 def _return_from_calls(library: Library, stack: Stack) -> tuple[Stack, Outcome]:

@@ -32,11 +32,13 @@ class Outcome(StrEnum):
         >>> Outcome.parse(" Dead_End")
         <Outcome.DEAD_END: 'dead-end'>
         """
-        letters = re.sub(r"[\s_-]", "", str(text)).lower()
-        for outcome in cls:
-            if letters == outcome.replace("-", ""):
-                return outcome
-        raise InputError(f"the outcome {text!r} is none of goal, dead-end and incomplete")
+        outcome = _OUTCOMES.get(re.sub(r"[\s_-]", "", str(text)).lower())
+        if outcome is None:
+            raise InputError(f"the outcome {text!r} is none of goal, dead-end and incomplete")
+        return outcome
+
+
+_OUTCOMES = {outcome.replace("-", ""): outcome for outcome in Outcome}
 
 
 class Origin(NamedTuple):
@@ -111,5 +113,5 @@ def numbered(traces: Iterable[Trace]) -> Iterator[Trace]:
     """Give traces that come from no file their place in the sequence, so that messages can name them."""
     for number, trace in enumerate(traces, 1):
         if not isinstance(trace, Trace):
-            raise InputError(f"item {number} is a {type(trace).__name__}, not a Trace(labels, outcome)")
+            raise InputError(f"item {number} is a {type(trace).__name__}, not a Trace: see Trace and read_traces")
         yield trace if trace.origin else replace(trace, origin=Origin("traces", number))

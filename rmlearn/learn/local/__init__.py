@@ -1,0 +1,1 @@
+"""Local search: large machines that fit, without proofs. Only this package imports numpy and Numba."""

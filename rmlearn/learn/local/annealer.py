@@ -1,0 +1,109 @@
+"""The compiled search seen from Python: short slices, a working set of words, and candidates in and out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, renumbered
+from rmlearn.learn.effort import SECOND, Meter
+from rmlearn.learn.local import kernel
+from rmlearn.learn.local.arrays import DIES, GOES_ON, REACHES_GOAL, Array, Steps, letter_kinds, pack, presence
+from rmlearn.learn.local.kernel import MAX_RULES, MAX_STATES, Weights
+from rmlearn.learn.problem import Problem
+from rmlearn.learn.sample import Word
+from rmlearn.learn.table.rules import Entry, Speller
+
+_MOST_WORDS = 800
+_MOST_STEPS = 120_000
+_STEPS_READ_PER_UNIT_OF_WORK = 50
+_WORK_PER_MOVE = 15
+_WORK_PER_SLICE = SECOND // 20
+_FINAL_STATE = {REACHES_GOAL: ACCEPT, DIES: REJECT}
+
+
+class Annealer:
+    """Works on a random part of a large sample. Words that it then misjudges are added with `add_words`."""
+
+    def __init__(self, problem: Problem, rng: np.random.Generator, meter: Meter) -> None:
+        self._problem, self._rng, self._meter = problem, rng, meter
+        self._present = presence(problem)
+        self._kinds = letter_kinds(problem, self._present)
+        self._speller = Speller(problem, meter)
+        self._rules = np.zeros((MAX_RULES, 5), np.int32)
+        self._count, self._states = 0, 1
+        self._words: list[Word] = []
+        words = [word for word in problem.sample.words if word.letters]
+        chosen = [words[index] for index in rng.permutation(len(words))[:_MOST_WORDS]]
+        steps_so_far = np.cumsum([len(word.letters) for word in chosen])
+        self.add_words(chosen[: np.searchsorted(steps_so_far, _MOST_STEPS) + 1])
+
+    def add_words(self, words: Iterable[Word]) -> None:
+        known = set(self._words)
+        if new := [word for word in words if word not in known]:
+            self._words += new
+            self._steps = pack(self._problem, self._words, self._present, self._kinds)
+            counts = np.arange(len(self._steps.letter) + 1)
+            self._n_log_n = counts * np.log(np.maximum(counts, 1))
+            self._meter.charge(len(counts) * (1 + 2 * len(self._problem.callees)))
+
+    def load(self, candidate: Candidate) -> None:
+        """Take over what the search can hold of a candidate: no final states, and two literals to a rule."""
+        states = 1 + max([0, *(max(line.source, line.target) for line in candidate)])
+        rows = list(self._rows(candidate, states))
+        if states < MAX_STATES - 1 and len(rows) < MAX_RULES - 3:
+            self._rules[: len(rows)] = np.reshape(rows, (-1, 5))
+            self._count, self._states = len(rows), states
+
+    def run(self, weights: Weights, moves: int) -> None:
+        """Stops early when the meter runs out."""
+        in_slice = 50
+        while moves > 0 and self._meter.left > 0:
+            dice = self._rng.integers(0, 2**31, (min(in_slice, moves) + 1, kernel.DICE_PER_MOVE))
+            self._count, self._states, read = kernel.anneal(
+                self._steps, self._rules, self._count, self._states, weights, dice, self._n_log_n
+            )
+            work = read // _STEPS_READ_PER_UNIT_OF_WORK + len(dice) * _WORK_PER_MOVE
+            self._meter.charge(work)
+            moves -= in_slice
+            in_slice = max(10, _WORK_PER_SLICE * len(dice) // work)
+
+    def errors(self) -> int:
+        """About how many of the working words it misjudges."""
+        _, endings, _, spoiled = self._counts(self._steps, len(self._present) + 1)
+        return int((endings.sum(axis=2) - endings.max(axis=2)).sum()) + spoiled
+
+    def candidate(self) -> Candidate:
+        """Rules that do what the search's machine does on the working words, and end where most of those end."""
+        letters, callees = len(self._kinds), self._problem.callees
+        by_letter = self._steps._replace(
+            kind=np.arange(letters, dtype=np.int32), kinds=letters, onset=self._steps.letter
+        )
+        table, endings, uses, _ = self._counts(by_letter, letters)
+        rows: list[dict[int, Entry]] = [{} for _ in range(self._states)]
+        for state, letter in np.argwhere(uses).tolist():
+            call, target = divmod(int(table[state, letter]), MAX_STATES)
+            ending = int(endings[state, letters + call - 1 if call else letter].argmax())
+            target = target if ending == GOES_ON else _FINAL_STATE[ending]
+            rows[state][letter] = Entry(callees[call - 1].name if call else None, target)
+        return renumbered(self._speller.rules(rows))
+
+    def _counts(self, steps: Steps, events: int) -> tuple[Array, Array, Array, int]:
+        table = np.zeros((self._states, len(self._kinds)), np.int32)
+        endings = np.zeros((self._states, steps.kinds + len(steps.starts), 3), np.int32)
+        uses = np.zeros((self._states, events), np.int32)
+        kernel.tabulate(steps, self._rules, self._count, self._states, table)
+        return table, endings, uses, kernel.replay(steps, table, 0, len(steps.ending), endings, uses)
+
+    def _rows(self, candidate: Candidate, states: int) -> Iterator[list[int]]:
+        callees = [None, *self._problem.callee]
+        for line in candidate:
+            if line.target in (ACCEPT, REJECT) and line.call is None:
+                continue
+            bits = range(len(self._present))
+            literals = [2 * bit + 1 for bit in bits if line.present >> bit & 1]
+            literals += [2 * bit + 2 for bit in bits if line.absent >> bit & 1]
+            for source in range(states) if line.source == EVERYWHERE else [line.source]:
+                target = source if line.target in (STAY, ACCEPT, REJECT) else line.target
+                yield [source, *[*literals, 0, 0][:2], callees.index(line.call), target]

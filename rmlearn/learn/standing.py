@@ -1,0 +1,119 @@
+"""Where one task stands: its best machine, its lower bounds, and the searches that feed them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+
+from rmlearn.learn.candidates import Candidate, size
+from rmlearn.learn.climbs import Climb
+from rmlearn.learn.effort import Clock
+from rmlearn.learn.objectives import Objective
+from rmlearn.learn.offers import Offer
+from rmlearn.learn.proofs import Proofs, Scope
+from rmlearn.learn.sample import Sample
+from rmlearn.model.library import Library
+
+_SIZE_BEYOND_SUSPICION = 50
+_TRACES_PER_RULE = 4
+
+
+@dataclass(frozen=True)
+class Settings:
+    objective: Objective
+    clock: Clock
+    seed: int
+    persist: bool
+    """Go on when bounds have stopped moving."""
+    slack: float
+    """The work that a task may spend on each long shot."""
+
+
+class Standing:
+    """`adopt` is shown each better machine, and may refuse it."""
+
+    def __init__(self, sample: Sample, settings: Settings, adopt: Callable[[Candidate], bool]) -> None:
+        self.sample, self._settings, self._adopt = sample, settings, adopt
+        self.offer = Offer(sample)
+        self.best: Candidate | None = None
+        self.best_scope = Scope(sample.without_empty_steps is not None, frozenset())
+        self.proofs = Proofs(for_any_scope=settings.objective.value(()) + sample.has_endings)
+        self.limit = math.inf
+        """The lowest value of any machine known to fit, even one that was refused."""
+        self.memorised = False
+        self.climbs: dict[Scope, Climb] = {}
+
+    @property
+    def main_scope(self) -> Scope:
+        return Scope(self.best_scope.ignores_empty_steps, self.offer.likely | self.best_scope.callees)
+
+    @property
+    def value(self) -> int | None:
+        return None if self.best is None else self._settings.objective.value(self.best)
+
+    @property
+    def lower_bound(self) -> int:
+        return self.proofs.lower_bound(self.main_scope)
+
+    def is_settled(self, scope: Scope) -> bool:
+        return self.proofs.lower_bound(scope) >= self.limit
+
+    def can_climb(self, scope: Scope) -> bool:
+        return not self.is_settled(scope) and not (scope in self.climbs and self.climbs[scope].is_too_large)
+
+    def climb(self, scope: Scope) -> Climb:
+        """The scope's climb, told of all that has been proved elsewhere."""
+        if scope not in self.climbs:
+            self.climbs[scope] = Climb(self.offer.problem(scope), self._settings.objective, self._settings.clock)
+        climb = self.climbs[scope]
+        climb.ladder.lower_bound = max(climb.ladder.lower_bound, self.proofs.lower_bound(scope))
+        return climb
+
+    def absorb(self, scope: Scope, climb: Climb) -> None:
+        """Take in what a climb has found and proved. One that ran elsewhere comes back as a copy."""
+        climb.problem = climb.ladder.problem = self.climbs[scope].problem
+        climb.ladder.meter.clock = self._settings.clock
+        self.climbs[scope] = climb
+        self.proofs.record(scope, climb.ladder.lower_bound)
+        found, climb.found = climb.found, None
+        if found is not None and self._is_better(found):
+            self.propose(found)
+
+    def guess(self, candidate: Candidate | None) -> bool:
+        """Take a fitting machine that comes with no proof, if it is better and does not merely list the traces."""
+        if candidate is None or not self._is_better(candidate):
+            return False
+        is_bulky = size(candidate) > _SIZE_BEYOND_SUSPICION and len(candidate) * _TRACES_PER_RULE > len(
+            self.sample.words
+        )
+        if is_bulky and self._settings.objective.value(candidate) > self.lower_bound:
+            self.memorised = True
+            return False
+        return self.propose(candidate)
+
+    def propose(self, candidate: Candidate) -> bool:
+        if candidate != self.best:
+            adopted = self._adopt(candidate)
+            self.limit = min(self.limit, self._settings.objective.value(candidate))
+            if not adopted:
+                return False
+            self.best, self.best_scope = candidate, self.offer.scope_of(candidate)
+        return True
+
+    def forget(self, changed: Set[str]) -> None:
+        """These machines have changed, so what was worked out about calling them no longer holds."""
+        self.offer.withdraw(changed)
+        self.proofs.forget(changed)
+        self.climbs = {scope: climb for scope, climb in self.climbs.items() if not scope.callees & changed}
+
+    def reconsider(self, library: Library) -> None:
+        """The best machine still fits, but its callees have changed, and with them perhaps its class."""
+        assert self.best is not None
+        self.offer.extend(library, self.best_scope.callees)
+        self.best_scope = self.offer.scope_of(self.best)
+        self.limit = self._settings.objective.value(self.best)
+
+    def _is_better(self, candidate: Candidate) -> bool:
+        rank = self._settings.objective.rank
+        return self.best is None or rank(candidate) < rank(self.best)

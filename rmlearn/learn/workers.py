@@ -1,0 +1,125 @@
+"""Running a round's jobs side by side. Results are merged in the order of the jobs, so timing changes nothing."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from rmlearn.learn.effort import Clock
+
+_ATTEMPTS = 4
+_SECONDS_BETWEEN_LOOKS = 0.03
+_SECONDS_TO_HAND_IN = 0.4
+
+
+@dataclass
+class Job:
+    """A unit of work, and what to do with its result, which is None if it was lost or called off."""
+
+    unit: Callable[[], Any]
+    merge: Callable[[Any], None]
+    is_local: bool = False
+    """It runs in this process, because it holds a live solver."""
+    is_needless: Callable[[], bool] = lambda: False
+    """May turn true while the round runs, but must then be the same at its end whatever the timing."""
+
+
+class Workers:
+    """Runs up to `jobs` at a time: on the given executor, or in processes that are started when first needed."""
+
+    def __init__(self, jobs: int | None, executor: Executor | None, clock: Clock) -> None:
+        self._jobs, self._executor, self._clock = jobs, executor, clock
+        self._idle: list[Any] = []
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        import loky
+
+        with ThreadPoolExecutor(self._jobs or loky.cpu_count()) as threads:
+            results = list(threads.map(self._result, jobs))
+        for job, result in zip(jobs, results, strict=True):
+            if not job.is_needless():
+                job.merge(result)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().shutdown(kill_workers=True)
+
+    def _result(self, job: Job) -> Any:
+        for _ in range(_ATTEMPTS):
+            if self._clock.has_stopped() or job.is_needless():
+                break
+            # A worker of a multiprocessing pool may not start processes of its own.
+            if job.is_local or (self._executor is None and multiprocessing.current_process().daemon):
+                return job.unit()
+            with suppress(BrokenExecutor):  # A worker was killed. The unit gives the same result when run again.
+                if self._executor is not None:
+                    return self._wait_for(self._executor.submit(job.unit), job)
+                return self._in_own_process(job)
+        return None
+
+    def _in_own_process(self, job: Job) -> Any:
+        """Each process has an executor to itself, so that killing it costs one unit only."""
+        import loky
+
+        try:
+            process = self._idle.pop()
+        except IndexError:
+            process = loky.ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD)
+        is_free = False
+        try:
+            with _ctrl_c_blocked():
+                future = process.submit(job.unit)
+            result = self._wait_for(future, job, cancel=False)
+            is_free = future.done() and future.exception() is None
+            return result
+        finally:
+            if is_free:
+                self._idle.append(process)
+            else:
+                process.shutdown(kill_workers=True)
+
+    def _wait_for(self, future: Future[Any], job: Job, cancel: bool = True) -> Any:
+        while wait([future], _SECONDS_BETWEEN_LOOKS).not_done:
+            # Units know the deadline, and hand in their best when it comes.
+            if self._clock.has_stopped(grace=_SECONDS_TO_HAND_IN) or job.is_needless():
+                if cancel:
+                    future.cancel()
+                return None
+        return future.result()
+
+
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
+
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """A terminal sends Ctrl-C to every process. Those started in here never see it, and are stopped by us instead."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _follow_parent(parent: int) -> None:
+    """Exit when the command is gone, even if it was killed with no chance to tidy up."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

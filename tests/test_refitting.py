@@ -1,0 +1,71 @@
+"""Starting from an earlier machine."""
+
+from dataclasses import replace
+
+import pytest
+from support import CRAFTING, KEY_DOOR, crafting_world, equivalent, guided, library, record, single_labels
+
+import rmlearn
+from rmlearn import Library
+from rmlearn.learn.workers import Workers
+
+LABELS = single_labels("abcde")
+
+
+@pytest.fixture(autouse=True)
+def no_long_rounds(monkeypatch):
+    monkeypatch.setattr(Workers, "run", lambda *_: pytest.fail("an earlier machine should spare the search"))
+
+
+@pytest.fixture(scope="module")
+def raft():
+    world = crafting_world()
+    return rmlearn.flatten(world, "raft"), guided(world, "raft", count=600)
+
+
+def test_a_large_machine_that_still_fits_is_kept(raft):
+    truth, traces = raft
+    refitted = rmlearn.fit(traces, start=truth)
+    assert equivalent(truth, refitted.library, single_labels(truth.propositions))
+    assert not refitted.tasks["raft"].machine.fit.proved
+
+
+def test_a_large_machine_that_no_longer_fits_is_repaired(raft, monkeypatch):
+    truth, traces = raft
+    machine = truth.machines["raft"]
+    edges = tuple(
+        replace(e, guard=rmlearn.Guard.of({"coin": True})) if e.target == "accept" else e for e in machine.edges
+    )
+    refitted = rmlearn.fit(traces, start=Library({"raft": replace(machine, edges=edges)}), time_limit=0.7).library
+    assert equivalent(truth, refitted, single_labels(truth.propositions))
+
+
+def test_a_hierarchy_that_still_fits_keeps_its_edges_and_is_proved_again(crafting):
+    refitted = rmlearn.fit(rmlearn.read_traces(CRAFTING), start=crafting.library)
+    for name, task in refitted.tasks.items():
+        assert (task.machine.edges, task.machine.fit.proved) == (crafting.library.machines[name].edges, True)
+
+
+def test_machines_that_get_no_traces_are_kept_and_called(crafting):
+    refitted = rmlearn.fit(rmlearn.read_traces(CRAFTING / "raft.jsonl"), start=crafting.library).library
+    assert (set(refitted.machines), refitted.machines["raft"].callees) == (set(crafting.tasks), ("crate", "rope"))
+
+
+def test_with_flat_the_earlier_hierarchy_is_flattened(crafting):
+    refitted = rmlearn.fit(rmlearn.read_traces(CRAFTING / "raft.jsonl"), start=crafting.library, flat=True).library
+    assert (list(refitted.machines), len(refitted.machines["raft"].states)) == (["raft"], 14)
+
+
+def test_an_earlier_proof_is_not_trusted():
+    start = rmlearn.fit(record(library(m="u0 u1 a; u1 accept b"), LABELS)).library
+    fit = rmlearn.fit([rmlearn.Trace(["a", "a", "b"], "goal", "m")], start=start).library.machines["m"].fit
+    assert (fit.value, fit.lower_bound) == (2, 2)
+
+
+def test_a_lone_task_starts_from_the_root_and_several_need_their_names():
+    start = library(old="u0 u1 a; u1 accept b")
+    assert list(rmlearn.fit(record(library(new="u0 u1 a; u1 accept b"), LABELS), start=start).library.machines) == [
+        "new"
+    ]
+    with pytest.raises(rmlearn.InputError, match="for none of the tasks"):
+        rmlearn.fit(rmlearn.read_traces(CRAFTING, KEY_DOOR), start=start)

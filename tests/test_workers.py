@@ -1,0 +1,75 @@
+"""Where the work runs changes nothing, and nothing is left running."""
+
+import os
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+from distributed import LocalCluster
+from support import COMMAND, coin_flips, command, crafting_world, guided, write_traces
+
+
+@pytest.fixture(scope="module")
+def hard(tmp_path_factory):
+    """Two tasks that need local search, and the bytes that one job makes of them."""
+    folder, world = tmp_path_factory.mktemp("hard"), crafting_world()
+    traces = write_traces(folder / "t.jsonl", guided(world, "crate", count=200) + guided(world, "raft", count=200))
+    assert command("fit", traces, "--flat", "--jobs", 1, "-o", folder / "m.json").returncode == 0
+    return traces, (folder / "m.json").read_bytes()
+
+
+def workers_of(process):
+    """Waits for the first."""
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            children = psutil.Process(process.pid).children(recursive=True)
+            if workers := [child for child in children if "LokyProcess" in " ".join(child.cmdline())]:
+                return workers
+        time.sleep(0.02)
+    pytest.fail("no worker was started")
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(300):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                break
+            time.sleep(0.1)
+        else:
+            return False
+    return True
+
+
+def test_more_jobs_and_a_killed_worker_give_the_same_bytes(hard, tmp_path):
+    traces, expected = hard
+    arguments = ["fit", traces, "--flat", "--jobs", "3", "-o", tmp_path / "m.json"]
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL) as process:
+        workers_of(process)[0].kill()
+        workers = workers_of(process)
+    assert (process.returncode, (tmp_path / "m.json").read_bytes()) == (0, expected)
+    assert all(map(has_ended, workers))
+
+
+def test_a_dask_cluster_gives_the_same_bytes(hard, tmp_path):
+    traces, expected = hard
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        result = command("fit", traces, "--flat", "--scheduler", cluster.scheduler_address, "-o", tmp_path / "m.json")
+        assert cluster.scheduler.n_tasks > 0
+    assert (result.returncode, (tmp_path / "m.json").read_bytes()) == (0, expected)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="workers watch for a change of parent")
+def test_workers_do_not_outlive_a_killed_command(tmp_path):
+    traces = write_traces(tmp_path / "t.jsonl", coin_flips())
+    with subprocess.Popen([*COMMAND, "fit", traces, "--time-limit", "100"], stderr=subprocess.DEVNULL) as process:
+        workers_of(process)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+    assert all(map(has_ended, children))
+
+
+def test_a_scheduler_address_that_makes_no_sense_is_exit_2(cli, hard):
+    result = cli("fit", hard[0], "--scheduler", "nonsense://127.0.0.1:1")
+    assert (result.exit_code, "no Dask scheduler answers" in result.stderr) == (2, True)
