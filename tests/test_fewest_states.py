@@ -17,7 +17,9 @@ from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import EMPTY, Sample
 from rmlearn.learn.table import tree
 from rmlearn.learn.table.ladder import TableLadder
+from rmlearn.learn.table.merging import Merging
 from rmlearn.learn.table.rules import Entry, Speller
+from rmlearn.learn.table.solving import Solving
 from rmlearn.model.traces import Origin
 
 
@@ -76,6 +78,18 @@ def problem_of(traces, calls=False, ignores_empty_steps=False):
     return Problem(sample, (Callee(library(c=CALLEE), "c", sample.alphabet),) if calls else (), ignores_empty_steps)
 
 
+def only(method, monkeypatch):
+    """Keep the other method from settling any rung, and the clique from skipping any."""
+
+    def stall(self, meter):
+        meter.charge(math.ceil(meter.left))
+        meter.check()
+
+    monkeypatch.setattr(Merging if method is Solving else Solving, "find", stall)
+    if method is Solving:
+        monkeypatch.setattr("rmlearn.learn.table.ladder.clique", lambda *_: [tree.ROOT])
+
+
 def solved(ladder):
     while True:
         before = ladder.lower_bound
@@ -99,11 +113,11 @@ def counting_problem(modulus):
 def test_the_ladder_stops_where_brute_force_does(method, ignores_empty_steps, monkeypatch):
     if method == "merging from an empty tree":
         monkeypatch.setattr(tree, "_MOST_STEPS", 0)
+    only(Merging if "merging" in method else Solving, monkeypatch)
     calls, found = "callee" in method, set()
     for seed in range(60):
         traces = tiny_input(seed, calls, ignores_empty_steps)
         ladder = TableLadder(problem_of(traces, calls, ignores_empty_steps), Meter(Clock()))
-        ladder._favours_merging = "merging" in method
         candidate = solved(ladder)
         assert state_count(candidate) == fewest_states(traces, calls, ignores_empty_steps), seed
         assert not ignores_empty_steps or all(line.present or line.call for line in candidate), seed
@@ -115,6 +129,28 @@ def test_a_callee_can_reject_for_its_caller():
     traces = [Trace(["a", "b"], "goal"), Trace(["b"], "dead-end")]
     assert state_count(solved(TableLadder(problem_of(traces, calls=True), Meter(Clock())))) == 2
     assert state_count(solved(TableLadder(problem_of(traces), Meter(Clock())))) == 4
+
+
+def test_a_call_to_a_machine_that_heeds_empty_steps_needs_a_positive_literal():
+    sample = Sample.of([Trace(["a", []], "goal"), Trace(["a", "a"], "incomplete")])
+    callee = Callee(library(c="u0 u1 a; u1 accept !a"), "c", sample.alphabet)
+    assert solved(TableLadder(Problem(sample, (callee,), True), Meter(Clock()))) == (Line(0, 1, 0, "c", ACCEPT),)
+
+
+def test_propositions_that_do_not_matter_get_no_rule():
+    rng, traces = random.Random(0), []
+    for _ in range(100):
+        names = rng.choices("abwxyz", k=12)
+        end = next((index + 1 for index, name in enumerate(names) if name == "b" and "a" in names[:index]), None)
+        traces.append(Trace(names[:end], "goal" if end else "incomplete"))
+    ladder = TableLadder(problem_of(traces, ignores_empty_steps=True), Meter(Clock()))
+    assert solved(ladder) == (Line(0, 0b01, 0, None, 1), Line(1, 0b10, 0, None, ACCEPT))
+
+
+def test_merging_goes_on_alone_when_the_formula_is_too_large(monkeypatch):
+    monkeypatch.setattr("rmlearn.learn.solver.MAX_CLAUSES", 10)
+    monkeypatch.setattr("rmlearn.learn.table.ladder._TURN", 1)
+    assert state_count(solved(TableLadder(counting_problem(4), Meter(Clock())))) == 6
 
 
 def test_a_dfa_needs_two_more_states():
@@ -131,18 +167,17 @@ def test_the_limit_and_a_bound_from_outside_are_respected():
     assert state_count(ladder.climb(7)) == 6
 
 
-@pytest.mark.parametrize("merges", [False, True])
-def test_the_search_can_be_put_down_pickled_and_taken_up_again(merges):
+@pytest.mark.parametrize("method", [Merging, Solving])
+def test_the_search_can_be_put_down_pickled_and_taken_up_again(method, monkeypatch):
+    only(method, monkeypatch)
     ladder, candidate, pauses = TableLadder(counting_problem(4), Meter(Clock())), None, 0
-    ladder._favours_merging = merges
     while candidate is None:
         pauses += 1
         with ladder.meter.allowing(1.3**pauses):
             candidate = ladder.climb(math.inf)
         if pauses % 3 == 0:
             ladder.detach()
-            knowledge = {name: value for name, value in vars(ladder).items() if name not in ("problem", "meter")}
-            vars(ladder).update(pickle.loads(pickle.dumps(knowledge)))
+            ladder = pickle.loads(pickle.dumps(ladder))
     assert pauses > 10
     assert state_count(candidate) == ladder.lower_bound == 6
 

@@ -8,17 +8,16 @@ from rmlearn.learn.table.tree import ROOT, Tree
 _MOST_WORK = SECOND // 20
 
 
-def clique(tree: Tree, meter: Meter) -> list[tuple[int, ...]]:
-    """Such prefixes, the empty one first. Greedy and breadth first, because short ones have the most evidence."""
-    members: dict[int, tuple[int, ...]] = {ROOT: ()}
-    queue = list(members.items())
+def clique(tree: Tree, meter: Meter) -> list[int]:
+    """The nodes of such prefixes. Greedy and breadth first, because short prefixes have the most evidence."""
+    members, queue = [ROOT], [ROOT]
     stop_at = meter.spent + _MOST_WORK
-    for parent, prefix in queue:
+    for parent in queue:
         for letter, node in list(tree.edges[parent].items()):
             if meter.spent > stop_at:
-                return list(members.values())
+                return members
             if node >= 0:
-                queue.append((node, (*prefix, letter)))
+                queue.append(node)
                 if not any(tree.try_merge(parent, letter, member, meter) for member in members):
-                    members[node] = (*prefix, letter)
-    return list(members.values())
+                    members.append(node)
+    return members

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
+
 from rmlearn.learn.actions import Action
 from rmlearn.learn.automata import GOAL
 from rmlearn.learn.candidates import ACCEPT, REJECT
@@ -21,6 +23,15 @@ def needed_finals(problem: Problem) -> list[int]:
     return [state for state in finals if state == ACCEPT or not problem.callees]
 
 
+@dataclass
+class _View:
+    holds: int
+    letters: int = 0
+    """How many columns it has been tied to."""
+    first_column: dict[int, list[Action]] = field(default_factory=dict)
+    """By what is left of the label."""
+
+
 class Formula:
     """The tables that fit the words added, with up to so many states beside the needed final ones."""
 
@@ -33,19 +44,29 @@ class Formula:
             self._has_own_rejecting_state = self._solver.variable()
             self._targets.append(REJECT)
         self._columns: dict[int, list[Action]] = {}
+        self._views: dict[int, _View] = {}
         self._runs = Runs(self._solver, problem, self._states, self._column)
-        self.words: list[Word] = []
+        self._words: list[Word] = []
 
     def add(self, word: Word) -> None:
         self._runs.add(word)
-        self.words.append(word)
+        self._words.append(word)
 
-    def solve(self) -> Table | None:
-        """Only the entries that the words use. The others are arbitrary, and would mislead."""
-        if (model := self._solver.solve()) is None:
-            return None
+    def solve(self, view: int | None) -> Table | None:
+        """A view is a mask of propositions, and rules out the tables that move without one or heed any other."""
+        model = self._solver.solve([] if view is None else [self._heeds_only(view)])
+        return None if model is None else self._used_entries(model)
+
+    def _heeds_only(self, view: int) -> int:
+        if view not in self._views:
+            self._views[view] = _View(self._solver.variable())
+        self._solver.add(self._letters_that_look_alike_act_alike(view))
+        return self._views[view].holds
+
+    def _used_entries(self, model: list[int]) -> Table:
+        """Those that no word uses are arbitrary, and would mislead."""
         table: list[dict[int, Entry]] = [{} for _ in self._states]
-        for word in self.words:
+        for word in self._words:
             self.meter.charge(3 * len(word.letters))
             state, in_call = 0, None
             for letter in word.letters:
@@ -94,6 +115,18 @@ class Formula:
             yield (action.target[state],)
             if action.call:
                 yield (action.call[None],)
+
+    def _letters_that_look_alike_act_alike(self, mask: int) -> Clauses:
+        """For the letters that are new since the view was last used."""
+        view = self._views[mask]
+        for letter, column in list(self._columns.items())[view.letters :]:
+            look = self._problem.sample.masks[letter] & mask
+            if not look:
+                yield from ((-view.holds, *clause) for clause in self._every_state_stays(column))
+            elif (first := view.first_column.setdefault(look, column)) is not column:
+                for action, same in zip(column, first, strict=True):
+                    yield from ((-view.holds, -same.target[to], action.target[to]) for to in self._targets)
+        view.letters = len(self._columns)
 
 
 def _read(action: Action, model: list[int]) -> Entry:

@@ -6,32 +6,23 @@ as in the benchmarks of DFA learning. SAT is where they are long and sparse, as 
 
 from __future__ import annotations
 
-from rmlearn.learn.candidates import Candidate, renumbered
+from contextlib import suppress
+
+from rmlearn.learn.candidates import Candidate, size
 from rmlearn.learn.effort import SECOND, Meter
 from rmlearn.learn.problem import Problem
-from rmlearn.learn.sample import Word
+from rmlearn.learn.solver import TooLarge
 from rmlearn.learn.table.clique import clique
-from rmlearn.learn.table.formula import Formula, needed_finals
+from rmlearn.learn.table.formula import needed_finals
 from rmlearn.learn.table.merging import Merging
-from rmlearn.learn.table.rules import Speller
-from rmlearn.learn.table.tree import Tree
-from rmlearn.model.traces import Outcome
+from rmlearn.learn.table.shares import Share
+from rmlearn.learn.table.solving import Solving
+from rmlearn.learn.table.trimming import trimmed
 
 _TURN = SECOND // 10
 _FAVOUR = 6
 """The method that settled the last rung gets this many times the work of the other."""
-
-
-class _Share(Meter):
-    """One method's part of the work."""
-
-    def __init__(self, whole: Meter) -> None:
-        super().__init__(whole.clock)
-        self._whole = whole
-
-    def charge(self, work: int) -> None:
-        self.spent += work
-        self._whole.charge(work)
+_WORK_FOR_SHORTER_RULES = SECOND // 10
 
 
 class TableLadder:
@@ -40,83 +31,76 @@ class TableLadder:
     def __init__(self, problem: Problem, meter: Meter) -> None:
         self.problem, self.meter = problem, meter
         self.lower_bound = 1
-        self._counterexamples: list[Word] = []
+        self._methods: list[Merging | Solving] = []
+        """The favoured one first."""
         self._states = 0
         """Those of the current rung, less the final ones that every machine needs."""
-        self._merging: Merging | None = None
-        self._formula: Formula | None = None
-        self._favours_merging = True
-        self._credit_of_merging = 0
+        self._lead = 0
+        """How far the favoured method has run ahead of its share."""
+        self._share: Share | None = None
 
     def climb(self, limit: float) -> Candidate | None:
         """Find a fitting candidate with fewer states than the limit, or else raise the lower bound."""
-        if self.lower_bound >= limit:
+        before, finals = self.lower_bound, len(needed_finals(self.problem))
+        if before < limit and not self._methods:
+            self.lower_bound = max(before, finals + self._prepare())
+        if before >= limit or self.lower_bound > before:
             return None
-        finals = len(needed_finals(self.problem))
-        if (floor := finals + self._evident_states()) > self.lower_bound:
-            self.lower_bound = floor
-            return None
-        self._step_onto(self.lower_bound - finals)
+        if self._states != self.lower_bound - finals:
+            self._states, self._lead = self.lower_bound - finals, 0
+            for method in self._methods:
+                method.allow(self._states)
         if (candidate := self._take_turns()) is None:
             self.lower_bound += 1
-        return candidate
+            return None
+        return self._shortened(candidate)
 
     def detach(self) -> None:
         """Drop the solver, which cannot be pickled. It is built anew from the counterexamples when it is needed."""
-        self._formula = None
+        self._share = None
+        for method in self._methods:
+            if isinstance(method, Solving):
+                method.detach()
 
-    def _evident_states(self) -> int:
-        # With callees a prefix may end within a call, and so need no state of this machine.
-        if self.problem.callees or self._merging is not None:
-            return 1
+    def _prepare(self) -> int:
+        """Returns how many inner states are plainly needed."""
         self.meter.check()
-        tree = Tree(self.problem, self.meter)
-        self._merging = Merging(tree)
-        return len(clique(tree, self.meter))
-
-    def _step_onto(self, states: int) -> None:
-        if states != self._states:
-            self._states, self._formula, self._credit_of_merging = states, None, 0
-            if self._merging is not None:
-                self._merging.allow(states)
+        solving = Solving(self.problem, self.meter)
+        if self.problem.callees:
+            self._methods = [solving]
+            return 1  # No clique counts here: a prefix that ends within a call needs no state of this machine.
+        merging = Merging(self.problem, self.meter)
+        members = clique(merging.tree, self.meter)
+        self._methods = [merging, solving]
+        return len(members)
 
     def _take_turns(self) -> Candidate | None:
+        self._share = share = self._share or Share(self.meter)
         while True:
             self.meter.check()
-            merging = self._merging if self._credit_of_merging + self._favours_merging > 0 else None
-            merges, before = merging is not None, self.meter.spent
-            share = _Share(self.meter) if merging else self._formula_of_this_rung().meter
-            with share.allowing(min(self.meter.left, _TURN)):
-                candidate = self._merge(merging, share) if merging else self._solve(self._formula_of_this_rung())
-                self._favours_merging = merges
-                return candidate
-            cost = (self.meter.spent - before) * (1 if merges == self._favours_merging else _FAVOUR)
-            self._credit_of_merging += -cost if merges else cost
+            method, before = self._methods[-1 if self._lead > 0 else 0], share.spent
+            try:
+                with share.allowing(min(self.meter.left, _TURN)):
+                    candidate = method.find(share)
+                    self._methods.sort(key=lambda other: other is not method)
+                    return candidate
+            except TooLarge:
+                self.detach()
+                if len(self._methods) == 1:
+                    raise
+                self._methods.remove(method)
+            self._lead += (share.spent - before) * (1 if method is self._methods[0] else -_FAVOUR)
 
-    def _merge(self, merging: Merging, meter: Meter) -> Candidate | None:
-        while (table := merging.solve(meter)) is not None:
-            candidate = Speller(self.problem, meter).rules(table)
-            if (word := self.problem.counterexample(candidate, meter)) is None:
-                return renumbered(candidate)
-            merging.add(word)
-        return None
-
-    def _formula_of_this_rung(self) -> Formula:
-        if self._formula is None:
-            # Short goals come first, because they pin down the numbering of the states soonest.
-            self._counterexamples.sort(key=lambda word: (word.outcome is not Outcome.GOAL, len(word.letters)))
-            self._formula = Formula(self.problem, self._states, _Share(self.meter))
-        return self._formula
-
-    def _solve(self, formula: Formula) -> Candidate | None:
-        speller = Speller(self.problem, formula.meter)
-        while True:
-            for word in self._counterexamples[len(formula.words) :]:
-                formula.meter.check()
-                formula.add(word)
-            if (table := formula.solve()) is None:
-                return None
-            candidate = speller.rules(table)
-            if (missed := self.problem.counterexample(candidate, formula.meter)) is None:
-                return renumbered(candidate)
-            self._counterexamples.append(missed)
+    def _shortened(self, candidate: Candidate) -> Candidate:
+        """This may overdraw the meter by a little, so that a machine in hand is never put down."""
+        found, share = [candidate], Share(self.meter)
+        if isinstance(self._methods[0], Merging):
+            # Merging gives each letter whichever move has the most evidence, even where staying would do.
+            with suppress(TooLarge), share.allowing(_WORK_FOR_SHORTER_RULES):
+                solving = Solving(self.problem, share)
+                solving.allow(self._states)
+                found += filter(None, [solving.guess(share)])
+        for index, rules in enumerate(found):
+            with share.allowing(_WORK_FOR_SHORTER_RULES):
+                found[index] = trimmed(rules, self.problem, share)
+        return min(found, key=size)

@@ -10,9 +10,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from rmlearn.learn.candidates import Candidate
 from rmlearn.learn.effort import Meter
-from rmlearn.learn.sample import Word
-from rmlearn.learn.table.rules import Entry, Table
+from rmlearn.learn.problem import Problem
+from rmlearn.learn.table.rules import Entry, Speller, Table
 from rmlearn.learn.table.tree import ROOT, Tree
 
 _WORK_PER_EDGE = 4
@@ -33,21 +34,28 @@ class _Choice:
 
 
 class Merging:
-    """The tables with up to so many inner states that fit a tree. Plain data, so that it can be pickled."""
+    """The machines with up to so many inner states and no call. Plain data, so that it can be pickled."""
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+    def __init__(self, problem: Problem, meter: Meter) -> None:
+        self._problem = problem
+        self.tree = Tree(problem, meter)
         self.allow(1)
 
     def allow(self, states: int) -> None:
         self._states = states
         self._start_again()
 
-    def add(self, word: Word) -> None:
-        self._start_again()
-        self.tree.add(word)
+    def find(self, meter: Meter) -> Candidate | None:
+        """Where the tree holds only part of the sample, it grows by the words that candidates misjudge."""
+        while (table := self._next_table(meter)) is not None:
+            candidate = Speller(self._problem, meter).rules(table)
+            if (word := self._problem.counterexample(candidate, meter)) is None:
+                return candidate
+            self._start_again()
+            self.tree.add(word, meter)
+        return None
 
-    def solve(self, meter: Meter) -> Table | None:
+    def _next_table(self, meter: Meter) -> Table | None:
         while not self._is_exhausted and not self.tree.is_contradictory:
             meter.check()
             if (choice := self._tightest_choice(meter)) is None:

@@ -38,7 +38,7 @@ _STAYING = Entry(None, STAY)
 class Speller:
     def __init__(self, problem: Problem, meter: Meter) -> None:
         self._meter = meter
-        self._ignores_empty_steps = problem.ignores_empty_steps
+        self._problem = problem
         self._everything = (1 << len(problem.sample.masks)) - 1
         self._letters_with = [0] * len(problem.sample.propositions)
         for letter, mask in enumerate(problem.sample.masks):
@@ -88,8 +88,8 @@ class Speller:
         """A rule that takes no barred letter, and the wanted letters that it takes."""
         line = Line(source, 0, 0, entry.call, entry.target)
         barred &= self._starts[entry.call]
-        if self._ignores_empty_steps:
-            barred |= self._starts[entry.call] & 1 << EMPTY
+        if needs_positive_literal(self._problem, entry.call):
+            barred |= 1 << EMPTY
         still_barred = barred
         while still_barred:
             bit, is_present = self._best_literal(wanted, still_barred)
@@ -99,7 +99,7 @@ class Speller:
         # An early literal may have been made needless by later ones.
         for bit in _bits(line.present | line.absent):
             shorter = line._replace(present=line.present & ~(1 << bit), absent=line.absent & ~(1 << bit))
-            if not self._letters_taken_by(shorter) & barred:
+            if not self._letters_in_guard(shorter) & barred:
                 line = shorter
         return line, self._letters_taken_by(line)
 
@@ -116,12 +116,20 @@ class Speller:
         return best
 
     def _letters_taken_by(self, line: Line) -> int:
-        letters = self._starts[line.call]
+        return self._starts[line.call] & self._letters_in_guard(line)
+
+    def _letters_in_guard(self, line: Line) -> int:
+        letters = self._everything
         for bit in _bits(line.present):
             letters &= self._letters_with[bit]
         for bit in _bits(line.absent):
             letters &= ~self._letters_with[bit]
         return letters
+
+
+def needs_positive_literal(problem: Problem, call: str | None) -> bool:
+    """To keep a rule with that call in the problem's class."""
+    return problem.ignores_empty_steps and (call is None or not problem.callee[call].ignores_empty_steps)
 
 
 def _demands(state: int, row: dict[int, Entry]) -> _Demands:

@@ -31,11 +31,11 @@ class Tree:
         self._ignores_empty_steps = problem.ignores_empty_steps
         self._trail: list[tuple[dict[int, int], int, int | None]] = []
         for word in _affordable(problem.sample.words):
-            meter.charge(_WORK_PER_STEP * len(word.letters))
-            self.add(word)
+            self.add(word, meter)
 
-    def add(self, word: Word) -> None:
+    def add(self, word: Word, meter: Meter) -> None:
         """Only while nothing is merged."""
+        meter.charge(_WORK_PER_STEP * len(word.letters))
         letters = [letter for letter in word.letters if letter != EMPTY or not self._ignores_empty_steps]
         final = FINAL_STATE.get(word.outcome)
         if final is not None and self._ignores_empty_steps and word.letters[-1] == EMPTY:
