@@ -16,6 +16,7 @@ from rmlearn.learn.problem import Problem
 from rmlearn.learn.table.rules import Entry, Speller, Table
 from rmlearn.learn.table.tree import ROOT, Tree
 
+_BLUE_NODES_COMPARED = 64
 _WORK_PER_EDGE = 4
 
 
@@ -75,7 +76,7 @@ class Merging:
         tree, red = self.tree, self._red
         refused = dict(self._choices[-1].refused) if self._choices else {}
         best: _Choice | None = None
-        for parent, letter, blue in self._blue_edges(meter):
+        for parent, letter, blue in self._blue_edges(meter)[:_BLUE_NODES_COMPARED]:
             merges: list[tuple[int, int]] = []
             for state, node in enumerate(red):
                 if refused.get(blue, 0) >> state & 1:

@@ -17,6 +17,7 @@ from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import EMPTY
 
 _WORK_PER_LITERAL_TRIED = 3
+_WORK_PER_LETTER = 15
 
 
 class Entry(NamedTuple):
@@ -37,6 +38,7 @@ _STAYING = Entry(None, STAY)
 
 class Speller:
     def __init__(self, problem: Problem, meter: Meter) -> None:
+        meter.charge(_WORK_PER_LETTER * len(problem.sample.masks))
         self._meter = meter
         self._problem = problem
         self._everything = (1 << len(problem.sample.masks)) - 1
