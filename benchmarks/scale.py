@@ -51,9 +51,7 @@ def write(path: Path, draw: Draw, traces: int, horizon: int) -> int:
 
 
 def table(cases: list[tuple[Draw, int, int, int]], path: Path) -> None:
-    print(
-        "| Traces | Steps | Propositions | Size | Lower bound | MiB | Seconds | Ratio |\n|--:|--:|--:|--:|--:|--:|--:|--:|"
-    )
+    print("| Traces | Steps | Propositions | Size | Lower bound | MiB | Seconds | Ratio |\n" + "|--:" * 8 + "|")
     first = None
     for draw, propositions, traces, horizon in cases:
         steps = write(path, draw, traces, horizon)

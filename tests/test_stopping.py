@@ -32,6 +32,7 @@ def test_a_run_that_solves_nothing_leaves_the_old_file(cli, tmp_path, noise):
 
 def test_without_a_limit_the_run_ends_when_bounds_stop_moving(monkeypatch):
     monkeypatch.setattr(task, "_PATIENCE_WITHOUT_A_MACHINE", 1_000_000)
+    monkeypatch.setattr(task, "_STARTS_WITHOUT_A_MACHINE", 1)
     result = rmlearn.fit(coin_flips())
     assert (result.solved, result.timed_out) == (False, False)
     assert result.tasks["noise"].lower_bound > 4
@@ -39,7 +40,8 @@ def test_without_a_limit_the_run_ends_when_bounds_stop_moving(monkeypatch):
 
 def test_a_formula_that_outgrows_memory_ends_the_search(monkeypatch):
     monkeypatch.setattr(solver, "MAX_CLAUSES", 5_000)
-    result = rmlearn.fit(coin_flips(), time_limit=100)
+    monkeypatch.setattr(task, "_STARTS_WITHOUT_A_MACHINE", 0)
+    result = rmlearn.fit(coin_flips())
     assert (result.solved, result.timed_out) == (False, False)
 
 

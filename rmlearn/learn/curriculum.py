@@ -28,7 +28,6 @@ from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Fit, Machine
 
-_TURNS_BEFORE_ROUNDS = 2
 _GOALS_THAT_SHOW_DIFFICULTY = 40
 
 
@@ -62,11 +61,12 @@ class Curriculum:
         while True:
             before = self.library
             waiting = [name for name in self._tasks if self._is_open(name)]
-            is_fresh = any(self._tasks[name].turns < _TURNS_BEFORE_ROUNDS for name in waiting)
-            if is_fresh or (is_arriving and self._callable is not None and not has_had_rounds):
+            all_get_turns = is_arriving and self._callable is not None and not has_had_rounds
+            if all_get_turns or any(self._tasks[name].wants_a_turn for name in waiting):
                 for name in filter(self._is_open, self._tasks):
-                    self._report(name, self.standings[name].lower_bound)
-                    self._tasks[name].take_turn()
+                    if all_get_turns or self._tasks[name].wants_a_turn:
+                        self._report(name, self.standings[name].lower_bound)
+                        self._tasks[name].take_turn()
             elif waiting:
                 self._round(waiting, workers)
                 has_had_rounds = True

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 SECOND = 12_000_000
-"""Units of work in about a second. One unit is one propagation in the SAT solver."""
+"""Units of work in about a second. One unit is one propagation in a small SAT formula."""
 
 
 class OutOfWork(Exception):

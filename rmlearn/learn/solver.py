@@ -21,6 +21,7 @@ MAX_CLAUSES = 20_000_000
 """Keeps a formula within about a gibibyte."""
 
 _WORK_PER_CLAUSE = 6
+_CLAUSES_THAT_DOUBLE_THE_COST = 200_000
 _CLAUSES_BETWEEN_CLOCK_CHECKS = 20_000
 _WORK_BETWEEN_CLOCK_CHECKS = SECOND // 10
 
@@ -68,10 +69,12 @@ class Solver:
         """A model, in which entry v is positive if variable v holds, or None if there is none."""
         while True:
             self.meter.check()
-            self._sat.prop_budget(int(min(self.meter.left, _WORK_BETWEEN_CLOCK_CHECKS)) + 1)
+            # A formula that outgrows the processor's caches propagates more slowly.
+            cost = min(1 + self._clauses / _CLAUSES_THAT_DOUBLE_THE_COST, 4)
+            self._sat.prop_budget(int(min(self.meter.left, _WORK_BETWEEN_CLOCK_CHECKS) / cost) + 1)
             answer = self._sat.solve_limited(assumptions, expect_interrupt=True)  # Which releases the GIL.
             before, self._propagations = self._propagations, self._sat.accum_stats()["propagations"]
-            self.meter.charge(self._propagations - before)
+            self.meter.charge(int((self._propagations - before) * cost))
             if answer is not None:
                 return [0, *self._sat.get_model()] if answer else None
 

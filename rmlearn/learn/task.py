@@ -8,9 +8,9 @@ it was found, and each bound is reported with the scope in which it was proved.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from rmlearn.learn import ties
 from rmlearn.learn.candidates import Candidate, calls, size
@@ -30,13 +30,15 @@ from rmlearn.learn.workers import Job
 from rmlearn.model.machines import Machine
 
 _TURN = 0.4 * SECOND
+_TURNS_BEFORE_ROUNDS = 2
 _SIDE_SHARE = 0.2
 _WORK_FOR_A_SEQUENCE = 0.2 * SECOND
 _WORK_FOR_FEWER_PROPOSITIONS = 1.5 * SECOND
 _WORK_FOR_A_REPAIR = 1 * SECOND
 _FIRST_ROUND = 2 * SECOND
 _GROWTH_PER_ROUND = 1.6
-_LONGEST_START = 8 * SECOND
+_LONGEST_START = 6 * SECOND
+_START_TO_CONFIRM = 0.9 * SECOND
 _MOST_STARTS_PER_ROUND = 32
 _PATIENCE_WITHOUT_A_MACHINE = 20 * SECOND
 _PATIENCE_FOR_THE_LAST_RUNG = 12 * SECOND
@@ -51,7 +53,7 @@ class Task:
         self, standing: Standing, settings: Settings, earlier: Machine | None, report: Callable[[int], None]
     ) -> None:
         self.standing, self._settings, self._earlier, self._report = standing, settings, earlier, report
-        self.turns = 0
+        self._turns: Counter[Scope] = Counter()
         self._rounds = 0
         self._draft: Candidate = ()
         self._keeps_earlier = False
@@ -62,12 +64,17 @@ class Task:
 
     @property
     def is_open(self) -> bool:
-        return self._wants_to_climb() or (self._rounds > 0 and self._wants_to_search())
+        # A machine that turns have found and left does not by itself call for workers.
+        return self._wants_to_climb() or ((self._rounds > 0 or self.standing.best is None) and self._wants_to_search())
+
+    @property
+    def wants_a_turn(self) -> bool:
+        return self._turns[self.standing.main_scope] < _TURNS_BEFORE_ROUNDS
 
     def take_turn(self) -> None:
         """A short spell in this process, which is all that most tasks need."""
         standing = self.standing
-        self.turns += 1
+        self._turns[standing.main_scope] += 1
         if not standing.sample.has_endings:
             standing.proofs.record(Scope(False, standing.offer.names), standing.lower_bound)
             standing.propose(())
@@ -85,24 +92,20 @@ class Task:
 
     def jobs(self, leads: bool) -> list[Job]:
         """A longer round, for a task that its turns did not settle. The one that `leads` keeps its live solver."""
-        standing, main = self.standing, self.standing.main_scope
         self._try_the_earlier_machine()
+        standing, main = self.standing, self.standing.main_scope
         allowance = _FIRST_ROUND * _GROWTH_PER_ROUND ** min(self._rounds, 30)
         jobs = []
         if climbs := self._wants_to_climb():
             jobs.append(self._climb_job(main, min(allowance, self._patience_left()), leads))
         if self._wants_to_search():
-            is_pressing = standing.best is None or self._settings.persist
-            each = 0.75 * (min(allowance, _LONGEST_START) if is_pressing else _FIRST_ROUND)
-            starts = 1 if self._rounds == 0 else min(2 * math.ceil(allowance / _LONGEST_START), _MOST_STARTS_PER_ROUND)
-            jobs += [self._search_job(each) for _ in range(starts)]
+            jobs += map(self._search_job, self._starts_of_this_round(allowance))
         if climbs and self._rounds > 0 and (standing.best is None or self._settings.persist):
             jobs += [self._climb_job(scope, allowance * share, False) for scope, share in self._side_scopes().items()]
-        if climbs and leads:
-            # Its own merge comes first, and settles the task for the rest.
-            lead, limit = standing.climbs[main], standing.limit
+        if climbs:
+            first, limit = jobs[0], standing.limit
             for job in jobs[1:]:
-                job.is_needless = lambda: lead.has_reached(limit)
+                job.is_needless = lambda: first.result is not None and first.result.has_reached(limit)
         self._rounds += 1
         return jobs
 
@@ -120,6 +123,15 @@ class Task:
         if standing.is_settled(scope) and standing.is_settled(standing.main_scope._replace(ignores_empty_steps=False)):
             self._look_once(scope._replace(ignores_empty_steps=False), 0.1)
         self.wrap_up()
+
+    def _starts_of_this_round(self, allowance: float) -> list[float]:
+        """The work of each. Together they keep a second core about as busy as the exact search keeps the first."""
+        if self._rounds == 0:
+            return [0.75 * allowance]
+        if self.standing.best is not None and not self._settings.persist:
+            return [_START_TO_CONFIRM] * _STARTS_WITHOUT_GAIN
+        pairs = min(math.ceil(0.75 * allowance / _LONGEST_START), _MOST_STARTS_PER_ROUND // 2)
+        return [min(0.75 * allowance, _LONGEST_START)] * 2 * pairs
 
     def _side_scopes(self) -> dict[Scope, float]:
         main, names = self.standing.main_scope, self.standing.offer.names
@@ -168,12 +180,16 @@ class Task:
 
         def merge(result: Climb | None) -> None:
             if standing.climbs.get(scope) is climb:  # Or else a callee has changed meanwhile.
-                if result is None and not is_local and not self._settings.clock.has_stopped():
+                if result is None and not self._settings.clock.has_stopped():
                     climb.is_too_large = True  # It keeps killing workers, most likely for want of memory.
                 standing.absorb(scope, result or climb)
 
+        def run_here() -> Climb:
+            climb.run(standing.limit, allowance, on_rung=self._report)
+            return climb
+
         if is_local:
-            return Job(partial(climb.run, standing.limit, allowance, on_rung=self._report), merge, is_local=True)
+            return Job(run_here, merge, is_local=True)
         climb.ladder.detach()
         return Job(ClimbUnit(climb, standing.limit, allowance), merge)
 
@@ -241,6 +257,7 @@ class Task:
                 allowance = self._long_shot(effort)
                 # A rung costs about twice all those below it, so one that is started late would not be finished.
                 self._climb(scope, allowance - climb.spent, reserve=allowance * 2 / 3)
+                climb.ladder.detach()
 
     def _long_shot(self, effort: float) -> float:
         return effort * (self._settings.slack + min(self.standing.climb(self.standing.main_scope).spent, SECOND))

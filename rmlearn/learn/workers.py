@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from rmlearn.learn.effort import Clock
 _ATTEMPTS = 4
 _SECONDS_BETWEEN_LOOKS = 0.03
 _SECONDS_TO_HAND_IN = 0.4
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Job:
     """It runs in this process, because it holds a live solver."""
     is_needless: Callable[[], bool] = lambda: False
     """May turn true while the round runs, but must then be the same at its end whatever the timing."""
+    result: Any = None
 
 
 class Workers:
@@ -43,27 +46,34 @@ class Workers:
         import loky
 
         with ThreadPoolExecutor(self._jobs or loky.cpu_count()) as threads:
-            results = list(threads.map(self._result, jobs))
-        for job, result in zip(jobs, results, strict=True):
+            list(threads.map(self._do, jobs))
+        for job in jobs:
             if not job.is_needless():
-                job.merge(result)
+                job.merge(job.result)
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().shutdown(kill_workers=True)
 
-    def _result(self, job: Job) -> Any:
-        for _ in range(_ATTEMPTS):
+    def _do(self, job: Job) -> None:
+        """A unit gives the same result wherever it runs, so one that is lost is simply run again."""
+        for attempt in range(_ATTEMPTS):
             if self._clock.has_stopped() or job.is_needless():
-                break
+                return
+            if self._executor is not None and not job.is_local and attempt == 0:
+                try:
+                    job.result = self._wait_for(self._executor.submit(job.unit), job)
+                    return
+                except Exception as error:
+                    warnings.warn(f"the executor failed, so a unit is run locally: {error!r}", RuntimeWarning, 2)
             # A worker of a multiprocessing pool may not start processes of its own.
-            if job.is_local or (self._executor is None and multiprocessing.current_process().daemon):
-                return job.unit()
-            with suppress(BrokenExecutor):  # A worker was killed. The unit gives the same result when run again.
-                if self._executor is not None:
-                    return self._wait_for(self._executor.submit(job.unit), job)
-                return self._in_own_process(job)
-        return None
+            elif job.is_local or multiprocessing.current_process().daemon:
+                job.result = job.unit()
+                return
+            else:
+                with suppress(BrokenExecutor):
+                    job.result = self._in_own_process(job)
+                    return
 
     def _in_own_process(self, job: Job) -> Any:
         """Each process has an executor to itself, so that killing it costs one unit only."""
@@ -94,9 +104,6 @@ class Workers:
                     future.cancel()
                 return None
         return future.result()
-
-
-_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from rmlearn.learn.table.rules import Entry, Speller
 
 _MOST_WORDS = 800
 _MOST_STEPS = 120_000
-_STEPS_READ_PER_UNIT_OF_WORK = 50
+_RUNS_READ_PER_UNIT_OF_WORK = 34
 _WORK_PER_MOVE = 15
 _WORK_PER_SLICE = SECOND // 20
 _FINAL_STATE = {REACHES_GOAL: ACCEPT, DIES: REJECT}
@@ -64,7 +64,7 @@ class Annealer:
             self._count, self._states, read = kernel.anneal(
                 self._steps, self._rules, self._count, self._states, weights, dice, self._n_log_n
             )
-            work = read // _STEPS_READ_PER_UNIT_OF_WORK + len(dice) * _WORK_PER_MOVE
+            work = read // _RUNS_READ_PER_UNIT_OF_WORK + len(dice) * _WORK_PER_MOVE
             self._meter.charge(work)
             moves -= in_slice
             in_slice = max(10, _WORK_PER_SLICE * len(dice) // work)

@@ -26,6 +26,8 @@ _NATS_PER_KIND = 2
 class Steps(NamedTuple):
     bounds: Array
     """Word w is steps bounds[w] to bounds[w + 1]."""
+    runs_before: Array
+    """By word, how many runs of one letter come before it: a run costs the search as much as a step."""
     ending: Array
     """By word."""
     letter: Array
@@ -98,6 +100,7 @@ def pack(problem: Problem, words: Sequence[Word], present: Array, kind: Array) -
                 row[first + np.array(starts)] = first + end if how is GOAL else -(first + end)
     return Steps(
         bounds=bounds,
+        runs_before=np.searchsorted(run_starts, bounds),
         ending=np.array([_ENDING[word.outcome] for word in words], np.int32),
         letter=letter,
         run_end=run_end.astype(np.int32),

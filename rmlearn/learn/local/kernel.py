@@ -243,7 +243,7 @@ def _tidy(draft: Array, count: int, states: int, endings: Array, rules: Array) -
 def anneal(
     steps: Steps, rules: Array, count: int, states: int, weights: Weights, dice: Array, n_log_n: Array
 ) -> tuple[int, int, int]:
-    """Try a move per row of dice but the first, in place. Returns the numbers of rules, states and steps read."""
+    """Try a move per row of dice but the first, in place. Returns the numbers of rules, states and runs read."""
     draft = np.zeros((MAX_RULES + 1, 5), np.int32)
     table = np.zeros((MAX_STATES, steps.holds.shape[1]), np.int32)
     endings = np.zeros((MAX_STATES, steps.kinds + len(steps.starts), 3), np.int32)
@@ -270,7 +270,7 @@ def anneal(
         for stage in range(_STAGES):
             upto = words >> 2 * (_STAGES - 1 - stage)
             spoiled += replay(steps, table, done, upto, endings, events)
-            read += steps.bounds[upto] - steps.bounds[done]
+            read += steps.runs_before[upto] - steps.runs_before[done]
             done = upto
             drafted[stage] = _surprise(states + 1, endings, events, n_log_n, weights) + 8 * weights.endings * spoiled
             if drafted[stage] > current[stage] + leeway + (2 * weights.size if stage < _STAGES - 1 else np.inf):

@@ -1,0 +1,141 @@
+"""`rmlearn fit --flat` beside AALpy's state merging and dfa-identify: time, states and test accuracy.
+
+    pip install ".[benchmarks]"
+    python benchmarks/flat.py CORPUS [WORLD/TASK...] [--timeout SECONDS] [--plot FILE]
+
+With --draws N it instead runs rmlearn alone, on N fresh splits of each task's episodes, each with its own seed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import peer
+from measure import FIT, timed
+
+import rmlearn
+
+TASKS = (
+    *("craft/quill", "craft/book", "water/rg-and-bc", "craft/milk-bucket-and-sugar", "craft/map"),
+    *("water/rgb-and-cmy", "craft/cake", "craft-lava/cake", "craft/book-and-quill", "craft/ten-papers"),
+)
+
+
+class Result(NamedTuple):
+    seconds: float
+    states: int = 0
+    accuracy: float = 0
+    remark: str = ""
+
+    def __str__(self) -> str:
+        figures = [f"{self.seconds:.1f} s", str(self.states), f"{self.accuracy:.1%}"] if self.states else []
+        return ", ".join([*figures, *filter(None, [self.remark])])
+
+
+def with_rmlearn(train: Path, test: list[rmlearn.Trace], seed: int = 0) -> Result:
+    run = timed([*FIT, train, "--flat", "--json", "--seed", seed], exit_codes=(0, 3))
+    if (document := json.loads(run.output)["library"]) is None:
+        return Result(run.seconds, remark="none found")
+    library = rmlearn.from_json(json.dumps(document))
+    (machine,) = library.machines.values()
+    accuracy = 1 - len(rmlearn.verify(library, test).mismatches) / len(test)
+    return Result(run.seconds, len(machine.states), accuracy, "proved" if machine.fit and machine.fit.proved else "")
+
+
+def with_peer(name: str, train: Path, test: list[rmlearn.Trace], timeout: float) -> Result:
+    started = time.perf_counter()
+    try:
+        run = subprocess.run([sys.executable, peer.__file__, name, train], capture_output=True, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        return Result(timeout, remark=f"over {timeout:g} s")
+    seconds = time.perf_counter() - started
+    if run.returncode:
+        return Result(seconds, remark="fails")
+    automaton = json.loads(run.stdout)
+    return Result(seconds, len(automaton), statistics.fmean(peer.fits(automaton, t, name == "AALpy") for t in test))
+
+
+def files(corpus: Path, task: str) -> tuple[Path, Path]:
+    world, name = task.split("/")
+    train, test = (next((corpus / world / part).glob(f"{name}.jsonl*")) for part in ("train", "test"))
+    return train, test
+
+
+def compare(corpus: Path, tasks: list[str], timeout: float) -> dict[str, list[Result]]:
+    print(f"| Task | rmlearn | {' | '.join(peer.NAMES)} |\n|---|---|---|---|")
+    results = {}
+    for task in tasks:
+        train, test_file = files(corpus, task)
+        test = rmlearn.read_traces(test_file)
+        results[task] = [with_rmlearn(train, test), *(with_peer(name, train, test, timeout) for name in peer.NAMES)]
+        print(f"| {task} | {' | '.join(map(str, results[task]))} |", flush=True)
+    return results
+
+
+def redraw(corpus: Path, tasks: list[str], draws: int, train: Path) -> None:
+    print(
+        "| Task | Proved | Most states | Lowest test accuracy | Median seconds | Most seconds |\n|---"
+        + "|--:" * 5
+        + "|"
+    )
+    for task in tasks:
+        episodes, results = rmlearn.read_traces(*files(corpus, task)), []
+        for seed in range(1, draws + 1):
+            random.Random(seed).shuffle(episodes)
+            half = len(episodes) // 2
+            records = (
+                {"task": t.task, "outcome": t.outcome, "trace": list(map(sorted, t.labels))} for t in episodes[:half]
+            )
+            train.write_text("".join(json.dumps(record) + "\n" for record in records))
+            results.append(with_rmlearn(train, episodes[half:], seed))
+        seconds, states, accuracies, remarks = zip(*results, strict=True)
+        quality = f"{remarks.count('proved')}/{draws} | {max(states)} | {min(accuracies):.1%}"
+        print(f"| {task} | {quality} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |", flush=True)
+
+
+def plot(results: dict[str, list[Result]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 4.2), layout="constrained")
+    times, accuracies = figure.subplots(1, 2, sharey=True)
+    for column, name in enumerate(("rmlearn", *peer.NAMES)):
+        rows = {n + 0.27 * (column - 1): row[column] for n, row in enumerate(results.values())}
+        done = {y: result for y, result in rows.items() if result.states}
+        times.barh(list(done), [result.seconds for result in done.values()], 0.25, label=name, color=f"C{column}")
+        accuracies.barh(list(done), [100 * result.accuracy for result in done.values()], 0.25, color=f"C{column}")
+        for y in rows.keys() - done.keys():
+            times.text(0.2, y, rows[y].remark, va="center", fontsize=6, color=f"C{column}")
+    times.set(xlabel="seconds", yticks=range(len(results)), yticklabels=list(results), ylim=(len(results) - 0.5, -0.5))
+    accuracies.set(xlabel="test accuracy, %", xlim=(0, 100))
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("tasks", nargs="*", default=list(TASKS))
+    parser.add_argument("--timeout", type=float, default=30, help="for each peer")
+    parser.add_argument("--plot", type=Path)
+    parser.add_argument("--draws", type=int)
+    options = parser.parse_args()
+    if options.draws:
+        with tempfile.TemporaryDirectory() as folder:
+            redraw(options.corpus, options.tasks, options.draws, Path(folder) / "train.jsonl")
+        return
+    results = compare(options.corpus, options.tasks, options.timeout)
+    if options.plot:
+        plot(results, options.plot)
+
+
+if __name__ == "__main__":
+    main()
