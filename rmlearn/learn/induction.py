@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rmlearn.learn.actions import Actions
 from rmlearn.learn.candidates import Candidate, renumbered
-from rmlearn.learn.effort import Meter
+from rmlearn.learn.effort import SECOND, Meter
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.pruning import prune
 from rmlearn.learn.runs import Runs
@@ -15,13 +15,18 @@ from rmlearn.learn.slots import Slots
 from rmlearn.learn.solver import Solver
 from rmlearn.model.traces import Outcome
 
+_WORK_BEFORE_CADICAL = 0.6 * SECOND
+_LARGEST_FOR_CADICAL = 2_000_000
+
 
 class Formula:
     """The machines of up to `size` that fit the counterexamples. It appends those it finds to the list it was given."""
 
     def __init__(self, problem: Problem, size: int, counterexamples: list[Word], meter: Meter) -> None:
         self.problem = problem
-        self._solver = Solver(meter)
+        # Each rung takes longer than all before it. CaDiCaL's slices could overrun the clock on very long words.
+        is_short = sum(len(word.letters) for word in counterexamples) * size**2 < _LARGEST_FOR_CADICAL
+        self._solver = Solver(meter, for_long_proof=meter.spent > _WORK_BEFORE_CADICAL and is_short)
         self.slots = Slots(self._solver, problem, size)
         prune(self.slots)
         self._runs = Runs(self._solver, problem, self.slots.states, Actions(self.slots).on)

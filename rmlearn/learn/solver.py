@@ -1,7 +1,7 @@
-"""The SAT solver, metered.
+"""The SAT solvers, metered.
 
-It is MiniSat: our formulas are solved many times over with a few clauses added, and mostly in milliseconds, so
-the inprocessing of newer solvers costs more than it saves. It also takes a budget of propagations, our unit of work.
+Most formulas are solved many times over with a few clauses added, in milliseconds, and there MiniSat is the fastest.
+On proofs that take seconds or more, CaDiCaL's inprocessing pays for itself several times over.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, count, islice
 
 from pysat.card import ITotalizer
-from pysat.solvers import MinisatGH
+from pysat.solvers import Cadical153, MinisatGH
 
 from rmlearn.learn.effort import SECOND, Meter
 
@@ -31,9 +31,9 @@ class TooLarge(Exception):
 
 
 class Solver:
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, meter: Meter, for_long_proof: bool = False) -> None:
         self.meter = meter
-        self._sat = MinisatGH()
+        self._sat = Cadical153() if for_long_proof else MinisatGH()
         self._numbers = count(1)
         self._clauses = 0
         self._propagations = 0
@@ -71,12 +71,19 @@ class Solver:
             self.meter.check()
             # A formula that outgrows the processor's caches propagates more slowly.
             cost = min(1 + self._clauses / _CLAUSES_THAT_DOUBLE_THE_COST, 4)
-            self._sat.prop_budget(int(min(self.meter.left, _WORK_BETWEEN_CLOCK_CHECKS) / cost) + 1)
-            answer = self._sat.solve_limited(assumptions, expect_interrupt=True)  # Which releases the GIL.
+            self._limit_next_slice(int(min(self.meter.left, _WORK_BETWEEN_CLOCK_CHECKS) / cost) + 1)
+            answer = self._sat.solve_limited(assumptions, expect_interrupt=True)  # MiniSat then releases the GIL.
             before, self._propagations = self._propagations, self._sat.accum_stats()["propagations"]
-            self.meter.charge(int((self._propagations - before) * cost))
+            self.meter.charge(int((self._propagations - before) * cost) + 1)
             if answer is not None:
                 return [0, *self._sat.get_model()] if answer else None
+
+    def _limit_next_slice(self, propagations: int) -> None:
+        if isinstance(self._sat, MinisatGH):
+            self._sat.prop_budget(propagations)
+        else:  # CaDiCaL counts only conflicts.
+            per_conflict = (self._propagations + self._clauses) / (self._sat.accum_stats()["conflicts"] + 100)
+            self._sat.conf_budget(int(propagations / (per_conflict + 1)) + 20)
 
 
 def at_most_one(literals: Iterable[int]) -> Clauses:
