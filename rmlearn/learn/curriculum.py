@@ -53,8 +53,9 @@ class Curriculum:
         self._tasks: dict[str, Task] = {}
         for name in sorted(samples, key=lambda name: (_difficulty(samples[name]), name)):
             settings.clock.check()
-            standing = self.standings[name] = Standing(samples[name], settings, partial(self._adopt, name))
-            self._tasks[name] = Task(standing, settings, given.earlier.get(name), partial(self._report, name))
+            adopt, report = partial(self._adopt, name), partial(self._report, name)
+            self.standings[name] = Standing(samples[name], settings, adopt, report)
+            self._tasks[name] = Task(self.standings[name], given.earlier.get(name))
 
     def run(self, workers: Workers) -> None:
         is_arriving, has_had_rounds = True, False

@@ -1,4 +1,9 @@
-"""Where one task stands: its best machine, its lower bounds, and the searches that feed them."""
+"""Where one task stands: its best machine, its lower bounds, and the searches that feed them.
+
+The main search makes two guesses that are usually right and much cheaper: that empty steps do not matter, and that
+only likely callees are called. The scopes that drop a guess get a smaller share. The smallest machine wins wherever
+it was found, and each bound is reported with the scope in which it was proved.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +20,7 @@ from rmlearn.learn.proofs import Proofs, Scope
 from rmlearn.learn.sample import Sample
 from rmlearn.model.library import Library
 
+_SIDE_SHARE = 0.2
 _SIZE_BEYOND_SUSPICION = 50
 _TRACES_PER_RULE = 4
 
@@ -31,10 +37,12 @@ class Settings:
 
 
 class Standing:
-    """`adopt` is shown each better machine, and may refuse it."""
+    """`adopt` is shown each better machine, and may refuse it. `report` is given the lower bound as it moves."""
 
-    def __init__(self, sample: Sample, settings: Settings, adopt: Callable[[Candidate], bool]) -> None:
-        self.sample, self._settings, self._adopt = sample, settings, adopt
+    def __init__(
+        self, sample: Sample, settings: Settings, adopt: Callable[[Candidate], bool], report: Callable[[int], None]
+    ) -> None:
+        self.sample, self.settings, self._adopt, self.report = sample, settings, adopt, report
         self.offer = Offer(sample)
         self.best: Candidate | None = None
         self.best_scope = Scope(sample.without_empty_steps is not None, frozenset())
@@ -50,7 +58,7 @@ class Standing:
 
     @property
     def value(self) -> int | None:
-        return None if self.best is None else self._settings.objective.value(self.best)
+        return None if self.best is None else self.settings.objective.value(self.best)
 
     @property
     def lower_bound(self) -> int:
@@ -62,10 +70,27 @@ class Standing:
     def can_climb(self, scope: Scope) -> bool:
         return not self.is_settled(scope) and not (scope in self.climbs and self.climbs[scope].is_too_large)
 
+    def side_scopes(self) -> dict[Scope, float]:
+        """Those that drop a guess and are still open, with their share of the main search's work."""
+        main, names = self.main_scope, self.offer.names
+        shares = {Scope(False, names): _SIDE_SHARE**2, main._replace(callees=names): _SIDE_SHARE}
+        shares[main._replace(ignores_empty_steps=False)] = _SIDE_SHARE
+        return {scope: shares[scope] for scope in reversed(shares) if scope != main and self.can_climb(scope)}
+
+    def advance(self, scope: Scope, allowance: float, reserve: float = 0) -> int:
+        """Climb here and now. Returns the work spent."""
+        climb = self.climb(scope)
+        before = climb.spent
+        climb.run(self.limit, allowance, reserve, self.report if scope == self.main_scope else None)
+        self.absorb(scope, climb)
+        self.report(self.lower_bound)
+        self.settings.clock.check()
+        return climb.spent - before
+
     def climb(self, scope: Scope) -> Climb:
         """The scope's climb, told of all that has been proved elsewhere."""
         if scope not in self.climbs:
-            self.climbs[scope] = Climb(self.offer.problem(scope), self._settings.objective, self._settings.clock)
+            self.climbs[scope] = Climb(self.offer.problem(scope), self.settings.objective, self.settings.clock)
         climb = self.climbs[scope]
         climb.ladder.lower_bound = max(climb.ladder.lower_bound, self.proofs.lower_bound(scope))
         return climb
@@ -73,7 +98,7 @@ class Standing:
     def absorb(self, scope: Scope, climb: Climb) -> None:
         """Take in what a climb has found and proved. One that ran elsewhere comes back as a copy."""
         climb.problem = climb.ladder.problem = self.climbs[scope].problem
-        climb.ladder.meter.clock = self._settings.clock
+        climb.ladder.meter.clock = self.settings.clock
         self.climbs[scope] = climb
         self.proofs.record(scope, climb.ladder.lower_bound)
         found, climb.found = climb.found, None
@@ -87,7 +112,7 @@ class Standing:
         is_bulky = size(candidate) > _SIZE_BEYOND_SUSPICION and len(candidate) * _TRACES_PER_RULE > len(
             self.sample.words
         )
-        if is_bulky and self._settings.objective.value(candidate) > self.lower_bound:
+        if is_bulky and self.settings.objective.value(candidate) > self.lower_bound:
             self.memorised = True
             return False
         return self.propose(candidate)
@@ -95,7 +120,7 @@ class Standing:
     def propose(self, candidate: Candidate) -> bool:
         if candidate != self.best:
             adopted = self._adopt(candidate)
-            self.limit = min(self.limit, self._settings.objective.value(candidate))
+            self.limit = min(self.limit, self.settings.objective.value(candidate))
             if not adopted:
                 return False
             self.best, self.best_scope = candidate, self.offer.scope_of(candidate)
@@ -112,8 +137,8 @@ class Standing:
         assert self.best is not None
         self.offer.extend(library, self.best_scope.callees)
         self.best_scope = self.offer.scope_of(self.best)
-        self.limit = self._settings.objective.value(self.best)
+        self.limit = self.settings.objective.value(self.best)
 
     def _is_better(self, candidate: Candidate) -> bool:
-        rank = self._settings.objective.rank
+        rank = self.settings.objective.rank
         return self.best is None or rank(candidate) < rank(self.best)

@@ -1,0 +1,98 @@
+"""The jobs of a hard task, round by round. They depend on results so far, and never on the number of cores."""
+
+from __future__ import annotations
+
+import math
+
+from rmlearn.learn.candidates import Candidate, calls
+from rmlearn.learn.climbs import Climb
+from rmlearn.learn.effort import SECOND
+from rmlearn.learn.proofs import Scope
+from rmlearn.learn.standing import Standing
+from rmlearn.learn.units import ClimbUnit, SearchUnit
+from rmlearn.learn.workers import Job
+
+_FIRST_ROUND = 2 * SECOND
+_GROWTH_PER_ROUND = 1.6
+_LONGEST_START = 6 * SECOND
+_START_TO_CONFIRM = 0.9 * SECOND
+_MOST_STARTS_PER_ROUND = 32
+_STARTS_WITHOUT_GAIN = 2
+_STARTS_WITHOUT_A_MACHINE = 10
+
+
+class Rounds:
+    def __init__(self, standing: Standing) -> None:
+        self._standing = standing
+        self.count = 0
+        self.draft: Candidate = ()
+        """A machine that does not fit, but is a better place to start than nothing."""
+        self._starts = self._starts_without_gain = 0
+
+    @property
+    def search_has_stalled(self) -> bool:
+        patience = _STARTS_WITHOUT_A_MACHINE if self._standing.best is None else _STARTS_WITHOUT_GAIN
+        return self._starts_without_gain >= patience
+
+    def jobs(self, patience: float, searches: bool, leads: bool) -> list[Job]:
+        """Exact search gets no more work than `patience`. That of the task that `leads` keeps its live solver."""
+        standing = self._standing
+        allowance = _FIRST_ROUND * _GROWTH_PER_ROUND ** min(self.count, 30)
+        jobs = [self._search_job(work) for work in self._work_of_starts(allowance)] if searches else []
+        if patience > 0:
+            if self.count > 0 and (standing.best is None or standing.settings.persist):
+                jobs += [self._climb_job(scope, allowance * share) for scope, share in standing.side_scopes().items()]
+            main, limit = self._climb_job(standing.main_scope, min(allowance, patience), leads), standing.limit
+            for job in jobs:
+                job.is_needless = lambda: main.result is not None and main.result.has_reached(limit)
+            jobs.insert(0, main)
+        self.count += 1
+        return jobs
+
+    def _work_of_starts(self, allowance: float) -> list[float]:
+        """Together they keep a second core about as busy as the exact search keeps the first."""
+        if self.count == 0:
+            return [0.75 * allowance]
+        if self._standing.best is not None and not self._standing.settings.persist:
+            return [_START_TO_CONFIRM] * _STARTS_WITHOUT_GAIN
+        # Once many starts have failed to better a machine, the time is better spent on its proof.
+        share = 0.1 if self._standing.best is not None and self._starts_without_gain > 6 else 0.75
+        pairs = min(math.ceil(share * allowance / _LONGEST_START), _MOST_STARTS_PER_ROUND // 2)
+        return [min(0.75 * allowance, _LONGEST_START)] * 2 * pairs
+
+    def _climb_job(self, scope: Scope, allowance: float, is_local: bool = False) -> Job:
+        standing = self._standing
+        climb, limit = standing.climb(scope), standing.limit
+
+        def merge(result: Climb | None) -> None:
+            if standing.climbs.get(scope) is climb:  # Or else a callee has changed meanwhile.
+                if result is None and not standing.settings.clock.has_stopped():
+                    climb.is_too_large = True  # It keeps killing workers, most likely for want of memory.
+                standing.absorb(scope, result or climb)
+
+        def run_here() -> Climb:
+            climb.run(limit, allowance, on_rung=standing.report)
+            return climb
+
+        if is_local:
+            return Job(run_here, merge, is_local=True)
+        climb.ladder.detach()
+        return Job(ClimbUnit(climb, limit, allowance), merge)
+
+    def _search_job(self, allowance: float) -> Job:
+        standing, settings, number = self._standing, self._standing.settings, self._starts
+        self._starts += 1
+        doubts_the_guesses = number % 8 == 6
+        scope = Scope(False, standing.offer.names) if doubts_the_guesses else standing.main_scope
+        problem = standing.offer.problem(scope)
+        # Every other start begins from what there is, and the very first from an earlier machine.
+        draft = (standing.best or self.draft) if number % 2 == bool(standing.best) else ()
+        if not calls(draft) <= scope.callees:
+            draft = ()
+
+        def merge(candidate: Candidate | None) -> None:
+            gains = standing.offer.still_holds(problem) and standing.guess(candidate)
+            self._starts_without_gain = 0 if gains else self._starts_without_gain + 1
+
+        unit = SearchUnit(problem, settings.objective, draft, settings.seed, number, allowance, settings.clock)
+        return Job(unit, merge)
