@@ -135,6 +135,13 @@ def test_a_callee_is_not_shrunk_against_the_traces_of_its_callers():
     assert (run.machines()["part"].fit.value, run.machines()["part"].fit.lower_bound) == (4, 2)
 
 
+def test_a_dead_end_that_comes_from_a_callee_needs_no_state():
+    traces = [Trace(steps("a,b"), "incomplete"), Trace(steps("a b"), "dead-end"), Trace(steps("a"), "incomplete")]
+    with pytest.warns(rmlearn.InputWarning):
+        result = rmlearn.fit(traces, library=library(c="u0 u1 a; u1 reject b; u1 accept z&!b"), minimize="states")
+    assert (result.tasks["task"].machine.fit.value, result.tasks["task"].lower_bound) == (1, 1)
+
+
 def test_fewest_states_works_with_calls():
     world = library(ab=AB, top="u0 u1 true ab; u1 u2 true ab; u2 accept c")
     result = rmlearn.fit(traces_of(world, "ab", "top"), minimize="states")

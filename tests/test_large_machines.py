@@ -14,7 +14,7 @@ from rmlearn.learn.local.search import search
 from rmlearn.learn.objectives import SIZE, STATES
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import Sample
-from rmlearn.learn.starts import spellings
+from rmlearn.learn.starts import as_candidate
 from rmlearn.learn.windows import repaired, shrunk
 
 LABELS = single_labels("abcde")
@@ -27,7 +27,7 @@ def problem_of(traces, world=None, callees=()):
 
 
 def spelled(text, problem):
-    return spellings(library(ab="u0 u1 a; u1 accept b", m=text).machines["m"], problem.sample)[0]
+    return as_candidate(library(ab="u0 u1 a; u1 accept b", m=text).machines["m"], problem.sample)
 
 
 def searched(problem, objective=SIZE, number=0):
@@ -58,6 +58,12 @@ def test_search_makes_calls():
 def test_search_handles_empty_steps_conjunctions_and_dead_ends():
     world = library(m="u0 u1 a&b; u1 u2 !c; u2 accept a&!c; u2 reject c&b")
     assert size(searched(problem_of(record(world, all_labels("abc"), count=400, length=25)), number=1)) <= 11
+
+
+def test_search_copes_with_a_goal_on_an_empty_step_that_only_a_call_can_reach():
+    world = library(leave="u0 u1 a; u1 accept !a", m="u0 u1 b; u1 accept true leave")
+    sample = Sample.of(record(world, single_labels("ab"), count=100))
+    assert size(searched(Problem(sample, (Callee(world, "leave", sample.alphabet),), True), number=1)) == 3
 
 
 def test_search_can_aim_at_fewest_states():

@@ -56,6 +56,20 @@ def test_with_flat_the_earlier_hierarchy_is_flattened(crafting):
     assert (list(refitted.machines), len(refitted.machines["raft"].states)) == (["raft"], 14)
 
 
+def test_edited_edges_count_and_not_the_rules_recorded_beside_them():
+    traces = [rmlearn.Trace([["c"], ["a", "b"]], "goal", "m"), rmlearn.Trace([["a", "b"]], "goal", "m")]
+    learned = rmlearn.fit(traces).library.machines["m"]
+    (other,) = {"a", "b"} - learned.edges[0].guard.propositions
+    edges = (replace(learned.edges[0], guard=rmlearn.Guard.of({other: True})),)
+    assert rmlearn.fit(traces, start=Library({"m": replace(learned, edges=edges)})).library.machines["m"].edges == edges
+
+
+def test_a_machine_that_fits_is_kept_however_few_the_traces():
+    chain = library(m=";".join(f"u{n} u{n + 1} a" for n in range(39)) + "; u39 accept a")
+    traces = [rmlearn.Trace(["a"] * 40, "goal", "m"), rmlearn.Trace([[]] * 50, "incomplete", "m")]
+    assert rmlearn.fit(traces, start=chain).tasks["m"].machine.edges == chain.machines["m"].edges
+
+
 def test_an_earlier_proof_is_not_trusted():
     start = rmlearn.fit(record(library(m="u0 u1 a; u1 accept b"), LABELS)).library
     fit = rmlearn.fit([rmlearn.Trace(["a", "a", "b"], "goal", "m")], start=start).library.machines["m"].fit

@@ -1,6 +1,7 @@
 """Where the work runs changes nothing, and nothing is left running."""
 
 import os
+import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -8,7 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from distributed import LocalCluster
-from support import COMMAND, coin_flips, command, crafting_world, guided, write_traces
+from support import COMMAND, KEY_DOOR, coin_flips, command, crafting_world, guided, write_traces
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +69,22 @@ def test_workers_do_not_outlive_a_killed_command(tmp_path):
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
     assert all(map(has_ended, children))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_stopping_while_a_worker_starts_is_quiet_and_keeps_what_was_solved(tmp_path, stop):
+    traces = write_traces(tmp_path / "t.jsonl", coin_flips())
+    with subprocess.Popen(
+        [*COMMAND, "fit", traces, KEY_DOOR, "-o", tmp_path / "m.json"],
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs inherit "ignore".
+    ) as process:
+        workers_of(process)
+        os.killpg(process.pid, stop)
+        errors = process.stderr.read()
+    assert (process.returncode, b"Traceback" in errors, (tmp_path / "m.json").exists()) == (130, False, True)
 
 
 def test_a_scheduler_address_that_makes_no_sense_is_exit_2(cli, hard):

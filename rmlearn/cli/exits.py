@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+import signal
 import sys
 import traceback
 import warnings
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import click
@@ -32,6 +34,10 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # Batch systems send SIGTERM before they kill, and then too what was solved is worth keeping.
+        ctx.call_on_close(
+            partial(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        )
         try:
             with warnings.catch_warnings(action="always", category=InputWarning):
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")

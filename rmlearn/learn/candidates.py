@@ -54,3 +54,8 @@ def renumbered(candidate: Candidate) -> Candidate:
 def state_count(candidate: Candidate) -> int:
     """All states, final ones included."""
     return len({0} | {state for line in candidate for state in (line.source, line.target)} - {EVERYWHERE, STAY})
+
+
+def inner_states(candidate: Candidate) -> int:
+    """One more than the highest number of a state."""
+    return 1 + max([0, *(max(line.source, line.target) for line in candidate)])

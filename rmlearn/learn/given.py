@@ -9,6 +9,7 @@ from itertools import count
 from typing import NamedTuple
 
 from rmlearn.learn.sample import Sample
+from rmlearn.learn.starts import with_true_rules
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.flattening import flatten
 from rmlearn.model.library import Library
@@ -26,16 +27,16 @@ class Given(NamedTuple):
 
 def prepare(library: Library | None, start: Library | None, samples: Mapping[str, Sample], flat: bool) -> Given:
     """The machines of `start` that are not for one of the tasks join those of `library`."""
-    earlier = {} if start is None else _earlier_names(start, samples)
+    names = {} if start is None else _earlier_names(start, samples)
+    start = start or Library({})
+    sources = {task: flatten(start, name) if flat else start for task, name in names.items()}
+    earlier = {task: with_true_rules(source.machines[names[task]], source.starts) for task, source in sources.items()}
     if flat:
-        flats = {task: flatten(start, name).machines[name] for task, name in earlier.items() if start is not None}
-        return Given(Library({}), None, flats)
-    kept = _pooled(library or Library({}), start or Library({}), samples)
-    kept, others = _without(kept, {*samples, *earlier.values()})
+        return Given(Library({}), None, earlier)
+    kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()})
     if library is not None:
         _warn_of_useless(library, others, samples)
-    callable = frozenset(name for name in others if not kept.machines[name].has_own_rewards)
-    return Given(kept, callable, {task: start.machines[name] for task, name in earlier.items() if start is not None})
+    return Given(kept, frozenset(name for name in others if not kept.machines[name].has_own_rewards), earlier)
 
 
 def _earlier_names(start: Library, tasks: Collection[str]) -> dict[str, str]:

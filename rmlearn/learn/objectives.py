@@ -9,6 +9,7 @@ from rmlearn.learn.candidates import Candidate, size, state_count
 from rmlearn.learn.effort import Meter
 from rmlearn.learn.induction import Ladder
 from rmlearn.learn.problem import Problem
+from rmlearn.learn.sample import Sample
 from rmlearn.learn.table.ladder import TableLadder
 
 ObjectiveName = Literal["size", "states"]
@@ -17,6 +18,8 @@ ObjectiveName = Literal["size", "states"]
 class Objective(NamedTuple):
     name: ObjectiveName
     value: Callable[[Candidate], int]
+    floor: Callable[[Sample], int]
+    """What any machine needs, whatever it calls. A dead end may come from a callee, and then needs no state."""
     ladder: Callable[[Problem, Meter], Ladder | TableLadder]
 
     def rank(self, candidate: Candidate) -> tuple[int, int]:
@@ -24,6 +27,14 @@ class Objective(NamedTuple):
         return self.value(candidate), size(candidate)
 
 
-SIZE = Objective("size", size, Ladder)
-STATES = Objective("states", state_count, TableLadder)
+def _has_a_rule(sample: Sample) -> int:
+    return int(sample.has_endings)
+
+
+def _has_a_start_and_a_goal(sample: Sample) -> int:
+    return 1 + bool(sample.goals)
+
+
+SIZE = Objective("size", size, _has_a_rule, Ladder)
+STATES = Objective("states", state_count, _has_a_start_and_a_goal, TableLadder)
 OBJECTIVES = {objective.name: objective for objective in (SIZE, STATES)}

@@ -8,7 +8,7 @@ from rmlearn.learn.effort import SECOND, Meter
 from rmlearn.learn.relevance import narrowed
 from rmlearn.learn.sequences import find_sequence
 from rmlearn.learn.standing import Standing
-from rmlearn.learn.starts import spellings
+from rmlearn.learn.starts import as_candidate
 from rmlearn.learn.windows import repaired
 from rmlearn.model.machines import Machine
 
@@ -19,19 +19,16 @@ _WORK_FOR_A_REPAIR = 1 * SECOND
 
 def try_earlier_machine(standing: Standing, machine: Machine) -> tuple[Candidate, bool]:
     """Returns it as a candidate, and whether it still fits and was taken. If not, a repair has been tried."""
-    meter = Meter(standing.settings.clock)
-    drafts = spellings(machine, standing.sample)
-    problems = [standing.offer.problem(standing.offer.scope_of(draft)) for draft in drafts]
-    for draft, problem in zip(drafts, problems, strict=True):
-        if problem.counterexample(draft, meter) is None:
-            return draft, standing.guess(draft)
-    if standing.main_scope.ignores_empty_steps or not problems[0].ignores_empty_steps:
-        problem = problems[0]
-    else:  # The new traces show that empty steps matter after all.
-        problem = standing.offer.problem(standing.offer.scope_of(drafts[0])._replace(ignores_empty_steps=False))
+    draft = as_candidate(machine, standing.sample)
+    scope = standing.offer.scope_of(draft)
+    if not standing.main_scope.ignores_empty_steps:  # The new traces may show that they matter after all.
+        scope = scope._replace(ignores_empty_steps=False)
+    problem, meter = standing.offer.problem(scope), Meter(standing.settings.clock)
+    if problem.counterexample(draft, meter) is None:
+        return draft, standing.is_better(draft) and standing.propose(draft)
     with meter.allowing(_WORK_FOR_A_REPAIR):
-        standing.guess(repaired(problem, drafts[0], meter))
-    return drafts[0], False
+        standing.guess(repaired(problem, draft, meter))
+    return draft, False
 
 
 def try_fewer_propositions(standing: Standing) -> int | None:

@@ -71,6 +71,15 @@ class Sample:
         return tuple(sum(bit[name] for name in label) for label in self.alphabet)
 
     @cached_property
+    def letters_with(self) -> list[int]:
+        """For each proposition, a bit per letter."""
+        bits = {name: bytearray(len(self.alphabet) // 8 + 1) for name in self.propositions}
+        for letter, label in enumerate(self.alphabet):
+            for name in label:
+                bits[name][letter >> 3] |= 1 << (letter & 7)
+        return [int.from_bytes(row, "little") for row in bits.values()]
+
+    @cached_property
     def lone_propositions(self) -> list[int]:
         """The indices of those that occur in just one label."""
         labels_with = Counter(chain.from_iterable(self.alphabet))

@@ -46,7 +46,7 @@ class Standing:
         self.offer = Offer(sample)
         self.best: Candidate | None = None
         self.best_scope = Scope(sample.without_empty_steps is not None, frozenset())
-        self.proofs = Proofs(for_any_scope=settings.objective.value(()) + sample.has_endings)
+        self.proofs = Proofs(for_any_scope=settings.objective.floor(sample))
         self.limit = math.inf
         """The lowest value of any machine known to fit, even one that was refused."""
         self.memorised = False
@@ -102,12 +102,12 @@ class Standing:
         self.climbs[scope] = climb
         self.proofs.record(scope, climb.ladder.lower_bound)
         found, climb.found = climb.found, None
-        if found is not None and self._is_better(found):
+        if found is not None and self.is_better(found):
             self.propose(found)
 
     def guess(self, candidate: Candidate | None) -> bool:
         """Take a fitting machine that comes with no proof, if it is better and does not merely list the traces."""
-        if candidate is None or not self._is_better(candidate):
+        if candidate is None or not self.is_better(candidate):
             return False
         is_bulky = size(candidate) > _SIZE_BEYOND_SUSPICION and len(candidate) * _TRACES_PER_RULE > len(
             self.sample.words
@@ -139,6 +139,6 @@ class Standing:
         self.best_scope = self.offer.scope_of(self.best)
         self.limit = self.settings.objective.value(self.best)
 
-    def _is_better(self, candidate: Candidate) -> bool:
+    def is_better(self, candidate: Candidate) -> bool:
         rank = self.settings.objective.rank
         return self.best is None or rank(candidate) < rank(self.best)

@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
+from rmlearn.learn.assembly import assemble
 from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, Line, renumbered
 from rmlearn.learn.sample import Sample
+from rmlearn.model.guards import Guard
 from rmlearn.model.machines import Machine, Rule
 
 
-def spellings(machine: Machine, sample: Sample) -> list[Candidate]:
-    """Its rules, if it was learned and they still name its states, and its edges, which someone may have edited."""
-    rule_lists = [[Rule(e.source, term, e.target, e.call) for e in machine.edges for term in e.guard.terms]]
-    if machine.fit is not None and all(_is_at_home(rule, machine) for rule in machine.fit.rules):
-        rule_lists.insert(0, list(machine.fit.rules))
-    return [renumbered(tuple(_lines(rules, machine, sample))) for rules in rule_lists]
+def with_true_rules(machine: Machine, starts: Mapping[str, Guard]) -> Machine:
+    """Without its record of rules if they no longer spell its edges, which alone define it and may have been edited."""
+    rules = () if machine.fit is None else machine.fit.rules
+    states = {state for rule in rules for state in (rule.source, rule.target) if state is not None}
+    is_legible = all(re.fullmatch(r"u[0-9]{1,9}|accept|reject", state) for state in states) and all(
+        rule.call is None or (rule.call in machine.callees and rule.source and rule.target) for rule in rules
+    )
+    return (
+        machine if is_legible and assemble(rules, starts) == replace(machine, fit=None) else replace(machine, fit=None)
+    )
 
 
-def _is_at_home(rule: Rule, machine: Machine) -> bool:
-    if rule.call is not None and (rule.call not in machine.callees or None in (rule.source, rule.target)):
-        return False
-    return {rule.source, rule.target} <= {None, *machine.states}
+def as_candidate(machine: Machine, sample: Sample) -> Candidate:
+    """From its rules if it has them, since they are shorter than its edges."""
+    from_edges = (
+        Rule(edge.source, term, edge.target, edge.call) for edge in machine.edges for term in edge.guard.terms
+    )
+    return renumbered(tuple(_lines(machine.fit.rules if machine.fit else from_edges, machine, sample)))
 
 
 def _lines(rules: Iterable[Rule], machine: Machine, sample: Sample) -> Iterator[Line]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from rmlearn.learn.actions import Action, Actions
-from rmlearn.learn.candidates import EVERYWHERE, STAY, Candidate, renumbered, size
+from rmlearn.learn.candidates import EVERYWHERE, STAY, Candidate, inner_states, renumbered, size
 from rmlearn.learn.effort import SECOND, Meter
 from rmlearn.learn.objectives import Objective
 from rmlearn.learn.problem import Problem
@@ -42,7 +42,7 @@ def repaired(problem: Problem, candidate: Candidate, meter: Meter) -> Candidate 
     if word is None:
         return candidate
     suspects = problem.states_visited(candidate, word)[::-1]
-    new = _inner_states(candidate)
+    new = inner_states(candidate)
     windows = [{state} for state in suspects] + [states for states in _windows(candidate) if len(states) > 1]
     for states in windows:
         if meter.left > 0 and not states.isdisjoint(suspects):
@@ -50,10 +50,6 @@ def repaired(problem: Problem, candidate: Candidate, meter: Meter) -> Candidate 
             if mended := list(_rewrites(problem, candidate, states | {new}, room, meter)):
                 return mended[-1]
     return None
-
-
-def _inner_states(candidate: Candidate) -> int:
-    return 1 + max([0, *(max(line.source, line.target) for line in candidate)])
 
 
 def _rules_of(candidate: Candidate, states: set[int]) -> Candidate:
@@ -78,7 +74,7 @@ def _rewrites(problem: Problem, candidate: Candidate, states: set[int], room: in
     """Ever smaller fitting candidates in which these states have new rules, of at most size `room` in all."""
     frozen = tuple(line for line in candidate if line.source not in states)
     meter = Meter(whole.clock)
-    window = Window(states, max(_inner_states(candidate), max(states) + 1))
+    window = Window(states, max(inner_states(candidate), max(states) + 1))
     with suppress(TooLarge), meter.allowing(min(whole.left, _WORK_PER_WINDOW)):
         yield from _solve(problem, frozen, window, room, meter)
     whole.charge(meter.spent + 1)

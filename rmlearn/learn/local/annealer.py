@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, renumbered
+from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, inner_states, renumbered
 from rmlearn.learn.effort import SECOND, Meter
 from rmlearn.learn.local import kernel
 from rmlearn.learn.local.arrays import DIES, GOES_ON, REACHES_GOAL, Array, Steps, letter_kinds, pack, presence
 from rmlearn.learn.local.kernel import MAX_RULES, MAX_STATES, Weights
 from rmlearn.learn.problem import Problem
-from rmlearn.learn.sample import Word
+from rmlearn.learn.sample import EMPTY, Word
 from rmlearn.learn.table.rules import Entry, Speller
 
 _MOST_WORDS = 800
@@ -50,7 +50,7 @@ class Annealer:
 
     def load(self, candidate: Candidate) -> None:
         """Take over what the search can hold of a candidate: no final states, and two literals to a rule."""
-        states = 1 + max([0, *(max(line.source, line.target) for line in candidate)])
+        states = inner_states(candidate)
         rows = list(self._rows(candidate, states))
         if states < MAX_STATES - 1 and len(rows) < MAX_RULES - 3:
             self._rules[: len(rows)] = np.reshape(rows, (-1, 5))
@@ -83,6 +83,8 @@ class Annealer:
         table, endings, uses, _ = self._counts(by_letter, letters)
         rows: list[dict[int, Entry]] = [{} for _ in range(self._states)]
         for state, letter in np.argwhere(uses).tolist():
+            if letter == EMPTY and self._problem.ignores_empty_steps:
+                continue  # A word that ends there needs a call to end it.
             call, target = divmod(int(table[state, letter]), MAX_STATES)
             ending = int(endings[state, letters + call - 1 if call else letter].argmax())
             target = target if ending == GOES_ON else _FINAL_STATE[ending]

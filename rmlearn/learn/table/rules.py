@@ -15,6 +15,7 @@ from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate
 from rmlearn.learn.effort import Meter
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import EMPTY
+from rmlearn.model.errors import InternalError
 
 _WORK_PER_LITERAL_TRIED = 3
 _WORK_PER_LETTER = 15
@@ -42,13 +43,10 @@ class Speller:
         self._meter = meter
         self._problem = problem
         self._everything = (1 << len(problem.sample.masks)) - 1
-        self._letters_with = [0] * len(problem.sample.propositions)
-        for letter, mask in enumerate(problem.sample.masks):
-            for bit in _bits(mask):
-                self._letters_with[bit] |= 1 << letter
+        self._letters_with = problem.sample.letters_with
         self._starts: dict[str | None, int] = {None: self._everything}
         for callee in problem.callees:
-            self._starts[callee.name] = sum(starts << letter for letter, starts in enumerate(callee.starts_on))
+            self._starts[callee.name] = int("".join("01"[starts] for starts in reversed(callee.starts_on)), 2)
 
     def rules(self, table: Table) -> Candidate:
         """Rules that agree with every entry of the table."""
@@ -83,6 +81,8 @@ class Speller:
             if letters and entry != _STAYING
         ]:
             line, served = max(options, key=lambda option: option[1].bit_count() / size(option[:1]))
+            if not served & demands[Entry(line.call, line.target)]:
+                raise InternalError("a table asks for an action that no rule of its class can take")
             yield line
             demands = {entry: letters & ~served for entry, letters in demands.items()}
 
