@@ -14,7 +14,7 @@ from rmlearn.learn.local.search import search
 from rmlearn.learn.objectives import SIZE, STATES
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import Sample
-from rmlearn.learn.starts import as_candidate
+from rmlearn.learn.starts import as_candidate, rules_of
 from rmlearn.learn.windows import repaired, shrunk
 
 LABELS = single_labels("abcde")
@@ -27,7 +27,8 @@ def problem_of(traces, world=None, callees=()):
 
 
 def spelled(text, problem):
-    return as_candidate(library(ab="u0 u1 a; u1 accept b", m=text).machines["m"], problem.sample)
+    world = library(m=text)
+    return as_candidate(rules_of(world.machines["m"], world.starts), problem.sample)
 
 
 def searched(problem, objective=SIZE, number=0):
@@ -47,6 +48,17 @@ def test_a_flat_task_of_14_states_is_learned_with_honest_bounds():
 def test_search_needs_no_guidance_from_the_agent():
     world = library(m="u0 u1 a; u1 u2 b; u2 u3 c; u2 u0 e&!c; u3 u4 d; u4 accept a")
     assert size(searched(problem_of(record(world, LABELS, count=400, length=90)), number=1)) == 12
+
+
+def test_search_finds_four_things_in_any_order():
+    cube = [
+        f"u{have} u{have | 1 << n} " + "&".join([item, *(f"!{other}" for other in "abcd"[:n])])
+        for have in range(15)
+        for n, item in enumerate("abcd")
+        if not have >> n & 1
+    ]
+    world = library(m=";".join([*cube, "u15 accept e"]))
+    assert state_count(searched(problem_of(record(world, LABELS, count=600, length=45)), number=1)) == 17
 
 
 def test_search_makes_calls():

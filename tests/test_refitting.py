@@ -3,10 +3,14 @@
 from dataclasses import replace
 
 import pytest
-from support import CRAFTING, KEY_DOOR, crafting_world, equivalent, guided, library, record, single_labels
+from hypothesis import given
+from strategies import hierarchies
+from support import CRAFTING, KEY_DOOR, all_labels, crafting_world, equivalent, guided, library, record, single_labels
 
 import rmlearn
 from rmlearn import Library
+from rmlearn.learn.assembly import assemble
+from rmlearn.learn.starts import rules_of
 from rmlearn.learn.workers import Workers
 
 LABELS = single_labels("abcde")
@@ -68,6 +72,19 @@ def test_a_machine_that_fits_is_kept_however_few_the_traces():
     chain = library(m=";".join(f"u{n} u{n + 1} a" for n in range(39)) + "; u39 accept a")
     traces = [rmlearn.Trace(["a"] * 40, "goal", "m"), rmlearn.Trace([[]] * 50, "incomplete", "m")]
     assert rmlearn.fit(traces, start=chain).tasks["m"].machine.edges == chain.machines["m"].edges
+
+
+@given(hierarchies())
+def test_rules_recovered_from_edges_behave_like_them(world):
+    machine = assemble(rules_of(world.machines[world.root], world.starts), world.starts)
+    assert equivalent(world, Library({**world.machines, world.root: machine}, world.root), all_labels("abc"))
+
+
+def test_literals_that_only_keep_edges_apart_cost_a_handwritten_machine_nothing():
+    world = library(
+        m="u0 u1 a&!z; u0 u2 b&!a&!z; u0 reject z; u1 accept b&!z; u1 reject z; u2 accept a&!z; u2 reject z"
+    )
+    assert sum(rule.size for rule in rules_of(world.machines["m"], world.starts)) == 10
 
 
 def test_an_earlier_proof_is_not_trusted():

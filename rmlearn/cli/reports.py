@@ -12,7 +12,7 @@ from rmlearn.analysis.verify import Mismatch, Verification
 from rmlearn.cli.exits import Exit
 from rmlearn.formats.machine_json import to_document
 from rmlearn.formats.text import to_text
-from rmlearn.learn.fitting import FitResult, TaskResult
+from rmlearn.learn.fitting import LONGEST_RUN_WITHOUT_A_LIMIT, FitResult, TaskResult
 from rmlearn.model.notation import printable
 from rmlearn.model.traces import Outcome
 
@@ -26,17 +26,18 @@ def print_fit(result: FitResult, with_machines: bool) -> None:
         click.echo(to_text(result.library))
     if result.tasks:
         header = ["task", "states", "size", "minimal", "class", "traces", "calls"]
-        _print_table(header, ([name, *_fit_cells(task)] for name, task in result.tasks.items()))
+        _print_table(header, ([name, *_fit_cells(task, result.objective)] for name, task in result.tasks.items()))
 
 
-def _fit_cells(task: TaskResult) -> list[str]:
+def _fit_cells(task: TaskResult, objective: str) -> list[str]:
+    bound = f"at least {task.lower_bound}" + " states" * (objective == "states")
     if task.machine is None or (fit := task.machine.fit) is None:
-        return ["-", "-", f"at least {task.lower_bound}", "", f"-/{task.traces}", ""]
+        return ["-", "-", bound, task.machine_class, f"-/{task.traces}", ""]
     return [
         str(len(task.machine.states)),
         str(sum(rule.size for rule in fit.rules)),
-        "proved" if fit.proved else f"at least {fit.lower_bound}" + " states" * (fit.objective == "states"),
-        fit.machine_class,
+        ("states proved" if objective == "states" else "proved") if fit.proved else bound,
+        task.machine_class,
         f"{task.traces}/{task.traces}",
         ", ".join(task.machine.callees),
     ]
@@ -58,7 +59,8 @@ def fit_remarks(result: FitResult, written: Path | None, code: Exit) -> Iterator
         reason = "time ran out" if result.timed_out else "the search stalled"
         yield (
             f"Error: no machine found for {unsolved} before {reason}.\n"
-            "A longer --time-limit may help, and so may traces of its subtasks. "
+            f"A --time-limit beyond the default {LONGEST_RUN_WITHOUT_A_LIMIT} s may help, "
+            "and so may more traces, or traces of its subtasks. "
             "Wrong outcomes, or a proposition missing from the labels, also make a task this hard."
         )
     elif result.timed_out:
@@ -81,7 +83,7 @@ def fit_document(result: FitResult, written: Path | None, code: Exit) -> dict[st
 def _task_document(task: TaskResult) -> dict[str, Any]:
     document = {"solved": task.machine is not None, "traces": task.traces, "lower_bound": task.lower_bound}
     if task.machine is None or (fit := task.machine.fit) is None:
-        return document | {"memorised": task.memorised}
+        return document | {"class": task.machine_class, "memorised": task.memorised}
     return document | {
         "objective": fit.objective,
         "value": fit.value,

@@ -91,7 +91,7 @@ class Curriculum:
                     objective=self._settings.objective.name,
                     value=standing.value,
                     lower_bound=lower_bound,
-                    machine_class="ignores-empty-steps" if scope.ignores_empty_steps else "all",
+                    machine_class=scope.machine_class,
                     callable=tuple(sorted(scope.callees)),
                     rules=named_rules(standing.best, standing.sample.propositions),
                 )

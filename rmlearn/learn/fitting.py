@@ -19,7 +19,7 @@ from rmlearn.learn.standing import Settings
 from rmlearn.learn.workers import Workers
 from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Machine
+from rmlearn.model.machines import Machine, MachineClass
 from rmlearn.model.traces import Trace
 
 LONGEST_RUN_WITHOUT_A_LIMIT = 60
@@ -33,6 +33,8 @@ class TaskResult:
 
     machine: Machine | None
     lower_bound: int
+    machine_class: MachineClass
+    """The class for which the bound holds."""
     traces: int
     memorised: bool = False
     """Machines were found, but none that does more than list the traces."""
@@ -44,6 +46,7 @@ class FitResult:
     """The verified machines of the solved tasks, and those that were given."""
     tasks: Mapping[str, TaskResult]
     """Callees first, unsolved tasks last. Empty if the time ran out while the traces were being read."""
+    objective: ObjectiveName
     timed_out: bool = False
 
     @property
@@ -97,7 +100,7 @@ def fit(
         settings = Settings(OBJECTIVES[minimize], clock, seed, persist=time_limit is not None, slack=slack)
         curriculum = Curriculum(samples, prepare(library, start, samples, flat), settings)
     except Stopped:
-        return FitResult(Library({}), {}, timed_out=True)
+        return FitResult(Library({}), {}, minimize, timed_out=True)
     for name, sample in samples.items():
         if not sample.goals:
             warnings.warn(f"no trace of {name!r} reached a goal, so it gets no accepting state", InputWarning, 2)
@@ -109,7 +112,7 @@ def fit(
                 curriculum.run(workers)
         except Stopped:
             timed_out = not clock.interrupted.is_set()
-        return _verified_result(curriculum, groups, given_propositions, timed_out)
+        return _verified_result(curriculum, groups, given_propositions, minimize, timed_out)
 
     def show_progress() -> None:
         if on_progress is not None and curriculum.progress is not None and not clock.interrupted.is_set():
@@ -165,7 +168,11 @@ def _in_a_thread(work: Callable[[], FitResult], clock: Clock, meanwhile: Callabl
 
 
 def _verified_result(
-    curriculum: Curriculum, groups: Mapping[str, list[Trace]], given_propositions: Sequence[str], timed_out: bool
+    curriculum: Curriculum,
+    groups: Mapping[str, list[Trace]],
+    given_propositions: Sequence[str],
+    objective: ObjectiveName,
+    timed_out: bool,
 ) -> FitResult:
     machines, standings = curriculum.machines(), curriculum.standings
     solved = [name for name in curriculum.library.starts if name in groups]
@@ -178,8 +185,10 @@ def _verified_result(
             raise InternalError(f"the machine learned for {name!r} fails verification: {mismatch}")
         proof = machines[name].fit
         assert proof is not None
-        results[name] = TaskResult(machines[name], proof.lower_bound, len(groups[name]))
+        results[name] = TaskResult(machines[name], proof.lower_bound, proof.machine_class, len(groups[name]))
     for name, standing in standings.items():
         if name not in results:
-            results[name] = TaskResult(None, standing.lower_bound, len(groups[name]), standing.memorised)
-    return FitResult(library, results, timed_out)
+            results[name] = TaskResult(
+                None, standing.lower_bound, standing.main_scope.machine_class, len(groups[name]), standing.memorised
+            )
+    return FitResult(library, results, objective, timed_out)

@@ -9,11 +9,11 @@ from itertools import count
 from typing import NamedTuple
 
 from rmlearn.learn.sample import Sample
-from rmlearn.learn.starts import with_true_rules
+from rmlearn.learn.starts import rules_of
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.flattening import flatten
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Machine
+from rmlearn.model.machines import Machine, Rule
 
 
 class Given(NamedTuple):
@@ -21,8 +21,8 @@ class Given(NamedTuple):
     """The machines to keep."""
     callable: frozenset[str] | None
     """Those of them that may be called. None forbids all calls, between tasks too."""
-    earlier: Mapping[str, Machine]
-    """For some tasks, a machine to start from."""
+    earlier: Mapping[str, tuple[Rule, ...]]
+    """For some tasks, the rules of a machine to start from."""
 
 
 def prepare(library: Library | None, start: Library | None, samples: Mapping[str, Sample], flat: bool) -> Given:
@@ -30,7 +30,7 @@ def prepare(library: Library | None, start: Library | None, samples: Mapping[str
     names = {} if start is None else _earlier_names(start, samples)
     start = start or Library({})
     sources = {task: flatten(start, name) if flat else start for task, name in names.items()}
-    earlier = {task: with_true_rules(source.machines[names[task]], source.starts) for task, source in sources.items()}
+    earlier = {task: rules_of(source.machines[names[task]], source.starts) for task, source in sources.items()}
     if flat:
         return Given(Library({}), None, earlier)
     kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()})

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from rmlearn.learn.candidates import Candidate
 from rmlearn.learn.climbs import Climb
 from rmlearn.learn.effort import SECOND, Meter
@@ -10,16 +12,16 @@ from rmlearn.learn.sequences import find_sequence
 from rmlearn.learn.standing import Standing
 from rmlearn.learn.starts import as_candidate
 from rmlearn.learn.windows import repaired
-from rmlearn.model.machines import Machine
+from rmlearn.model.machines import Rule
 
 _WORK_FOR_A_SEQUENCE = 0.2 * SECOND
 _WORK_FOR_FEWER_PROPOSITIONS = 1.5 * SECOND
 _WORK_FOR_A_REPAIR = 1 * SECOND
 
 
-def try_earlier_machine(standing: Standing, machine: Machine) -> tuple[Candidate, bool]:
+def try_earlier_machine(standing: Standing, rules: Sequence[Rule]) -> tuple[Candidate, bool]:
     """Returns it as a candidate, and whether it still fits and was taken. If not, a repair has been tried."""
-    draft = as_candidate(machine, standing.sample)
+    draft = as_candidate(rules, standing.sample)
     scope = standing.offer.scope_of(draft)
     if not standing.main_scope.ignores_empty_steps:  # The new traces may show that they matter after all.
         scope = scope._replace(ignores_empty_steps=False)

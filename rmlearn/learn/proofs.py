@@ -5,12 +5,18 @@ from __future__ import annotations
 from collections.abc import Set
 from typing import NamedTuple
 
+from rmlearn.model.machines import MachineClass
+
 
 class Scope(NamedTuple):
     """The machines that call nothing but `callees` and, if so marked, ignore empty steps."""
 
     ignores_empty_steps: bool
     callees: frozenset[str]
+
+    @property
+    def machine_class(self) -> MachineClass:
+        return "ignores-empty-steps" if self.ignores_empty_steps else "all"
 
     def includes(self, other: Scope) -> bool:
         return self.callees >= other.callees and (other.ignores_empty_steps or not self.ignores_empty_steps)

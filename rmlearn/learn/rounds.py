@@ -7,6 +7,7 @@ import math
 from rmlearn.learn.candidates import Candidate, calls
 from rmlearn.learn.climbs import Climb
 from rmlearn.learn.effort import SECOND
+from rmlearn.learn.objectives import SIZE, STATES
 from rmlearn.learn.proofs import Scope
 from rmlearn.learn.standing import Standing
 from rmlearn.learn.units import ClimbUnit, SearchUnit
@@ -15,9 +16,9 @@ from rmlearn.learn.workers import Job
 _FIRST_ROUND = 2 * SECOND
 _GROWTH_PER_ROUND = 1.6
 _LONGEST_START = 6 * SECOND
-_START_TO_CONFIRM = 0.9 * SECOND
+_START_TO_CONFIRM = 1 * SECOND
 _MOST_STARTS_PER_ROUND = 32
-_STARTS_WITHOUT_GAIN = 2
+_SHARE_FOR_FEWEST_STATES = 0.15
 _STARTS_WITHOUT_A_MACHINE = 10
 
 
@@ -27,11 +28,12 @@ class Rounds:
         self.count = 0
         self.draft: Candidate = ()
         """A machine that does not fit, but is a better place to start than nothing."""
-        self._starts = self._starts_without_gain = 0
+        self._fewest_states: Climb | None = None
+        self._starts = self._starts_without_gain = self._gained_in = 0
 
     @property
     def search_has_stalled(self) -> bool:
-        patience = _STARTS_WITHOUT_A_MACHINE if self._standing.best is None else _STARTS_WITHOUT_GAIN
+        patience = _STARTS_WITHOUT_A_MACHINE if self._standing.best is None else 1
         return self._starts_without_gain >= patience
 
     def jobs(self, patience: float, searches: bool, leads: bool) -> list[Job]:
@@ -39,6 +41,8 @@ class Rounds:
         standing = self._standing
         allowance = _FIRST_ROUND * _GROWTH_PER_ROUND ** min(self.count, 30)
         jobs = [self._search_job(work) for work in self._work_of_starts(allowance)] if searches else []
+        if searches and self.count > 0 and standing.best is None and standing.settings.objective == SIZE:
+            jobs.append(self._fewest_states_job(allowance * _SHARE_FOR_FEWEST_STATES))
         if patience > 0:
             if self.count > 0 and (standing.best is None or standing.settings.persist):
                 jobs += [self._climb_job(scope, allowance * share) for scope, share in standing.side_scopes().items()]
@@ -54,7 +58,7 @@ class Rounds:
         if self.count == 0:
             return [0.75 * allowance]
         if self._standing.best is not None and not self._standing.settings.persist:
-            return [_START_TO_CONFIRM] * _STARTS_WITHOUT_GAIN
+            return [_START_TO_CONFIRM]
         # Once many starts have failed to better a machine, the time is better spent on its proof.
         share = 0.1 if self._standing.best is not None and self._starts_without_gain > 6 else 0.75
         pairs = min(math.ceil(share * allowance / _LONGEST_START), _MOST_STARTS_PER_ROUND // 2)
@@ -79,20 +83,37 @@ class Rounds:
         climb.ladder.detach()
         return Job(ClimbUnit(climb, limit, allowance), merge)
 
+    def _fewest_states_job(self, allowance: float) -> Job:
+        """Where words are dense, that machine is by far the easier one to find, and it bounds the size too."""
+        standing, scope = self._standing, self._standing.main_scope._replace(callees=frozenset())
+        climb = self._fewest_states or Climb(standing.offer.problem(scope), STATES, standing.settings.clock)
+        climb.ladder.meter.clock = standing.settings.clock
+
+        def merge(result: Climb | None) -> None:
+            self._fewest_states = result
+            if result is not None and standing.guess(result.found):
+                self._starts_without_gain = 0
+
+        return Job(ClimbUnit(climb, math.inf if climb.found is None else 0, allowance), merge)
+
     def _search_job(self, allowance: float) -> Job:
         standing, settings, number = self._standing, self._standing.settings, self._starts
         self._starts += 1
-        doubts_the_guesses = number % 8 == 6
+        is_confirming = standing.best is not None and not settings.persist
+        doubts_the_guesses = number % 8 == 6 and not is_confirming
         scope = Scope(False, standing.offer.names) if doubts_the_guesses else standing.main_scope
         problem = standing.offer.problem(scope)
         # Every other start begins from what there is, and the very first from an earlier machine.
-        draft = (standing.best or self.draft) if number % 2 == bool(standing.best) else ()
+        draft = (standing.best or self.draft) if is_confirming or number % 2 == bool(standing.best) else ()
         if not calls(draft) <= scope.callees:
             draft = ()
 
         def merge(candidate: Candidate | None) -> None:
             gains = standing.offer.still_holds(problem) and standing.guess(candidate)
-            self._starts_without_gain = 0 if gains else self._starts_without_gain + 1
+            if gains:
+                self._starts_without_gain, self._gained_in = 0, self.count
+            elif self._gained_in < self.count:  # A start that ran beside the gain could not build on it.
+                self._starts_without_gain += 1
 
         unit = SearchUnit(problem, settings.objective, draft, settings.seed, number, allowance, settings.clock)
         return Job(unit, merge)

@@ -3,45 +3,70 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from rmlearn.learn.assembly import assemble
 from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, Line, renumbered
 from rmlearn.learn.sample import Sample
-from rmlearn.model.guards import Guard
-from rmlearn.model.machines import Machine, Rule
+from rmlearn.model.guards import TRUE, Guard, GuardTooLarge
+from rmlearn.model.machines import Edge, Machine, Rule
 
 
-def with_true_rules(machine: Machine, starts: Mapping[str, Guard]) -> Machine:
-    """Without its record of rules if they no longer spell its edges, which alone define it and may have been edited."""
-    rules = () if machine.fit is None else machine.fit.rules
-    states = {state for rule in rules for state in (rule.source, rule.target) if state is not None}
-    is_legible = all(re.fullmatch(r"u[0-9]{1,9}|accept|reject", state) for state in states) and all(
-        rule.call is None or (rule.call in machine.callees and rule.source and rule.target) for rule in rules
-    )
-    return (
-        machine if is_legible and assemble(rules, starts) == replace(machine, fit=None) else replace(machine, fit=None)
-    )
+def rules_of(machine: Machine, starts: Mapping[str, Guard]) -> tuple[Rule, ...]:
+    """With states named as in learned machines. Recorded rules count only if the edges have not been edited since."""
+    if machine.fit is not None and _spell(machine.fit.rules, machine, starts):
+        return machine.fit.rules
+    inner = [
+        s for s in dict.fromkeys([machine.initial, *machine.states]) if s not in (machine.accepting, machine.rejecting)
+    ]
+    name = {machine.accepting: "accept", machine.rejecting: "reject"} | {s: f"u{n}" for n, s in enumerate(inner)}
+    ordered = (_in_order(machine.outgoing[state], starts) for state in inner)
+    rows = [
+        [Rule(name[e.source], t, name[e.target], e.call) for e in edges for t in e.guard.terms] for edges in ordered
+    ]
+    everywhere: list[Rule] = []
+    while len(rows) > 1 and all(rows) and len(heads := {replace(row[0], source=None) for row in rows}) == 1:
+        if rows[0][0].call is not None:
+            break
+        everywhere += heads
+        rows = [row[1:] for row in rows]
+    return (*everywhere, *(rule for row in rows for rule in row))
 
 
-def as_candidate(machine: Machine, sample: Sample) -> Candidate:
-    """From its rules if it has them, since they are shorter than its edges."""
-    from_edges = (
-        Rule(edge.source, term, edge.target, edge.call) for edge in machine.edges for term in edge.guard.terms
-    )
-    return renumbered(tuple(_lines(machine.fit.rules if machine.fit else from_edges, machine, sample)))
-
-
-def _lines(rules: Iterable[Rule], machine: Machine, sample: Sample) -> Iterator[Line]:
+def as_candidate(rules: Sequence[Rule], sample: Sample) -> Candidate:
     """A proposition that no trace has is never present, so rules that need it go, and so do its negations."""
     bit = {name: 1 << index for index, name in enumerate(sample.propositions)}
-    number = {state: index for index, state in enumerate(dict.fromkeys([machine.initial, *machine.states]))}
-    number |= {
-        state: final for state, final in ((machine.accepting, ACCEPT), (machine.rejecting, REJECT)) if state is not None
-    }
+
+    def number(state: str | None, default: int) -> int:
+        return default if state is None else {"accept": ACCEPT, "reject": REJECT}.get(state) or int(state[1:])
+
+    def line(rule: Rule) -> Line:
+        present, absent = (sum(bit.get(name, 0) for name in names) for names in rule.when)
+        return Line(number(rule.source, EVERYWHERE), present, absent, rule.call, number(rule.target, STAY))
+
+    return renumbered(tuple(line(rule) for rule in rules if rule.when.present <= bit.keys()))
+
+
+def _spell(rules: Sequence[Rule], machine: Machine, starts: Mapping[str, Guard]) -> bool:
     for rule in rules:
-        if rule.when.present <= bit.keys():
-            present, absent = (sum(bit.get(name, 0) for name in names) for names in rule.when)
-            source = EVERYWHERE if rule.source is None else number[rule.source]
-            yield Line(source, present, absent, rule.call, STAY if rule.target is None else number[rule.target])
+        is_named_as_ours = re.fullmatch(r"u[0-9]{1,9}", rule.source or "u0") and re.fullmatch(
+            r"u[0-9]{1,9}|accept|reject", rule.target or "u0"
+        )
+        if not is_named_as_ours or "" in (rule.source, rule.target):
+            return False
+        if rule.call is not None and not (rule.call in machine.callees and rule.source and rule.target):
+            return False
+    return assemble(rules, starts) == replace(machine, fit=None)
+
+
+def _in_order(edges: Sequence[Edge], starts: Mapping[str, Guard]) -> Iterator[Edge]:
+    """Those with the shortest guards first, and each without the literals that only keep it from those before."""
+    left = TRUE
+    for edge in sorted(edges, key=lambda edge: sum(len(term.literals) for term in edge.guard.terms)):
+        start, guard = TRUE if edge.call is None else starts[edge.call], edge.guard
+        with suppress(GuardTooLarge):
+            guard = guard.simplified(left & start)
+            left -= guard & start
+        yield replace(edge, guard=guard)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 from rmlearn.learn.effort import SECOND
 from rmlearn.learn.finishing import Finishing
@@ -13,7 +14,7 @@ from rmlearn.learn.proofs import Scope
 from rmlearn.learn.rounds import Rounds
 from rmlearn.learn.standing import Standing
 from rmlearn.learn.workers import Job
-from rmlearn.model.machines import Machine
+from rmlearn.model.machines import Rule
 
 _TURN = 0.4 * SECOND
 _TURNS_BEFORE_ROUNDS = 2
@@ -22,9 +23,9 @@ _PATIENCE_FOR_THE_LAST_RUNG = 12 * SECOND
 
 
 class Task:
-    """`earlier` is a machine to start from."""
+    """`earlier` has the rules of a machine to start from."""
 
-    def __init__(self, standing: Standing, earlier: Machine | None) -> None:
+    def __init__(self, standing: Standing, earlier: Sequence[Rule] | None) -> None:
         self._standing, self._earlier = standing, earlier
         self._rounds, self._finishing = Rounds(standing), Finishing(standing)
         self._turns: Counter[Scope] = Counter()
@@ -75,7 +76,7 @@ class Task:
 
     def _open(self) -> None:
         standing = self._standing
-        if self._earlier is not None and standing.offer.names.issuperset(self._earlier.callees):
+        if self._earlier is not None and all(rule.call in (None, *standing.offer.names) for rule in self._earlier):
             self._rounds.draft, self._keeps_earlier = try_earlier_machine(standing, self._earlier)
             self._earlier = None
         if self._keeps_earlier:

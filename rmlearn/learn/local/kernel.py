@@ -24,6 +24,7 @@ DICE_PER_MOVE = 8
 
 _CALL_SHIFT = 6
 _STAGES = 3
+_MOVES_PER_FLAG = 23
 
 
 class Weights(NamedTuple):
@@ -214,6 +215,41 @@ def _mutate(steps: Steps, rules: Array, count: int, states: int, dice: Array) ->
 
 
 @njit(cache=True)
+def _add_a_flag(steps: Steps, rules: Array, count: int, states: int, dice: Array) -> tuple[int, int]:
+    """Double a region, to remember whether something has happened in it, and let only the copy leave it.
+
+    This is how "in any order" grows by one more thing. Returns the numbers of rules and states.
+    """
+    literal = 1 + dice[4] % (len(steps.holds) // 2) * 2
+    entry = dice[1] % states if dice[5] % 2 else 0
+    beyond = dice[2] % (states + 1)
+    copy = np.full(MAX_STATES, -1)
+    copy[entry], total, known = states, states + 1, states
+    while known < total:
+        known = total
+        for rule in range(count):
+            source, target = rules[rule, SOURCE], rules[rule, TARGET]
+            if copy[source] >= 0 and copy[target] < 0 and target != beyond and total < MAX_STATES:
+                copy[target] = total
+                total += 1
+    if total >= MAX_STATES - 1 or 2 * count + total - states > MAX_RULES - 3:
+        return count, states
+    for rule in range(count):
+        source, first, target = rules[rule, SOURCE], rules[rule, FIRST], rules[rule, TARGET]
+        if copy[source] >= 0:
+            onward = copy[target] if copy[target] >= 0 else target
+            count = _put(rules, count, copy[source], first, rules[rule, SECOND], rules[rule, CALL], onward)
+            if first == literal and copy[target] >= 0:
+                rules[rule, TARGET] = onward
+            elif copy[target] < 0:
+                rules[rule, SOURCE] = total
+    for state in range(states):
+        if copy[state] >= 0:
+            count = _put(rules, count, state, literal, 0, 0, copy[state])
+    return count, total
+
+
+@njit(cache=True)
 def _tidy(draft: Array, count: int, states: int, endings: Array, rules: Array) -> tuple[int, int]:
     """Copy the rules of the states that words visit, numbering states without gaps. Returns both counts."""
     number = np.full(MAX_STATES, -1)
@@ -254,12 +290,17 @@ def anneal(
         for rule in range(count):
             for column in range(5):
                 draft[rule, column] = rules[rule, column]
-        size = _mutate(steps, draft, count, states, dice[move]) if move else count
+        size, room = count, states + 1
+        if move and dice[move, 0] % _MOVES_PER_FLAG == 0:
+            size, room = _add_a_flag(steps, draft, count, states, dice[move])
+            room += 1
+        elif move:
+            size = _mutate(steps, draft, count, states, dice[move])
         if size > MAX_RULES - 3:
             continue
-        tabulate(steps, draft, size, states + 1, table)
+        tabulate(steps, draft, size, room, table)
         read += size * table.shape[1] // 4
-        for state in range(states + 1):
+        for state in range(room):
             for bucket in range(endings.shape[1]):
                 endings[state, bucket, 0] = endings[state, bucket, 1] = endings[state, bucket, 2] = 0
             for event in range(events.shape[1]):
@@ -272,13 +313,13 @@ def anneal(
             spoiled += replay(steps, table, done, upto, endings, events)
             read += steps.runs_before[upto] - steps.runs_before[done]
             done = upto
-            drafted[stage] = _surprise(states + 1, endings, events, n_log_n, weights) + 8 * weights.endings * spoiled
+            drafted[stage] = _surprise(room, endings, events, n_log_n, weights) + 8 * weights.endings * spoiled
             if drafted[stage] > current[stage] + leeway + (2 * weights.size if stage < _STAGES - 1 else np.inf):
                 break
         else:
-            total = drafted[-1] + _price(draft, size, states + 1, endings, weights)
+            total = drafted[-1] + _price(draft, size, room, endings, weights)
             if total <= score + leeway:
-                kept, used = _tidy(draft, size, states + 1, endings, draft)
+                kept, used = _tidy(draft, size, room, endings, draft)
                 if used < MAX_STATES - 1:
                     score, count, states = total, kept, used
                     for rule in range(count):
