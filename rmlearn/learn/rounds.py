@@ -16,7 +16,7 @@ from rmlearn.learn.workers import Job
 _FIRST_ROUND = 2 * SECOND
 _GROWTH_PER_ROUND = 1.6
 _LONGEST_START = 6 * SECOND
-_START_TO_CONFIRM = 1 * SECOND
+_START_TO_CONFIRM = 0.8 * SECOND
 _MOST_STARTS_PER_ROUND = 32
 _SHARE_FOR_FEWEST_STATES = 0.15
 _STARTS_WITHOUT_A_MACHINE = 10
@@ -56,7 +56,7 @@ class Rounds:
     def _work_of_starts(self, allowance: float) -> list[float]:
         """Together they keep a second core about as busy as the exact search keeps the first."""
         if self.count == 0:
-            return [0.75 * allowance]
+            return [0.6 * allowance]
         if self._standing.best is not None and not self._standing.settings.persist:
             return [_START_TO_CONFIRM]
         # Once many starts have failed to better a machine, the time is better spent on its proof.

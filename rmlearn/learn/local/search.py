@@ -51,6 +51,8 @@ class _Start:
     def anneal(self, draft: Candidate, rng: np.random.Generator, guidance: float) -> None:
         annealer = Annealer(self._problem, rng, self._meter)
         annealer.load(draft)
+        if draft and self._problem.counterexample(draft, self._meter) is None:
+            self.best = draft
         # A draft is first only mended, which keeps more of it.
         phases = self._phases(guidance, rng)[-1:] if draft else []
         stale = 0
