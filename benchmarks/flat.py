@@ -124,7 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
-    parser.add_argument("--timeout", type=float, default=30, help="for each peer")
+    parser.add_argument("--timeout", type=float, default=25, help="for each peer")
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--draws", type=int)
     options = parser.parse_args()

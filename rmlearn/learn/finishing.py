@@ -60,7 +60,8 @@ class Finishing:
             with ladder.meter.allowing(self._long_shot(0.1)):
                 found.append(shrunk(ladder.problem, best, settings.objective, ladder.meter, settings.seed))
         elif standing.is_settled(standing.main_scope):
-            effort = 0.6 if size(best) <= _LARGEST_SIZE_WITH_CHEAP_TIES else 0.15
+            # Listing a large machine's rivals costs more than its proof did.
+            effort = 0.6 if size(best) <= _LARGEST_SIZE_WITH_CHEAP_TIES else 0.15 * (ladder.meter.spent < SECOND)
             with suppress(TooLarge), ladder.meter.allowing(self._long_shot(effort)):
                 for rival in ties.rivals(ladder.take_formula(size(best)), best):
                     found.append(rival)  # One by one, so that running out of work keeps those found.

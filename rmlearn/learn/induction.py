@@ -15,7 +15,7 @@ from rmlearn.learn.slots import Slots
 from rmlearn.learn.solver import Solver
 from rmlearn.model.traces import Outcome
 
-_WORK_BEFORE_CADICAL = 0.6 * SECOND
+_WORK_BEFORE_CADICAL = 1 * SECOND
 _LARGEST_FOR_CADICAL = 2_000_000
 
 

@@ -66,7 +66,7 @@ class Rounds:
 
     def _climb_job(self, scope: Scope, allowance: float, is_local: bool = False) -> Job:
         standing = self._standing
-        climb, limit = standing.climb(scope), standing.limit
+        climb, limit, is_first_round = standing.climb(scope), standing.limit, self.count == 0
 
         def merge(result: Climb | None) -> None:
             if standing.climbs.get(scope) is climb:  # Or else a callee has changed meanwhile.
@@ -75,7 +75,8 @@ class Rounds:
                 standing.absorb(scope, result or climb)
 
         def run_here() -> Climb:
-            climb.run(limit, allowance, on_rung=standing.report)
+            # The first start often finds the very machine that the next rung would look for.
+            climb.run(limit, allowance, allowance * 2 / 3 if is_first_round else 0, standing.report)
             return climb
 
         if is_local:
