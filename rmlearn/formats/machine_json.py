@@ -6,7 +6,7 @@ import json
 import math
 from collections import Counter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -14,7 +14,7 @@ from rmlearn.formats.files import PathLike, unreadable, write_atomically
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Edge, Fit, Machine, MachineClass, Rule
+from rmlearn.model.machines import Edge, Fit, Machine, MachineClass, ObjectiveName, Rule
 
 FORMAT = "rmlearn-machine"
 VERSION = 1
@@ -39,7 +39,7 @@ class _Rule(msgspec.Struct, rename=_KEYS):
 
 
 class _Fit(msgspec.Struct, rename=_KEYS):
-    objective: Literal["size", "states"]
+    objective: ObjectiveName
     value: int
     lower_bound: int
     machine_class: MachineClass

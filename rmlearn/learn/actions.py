@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rmlearn.learn.candidates import EVERYWHERE, STAY
+from rmlearn.learn.problem import Problem
 from rmlearn.learn.slots import Slots
-from rmlearn.learn.solver import Clauses, exactly_one
+from rmlearn.learn.solver import Clauses, Solver, exactly_one
 
 
 class Action(NamedTuple):
@@ -14,6 +16,15 @@ class Action(NamedTuple):
 
     target: dict[int, int]
     call: dict[str | None, int]
+
+    @classmethod
+    def free(cls, solver: Solver, problem: Problem, targets: Iterable[int], letter: int) -> Action:
+        """New variables for these targets, and for the callees that start on the letter."""
+        starting = [callee.name for callee in problem.callees if callee.starts_on[letter]]
+        return cls(
+            {target: solver.variable() for target in targets},
+            {name: solver.variable() for name in (None, *starting) if starting},
+        )
 
 
 class Actions:
@@ -33,11 +44,7 @@ class Actions:
         if state not in self._governs:
             self._governs[state] = self._solver.variables(len(self._slots.row))
             self._solver.add(self._define_governs(state))
-        starting = [callee.name for callee in self._slots.problem.callees if callee.starts_on[letter]]
-        action = Action(
-            {target: self._solver.variable() for target in (*self._slots.states, *self._slots.finals)},
-            {name: self._solver.variable() for name in (None, *starting) if starting},
-        )
+        action = Action.free(self._solver, self._slots.problem, (*self._slots.states, *self._slots.finals), letter)
         self._solver.add(self._first_rule_wins(state, letter, action))
         return action
 

@@ -15,7 +15,7 @@ from rmlearn.learn.solver import TooLarge
 
 class Climb:
     def __init__(self, problem: Problem, objective: Objective, clock: Clock) -> None:
-        self.problem, self._objective = problem, objective
+        self._objective = objective
         self.ladder = objective.ladder(problem, Meter(clock))
         self.found: Candidate | None = None
         self.is_too_large = False

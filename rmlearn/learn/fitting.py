@@ -14,12 +14,12 @@ from rmlearn.learn.curriculum import Curriculum, Progress
 from rmlearn.learn.effort import SECOND, Clock, Stopped
 from rmlearn.learn.given import prepare
 from rmlearn.learn.inputs import by_task, checked_sample
-from rmlearn.learn.objectives import OBJECTIVES, ObjectiveName
+from rmlearn.learn.objectives import OBJECTIVES
 from rmlearn.learn.standing import Settings
 from rmlearn.learn.workers import Workers
 from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Machine, MachineClass
+from rmlearn.model.machines import Machine, MachineClass, ObjectiveName
 from rmlearn.model.traces import Trace
 
 LONGEST_RUN_WITHOUT_A_LIMIT = 60

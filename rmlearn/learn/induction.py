@@ -9,11 +9,10 @@ from rmlearn.learn.candidates import Candidate, renumbered
 from rmlearn.learn.effort import SECOND, Meter
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.pruning import prune
-from rmlearn.learn.runs import Runs
+from rmlearn.learn.runs import Runs, short_goals_first
 from rmlearn.learn.sample import Word
 from rmlearn.learn.slots import Slots
 from rmlearn.learn.solver import Solver
-from rmlearn.model.traces import Outcome
 
 _WORK_BEFORE_CADICAL = 1 * SECOND
 _LARGEST_FOR_CADICAL = 2_000_000
@@ -32,8 +31,7 @@ class Formula:
         self._runs = Runs(self._solver, problem, self.slots.states, Actions(self.slots).on)
         self._counterexamples = counterexamples
         self._last_found: Candidate = ()
-        # Short goals come first, because they pin down the numbering of the states soonest.
-        for word in sorted(counterexamples, key=lambda word: (word.outcome is not Outcome.GOAL, len(word.letters))):
+        for word in short_goals_first(counterexamples):
             self._runs.add(word)
 
     def find(self, size: int, assuming: Sequence[int] = ()) -> Candidate | None:

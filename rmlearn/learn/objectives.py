@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rmlearn.learn.candidates import Candidate, size, state_count
 from rmlearn.learn.effort import Meter
@@ -11,8 +11,7 @@ from rmlearn.learn.induction import Ladder
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import Sample
 from rmlearn.learn.table.ladder import TableLadder
-
-ObjectiveName = Literal["size", "states"]
+from rmlearn.model.machines import ObjectiveName
 
 
 class Objective(NamedTuple):

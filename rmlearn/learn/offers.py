@@ -40,11 +40,7 @@ class Offer:
 
     def problem(self, scope: Scope) -> Problem:
         callees = tuple(self._callees[name] for name in sorted(scope.callees))
-        sample = self._sample
-        # A callee that heeds empty steps can be started by a rule that does not, and then must see them.
-        if scope.ignores_empty_steps and all(callee.ignores_empty_steps for callee in callees):
-            sample = sample.without_empty_steps or sample
-        return Problem(sample, callees, scope.ignores_empty_steps)
+        return Problem.of(self._sample, callees, scope.ignores_empty_steps)
 
     def still_holds(self, problem: Problem) -> bool:
         """Whether none of its callees has changed since it was made."""

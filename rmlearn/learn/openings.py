@@ -35,7 +35,7 @@ def try_earlier_machine(standing: Standing, rules: Sequence[Rule]) -> tuple[Cand
 
 def try_fewer_propositions(standing: Standing) -> int | None:
     """Returns the work spent, if only a proposition that looks idle could now make for a smaller machine."""
-    narrow = narrowed(standing.climb(standing.main_scope).problem)
+    narrow = narrowed(standing.climb(standing.main_scope).ladder.problem)
     if narrow is None:
         return None
     climb = Climb(narrow.problem, standing.settings.objective, standing.settings.clock)
@@ -47,4 +47,4 @@ def try_fewer_propositions(standing: Standing) -> int | None:
 def try_a_sequence(standing: Standing) -> None:
     if standing.main_scope.ignores_empty_steps:
         with (meter := Meter(standing.settings.clock)).allowing(_WORK_FOR_A_SEQUENCE):
-            standing.guess(find_sequence(standing.climb(standing.main_scope).problem, meter))
+            standing.guess(find_sequence(standing.climb(standing.main_scope).ladder.problem, meter))

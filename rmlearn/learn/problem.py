@@ -28,6 +28,25 @@ class Problem:
     callees: tuple[Callee, ...]
     ignores_empty_steps: bool
 
+    @classmethod
+    def of(cls, sample: Sample, callees: tuple[Callee, ...], ignores_empty_steps: bool) -> Problem:
+        """With the empty steps dropped, where nothing could see them."""
+        # A callee that heeds empty steps can be started by a rule that does not, and then must see them.
+        if ignores_empty_steps and all(callee.ignores_empty_steps for callee in callees):
+            sample = sample.without_empty_steps or sample
+        return cls(sample, callees, ignores_empty_steps)
+
+    @property
+    def finals(self) -> list[int]:
+        """The final states that the words call for."""
+        ends = {ACCEPT: Outcome.GOAL, REJECT: Outcome.DEAD_END}
+        return [state for state, outcome in ends.items() if outcome in self.sample.outcomes]
+
+    @property
+    def needed_finals(self) -> list[int]:
+        """Those that every fitting machine has. A dead end may instead come from a callee."""
+        return [state for state in self.finals if state == ACCEPT or not self.callees]
+
     @cached_property
     def callee(self) -> dict[str, Callee]:
         return {callee.name: callee for callee in self.callees}

@@ -23,9 +23,7 @@ class Narrowed:
 
     def __init__(self, whole: Problem, sample: Sample) -> None:
         callees = tuple(callee.over(sample.alphabet) for callee in whole.callees)
-        if whole.ignores_empty_steps and all(callee.ignores_empty_steps for callee in callees):
-            sample = sample.without_empty_steps or sample
-        self.problem = Problem(sample, callees, whole.ignores_empty_steps)
+        self.problem = Problem.of(sample, callees, whole.ignores_empty_steps)
         self._bits = [1 << whole.sample.propositions.index(name) for name in sample.propositions]
 
     def lifted(self, candidate: Candidate) -> Candidate:

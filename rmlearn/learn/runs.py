@@ -6,7 +6,7 @@ how, is computed beforehand: a call is a jump down the tree, and the prefixes th
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -137,6 +137,11 @@ class Runs:
             yield -self._seen[state], before[state], prefix.state[state]
             yield self._seen[state], -before[state]
             yield self._seen[state], -prefix.state[state]
+
+
+def short_goals_first(words: Iterable[Word]) -> list[Word]:
+    """The order in which to add words, because short goals pin down the numbering of the states soonest."""
+    return sorted(words, key=lambda word: (word.outcome is not Outcome.GOAL, len(word.letters)))
 
 
 def _arrive(condition: int, targets: dict[int, int], there: Prefix) -> list[tuple[int, ...]]:

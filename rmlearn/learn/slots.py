@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, Line
+from rmlearn.learn.candidates import EVERYWHERE, STAY, Candidate, Line
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.sample import EMPTY
 from rmlearn.learn.solver import Clauses, Solver, at_most_one, exactly_one
-from rmlearn.model.traces import Outcome
 
 
 class Window(NamedTuple):
@@ -43,13 +42,11 @@ class Slots:
 
     def __init__(self, solver: Solver, problem: Problem, size: int, window: Window | None = None) -> None:
         self.solver, self.problem, self.size = solver, problem, size
-        ends = {ACCEPT: Outcome.GOAL, REJECT: Outcome.DEAD_END}
-        self.finals = [state for state, outcome in ends.items() if outcome in problem.sample.outcomes]
+        self.finals = problem.finals
         every_rule_has_a_literal = problem.ignores_empty_steps and not problem.callees
         rules = size // 2 if every_rule_has_a_literal else size
-        # Each state but the first needs a rule that enters it. A dead end may instead come from a callee.
-        entered_finals = [state for state in self.finals if state == ACCEPT or not problem.callees]
-        self.states = range(window.states if window else max(1, 1 + rules - len(entered_finals)))
+        # Each state but the first needs a rule that enters it.
+        self.states = range(window.states if window else max(1, 1 + rules - len(problem.needed_finals)))
         sources = {state: window is None or state in window.sources for state in (EVERYWHERE, *self.states)}
         targets = [STAY, *self.finals, *self.states]
         self.row = [Slot(solver, problem, sources, targets, size) for _ in range(rules)]

@@ -97,7 +97,7 @@ class Standing:
 
     def absorb(self, scope: Scope, climb: Climb) -> None:
         """Take in what a climb has found and proved. One that ran elsewhere comes back as a copy."""
-        climb.problem = climb.ladder.problem = self.climbs[scope].problem
+        climb.ladder.problem = self.climbs[scope].ladder.problem
         climb.ladder.meter.clock = self.settings.clock
         self.climbs[scope] = climb
         self.proofs.record(scope, climb.ladder.lower_bound)

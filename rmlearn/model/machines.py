@@ -8,6 +8,7 @@ from typing import Literal
 
 from rmlearn.model.guards import Guard, Term
 
+ObjectiveName = Literal["size", "states"]
 MachineClass = Literal["all", "ignores-empty-steps"]
 
 
@@ -40,7 +41,7 @@ class Rule:
 class Fit:
     """No machine of `machine_class` that calls only `callable` fits the traces with less than `lower_bound`."""
 
-    objective: Literal["size", "states"]
+    objective: ObjectiveName
     value: int
     lower_bound: int
     machine_class: MachineClass

@@ -6,21 +6,14 @@ from dataclasses import dataclass, field
 
 from rmlearn.learn.actions import Action
 from rmlearn.learn.automata import GOAL
-from rmlearn.learn.candidates import ACCEPT, REJECT
+from rmlearn.learn.candidates import REJECT
 from rmlearn.learn.effort import Meter
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.runs import Runs
 from rmlearn.learn.sample import EMPTY, Word
 from rmlearn.learn.solver import Clauses, Solver, exactly_one
 from rmlearn.learn.table.rules import Entry, Table
-from rmlearn.learn.table.tree import FINAL_STATE
 from rmlearn.model.traces import Outcome
-
-
-def needed_finals(problem: Problem) -> list[int]:
-    """The final states that every fitting machine has. A dead end may instead come from a callee."""
-    finals = [state for outcome, state in FINAL_STATE.items() if outcome in problem.sample.outcomes]
-    return [state for state in finals if state == ACCEPT or not problem.callees]
 
 
 @dataclass
@@ -38,7 +31,7 @@ class Formula:
     def __init__(self, problem: Problem, states: int, meter: Meter) -> None:
         self._problem, self.meter, self._solver = problem, meter, Solver(meter)
         self._states = range(states)
-        self._targets = [*self._states, *needed_finals(problem)]
+        self._targets = [*self._states, *problem.needed_finals]
         self._has_own_rejecting_state: int | None = None
         if Outcome.DEAD_END in problem.sample.outcomes and REJECT not in self._targets and states > 1:
             self._has_own_rejecting_state = self._solver.variable()
@@ -82,14 +75,8 @@ class Formula:
     def _column(self, letter: int) -> list[Action]:
         """Each state's action on the letter."""
         if letter not in self._columns:
-            starting = [callee.name for callee in self._problem.callees if callee.starts_on[letter]]
-            self._columns[letter] = column = [
-                Action(
-                    {target: self._solver.variable() for target in self._targets},
-                    {name: self._solver.variable() for name in (None, *starting) if starting},
-                )
-                for _ in self._states
-            ]
+            column = [Action.free(self._solver, self._problem, self._targets, letter) for _ in self._states]
+            self._columns[letter] = column
             self._solver.add(self._each_entry_has_one_action(column))
             self._solver.add(self._a_rejecting_state_replaces_the_last_one(column))
             if letter == EMPTY and self._problem.ignores_empty_steps:

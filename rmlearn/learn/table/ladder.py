@@ -13,7 +13,6 @@ from rmlearn.learn.effort import SECOND, Meter
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.solver import TooLarge
 from rmlearn.learn.table.clique import clique
-from rmlearn.learn.table.formula import needed_finals
 from rmlearn.learn.table.merging import Merging
 from rmlearn.learn.table.shares import Share
 from rmlearn.learn.table.solving import Solving
@@ -41,7 +40,7 @@ class TableLadder:
 
     def climb(self, limit: float) -> Candidate | None:
         """Find a fitting candidate with fewer states than the limit, or else raise the lower bound."""
-        before, finals = self.lower_bound, len(needed_finals(self.problem))
+        before, finals = self.lower_bound, len(self.problem.needed_finals)
         if before < limit and not self._methods:
             self.lower_bound = max(before, finals + self._prepare())
         if before >= limit or self.lower_bound > before:

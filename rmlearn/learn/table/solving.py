@@ -11,6 +11,7 @@ from collections import deque
 from rmlearn.learn.candidates import Candidate
 from rmlearn.learn.effort import SECOND, Meter
 from rmlearn.learn.problem import Problem
+from rmlearn.learn.runs import short_goals_first
 from rmlearn.learn.sample import Word
 from rmlearn.learn.solver import MAX_CLAUSES
 from rmlearn.learn.table.formula import Formula
@@ -75,8 +76,7 @@ class Solving:
                 return self._refine(formula, None)
 
     def _new_formula(self, meter: Meter) -> Formula:
-        # Short goals come first, because they pin down the numbering of the states soonest.
-        self._waiting += sorted(self._counterexamples, key=lambda w: (w.outcome is not Outcome.GOAL, len(w.letters)))
+        self._waiting += short_goals_first(self._counterexamples)
         self._formula = Formula(self._problem, self._states, Share(meter))
         return self._formula
 
