@@ -13,6 +13,7 @@ from rmlearn.formats.files import STANDARD_STREAM, trace_files
 from rmlearn.formats.reading import stream_traces
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.library import Library
+from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.traces import Label
 
 labels_option = click.option(
@@ -29,11 +30,13 @@ def require_one_reader_of_stdin(traces: Sequence[Path], labels_from: Sequence[Pa
         raise click.UsageError("standard input can be read only once: give it as TRACES or after --labels-from")
 
 
-def labels_in(paths: Sequence[Path], input_format: str | None, *libraries: Library) -> set[Label] | None:
+def labels_in(
+    paths: Sequence[Path], input_format: str | None, *libraries: Library, options: ReadingOptions = NO_OPTIONS
+) -> set[Label] | None:
     """Warns if the `libraries` would notice none of them: on another world's labels, any two machines are alike."""
     if not paths:
         return None
-    traces = stream_traces(trace_files(paths, input_format), input_format)
+    traces = stream_traces(trace_files(paths, input_format), input_format, options)
     labels = {label for trace in traces for label in trace.labels}
     tested = {name for library in libraries for name in library.tested_by(library.machines)}
     if labels and tested and all(map(tested.isdisjoint, labels)):

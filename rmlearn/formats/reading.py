@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -17,18 +18,26 @@ from rmlearn.formats.traces.names import Vocabulary, warn
 from rmlearn.formats.traces.opening import GZIP_ERRORS, check_unpacked_size, open_text, pieces_of
 from rmlearn.formats.traces.recognition import family_named_by, family_of, task_named_after
 from rmlearn.model.errors import InputError
+from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.traces import Origin, Trace
 
 _Reader = Callable[[Iterable[str], Origin, Vocabulary], Iterator[Trace]]
 _READERS: dict[str, _Reader] = {"json": read_json, "csv": read_csv, "abbadingo": read_abbadingo}
 
 
-def read_traces(*paths: PathLike, format: str | None = None) -> list[Trace]:
+def read_traces(
+    *paths: PathLike,
+    format: str | None = None,
+    ignore: str | Iterable[str] = (),
+    columns: Mapping[str, str | Iterable[str]] | None = None,
+) -> list[Trace]:
     """The traces in files, in folders, or on standard input ("-"). By default each file's name gives its format."""
-    return list(stream_traces(trace_files(paths, format), format))
+    return list(stream_traces(trace_files(paths, format), format, ReadingOptions.given(ignore, columns)))
 
 
-def stream_traces(files: Iterable[Path], format: str | None = None) -> Iterator[Trace]:
+def stream_traces(
+    files: Iterable[Path], format: str | None = None, options: ReadingOptions = NO_OPTIONS
+) -> Iterator[Trace]:
     family, vocabulary = family_of(format), Vocabulary()
     for path in files:
         is_stdin = str(path) == STANDARD_STREAM
@@ -38,7 +47,7 @@ def stream_traces(files: Iterable[Path], format: str | None = None) -> Iterator[
         try:
             check_unpacked_size(path)
             with _standard_input() if is_stdin else open_text(path) as file:
-                for trace in read(pieces_of(file), origin, vocabulary):
+                for trace in options.without_ignored(read(pieces_of(file), origin, vocabulary)):
                     yield trace
         except GZIP_ERRORS as error:
             line = trace.origin.line + 1 if trace and trace.origin else 1
@@ -53,6 +62,8 @@ def stream_traces(files: Iterable[Path], format: str | None = None) -> Iterator[
 
 @contextmanager
 def _standard_input() -> Iterator[TextIO]:
+    if sys.stdin is None:
+        raise OSError(errno.EBADF, "standard input is closed")
     text = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="surrogateescape")
     try:
         yield text

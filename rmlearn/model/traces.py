@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any, NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple, cast
 
 from rmlearn.model.errors import InputError
 
@@ -18,6 +21,9 @@ Label = frozenset[str]
 
 Step = str | Iterable[str]
 """A label as users write it: any collection of names, or one name on its own."""
+
+IgnoredFields = tuple[tuple[str, str], ...]
+"""The keys or columns of an episode that were not read, each with a short text of its value."""
 
 REWARD_TOLERANCE = 1e-9
 """Rewards that differ by no more than this are equal."""
@@ -79,12 +85,26 @@ def as_label(step: Step) -> Label:
     """
     if isinstance(step, str):
         return frozenset((step,) if step else ())
-    if isinstance(step, dict):
-        step = [name for name, value in step.items() if value]
-    names = tuple(step) if isinstance(step, Iterable) else (step,)
+    names: tuple[object, ...]
+    # A pandas Series is no Mapping, but has items too. One that holds only names is a collection of them.
+    if hasattr(step, "items") and (isinstance(step, Mapping) or not all(isinstance(name, str) for name in step)):
+        names = tuple(name for name, value in step.items() if truth_of(name, value))
+    else:
+        names = tuple(step) if isinstance(step, Iterable) else (step,)
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"a step is a collection of proposition names, not {step!r}")
-    return frozenset(names)
+    return frozenset(cast("tuple[str, ...]", names))
+
+
+def truth_of(name: object, value: Any) -> bool:
+    """Python would take a measurement, NaN and the text "False" for true."""
+    with suppress(TypeError, ValueError):  # Arrays and pandas' NA have no truth value.
+        if value in (0, 1):
+            return bool(value)
+    advice = ". Compare a measurement with a threshold first" if isinstance(value, Real) and value == value else ""
+    raise InputError(
+        f"{quoted(str(name))} is {reprlib.repr(value)}, but a proposition is true or false, 1 or 0{advice}"
+    )
 
 
 @dataclass(frozen=True, init=False)
@@ -100,6 +120,11 @@ class Trace:
     task: str | None
     rewards: tuple[float, ...] | None
     origin: Origin | None = field(compare=False)
+    _: KW_ONLY
+    repeats_removed: bool = field(default=False, repr=False)
+    """Whether steps with the same label as the one before were left out."""
+    empty_steps_removed: bool = field(default=False, repr=False)
+    ignored_fields: IgnoredFields = field(default=(), compare=False, repr=False)
 
     def __init__(
         self,
@@ -108,21 +133,35 @@ class Trace:
         task: str | None = None,
         rewards: Iterable[float] | None = None,
         origin: Origin | None = None,
+        *,
+        repeats_removed: bool = False,
+        empty_steps_removed: bool = False,
+        ignored_fields: IgnoredFields = (),
     ) -> None:
-        if isinstance(labels, str):
-            raise InputError(f"a trace is a list of steps, not the text {labels!r}")
+        _refuse_what_is_not_steps(labels)
         steps: tuple[Any, ...] = tuple(labels)
         if set(map(type, steps)) - {frozenset}:
             steps = tuple(map(as_label, steps))
         self._fill(steps, outcome, task, rewards, origin)
+        vars(self).update(
+            repeats_removed=repeats_removed, empty_steps_removed=empty_steps_removed, ignored_fields=ignored_fields
+        )
 
     @classmethod
     def of_labels(
-        cls, labels: Iterable[Label], outcome: str, task: str | None, rewards: Iterable[float] | None, origin: Origin
+        cls,
+        labels: Iterable[Label],
+        outcome: str,
+        task: str | None,
+        rewards: Iterable[float] | None,
+        origin: Origin,
+        ignored_fields: IgnoredFields = (),
     ) -> Trace:
         """For readers, whose steps are labels already and need not be looked at again."""
         trace = cls.__new__(cls)
         trace._fill(tuple(labels), outcome, task, rewards, origin)
+        if ignored_fields:
+            vars(trace)["ignored_fields"] = ignored_fields
         return trace
 
     def _fill(
@@ -139,6 +178,20 @@ class Trace:
         if rewards is not None:
             _check_rewards(rewards := tuple(rewards), len(labels))
         vars(self).update(labels=labels, outcome=outcome, task=task, rewards=rewards, origin=origin)
+
+
+def _refuse_what_is_not_steps(labels: object) -> None:
+    """Each of these can be iterated over, but would give letters, names of columns, or steps in no order."""
+    if isinstance(labels, str):
+        raise InputError(f"a trace is a list of steps, not the text {quoted(labels)}")
+    if hasattr(labels, "columns"):
+        raise InputError(
+            "a trace is a list of steps, not a data frame: pass its propositions' columns as frame.to_dict('records')"
+        )
+    if isinstance(labels, Mapping | set | frozenset):
+        raise InputError(
+            f"a trace is a list of steps, not a {type(labels).__name__}: if that is one step, put it in []"
+        )
 
 
 def _check_rewards(rewards: tuple[float, ...], steps: int) -> None:
