@@ -5,7 +5,7 @@ from __future__ import annotations
 import traceback
 from collections.abc import Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -14,7 +14,8 @@ import numpy as np
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Label, Outcome, Trace, as_label
-from rmlearn.rl.labelling import GoalTest, Labelling, label_in_info, outcome_of, succeeded
+from rmlearn.rl.judging import GoalTest, Judge
+from rmlearn.rl.labelling import Labelling, label_in_info
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Task:
     env: gymnasium.Env[Any, Any]
     labelling: Labelling = label_in_info
     _: KW_ONLY
-    is_goal: GoalTest = succeeded
+    is_goal: GoalTest | None = None
     max_steps: int = 1000
 
     def __post_init__(self) -> None:
@@ -33,10 +34,15 @@ class Task:
             raise InputError(f"a Task takes a name and then a Gymnasium environment, not {self.name!r}, {self.env!r}")
         if not isinstance(self.env.action_space, gymnasium.spaces.Discrete):
             raise InputError(f"tabular agents need Discrete actions, but {self.name!r} has {self.env.action_space}")
-        if not (callable(self.labelling) and callable(self.is_goal)):
+        if not (callable(self.labelling) and (self.is_goal is None or callable(self.is_goal))):
             raise InputError(f"labelling and is_goal must be functions, not {self.labelling!r} and {self.is_goal!r}")
         if not isinstance(self.max_steps, Real) or self.max_steps < 1:
             raise InputError(f"max_steps must be at least 1, not {self.max_steps!r}")
+
+    @cached_property
+    def judge(self) -> Judge:
+        """One for all episodes, since what their steps paid decides whether a reward's sign can be trusted."""
+        return Judge(self.is_goal)
 
     @property
     def actions(self) -> range:
@@ -70,7 +76,7 @@ class Episode:
             step = task.labelling(observation, action, info)
             self.labels.append(label := _shared_label(step if isinstance(step, frozenset) else as_label(step)))
             self.state = _hashable(observation)
-            self.outcome = outcome_of(terminated, float(reward), info, task.is_goal)
+            self.outcome = task.judge.outcome(terminated, float(reward), info)
         except Exception as error:
             raise failure_of(f"the environment of {task.name!r}", error) from error
         self.is_over = self.terminated or bool(truncated) or len(self.labels) >= task.max_steps

@@ -18,7 +18,9 @@ from rmlearn.formats.traces.recognition import family_named_by
 from rmlearn.formats.traces.records import Records
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Label, Origin, Outcome, Trace, as_label
-from rmlearn.rl.labelling import GoalTest, Info, Labelling, label_in_info, outcome_of, succeeded
+from rmlearn.rl.judging import GoalTest, Judge
+from rmlearn.rl.labelling import Info, Labelling, label_in_info
+from rmlearn.rl.resets import ResetCheck, is_wrapped_in
 from rmlearn.rl.running import RunMachine
 
 
@@ -36,16 +38,21 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
         labelling: Labelling = label_in_info,
         *,
         task: str | None = None,
-        is_goal: GoalTest = succeeded,
+        is_goal: GoalTest | None = None,
         rewards: bool = False,
     ) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(
             self, path=path, labelling=labelling, task=task, is_goal=is_goal, rewards=rewards, _disable_deepcopy=True
         )
         super().__init__(env)
-        _refuse_a_machine_in(env)
+        if is_wrapped_in(env, RunMachine):
+            raise InputError(
+                "this would record the machine's verdicts as if they were the environment's. "
+                "Wrap the other way round: RunMachine(RecordTraces(env, ...), ...)"
+            )
+        self._resets = ResetCheck(env, "RecordTraces")
         self._path, self._task, self._keeps_rewards = Path(path).absolute(), task, rewards
-        self._labelling, self._is_goal = labelling, is_goal
+        self._labelling, self._judge = labelling, Judge(is_goal)
         self._labels: list[Label] = []
         self._rewards: list[float] = []
         self._has_ended = False
@@ -55,15 +62,23 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         self._write(Outcome.INCOMPLETE)
         self._has_ended = False
+        self._resets.reset()
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         observation, reward, terminated, truncated, info = self.env.step(action)
+        self._resets.step(terminated or truncated)
         # Some environments allow steps after the end. Those belong to no episode.
         if not self._has_ended:
-            self._labels.append(as_label(self._labelling(observation, action, info)))
+            try:
+                label = as_label(self._labelling(observation, action, info))
+                outcome = self._judge.outcome(terminated, float(reward), info)
+            except BaseException:
+                # A caller that carries on must not get a trace with a step missing.
+                self._labels, self._rewards, self._has_ended = [], [], True
+                raise
+            self._labels.append(label)
             self._rewards.append(float(reward))
-            outcome = outcome_of(terminated, float(reward), info, self._is_goal)
             if truncated or outcome is not Outcome.INCOMPLETE:
                 self._has_ended = True
                 self._write(outcome)
@@ -78,16 +93,6 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
         self._labels, self._rewards = [], []
         if trace.labels:
             append_trace(self._path, trace)
-
-
-def _refuse_a_machine_in(env: gymnasium.Env[Any, Any]) -> None:
-    while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, RunMachine):
-            raise InputError(
-                "this would record the machine's verdicts as if they were the environment's. "
-                "Wrap the other way round: RunMachine(RecordTraces(env, ...), ...)"
-            )
-        env = env.env
 
 
 def _require_json_lines(path: Path) -> None:

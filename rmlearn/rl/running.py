@@ -12,7 +12,9 @@ from rmlearn.analysis.values import state_values
 from rmlearn.model.flattening import unfold
 from rmlearn.model.library import Library
 from rmlearn.model.traces import Label, Outcome, Step, as_label
-from rmlearn.rl.labelling import GoalTest, Info, Labelling, label_in_info, succeeded
+from rmlearn.rl.judging import GoalTest, Judge
+from rmlearn.rl.labelling import Info, Labelling, label_in_info
+from rmlearn.rl.resets import ResetCheck
 from rmlearn.rl.shaping import Shaping
 from rmlearn.rl.table import MachineTable
 
@@ -51,10 +53,11 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
             _disable_deepcopy=True,
         )
         super().__init__(env)
+        self._resets = ResetCheck(env, "RunMachine")
         self.observation_space = gymnasium.spaces.Dict(
             observation=env.observation_space, machine=gymnasium.spaces.Discrete(self._table.n_states)
         )
-        self._labelling, self._is_goal, self._state = labelling, is_goal, 0
+        self._labelling, self._judge, self._state = labelling, Judge(is_goal), 0
         values = state_values(library, task, discount=_DISCOUNT_FOR_ADVICE)
         idle_reward = library.machines[task].idle_reward
         self._advice = [self._advise(state, values, idle_reward) for state in range(self._table.n_states)]
@@ -62,17 +65,18 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         self._state = 0
+        self._resets.reset()
         # A vector environment batches the infos of resets and steps together, so a key must keep its type.
         return self._observe(observation), info | self._advice[0] | {"label": frozenset()}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         observation, env_reward, terminated, truncated, info = self.env.step(action)
+        self._resets.step(terminated or truncated)
         label, state = as_label(self._labelling(observation, action, info)), self._state
         experience = self._table.experience(state, label, bool(terminated))
         self._state, _, outcome = self._table.moves(label)[state]
-        if outcome is not Outcome.INCOMPLETE or terminated:
-            # The reward that is paid, shaped perhaps, no longer tells a goal from a dead end.
-            info = info | {"is_success": self._is_success(outcome, terminated, float(env_reward), info)}
+        # Any step may be the last, since a time limit outside this wrapper can truncate it.
+        info = info | {"is_success": self._is_success(outcome, terminated, float(env_reward), info)}
         info = info | self._advice[self._state]
         info |= {
             "label": label,
@@ -85,9 +89,10 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
 
     def _is_success(self, outcome: Outcome, terminated: bool, env_reward: float, info: Info) -> bool:
         """The sign of a reward is only a guess, so the machine's verdict comes before it."""
-        if terminated and (self._is_goal or "is_success" in info or outcome is Outcome.INCOMPLETE):
-            return bool((self._is_goal or succeeded)(env_reward, info))
-        return outcome is Outcome.GOAL
+        verdict = self._judge.verdict(terminated, env_reward, info)
+        if outcome is not Outcome.INCOMPLETE and (verdict is None or not terminated):
+            return outcome is Outcome.GOAL
+        return bool(self._judge.guess(env_reward) if terminated and verdict is None else verdict)
 
     def _observe(self, observation: Any) -> dict[str, Any]:
         return {"observation": observation, "machine": np.int64(self._state)}
