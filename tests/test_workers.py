@@ -3,13 +3,17 @@
 import os
 import signal
 import subprocess
+import threading
 import time
 from contextlib import suppress
 
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from support import COMMAND, KEY_DOOR, coin_flips, command, crafting_world, guided, write_traces
+
+from rmlearn.learn.effort import Clock
+from rmlearn.learn.workers import Job, Workers
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +63,24 @@ def test_a_dask_cluster_gives_the_same_bytes(hard, tmp_path):
         result = command("fit", traces, "--flat", "--scheduler", cluster.scheduler_address, "-o", tmp_path / "m.json")
         assert cluster.scheduler.n_tasks > 0
     assert (result.returncode, (tmp_path / "m.json").read_bytes()) == (0, expected)
+
+
+def test_units_run_locally_once_the_last_dask_worker_is_gone():
+    options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, **options) as cluster, Client(cluster, set_as_default=False) as client:
+        # No worker has this resource, so a unit is still pending when the worker goes.
+        workers, results = Workers(2, client.get_executor(pure=False, resources={"absent": 1}), Clock()), []
+
+        def lose_the_worker():
+            while not cluster.scheduler.tasks:
+                time.sleep(0.01)
+            cluster.scale(0)
+
+        threading.Thread(target=lose_the_worker, daemon=True).start()
+        with pytest.warns(RuntimeWarning, match="done locally.*no workers left"):
+            workers.run([Job(os.getppid, results.append) for _ in range(3)])
+        workers.close()
+    assert results == [os.getpid()] * 3
 
 
 @pytest.mark.skipif(os.name != "posix", reason="workers watch for a change of parent")

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import repeat
 from multiprocessing import resource_tracker
 from typing import Any
 
@@ -20,6 +21,8 @@ from rmlearn.learn.effort import Clock
 _ATTEMPTS = 4
 _SECONDS_BETWEEN_LOOKS = 0.03
 _SECONDS_TO_HAND_IN = 0.4
+_SECONDS_BETWEEN_ROLL_CALLS = 1.0
+_SECONDS_FOR_A_ROLL_CALL = 0.5
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
@@ -46,8 +49,11 @@ class Workers:
     def run(self, jobs: Sequence[Job]) -> None:
         import loky
 
-        with ThreadPoolExecutor(self._jobs or loky.cpu_count()) as threads:
-            list(threads.map(self._do, jobs))
+        threads = self._jobs or loky.cpu_count()
+        # What a large cluster was to run at once must not all start on this computer.
+        cores = threading.Semaphore(threads if self._executor is None else loky.cpu_count())
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(self._do, jobs, repeat(cores)))
         for job in jobs:
             if not job.is_needless():
                 job.merge(job.result)
@@ -62,25 +68,40 @@ class Workers:
         while self._idle:
             self._idle.pop().shutdown(kill_workers=True)
 
-    def _do(self, job: Job) -> None:
+    def _do(self, job: Job, cores: threading.Semaphore) -> None:
         """A unit gives the same result wherever it runs, so one that is lost is simply run again."""
         for attempt in range(_ATTEMPTS):
-            if self._clock.has_stopped() or job.is_needless():
+            if self._is_called_off(job):
                 return
             if self._executor is not None and not job.is_local and attempt == 0:
                 try:
-                    job.result = self._wait_for(self._executor.submit(job.unit), job)
+                    job.result = self._on_executor(self._executor, job)
                     return
                 except Exception as error:
-                    warnings.warn(f"the executor failed, so a unit is run locally: {error!r}", RuntimeWarning, 2)
+                    warnings.warn(f"the executor failed, so its work is done locally: {error!r}", RuntimeWarning, 2)
             # A worker of a multiprocessing pool may not start processes of its own.
             elif job.is_local or multiprocessing.current_process().daemon:
                 job.result = job.unit()
                 return
             else:
-                with suppress(BrokenExecutor):
-                    job.result = self._in_own_process(job)
+                with cores, suppress(BrokenExecutor):
+                    if not self._is_called_off(job):
+                        job.result = self._in_own_process(job)
                     return
+
+    def _is_called_off(self, job: Job, grace: float = 0.0) -> bool:
+        return self._clock.has_stopped(grace=grace) or job.is_needless()
+
+    def _on_executor(self, executor: Executor, job: Job) -> Any:
+        future, next_roll_call = executor.submit(job.unit), 0.0
+        try:
+            while self._is_worth_waiting_for(future, job):
+                if time.monotonic() > next_roll_call:
+                    _require_workers(executor)
+                    next_roll_call = time.monotonic() + _SECONDS_BETWEEN_ROLL_CALLS
+            return future.result() if future.done() else None
+        finally:
+            future.cancel()
 
     def _in_own_process(self, job: Job) -> Any:
         """Each process has an executor to itself, so that killing it costs one unit only."""
@@ -94,7 +115,9 @@ class Workers:
         try:
             with _ctrl_c_blocked():
                 future = process.submit(job.unit)
-            result = self._wait_for(future, job, cancel=False)
+            while self._is_worth_waiting_for(future, job):
+                pass
+            result = future.result() if future.done() else None
             is_free = future.done() and future.exception() is None
             return result
         finally:
@@ -103,14 +126,20 @@ class Workers:
             else:
                 process.shutdown(kill_workers=True)
 
-    def _wait_for(self, future: Future[Any], job: Job, cancel: bool = True) -> Any:
-        while wait([future], _SECONDS_BETWEEN_LOOKS).not_done:
-            # Units know the deadline, and hand in their best when it comes.
-            if self._clock.has_stopped(grace=_SECONDS_TO_HAND_IN) or job.is_needless():
-                if cancel:
-                    future.cancel()
-                return None
-        return future.result()
+    def _is_worth_waiting_for(self, future: Future[Any], job: Job) -> bool:
+        """After a short wait. Units know the deadline, and hand in their best when it comes."""
+        is_pending = bool(wait([future], _SECONDS_BETWEEN_LOOKS).not_done)
+        return is_pending and not self._is_called_off(job, _SECONDS_TO_HAND_IN)
+
+
+def _require_workers(executor: Executor) -> None:
+    """Dask leaves a future pending when its last worker is gone, and only the executor's client can tell."""
+    if type(executor).__module__.startswith("distributed."):
+        client = vars(executor)["_client"]
+        # A scheduler that is slow to answer may only be busy.
+        with suppress(TimeoutError):
+            if not client.sync(client.nthreads, callback_timeout=_SECONDS_FOR_A_ROLL_CALL):
+                raise BrokenExecutor("the Dask cluster has no workers left")
 
 
 @contextmanager
