@@ -1,4 +1,28 @@
-from rmlearn.cli.main import main
+"""Where the process starts, for both `rmlearn` and `python -m rmlearn`."""
+
+import os
+
+
+def run() -> None:
+    try:
+        import signal
+
+        # Until a command runs there is nothing to save, and an import may swallow or rename a KeyboardInterrupt.
+        if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+            signal.signal(signal.SIGINT, _quit)
+    except KeyboardInterrupt:
+        _quit()
+    import rmlearn.api  # noqa: F401
+    from rmlearn.cli.main import main
+    from rmlearn.cli.streams import guard_streams
+
+    guard_streams()
+    main(prog_name="rmlearn")
+
+
+def _quit(*_: object) -> None:
+    os._exit(130)
+
 
 if __name__ == "__main__":
-    main(prog_name="rmlearn")
+    run()

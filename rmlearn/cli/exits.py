@@ -27,22 +27,26 @@ class Exit(IntEnum):
 
 def say(message: str) -> None:
     """On standard error, which is looked up each time because a progress display redirects it."""
-    print(message, file=sys.stderr)
+    print(message, file=sys.stderr, flush=True)
+
+
+def _interrupt_on(number: signal.Signals, ctx: click.Context) -> None:
+    ctx.call_on_close(partial(signal.signal, number, signal.signal(number, signal.default_int_handler)))
 
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        # Batch systems send SIGTERM before they kill, and then too what was solved is worth keeping.
-        ctx.call_on_close(
-            partial(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
-        )
         try:
+            # Batch systems send SIGTERM before they kill, and then too what was solved is worth keeping.
+            _interrupt_on(signal.SIGTERM, ctx)
+            if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+                _interrupt_on(signal.SIGINT, ctx)
             with warnings.catch_warnings(action="always", category=InputWarning):
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit):
             raise
         except InputError as error:
             say(f"Error: {error}")

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from rmlearn.cli.options import output_option
+from rmlearn.cli.streams import has_reader
 from rmlearn.formats.files import STANDARD_STREAM, check_output_of_lines, write_atomically
 
 
@@ -25,5 +26,7 @@ def write_lines(lines: Iterable[str], output: Path) -> None:
     if str(output) == STANDARD_STREAM:
         for line in lines:
             click.echo(line)
+            if not has_reader():
+                break
     else:
         write_atomically(output, "".join(f"{line}\n" for line in lines))

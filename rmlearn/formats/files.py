@@ -25,6 +25,8 @@ def trace_files(paths: Iterable[PathLike], format: str | None = None) -> list[Pa
     family = family_of(format)
     files: dict[str, Path] = {}
     for path in map(Path, paths):
+        if str(path) == STANDARD_STREAM and sys.stdin is None:
+            raise InputError("standard input is closed, so - cannot be read: name a file, or pipe the traces in")
         try:
             is_folder = str(path) != STANDARD_STREAM and path.is_dir()
             for file in files_in(path, family) if is_folder else [path]:
@@ -68,7 +70,7 @@ def _refuse_inputs(path: Path, inputs: Iterable[Path]) -> None:
 
 def _check_writable(path: Path) -> None:
     try:
-        folder = path.resolve().parent
+        folder = _target_of(path).parent
         if path.is_dir():
             raise InputError(f"{path} is a folder: name a file to write")
         if not folder.is_dir():
@@ -86,9 +88,16 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
         if Path(path).exists() and not Path(path).is_file():
             Path(path).write_bytes(data)  # A device or a pipe must not be replaced.
         else:
-            _replace(Path(path).resolve(), data)
+            _replace(_target_of(Path(path)), data)
     except OSError as error:
         raise unwritable(path, error) from None
+
+
+def _target_of(path: Path) -> Path:
+    """Where any symbolic links lead. A loop of them is an OSError, which `Path.resolve` does not raise."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()
+    return Path(os.path.realpath(path))
 
 
 def _replace(target: Path, content: bytes) -> None:

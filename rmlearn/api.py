@@ -1,0 +1,81 @@
+"""The public names, which `rmlearn` hands on."""
+
+from rmlearn.analysis.account import Account, AccountedStep, explain_trace
+from rmlearn.analysis.compare import Comparison, Difference, Verdict, compare
+from rmlearn.analysis.explain import Explanation, StateSummary, TaskSummary, explain
+from rmlearn.analysis.landmarks import Landmark
+from rmlearn.analysis.sample import sample
+from rmlearn.analysis.values import state_values
+from rmlearn.analysis.verify import Mismatch, Tally, Verification, verify
+from rmlearn.formats.export import export
+from rmlearn.formats.loading import load, save
+from rmlearn.formats.machine_json import from_json, to_json
+from rmlearn.formats.reading import read_traces
+from rmlearn.formats.text import to_text
+from rmlearn.learn.curriculum import Progress
+from rmlearn.learn.fitting import fit
+from rmlearn.learn.results import Diagnosis, FitResult, Interrupted, TaskResult
+from rmlearn.learn.suggest import Question, Suggestions, suggest
+from rmlearn.model.errors import InputError, InputWarning, InternalError
+from rmlearn.model.flattening import flatten
+from rmlearn.model.guards import Guard, Term
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Edge, Fit, Machine, Rule
+from rmlearn.model.runner import Runner, StepResult
+from rmlearn.model.running import Frame
+from rmlearn.model.traces import Label, Origin, Outcome, Trace
+
+__all__ = [
+    "Account",
+    "AccountedStep",
+    "Comparison",
+    "Diagnosis",
+    "Difference",
+    "Edge",
+    "Explanation",
+    "Fit",
+    "FitResult",
+    "Frame",
+    "Guard",
+    "InputError",
+    "InputWarning",
+    "InternalError",
+    "Interrupted",
+    "Label",
+    "Landmark",
+    "Library",
+    "Machine",
+    "Mismatch",
+    "Origin",
+    "Outcome",
+    "Progress",
+    "Question",
+    "Rule",
+    "Runner",
+    "StateSummary",
+    "StepResult",
+    "Suggestions",
+    "Tally",
+    "TaskResult",
+    "TaskSummary",
+    "Term",
+    "Trace",
+    "Verdict",
+    "Verification",
+    "compare",
+    "explain",
+    "explain_trace",
+    "export",
+    "fit",
+    "flatten",
+    "from_json",
+    "load",
+    "read_traces",
+    "sample",
+    "save",
+    "state_values",
+    "suggest",
+    "to_json",
+    "to_text",
+    "verify",
+]
