@@ -50,16 +50,15 @@ def table(text):
         "# run 3\n" + FLAGS.replace("episode,outcome", "Episode ID,RESULT").replace("goal", "Goal"),
         FLAGS.replace("2,inc", "\ufeffepisode,outcome,key,door\n2,inc"),
         EVENTS.replace("key|door", "\"['key', 'door']\"").replace("goal,\n", "goal,set()\n"),
-        EVENTS.replace("key|door", '"key, door"').replace("goal,\n", "goal,NaN\n"),
         EVENTS.replace("key|door", "['key' 'door']"),
         table(",episode,outcome,key,door,#x 0,1,,1,0,7 1,1,,0,0,8 2,1,goal,1,1,9 3,2,incomplete,0,1,1"),
-        table("episode,outcome,event 1,incomplete,key 1,incomplete, 1,goal,key;door 2,incomplete,door"),
-        table("episode,t,outcome,event a,2,goal,key;door b,0,incomplete,door a,0,goal,key a,1,goal,"),
-        table("step,outcome,event 1,goal,key 2,, 3,,key;door 1,incomplete,door"),
-        table("env,episode,outcome,event 0,1,goal,key 0,1,goal, 0,1,goal,key;door 1,1,incomplete,door"),
-        table("episode,event,terminated,truncated,success 1,key,0,0, 1,,0,0, 1,key;door,1,0,1 2,door,0,1,0"),
+        table("episode,outcome,events 1,incomplete,key 1,incomplete, 1,goal,key|door 2,incomplete,door"),
+        table("episode,t,outcome,events a,2,goal,key|door b,0,incomplete,door a,0,goal,key a,1,goal,"),
+        table("step,outcome,events 1,goal,key 2,, 3,,key|door 1,incomplete,door"),
+        table("env,episode,outcome,events 0,1,goal,key 0,1,goal, 0,1,goal,key|door 1,1,incomplete,door"),
+        table("episode,events,terminated,truncated,success 1,key,0,0, 1,,0,0, 1,key|door,1,0,1 2,door,0,1,0"),
     ],
-    ids=range(21),
+    ids=range(20),
 )
 def test_tables_as_people_save_them_read_alike(read, text):
     assert read(text) == EXPECTED
@@ -81,7 +80,7 @@ def test_termination_without_success_is_a_dead_end(read):
 
 
 def test_propositions_may_be_named_like_other_columns(read):
-    assert read(table("episode,outcome,t,x,symbol 1,goal,1,1,1")) == [Trace([["t", "x", "symbol"]], "goal")]
+    assert read(table("episode,outcome,t,time,symbol 1,goal,1,1,1")) == [Trace([["t", "time", "symbol"]], "goal")]
 
 
 @pytest.mark.parametrize(
@@ -105,12 +104,15 @@ def test_rewards(read, delimiter, cost, prize, column):
         (table("episode,outcome,key,door,x,done 1,goal,1,0,3,0 1,goal,0,0,1,0 1,goal,1,1,2,1 2,incomplete,0,1,2,1"),
          "1: .*ignored: 'x', 'done'"),
         ("Run of Monday\n" + FLAGS, "1: 'Run of Monday' is above the header"),
-        (EVENTS.replace("events", "saw"), "1: the column 'saw' is read as the events"),
+        (EVENTS.replace("key|door", '"key, door"'), "4: 'key, door' .* several events.*--column event=events"),
+        (EVENTS.replace("events", "event"), "4: 'key.door' .* several events"),
+        (EVENTS.replace("events", "event").replace("|", ";"), "4: 'key;door' .* several events"),
+        (EVENTS.replace("goal,\n", "goal,NaN\n"), "3: 'NaN' is read as a step with no event"),
         (EVENTS.replace("|", " "), "4: 'key door' .* several events"),
-        (table("episode,outcome,event 1,goal,key 1,goal, 2,incomplete,door 1,goal,key|door"), "5: .*come between"),
-        (table("episode,step,outcome,event 1,0,goal,key 1,1,goal, 1,3,goal,key|door 2,0,incomplete,door"), "4: .*skip"),
+        (table("episode,outcome,events 1,goal,key 1,goal, 2,incomplete,door 1,goal,key|door"), "5: .*come between"),
+        (table("episode,t,outcome,events 1,0,goal,key 1,1,goal, 1,3,goal,key|door 2,0,incomplete,door"), "4: .*skip"),
     ],
-    ids=range(6),
+    ids=range(9),
 )  # fmt: skip
 def test_what_is_passed_over_or_inferred_gets_a_warning(read, text, message):
     with pytest.warns(InputWarning, match=f"a.csv:{message}"):
@@ -128,13 +130,13 @@ def test_what_is_passed_over_or_inferred_gets_a_warning(read, text, message):
     ids=["decay", "distance", "decay after a warm-up", "heading"],
 )
 def test_data_that_is_sometimes_a_truth_value_is_ignored(read, values):
-    with pytest.warns(InputWarning, match="ignored: 'extra'$"):
+    with pytest.warns(InputWarning, match="ignored: 'extra'. Say"):
         [trace] = read("episode,outcome,a,reward,extra\n" + "".join(f"1,goal,1,0,{value}\n" for value in values))
     assert trace.labels == ({"a"},) * len(values)
 
 
 def test_numbers_that_are_ignored_could_be_the_rewards(read):
-    with pytest.warns(InputWarning, match="ignored: 'gain'. If one holds the rewards, name it reward"):
+    with pytest.warns(InputWarning, match="ignored: 'gain'. Say .* --column ROLE=NAME"):
         read(table("episode,outcome,a,gain 1,goal,0,-2 1,goal,1,5"))
 
 
@@ -165,12 +167,12 @@ def test_a_missing_first_row_gets_a_warning(read):
         ("key,door 1,1", "1: there is no header with an outcome"),
         ("outcome,key goal,1", "1: the header lacks an episode or step column, to"),
         ("episode;key;success 1;1;1", "1: the header lacks an outcome column.*terminated"),
-        ("t,key,done 1,1,1", "1: the header lacks an outcome column.*Done does not say"),
+        ("t,key,done 1,1,1", "1: the header lacks an outcome column.*Done or success alone"),
         ("trace,outcome \"[[],['a']]\",goal", "1: the column 'trace' holds whole episodes"),
         ("episode,events,outcome 1,[{'a'}],goal", "1: the column 'events' holds whole episodes"),
-        ("episode,outcome,a,r 1,goal,1,-0.1 1,goal,1,1", "1: the column 'r' may hold the rewards.*name it reward"),
+        ("episode,outcome,a,r 1,goal,1,-0.1 1,goal,1,1", "1: the column 'r' may hold the rewards.*--column reward=r"),
         ("episode,outcome,event,Cost 1,goal,a,3 1,goal,a,2", "1: the column 'Cost' may hold the rewards"),
-        ("episode,outcome,a,gain 1,goal,1,0 1,goal,1,10", "3: the column 'gain' has '10'.*or name it reward"),
+        ("episode,outcome,a,gain 1,goal,1,0 1,goal,1,10", "3: the column 'gain' has '10'.*reward=NAME"),
         ("episode,outcome,a" + " 1,goal,0 1,goal,1" * 20 + " 1,goal,11 1,goal,o", "42: the column 'a' has '11'"),
         ("episode,outcome,a" + " 1,goal,0 1,goal,ja" * 20, "3: the column 'a' has 'ja'"),
         ("episode,outcome,a,reward 1,goal,1, 1,goal,1,1", "2: .*a reset row, but this one has 'a'"),
@@ -179,6 +181,7 @@ def test_a_missing_first_row_gets_a_warning(read):
         ("task,episode,outcome,a p,1,,1 q,1,goal,1", "3: the task changes within an episode, from 'p' to 'q'"),
         ("task,ep,step,outcome,a p,1,0,goal,1 q,1,1,goal,1 p,2,0,goal,1", "3: the task changes"),
         ("episode,outcome,return 1,goal,3.5", "1: no column says what happened"),
+        ("episode,outcome,saw 1,goal,key", "1: no column says what happened. If one of 'saw' .*--column event="),
         ("episode,outcome,a,a 1,goal,1,0", "1: there are 2 columns named 'a'"),
         ("episode,outcome,a 1,goal,1 1,goal,2", "3: the column 'a' has '2'"),
         ("episode,outcome,a,b 1,goal,0,1 1,goal,,1", "3: the column 'a' is empty on line 3"),

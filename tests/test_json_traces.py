@@ -111,7 +111,7 @@ def test_gymnasium_outcomes(read, keys, outcome):
         ('{"trace": ["a"], "outcome": "goal", "rewards": [NaN]}', "1: .*finite"),
         ('{"trace": ["a"], "outcome": "goal", "rewards": ["inf"]}', "1: .*finite"),
         ('{"trace": ["a"], "outcome": "goal", "rewards": [1e999]}', "1: .*finite"),
-        ('{"trace": [{"a": 0.5}], "outcome": "goal"}', r"1: .*trace\[0\]"),
+        ('{"trace": [{"a": 0.5}], "outcome": "goal"}', "1: 'a' is 0.5, but a proposition is true or false"),
         ('[\n{"trace": ["a"], "outcome": "goal"},\n{"trace": ["a"]}]', "3: .*`outcome`"),
         ('[\n{"trace": ["a"], "outcome": "goal"}\n{}]', "3: .*expected ',' or ']'"),
         ('{"goal_examples": [\n[["a"]],\n[]]}', "3: a goal trace needs"),

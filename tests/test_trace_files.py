@@ -140,12 +140,9 @@ def test_rewards_that_are_just_one_at_the_goal_are_accepted():
     assert rmlearn.fit([Trace(["a", "b"], "goal", rewards=[0, 1])]).solved
 
 
-@pytest.mark.parametrize(
-    ("name", "advice"),
-    [("a.xlsx", "Save the sheet"), ("a.csv.zip", "Unpack"), ("a.PKL", "Save it as CSV"), ("a.csv", "PowerShell")],
-)
-def test_the_advice_for_what_is_not_text_goes_by_the_name(tmp_path, name, advice):
-    with pytest.raises(InputError, match=f"{name}:1: .*{advice}"):
+@pytest.mark.parametrize("name", ["a.xlsx", "a.csv.zip", "a.csv"])
+def test_what_is_not_text_gets_advice(tmp_path, name):
+    with pytest.raises(InputError, match=f"{name}:1: .*PowerShell.*workbook.*Unpack"):
         read(tmp_path, TABLE.encode("utf-16"), name)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -36,7 +37,7 @@ def labels_in(
     """Warns if the `libraries` would notice none of them: on another world's labels, any two machines are alike."""
     if not paths:
         return None
-    traces = stream_traces(trace_files(paths, input_format), input_format, options)
+    traces = stream_traces(trace_files(paths, input_format), input_format, replace(options, expected=frozenset()))
     labels = {label for trace in traces for label in trace.labels}
     tested = {name for library in libraries for name in library.tested_by(library.machines)}
     if labels and tested and all(map(tested.isdisjoint, labels)):

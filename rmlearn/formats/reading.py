@@ -38,7 +38,7 @@ def read_traces(
 def stream_traces(
     files: Iterable[Path], format: str | None = None, options: ReadingOptions = NO_OPTIONS
 ) -> Iterator[Trace]:
-    family, vocabulary = family_of(format), Vocabulary()
+    family, vocabulary = family_of(format), Vocabulary(options)
     for path in files:
         is_stdin = str(path) == STANDARD_STREAM
         origin = Origin("<stdin>", 0) if is_stdin else Origin(str(path), 0, task_named_after(path))
@@ -47,7 +47,7 @@ def stream_traces(
         try:
             check_unpacked_size(path)
             with _standard_input() if is_stdin else open_text(path) as file:
-                for trace in options.without_ignored(read(pieces_of(file), origin, vocabulary)):
+                for trace in read(pieces_of(file), origin, vocabulary):
                     yield trace
         except GZIP_ERRORS as error:
             line = trace.origin.line + 1 if trace and trace.origin else 1
@@ -58,6 +58,9 @@ def stream_traces(
             raise InputError(f"{origin.file}: there is not enough memory to read it") from None
         if trace is None:
             warn(f"{origin.file} holds no traces")
+    for name in sorted(vocabulary.unmatched):
+        option = f"--column {role}={name}" if (role := options.role_of(name)) else f"--ignore {name}"
+        warn(f"{option} matches no column, key of a step or proposition")
 
 
 @contextmanager

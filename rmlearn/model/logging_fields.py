@@ -8,9 +8,9 @@ _REWARD = "(env|step|extrinsic|raw|sparse|dense|next)?(rewards?|rew|rwd)"
 _ENDING = (
     "(is|next|episode)?(dones?|terminals?|terminated|terminations?|truncated|truncations?|success(es|ful)?)"
     "|is(first|last)|(timelimit|info)(truncated|(is)?success)|episode(starts?|end|over)|(episode|total|cumulative)"
-    "(return|reward)|notdone|gameover"
+    "(return|reward)|timeouts|notdone|gameover"
 )
-_AMBIGUOUS = re.compile("r|rt|terminal|timeouts?|discount")
+_AMBIGUOUS = re.compile("r|rt|timeout|discount")
 _LOGGING = re.compile(f"{_REWARD}|{_ENDING}|{_AMBIGUOUS.pattern}")
 _REWARDS = re.compile(f"{_REWARD}|r|rt")
 

@@ -40,6 +40,8 @@ class ReadingOptions:
                 raise InputError(
                     f"only one column can be the {role}, not {' and '.join(map(quoted, self.named(role)))}"
                 )
+        if self.named("event") and self.named("events"):
+            raise InputError("only one column can name the events: give it the role event or events, not both")
 
     @classmethod
     def given(
@@ -56,6 +58,7 @@ class ReadingOptions:
     def over(self, recorded: ReadingOptions) -> ReadingOptions:
         """Both together. Where they differ about a role or a column, these win."""
         roles, names = {role for role, _ in self.columns} - {*_ROLES_OF_MANY}, {name for _, name in self.columns}
+        roles |= {"event", "events"} if roles & {"event", "events"} else set()
         kept = [
             pair for pair in recorded.columns if not (pair[0] in roles or pair[1] in names or self.ignores(pair[1]))
         ]
@@ -64,13 +67,16 @@ class ReadingOptions:
     def named(self, role: str) -> list[str]:
         return list(dict.fromkeys(name for its_role, name in self.columns if its_role == role))
 
+    def role_of(self, name: str) -> str | None:
+        return next((role for role, its_name in self.columns if its_name == name), None)
+
     def patterns_for(self, name: str) -> list[str]:
         """A name such as `at[1]` matches itself, though as a pattern it would not."""
         return [pattern for pattern in self.ignore if name == pattern or fnmatchcase(name, pattern)]
 
     def ignores(self, name: str) -> bool:
         """A name that was given a role is kept, so that `*` can stand for all the rest."""
-        return bool(self.patterns_for(name)) and all(name != other for _, other in self.columns)
+        return bool(self.patterns_for(name)) and not self.role_of(name)
 
     def without_ignored(self, traces: Iterable[Trace]) -> Iterator[Trace]:
         """For traces that are in memory already.

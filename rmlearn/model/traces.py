@@ -85,6 +85,8 @@ def as_label(step: Step) -> Label:
     """
     if isinstance(step, str):
         return frozenset((step,) if step else ())
+    if hasattr(step, "columns"):
+        raise InputError("a step is one row of a data frame, not the frame")
     names: tuple[object, ...]
     # A pandas Series is no Mapping, but has items too. One that holds only names is a collection of them.
     if hasattr(step, "items") and (isinstance(step, Mapping) or not all(isinstance(name, str) for name in step)):

@@ -47,7 +47,11 @@ def read_abbadingo(lines: Iterable[str], origin: Origin, vocabulary: Vocabulary 
                         f"{where}: the symbol {quoted(symbol)} is one too many "
                         f"for the alphabet of {alphabet_size} that line {header.line} announces"
                     )
-                labels[symbol] = _label(symbol, where, vocabulary)
+                vocabulary.where = where
+                try:
+                    labels[symbol] = vocabulary[symbol]
+                except InputError as error:
+                    raise InputError(f"{where}: {error}") from None
         if outcome is not None:
             yield Trace([*map(labels.__getitem__, symbols), end], outcome, origin=where)
         elif (unlabelled := unlabelled + 1) == 1:
@@ -58,14 +62,6 @@ def read_abbadingo(lines: Iterable[str], origin: Origin, vocabulary: Vocabulary 
         raise InputError(f"{first_unlabelled}: no word is labelled 1 or 0. Is this a test set without its answers?")
     if unlabelled:
         warn(f"{first_unlabelled}: unlabelled words (-1 or ?) are left out: {unlabelled} of {words}")
-
-
-def _label(symbol: str, where: Origin, vocabulary: Vocabulary) -> Label:
-    vocabulary.where = where
-    try:
-        return vocabulary[symbol]
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def _header(rows: Iterator[tuple[Origin, list[str]]], origin: Origin) -> tuple[Origin, int, int]:

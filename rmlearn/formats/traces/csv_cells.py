@@ -1,4 +1,4 @@
-"""What a cell of a table can hold: a truth value, a number, or names of events."""
+"""What a cell of a table can hold: a truth value, a number, a time, or names of events."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import json
 import math
 import re
 import warnings
+from contextlib import suppress
+from datetime import UTC, datetime
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import quoted
@@ -66,32 +68,49 @@ class Numbers:
         return number
 
 
-def event_names(cell: str) -> tuple[tuple[str, ...], bool]:
-    """The names, and whether they were in quotes, which leaves no doubt about where each ends.
+class Times:
+    """Reads one column's times as numbers that sort alike. Times of different kinds cannot be compared."""
 
-    >>> [event_names(cell) for cell in ("key; door", "['a|b']", "set()")]
-    [(('key', 'door'), False), (('a|b',), True), ((), False)]
+    def __init__(self, column: str, delimiter: str) -> None:
+        self._column, self._numbers = column, Numbers("time", delimiter)
+        self.examples: dict[str, str] = {}
+
+    def read(self, cell: str) -> float:
+        advice = f"If the rows are in order as they stand, add --ignore {quoted(self._column)}"
+        if is_number(cell):
+            kind, time = "number", self._numbers.read(cell)
+        else:
+            try:
+                moment = datetime.fromisoformat(cell.strip().replace("/", "-").replace(" UTC", "Z"))
+            except ValueError:
+                problem = f"the time {quoted(cell)} is neither a number nor ISO 8601, such as 2024-03-01 14:30:00"
+                raise InputError(f"{problem}. {advice}") from None
+            kind, time = "zoned" if moment.tzinfo else "local", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        self.examples.setdefault(kind, cell)
+        if len(self.examples) > 1:
+            pair = " and ".join(map(quoted, self.examples.values()))
+            raise InputError(f"the times {pair} cannot be compared: write all alike, with a zone or without. {advice}")
+        return time
+
+
+def unbracketed(cell: str) -> str:
+    return "".join(filter(None, collection.groups())) if (collection := _COLLECTION.fullmatch(cell)) else cell
+
+
+def quoted_names(cell: str) -> list[str] | None:
+    """None if the cell is no list of names in quotes. NumPy prints no commas, so they are read one by one.
+
+    >>> [quoted_names(cell) for cell in ("key; door", "['a|b' 'c']", "set()")]
+    [None, ['a|b', 'c'], []]
     """
-    text = cell.strip()
-    if "\n" in text and not _COLLECTION.fullmatch(text):
+    text = unbracketed(cell)
+    if text == cell and "\n" in cell:
         raise InputError(f"the events {quoted(cell)} run over several lines. Is a quotation mark astray?")
-    if is_missing(text):
-        return (), False
-    if collection := _COLLECTION.fullmatch(text):
-        text = "".join(filter(None, collection.groups()))
-        if "'" in text or '"' in text:
-            return _strings(text, cell), True
-    return tuple(filter(None, map(str.strip, re.split(r"[,;|]", text)))), False
-
-
-def _strings(text: str, cell: str) -> tuple[str, ...]:
-    """One by one, because NumPy prints no commas, and Python would then join them."""
-    try:
+    if text == cell or (text and "'" not in text and '"' not in text):
+        return None
+    with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="error"):
         if not _STRING.sub("", text).strip(", \n"):
-            with warnings.catch_warnings(action="error"):
-                names = tuple((json.loads if s[0] == '"' else ast.literal_eval)(s) for s in _STRING.findall(text))
+            names = [(json.loads if s[0] == '"' else ast.literal_eval)(s) for s in _STRING.findall(text)]
             "".join(names).encode()
             return names
-    except (ValueError, SyntaxError):
-        pass
     raise InputError(f'the events {quoted(cell)} are not the names of one step, such as ["key", "door"]')

@@ -9,34 +9,45 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from rmlearn.formats.traces.names import warn
+from rmlearn.formats.traces.names import shortened, warn
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Label, Origin, Outcome, Trace, quoted
 
-_SHARED_NUMBER = "If these are two episodes, give each its own number, or add an env column"
+_SHARED_NUMBER = "If these are two episodes, give each its own number, or add --column env=NAME"
 _REMOVE_RESETS = "Remove reset rows: a row holds an action's reward and the label after that action"
 
 
 @dataclass(slots=True)
 class Episode:
-    """An entry per row in each list. `steps` and `rewards` stay empty if there is no such column."""
+    """An entry per row in each list. `steps`, `times` and `rewards` stay empty if there is no such column."""
 
     task: str | None
     lines: array[int] = field(default_factory=lambda: array("q"))
     labels: list[Label] = field(default_factory=list)
     outcomes: list[Outcome | None] = field(default_factory=list)
     steps: array[float] = field(default_factory=lambda: array("d"))
+    times: array[float] = field(default_factory=lambda: array("d"))
     rewards: array[float] = field(default_factory=lambda: array("d"))
     """NaN for an empty cell."""
+    constants: dict[int, str] = field(default_factory=dict)
+    """The ignored cells that have been the same on every row, by position."""
     resets: int = 0
     """How many rows come before the first step."""
 
-    def sort(self, file: str) -> None:
-        if list(self.steps) != sorted(self.steps):
-            order = sorted(range(len(self.steps)), key=self.steps.__getitem__)
-            self.labels, self.outcomes = [self.labels[i] for i in order], [self.outcomes[i] for i in order]
-            self.lines, self.steps = array("q", (self.lines[i] for i in order)), array("d", sorted(self.steps))
-            self.rewards = array("d", (self.rewards[i] for i in order if self.rewards))
+    def keep(self, rows: Sequence[int]) -> None:
+        """Only these rows, in this order."""
+        self.labels, self.outcomes = [self.labels[row] for row in rows], [self.outcomes[row] for row in rows]
+        self.lines = array("q", (self.lines[row] for row in rows))
+        for numbers in filter(None, (self.steps, self.times, self.rewards)):
+            numbers[:] = array("d", (numbers[row] for row in rows))
+
+    def sort(self, keys: Sequence[float]) -> bool:
+        """Whether any row moved."""
+        if is_out_of_order := list(keys) != sorted(keys):
+            self.keep(sorted(range(len(keys)), key=keys.__getitem__))
+        return is_out_of_order
+
+    def check_steps(self, file: str) -> None:
         if len(set(self.steps)) < len(self.steps):
             row = next(row for row, (a, b) in enumerate(pairwise(self.steps)) if a == b)
             raise InputError(
@@ -52,12 +63,13 @@ class Episode:
             (self.lines[row] for row, (a, b) in enumerate(pairwise([start - 1, *self.steps])) if b - a > 1), None
         )
 
-    def trace(self, origin: Origin) -> Trace:
+    def trace(self, origin: Origin, names: Sequence[str]) -> Trace:
         outcome, rewards = self._outcome(origin.file), self._rewards(origin.file)
         first, last = self.lines[0], max(self.lines)
         is_one_block = first == min(self.lines) == last - len(self.lines) + 1
         origin = origin._replace(line=first, last_line=last if is_one_block else 0)
-        return Trace.of_labels(self.labels[self.resets :], outcome, self.task, rewards, origin)
+        ignored = tuple((names[index], shortened(cell)) for index, cell in self.constants.items())
+        return Trace.of_labels(self.labels[self.resets :], outcome, self.task, rewards, origin, ignored)
 
     def _outcome(self, file: str) -> Outcome:
         """It is on every row, on the first alone, or on the last with only `incomplete` or nothing before."""
@@ -134,7 +146,8 @@ def check_tasks(episodes: Mapping[tuple[str, ...], Episode], file: str) -> None:
 
 def order_by_step(episodes: Sequence[Episode], file: str) -> None:
     for episode in episodes:
-        episode.sort(file)
+        episode.sort(episode.steps)
+        episode.check_steps(file)
     for start, count in Counter(episode.steps[0] for episode in episodes).most_common(1):
         # Unless most episodes start at one number, the count runs on from each to the next.
         gaps = (episode.first_gap(start if count > len(episodes) / 2 else episode.steps[0]) for episode in episodes)
@@ -142,17 +155,37 @@ def order_by_step(episodes: Sequence[Episode], file: str) -> None:
             warn(f"{file}:{line}: the step numbers skip. Only steps that have a row are read")
 
 
+def order_by_time(episodes: Sequence[Episode], file: str, column: str, may_be_durations: bool) -> None:
+    moved = [episode for episode in episodes if episode.sort(episode.times)]
+    ordered = f"the rows are put in the order of {quoted(column)}"
+    if tied := next((episode for episode in moved if len(set(episode.times)) < len(episode.times)), None):
+        warn(f"{file}:{tied.lines[0]}: {ordered}, but some have the same time, and stay in the order of the file")
+    if moved and may_be_durations:
+        warn(f"{file}:{moved[0].lines[0]}: {ordered}. If it holds durations or the time left, --ignore it")
+
+
+def end_at_first_success(episodes: Sequence[Episode], file: str) -> None:
+    """Some environments go on after a success. But where it never sets in midway, it describes whole episodes."""
+    goals = [
+        (episode, episode.outcomes.index(Outcome.GOAL)) for episode in episodes if Outcome.GOAL in episode.outcomes
+    ]
+    early = [(episode, row) for episode, row in goals if row + 1 < len(episode.lines)]
+    if early and any(row for _, row in goals):
+        episode, row = early[0]
+        warn(f"{file}:{episode.lines[row]}: an episode is a goal at its first success, and its later rows are not read")
+        for episode, row in early:
+            episode.keep(range(row + 1))
+
+
 def check_order_of_rows(episodes: Sequence[Episode], file: str, has_events: bool) -> None:
-    """Without step numbers, other layouts look much like a row per step."""
+    """Without step numbers or times, other layouts look much like a row per step."""
     if has_events and len(episodes) > 1 and all(len(episode.lines) == 1 for episode in episodes):
         raise InputError(
             f"{file}:{episodes[0].lines[0]}: every episode has one row, but a row is one step, not a whole trace. "
             "If every episode does have one step, add a step column"
         )
-    for episode, later in pairwise(episodes):
-        if episode.lines[-1] > later.lines[0]:
-            warn(
-                f"{file}:{episode.lines[-1]}: this row is read as part of the episode that starts on line "
-                f"{episode.lines[0]}, though others come between. {_SHARED_NUMBER}"
-            )
-            return
+    if episode := next((one for one, later in pairwise(episodes) if one.lines[-1] > later.lines[0]), None):
+        warn(
+            f"{file}:{episode.lines[-1]}: this row is read as part of the episode that starts on line "
+            f"{episode.lines[0]}, though others come between. {_SHARED_NUMBER}"
+        )

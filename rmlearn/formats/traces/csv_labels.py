@@ -6,14 +6,16 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from rmlearn.formats.traces.csv_cells import event_names, flag, is_number
+from rmlearn.formats.traces.csv_cells import flag, quoted_names, unbracketed
 from rmlearn.formats.traces.csv_columns import Columns
-from rmlearn.formats.traces.names import Vocabulary, warn
+from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Label, Origin, quoted
 
 _flag = lru_cache(256)(flag)
-_words = re.compile(r"[^\s+&]+").findall
+_words = re.compile(r"[^\s+&,;]+").findall
+_SEPARATORS = re.compile(r"\||[,;](?![^()]*\))")
+_NO_EVENT = {"-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "none", "NONE", "null", "NULL"}
 
 
 class RowLabels:
@@ -21,22 +23,20 @@ class RowLabels:
 
     def __init__(self, columns: Columns, names: Sequence[str], vocabulary: Vocabulary) -> None:
         self._names, self._vocabulary = [names[index] for index in columns.propositions], vocabulary
-        self._has_events = "events" in columns.roles
-        self.positions = columns.propositions + ([columns.roles["events"]] if self._has_events else [])
-        self._has_rewards = "reward" in columns.roles
+        self._column = names[columns.roles["events"]] if "events" in columns.roles else ""
+        self._role = vocabulary.options.role_of(self._column)
+        self._is_plural = self._role == "events" or self._column.lower().endswith("s")
+        self.positions = columns.propositions + ([columns.roles["events"]] if self._column else [])
         self._falsehoods: dict[str, tuple[bool, int]] = {}
         self._events: dict[str, Origin] = {}
         self._quoted: set[str] = set()
 
     def read(self, cells: Sequence[str], where: Origin) -> Label:
-        true = [name for name, cell in zip(self._names, cells, strict=False) if self._holds(name, cell, where.line)]
-        if self._has_events:
-            events, are_quoted = event_names(cells[-1])
-            true += events
-            for name in events:
-                self._events.setdefault(name, where)
-            self._quoted.update(events if are_quoted else ())
         self._vocabulary.where = where
+        true = [name for name, cell in zip(self._names, cells, strict=False) if self._holds(name, cell, where.line)]
+        for name in self._events_in(cells[-1].strip()) if self._column else ():
+            self._events.setdefault(name, where)
+            true.append(name)
         return self._vocabulary[tuple(true)]
 
     def _holds(self, name: str, cell: str, line: int) -> bool:
@@ -44,9 +44,7 @@ class RowLabels:
         if value is None and not is_empty:
             raise InputError(
                 f"the column {quoted(name)} has {quoted(cell)}, which is neither 0 nor 1. "
-                "If the column is no proposition, remove it or put # before its name"
-                + ", or name it reward if it holds the rewards"
-                * (is_number(cell) and not self._has_rewards)
+                "If it is no proposition, --ignore it, or say what it is with --column, such as reward=NAME"
             )
         if not value:
             # A column of ticks is empty where it is false. Among zeros, an empty cell is a value that was lost.
@@ -59,23 +57,34 @@ class RowLabels:
                 )
         return bool(value)
 
+    def _events_in(self, cell: str) -> Sequence[str]:
+        if self._role == "event" or not cell:
+            self._quoted.add(cell)
+            return [cell] if cell else []
+        if (names := quoted_names(cell)) is not None:
+            self._quoted.update(names)
+            return names
+        if cell in _NO_EVENT:
+            self._remark("empty", f"{quoted(cell)} is read as a step with no event")
+            return []
+        parts = _SEPARATORS.split(unbracketed(cell)) if self._is_plural else cell.split("|")
+        if len(parts) > 1 and not self._role and not (self._is_plural and len(parts) == cell.count("|") + 1):
+            self._remark("cut", f"{quoted(cell)} and the like are read as several events")
+        return list(filter(None, map(str.strip, parts)))
+
+    def _remark(self, kind: str, reading: str) -> None:
+        advice = f"If each cell is one event's name, add --column event={self._column}"
+        self._vocabulary.remark((kind, self._column), f"{reading}. {advice}")
+
     def compounds(self) -> dict[str, list[str]]:
         """The names that are several events, which only the whole file shows: `key door`, but not `open door`."""
-        compounds, doubtful = {}, []
-        for name in self._events:
+        compounds = {}
+        for name, where in self._events.items():
+            self._vocabulary.where = where
             if name not in self._quoted and len(words := _words(name)) > 1:
                 if all(word in self._events for word in words):
                     compounds[name] = words
+                    self._remark("words", f"{quoted(name)} is read as several events, as each word also occurs alone")
                 elif any(word in self._events for word in words):
-                    doubtful.append(name)
-        for name in list(compounds)[:1]:
-            warn(
-                f"{self._events[name]}: {quoted(name)} and the like are read as several events, because each word "
-                'also occurs alone. For one event, write the cell as a list, such as ["red key"]'
-            )
-        for name in doubtful[:1]:
-            warn(
-                f"{self._events[name]}: {quoted(name)} and the like are read as one event. "
-                "For several, put | between them"
-            )
+                    self._remark("word", f"{quoted(name)} is read as one event. For several, put | between them")
         return compounds

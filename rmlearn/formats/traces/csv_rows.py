@@ -7,15 +7,21 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import NamedTuple
 
-from rmlearn.formats.traces.csv_columns import EXAMPLE, NotSteps, is_header, missing_from_header
-from rmlearn.formats.traces.names import plain, warn
+from rmlearn.formats.traces.csv_columns import NotSteps, missing_from_header
+from rmlearn.formats.traces.names import listed, warn
 from rmlearn.model.errors import InputError
+from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.traces import quoted
 
 MAX_ROW = 2**20
 """In characters."""
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 30
+_NEEDS = {
+    "outcome": "an outcome column, which says goal, dead-end or incomplete. Done or success alone does not tell a dead "
+    "end from a time-out: success and terminated together do",
+    "episode": "an episode or step column, to tell episodes apart",
+}
 
 Row = tuple[int, list[str]]
 """A line number and the cells."""
@@ -34,13 +40,13 @@ def _cells(line: str, delimiter: str) -> list[str]:
         return []
 
 
-def find_header(lines: Iterator[tuple[int, str]], file: str) -> Header | None:
+def find_header(lines: Iterator[tuple[int, str]], file: str, options: ReadingOptions) -> Header | None:
     """Pass the header and what is above it. None if the file is empty."""
     above: list[tuple[int, str]] = []
     for number, line in lines:
         for delimiter in _DELIMITERS:
             # NumPy writes its header as a comment.
-            if is_header(names := _cells(line.removeprefix("# "), delimiter)):
+            if not missing_from_header(names := _cells(line.removeprefix("# "), delimiter), options):
                 for place, title in above:
                     if not title.lower().startswith(("#", "sep=")):
                         warn(f"{file}:{place}: {quoted(title)} is above the header, and is ignored")
@@ -55,23 +61,11 @@ def find_header(lines: Iterator[tuple[int, str]], file: str) -> Header | None:
     if first.startswith(("{", "[")):
         raise NotSteps(f"{file}:{number}: this looks like JSON: add --input-format json")
     names = max((_cells(first, delimiter) for delimiter in _DELIMITERS), key=len)
-    raise NotSteps(f"{file}:{number}: {_describe_missing(names, first)}")
-
-
-def _describe_missing(names: list[str], line: str) -> str:
-    missing, spelt = missing_from_header(names), set(map(plain, names))
-    if len(missing) != 1:
-        return (
-            f"there is no header with an outcome column and an episode or step column, such as {EXAMPLE}. "
-            f"The file starts with {quoted(line)}"
-        )
-    problem = f"the header lacks {missing[0]}"
-    if "outcome" not in missing[0]:
-        return f"{problem}, to tell episodes apart"
-    problem += ", which says goal, dead-end or incomplete"
-    if spelt & {"success", "issuccess"}:
-        return f"{problem}. Success alone does not tell a dead end from a time-out: a terminated column would"
-    return problem + ". Done does not say how an episode ended" * bool(spelt & {"done", "dones"})
+    missing = missing_from_header(names, options) or list(_NEEDS)
+    problem = "there is no header with an outcome column and an episode or step column"
+    problem = f"the header lacks {_NEEDS[missing[0]]}" if len(missing) == 1 else problem
+    advice = " ".join(f"--column {role}=NAME" for role in missing)
+    raise NotSteps(f"{file}:{number}: {problem}. If the names differ, add {advice}. The line has {listed(names)}")
 
 
 def read_rows(lines: Iterator[tuple[int, str]], header: Header, file: str) -> Iterator[Row]:

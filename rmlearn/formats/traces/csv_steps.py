@@ -9,39 +9,35 @@ from functools import cache, lru_cache
 from itertools import chain, islice
 from operator import itemgetter
 
-from rmlearn.formats.traces.csv_cells import Numbers, flag, is_missing
+from rmlearn.formats.traces import csv_episodes
+from rmlearn.formats.traces.csv_cells import Numbers, Times, flag, is_missing
 from rmlearn.formats.traces.csv_columns import Columns, assign
-from rmlearn.formats.traces.csv_episodes import (
-    Episode,
-    check_order_of_rows,
-    check_tasks,
-    order_by_step,
-    pass_over_resets,
-)
+from rmlearn.formats.traces.csv_episodes import Episode
 from rmlearn.formats.traces.csv_labels import RowLabels
 from rmlearn.formats.traces.csv_rows import MAX_ROW, Header, Row, find_header, read_rows
 from rmlearn.formats.traces.endings import FLAGS, outcome_of
-from rmlearn.formats.traces.names import Vocabulary, warn
+from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.formats.traces.opening import numbered_lines
 from rmlearn.model.errors import InputError
+from rmlearn.model.logging_fields import is_logging_field
 from rmlearn.model.traces import Label, Origin, Outcome, Trace, quoted
 
 _CELLS_TO_JUDGE_COLUMNS_BY = 100_000
+_WIDE_DIGITS = {0xFF10 + digit: str(digit) for digit in range(10)}
 _Cells = tuple[str, ...]
 
 
 def read_csv(pieces: Iterable[str], origin: Origin, vocabulary: Vocabulary) -> Iterator[Trace]:
     lines = numbered_lines(pieces, origin.file, MAX_ROW)
-    if (header := find_header(lines, origin.file)) is None:
+    if (header := find_header(lines, origin.file, vocabulary.options)) is None:
         return
     rows = read_rows(lines, header, origin.file)
     first_rows = list(islice(rows, _CELLS_TO_JUDGE_COLUMNS_BY // len(header.names) + 1))
+    vocabulary.where = Origin(origin.file, header.line)
     try:
-        columns = assign(header.names, [cells for _, cells in first_rows])
+        columns = assign(header.names, [cells for _, cells in first_rows], vocabulary)
     except InputError as error:
         raise type(error)(f"{origin.file}:{header.line}: {error}") from None
-    for remark in columns.remarks:
-        warn(f"{origin.file}:{header.line}: {remark}")
     table = _Table(header, columns, origin, vocabulary)
     table.add(chain(first_rows, rows))
     yield from table.traces()
@@ -52,6 +48,9 @@ class _Table:
         self._header, self._roles, self._origin, self._vocabulary = header, columns.roles, origin, vocabulary
         self._labels = RowLabels(columns, header.names, vocabulary)
         self._key = [*(self._roles[role] for role in ("task", "episode") if role in self._roles), *columns.sources]
+        self._ignored = [index for index in columns.ignored if not is_logging_field(header.names[index])]
+        self._time_column = header.names[self._roles["time"]] if "time" in self._roles else ""
+        self._times = Times(self._time_column, header.delimiter)
         self._episodes: list[Episode] = []
         self._by_key: dict[_Cells, Episode] = {}
         self._empty_keys: list[bool] = []
@@ -60,7 +59,7 @@ class _Table:
         """Most cells repeat, so each distinct one is read once."""
         key_of, label_cells_of = _picker(self._key), _picker(self._labels.positions)
         outcome_cells_of = _picker([self._roles[role] for role in ("outcome", *FLAGS) if role in self._roles])
-        step_at, reward_at = self._roles.get("step"), self._roles.get("reward")
+        step_at, time_at, reward_at = map(self._roles.get, ("step", "time", "reward"))
         steps, rewards = (Numbers(name, self._header.delimiter) for name in ("step", "reward"))
         read_step = lru_cache(2**16)(steps.read)
         read_reward = lru_cache(2**16)(lambda cell: rewards.read(cell) if cell.strip() else math.nan)
@@ -77,6 +76,12 @@ class _Table:
                     if not is_numbered and episode.steps and step <= episode.steps[-1]:
                         episode = episodes[key] = self._next_episode(episode, step)
                     episode.steps.append(step)
+                if time_at is not None:
+                    episode.times.append(self._times.read(cells[time_at]))
+                if self._ignored and not episode.lines:
+                    episode.constants = {index: cells[index] for index in self._ignored}
+                elif episode.constants:
+                    episode.constants = {i: cell for i, cell in episode.constants.items() if cell == cells[i]}
                 if reward_at is not None:
                     may_be_reset = not episode.rewards and is_missing(cells[reward_at])
                     episode.rewards.append(math.nan if may_be_reset else read_reward(cells[reward_at]))
@@ -90,7 +95,7 @@ class _Table:
 
     def _episode(self, cells: _Cells, line: int) -> Episode:
         # A column of whole numbers turns into 1.0, 2.0 in a data frame that once had a gap.
-        key = tuple(re.sub(r"^([0-9]+)[.,]0$", r"\1", _ascii_digits(cell.strip())) for cell in cells)
+        key = tuple(re.sub(r"^([0-9]+)[.,]0$", r"\1", cell.strip().translate(_WIDE_DIGITS)) for cell in cells)
         if key in self._by_key:
             return self._by_key[key]
         self._empty_keys = self._empty_keys or [
@@ -115,27 +120,27 @@ class _Table:
         return self._episodes[-1]
 
     def traces(self) -> Iterator[Trace]:
-        compounds = self._labels.compounds()
+        compounds, episodes, file = self._labels.compounds(), self._episodes, self._origin.file
         if {"task", "episode"} <= self._roles.keys():
-            check_tasks(self._by_key, self._origin.file)
+            csv_episodes.check_tasks(self._by_key, file)
         if "step" in self._roles:
-            order_by_step(self._episodes, self._origin.file)
-        else:
-            check_order_of_rows(self._episodes, self._origin.file, has_events="events" in self._roles)
-        pass_over_resets(self._episodes, self._origin.file)
+            csv_episodes.order_by_step(episodes, file)
+        if "time" in self._roles:
+            is_vague = self._time_column.lower() == "time" and not self._vocabulary.options.named("time")
+            csv_episodes.order_by_time(episodes, file, self._time_column, is_vague and "number" in self._times.examples)
+        elif "step" not in self._roles:
+            csv_episodes.check_order_of_rows(episodes, file, has_events="events" in self._roles)
+        if "success" in self._roles:
+            csv_episodes.end_at_first_success(episodes, file)
+        csv_episodes.pass_over_resets(episodes, file)
 
         @cache
         def split(label: Label) -> Label:
             return self._vocabulary[tuple(word for name in label for word in compounds.get(name, [name]))]
 
-        for episode in self._episodes:
-            if compounds:
-                episode.labels = list(map(split, episode.labels))
-            yield episode.trace(self._origin)
-
-
-def _ascii_digits(cell: str) -> str:
-    return "".join(str(int(digit)) for digit in cell) if cell.isdecimal() else cell
+        for episode in episodes:
+            episode.labels = list(map(split, episode.labels)) if compounds else episode.labels
+            yield episode.trace(self._origin, self._header.names)
 
 
 def _is_lost(cell: str) -> bool:

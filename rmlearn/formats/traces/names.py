@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import re
+import sys
 import unicodedata
 import warnings
+import zlib
+from collections.abc import Hashable, Iterable
 from difflib import SequenceMatcher
 
 from rmlearn.model.errors import InputError, InputWarning
+from rmlearn.model.logging_fields import plain
+from rmlearn.model.notation import abridged
+from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.traces import Label, Origin, as_label, quoted
 
 MAX_PROPOSITIONS = 10_000
-_MOST_WARNINGS = 10
+_MOST_WARNINGS = _MOST_TO_LIST = 10
+_LONGEST_VALUE = 60
 
 RawStep = tuple[str, ...] | str
-
-
-def plain(name: str) -> str:
-    """A key or a column's name without what people vary.
-
-    >>> plain(" Episode_ID")
-    'episodeid'
-    """
-    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def resembles(name: str, word: str) -> bool:
@@ -41,32 +38,66 @@ def warn(message: str) -> None:
     warnings.warn(message, InputWarning, 3)
 
 
+def listed(names: Iterable[str]) -> str:
+    return abridged([quoted(name) for name in names], _MOST_TO_LIST) or "none"
+
+
+def shortened(value: str) -> str:
+    """A checksum keeps apart long values that start alike."""
+    is_short = len(value) <= _LONGEST_VALUE
+    return sys.intern(value if is_short else f"{value[:_LONGEST_VALUE]}... #{zlib.crc32(value.encode()):08x}")
+
+
+def may_be_logged(kind: str, name: str) -> InputError:
+    return InputError(
+        f"the {kind} {quoted(name)} may be a reward or an ending that was logged, which would give the outcome away. "
+        f"Add --ignore {name} or --column reward={name}. If it is a real proposition, add --column proposition={name}"
+    )
+
+
 class Vocabulary(dict[RawStep, Label]):
     """The label of each step in the files of one run. Equal steps share one label, which keeps long traces small.
 
     Readers keep `where` at the place that they are reading. It is named in warnings.
     """
 
-    def __init__(self) -> None:
-        self.where = Origin("traces", 0)
+    def __init__(self, options: ReadingOptions = NO_OPTIONS) -> None:
+        self.where, self.options = Origin("traces", 0), options
+        self.unmatched = set(options.expected)
+        self._remarked: set[Hashable] = set()
         self._propositions: set[str] = set()
         self._tasks: set[str] = set()
         self._first_spellings: dict[tuple[str, str], tuple[str, Origin]] = {}
         self._look_alikes = 0
 
     def __missing__(self, step: RawStep) -> Label:
-        label = self[step] = as_label(step)
+        label = as_label(step)
+        if self.options.ignore or self.unmatched:
+            label = frozenset(name for name in label if not self.ignores(name))
+        self[step] = label
         if not label <= self._propositions:
             new = label - self._propositions
             if len(self._propositions) + len(new) > MAX_PROPOSITIONS:
                 raise InputError(
                     f"there are more than {MAX_PROPOSITIONS:,} different propositions, which is the limit. "
-                    "Do the labels hold positions, times or other measurements?"
+                    "Do the labels hold positions, times or other measurements? --ignore leaves them out"
                 )
             self._propositions |= new
             for name in sorted(new):
                 self._compare("proposition", name)
         return label
+
+    def ignores(self, name: str) -> bool:
+        """Every name passes through here, so that options that match none are known at the end."""
+        if self.unmatched:
+            self.unmatched -= {name, *self.options.patterns_for(name)}
+        return self.options.ignores(name)
+
+    def remark(self, topic: Hashable, message: str) -> None:
+        """Warn once in a file."""
+        if (self.where.file, topic) not in self._remarked:
+            self._remarked.add((self.where.file, topic))
+            warn(f"{self.where}: {message}")
 
     def task(self, name: str) -> str:
         if name not in self._tasks:

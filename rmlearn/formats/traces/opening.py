@@ -24,18 +24,10 @@ MAX_UNPACKED_BLANK = 16 * 2**20
 
 GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 BYTE_ORDER_MARK = "\ufeff"
-_SAVE_AS_UTF_8 = "this is not UTF-8 text. Save it as UTF-8"
-_NOT_TEXT = f"{_SAVE_AS_UTF_8}. If it is gzipped, give it a name that ends in .gz, or pipe it through gunzip"
-_NOT_TEXT_BY_SUFFIX = {
-    suffix: problem
-    for suffixes, problem in {
-        ".csv .tsv": f"{_SAVE_AS_UTF_8}: CSV UTF-8 in a spreadsheet, or -Encoding utf8 in PowerShell",
-        ".xlsx .xls .ods": "a workbook cannot be read. Save the sheet as CSV UTF-8",
-        ".zip .7z .tar .tgz .bz2 .xz .zst": "of packed files only .gz can be read. Unpack it first",
-        ".pkl .pickle .parquet .feather .npy .npz .h5": "binary data cannot be read. Save it as CSV, a row per step",
-    }.items()
-    for suffix in suffixes.split()
-}
+_NOT_TEXT = (
+    "this is not UTF-8 text. Save it as UTF-8 (in PowerShell, with -Encoding utf8), and a workbook or a data frame as "
+    "CSV UTF-8. Unpack an archive, unless it is gzip with a name that ends in .gz"
+)
 
 
 def is_gzipped(path: Path) -> bool:
@@ -102,5 +94,4 @@ def check_text(text: str, where: Origin) -> None:
     except UnicodeEncodeError as error:
         is_cut = error.end == len(text) > error.start > 0 and "\udcc2" <= text[error.start] <= "\udcf4"
         problem = "the text stops in mid-character, so the file looks cut off, or " * is_cut
-        problem += _NOT_TEXT_BY_SUFFIX.get(Path(where.file).suffix.lower(), _NOT_TEXT)
-        raise InputError(f"{where}: {problem}") from None
+        raise InputError(f"{where}: {problem}{_NOT_TEXT}") from None

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
-from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Raw
 from msgspec.json import Decoder
 
-from rmlearn.formats.traces.csv_columns import is_header
+from rmlearn.formats.traces.csv_columns import missing_from_header
 from rmlearn.formats.traces.endings import FLAGS, outcome_of
-from rmlearn.formats.traces.names import RawStep, Vocabulary, plain, resembles, warn
+from rmlearn.formats.traces.names import RawStep, Vocabulary, listed, resembles, shortened
+from rmlearn.formats.traces.step_objects import StepObjects
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Origin, Trace, quoted
+from rmlearn.model.logging_fields import is_logging_field, plain
+from rmlearn.model.reading_options import NO_OPTIONS
+from rmlearn.model.traces import IgnoredFields, Origin, Trace, quoted
 
 EXAMPLE = '{"outcome": "goal", "trace": [["key"], [], ["door"]]}'
 TOO_DEEP = "the JSON is nested too deeply: the limit is about 1,000 levels"
@@ -27,23 +30,21 @@ SPELLINGS = {
 }
 """For each key, the names that can stand for it, best first."""
 
-_KNOWN = {name for names in (SPELLINGS | FLAGS).values() for name in names}
-_MOST_LAYOUTS = _MOST_KEYS = 100
 _Flag = bool | Literal[0, 1]
-_TYPES = {"trace": list[RawStep], "outcome": str, "task": str | int | None, "rewards": list[float] | None}
-_TYPES |= {"terminated": _Flag, "success": _Flag | None}
+_TYPES = {"trace": list[RawStep | dict[str, Any]], "outcome": str, "task": str | int | None}
+_TYPES |= {"rewards": list[float] | None, "terminated": _Flag, "success": _Flag | None}
+_DECODERS = {role: Decoder(type, strict=role != "rewards").decode for role, type in _TYPES.items()}
 _Fields = dict[str, Raw]
 
-_fields = Decoder(_Fields).decode
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True):
+    trace: list[RawStep]
+    outcome: str
+    task: str | int | None = None
+    rewards: list[float] | None = None
 
 
-class _Layout(NamedTuple):
-    """For records that have the same keys."""
-
-    keys: dict[str, str]
-    """What they call each key that is read."""
-    decode: Callable[[str], Any] | None
-    """In one go. It refuses other keys, and whatever else needs a closer look."""
+_fields, _usual_record = Decoder(_Fields).decode, Decoder(_Record).decode
 
 
 class Records:
@@ -51,59 +52,72 @@ class Records:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary, self._label = vocabulary, vocabulary.__getitem__
-        self._layouts: dict[tuple[str, ...], _Layout] = {}
-        self._layout = _Layout({}, None)
-        self._foreign_keys: set[str] = set()
-        self._remarked: set[str] = set()
+        self._step_objects, self._layout = StepObjects(vocabulary), lru_cache(128)(self._new_layout)
+        self._is_usual = True
 
     def trace(self, text: str, origin: Origin) -> Trace:
         self._vocabulary.where = origin
         try:
-            # A file's records tend to have the same keys.
-            try:
-                record = (self._layout.decode or self._key_by_key)(text)
-            except msgspec.DecodeError:
-                record = self._key_by_key(text)
-            if text.count(":") > 2 + (record.task is not None) + (record.rewards is not None):
-                _refuse_repeated_keys(text, self._layout.keys.values())
+            record, ignored = self._record(text)
             task = None if record.task is None else self._vocabulary.task(str(record.task))
-            outcome = outcome_of(record.terminated, record.success) if record.outcome is None else record.outcome
-            return Trace.of_labels(map(self._label, record.trace), outcome, task, record.rewards, origin)
+            return Trace.of_labels(
+                map(self._label, record.trace), record.outcome, task, record.rewards, origin, ignored
+            )
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
         except RecursionError:
             raise InputError(f"{origin}: {TOO_DEEP}") from None
 
-    def _key_by_key(self, text: str) -> SimpleNamespace:
+    def _record(self, text: str) -> tuple[_Record, IgnoredFields]:
+        """In one go, until a record of the file needs a closer look."""
+        if self._is_usual:
+            try:
+                record = _usual_record(text)
+                if text.count(":") > 2 + (record.task is not None) + (record.rewards is not None):
+                    _refuse_repeated_keys(text, SPELLINGS)
+                return record, ()
+            except msgspec.DecodeError:
+                self._is_usual = False
         fields = _split(text)
-        self._layout = self._layouts.get(tuple(fields)) or self._new_layout(fields)
-        values = dict.fromkeys(_TYPES)
-        for role, key in self._layout.keys.items():
-            if role == "trace":
-                values[role] = _steps(fields[key], key)
-            elif role != "rewards" or key == role or _is_array(fields[key]):
-                values[role] = _decode(fields[key], key, _TYPES[role])
-            else:
-                self._remark(key, "it is not a list with one reward per step")
-        return SimpleNamespace(**values)
+        keys, others = self._layout(tuple(fields), tuple(map(_is_array, fields.values())))
+        if text.count(":") > len(fields):
+            _refuse_repeated_keys(text, keys.values())
+        values = {role: _decode(fields[key], key, role) for role, key in keys.items()}
+        steps, rewards = values["trace"], values.get("rewards")
+        if (
+            keys["trace"] != "trace"
+            and plain(keys["trace"]) in ("labels", "events")
+            and any(isinstance(step, str) for step in steps)
+        ):
+            raise InputError(
+                f"{quoted(keys['trace'])} could be the names of one step, but a record is a whole episode. If this is "
+                "one, call the key 'trace'. A log with a record per step can be read as CSV"
+            )
+        if b"{" in bytes(fields[keys["trace"]]):
+            steps, paid = self._step_objects.read(steps, rewards is not None)
+            rewards = rewards if paid is None else paid
+        outcome = values["outcome"] if "outcome" in keys else outcome_of(values["terminated"], values.get("success"))
+        ignored = tuple([(key, shortened(str(fields[key], "utf-8"))) for key in others])
+        return _Record(steps, outcome, values.get("task"), rewards), ignored
 
-    def _new_layout(self, fields: _Fields) -> _Layout:
-        keys = self._keys(SPELLINGS, fields)
+    def _new_layout(self, names: tuple[str, ...], are_arrays: tuple[bool, ...]) -> tuple[dict[str, str], list[str]]:
+        """What records with these keys call each key that is read, and the others that may tell episodes apart."""
+        fields = dict(zip(names, are_arrays, strict=True))
+        keys = self._keys(SPELLINGS, names)
         if "outcome" not in keys:
-            keys |= self._keys(FLAGS, fields)
+            keys |= self._keys(FLAGS, names)
         if "trace" not in keys or not ("outcome" in keys or "terminated" in keys):
             raise InputError(_describe_missing("outcome" if "trace" in keys else "trace", fields))
-        for key, value in fields.items():
+        for key, is_array in fields.items():
             if "task" not in keys and (resembles(key, "task") or plain(key) == "taskid"):
                 self._remark(key, "the key that names the task is 'task'")
-            if "rewards" not in keys and (resembles(key, "rewards") or "reward" in plain(key)) and _is_array(value):
+            if "rewards" not in keys and (resembles(key, "rewards") or "reward" in plain(key)) and is_array:
                 self._remark(key, "the key for the rewards of the steps is 'rewards'")
-        if len(self._layouts) == _MOST_LAYOUTS or len(fields) > _MOST_KEYS:
-            return _Layout(keys, None)
-        self._foreign_keys.update(key for key in fields if plain(key) not in _KNOWN)
-        return self._layouts.setdefault(tuple(fields), _Layout(keys, _decoder(keys, fields, self._foreign_keys)))
+        if keys.get("rewards", "rewards") != "rewards" and not fields[keys["rewards"]]:
+            self._remark(keys.pop("rewards"), "it is not a list with one reward per step")
+        return keys, [key for key in names if key not in keys.values() and not is_logging_field(key)]
 
-    def _keys(self, roles: dict[str, tuple[str, ...]], fields: _Fields) -> dict[str, str]:
+    def _keys(self, roles: dict[str, tuple[str, ...]], fields: Iterable[str]) -> dict[str, str]:
         keys: dict[str, str] = {}
         spelt = {key: plain(key) for key in fields}
         for role, spellings in roles.items():
@@ -116,9 +130,7 @@ class Records:
         return keys
 
     def _remark(self, key: str, reason: str) -> None:
-        if key not in self._remarked:
-            self._remarked.add(key)
-            warn(f"{self._vocabulary.where}: the key {quoted(key)} is ignored, because {reason}")
+        self._vocabulary.remark(key, f"the key {quoted(key)} is ignored, because {reason}")
 
 
 def _split(text: str) -> _Fields:
@@ -132,49 +144,12 @@ def _split(text: str) -> _Fields:
             raise error from None
 
 
-def _decoder(keys: dict[str, str], fields: _Fields, foreign: set[str]) -> Callable[[str], Any] | None:
-    """It also takes records that lack some keys, so that files in which those come and go are read as fast."""
-    others = {f"other{number}": key for number, key in enumerate({*fields, *foreign} - {*keys.values()})}
-    types = _TYPES | {"trace": list[tuple[str, ...]]} if _may_be_one_step(keys["trace"]) else _TYPES
-    # Where a key has a second spelling beside it, that one must take over if the first is missing.
-    optional = ("task", "rewards") if foreign.issuperset(others.values()) else ()
-    members: list[Any] = [(role, types[role], None) if role in optional else (role, types[role]) for role in keys]
+def _decode(value: Raw, key: str, role: str) -> Any:
     try:
-        record = msgspec.defstruct(
-            "Record",
-            members + [(name, Raw, None) for name in others],
-            kw_only=True,
-            namespace=dict.fromkeys(_TYPES.keys() - keys),
-            rename=keys | others,
-            forbid_unknown_fields=True,
-        )
-    except ValueError:  # A key has a character that msgspec takes in no field's name.
-        return None
-    return Decoder(record).decode
-
-
-def _may_be_one_step(key: str) -> bool:
-    """Logs with a record per step use these keys too."""
-    return plain(key) in ("labels", "events")
-
-
-def _steps(value: Raw, key: str) -> list[RawStep]:
-    steps = _decode(value, key, list[RawStep | dict[str, _Flag]])
-    if _may_be_one_step(key) and any(isinstance(step, str) for step in steps):
-        raise InputError(
-            f"{quoted(key)} could be the names of one step, but a record is a whole episode. If this is one, "
-            "call the key 'trace'. A log with a record per step can be read as CSV"
-        )
-    return [tuple(filter(step.get, step)) if isinstance(step, dict) else step for step in steps]
-
-
-def _decode(value: Raw, key: str, type: Any) -> Any:
-    are_rewards = type == _TYPES["rewards"]
-    try:
-        return msgspec.json.decode(value, type=type, strict=not are_rewards)
+        return _DECODERS[role](value)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).replace("got `null`", "got `null` or NaN").partition(" - at `$")
-        advice = ". Each step needs a finite number as its reward" if are_rewards else ""
+        advice = ". Each step needs a finite number as its reward" if role == "rewards" else ""
         raise InputError(f"{problem} - at `{key}{path or '`'}{advice}") from None
 
 
@@ -192,14 +167,10 @@ def _refuse_repeated_keys(text: str, keys: Iterable[str]) -> None:
                 raise InputError(f"the key {quoted(key)} is given twice, with different values: keep one")
 
 
-def _describe_missing(role: str, fields: _Fields) -> str:
-    if bytes(fields.get("format", b"")) == b'"rmlearn-machine"':
+def _describe_missing(role: str, is_array: dict[str, bool]) -> str:
+    if is_array.keys() >= {"format", "version"}:
         return "this holds machines, as a machine file does, and no traces"
-    found = ", ".join(map(quoted, list(fields)[:8])) or "none"
     problem = f"the record is missing required field `{role}`"
-    if role == "trace" and is_header(list(fields)) and not any(map(_is_array, fields.values())):
-        return (
-            f"{problem}, the steps of a whole episode. "
-            "If the log has a record per step, save it as CSV, as a data frame's to_csv does"
-        )
-    return f"{problem}. Its keys are {found}, and a whole one is {EXAMPLE}"
+    if role == "trace" and not missing_from_header(list(is_array), NO_OPTIONS) and not any(is_array.values()):
+        return f"{problem}, the steps of a whole episode. If the log has a record per step, save it as CSV"
+    return f"{problem}. Its keys are {listed(is_array)}, and a whole one is {EXAMPLE}"
