@@ -57,9 +57,41 @@ def judge(table, labels):
     return "incomplete", len(labels)
 
 
+def completes_its_calls(table, traces):
+    """Whether some trace takes the callee to its goal for each source and target between which the table calls."""
+    entries = (
+        (state, entry) for state, row in enumerate(table) for entry in (row.values() if isinstance(row, dict) else row)
+    )
+    pending = {(state, target) for state, (call, target) in entries if call}
+    for trace in traces:
+        source, state, in_call = 0, 0, False
+        for label in trace.labels:
+            if not in_call:
+                source, (in_call, state) = state, table[state][LABELS.index(label)]
+            elif "b" in label:
+                pending.discard((source, state))
+                in_call = False
+    return not pending
+
+
 def smallest_size(traces, budget, calls, ignores_empty_steps):
     """Or None if it is above the budget."""
     for table, size in smallest_tables(budget, calls, ignores_empty_steps):
-        if all(judge(table, trace.labels) == (trace.outcome, len(trace.labels)) for trace in traces):
+        if all(
+            judge(table, trace.labels) == (trace.outcome, len(trace.labels)) for trace in traces
+        ) and completes_its_calls(table, traces):
             return size
     return None
+
+
+def replay(rules, labels):
+    """The index of the rule that applies at each step, or None, and the outcome."""
+    state, payers = 0, []
+    for label in labels:
+        applies = (
+            n for n, r in enumerate(rules) if r[0] in (-1, state) and all((p in label) == v for p, v in r[1].items())
+        )
+        payers.append(payer := next(applies, None))
+        if payer is not None and rules[payer][3] != "stay" and isinstance(state := rules[payer][3], str):
+            return payers, state
+    return payers, "incomplete"

@@ -141,3 +141,19 @@ def guided(world, task, count=300, length=60, seed=0):
 
 def crafting_world():
     return runpy.run_path(ROOT / "traces" / "generate.py")["CRAFTING"]
+
+
+def completed_calls(world, task, traces):
+    """The task's own edges whose callee some trace takes to its goal, each as source, callee and target."""
+    completed = set()
+    for trace in traces:
+        stack, call = running.start(world, task), None
+        for label in trace.labels:
+            if len(stack) == 1 and (taken := running.edges_taken(world, stack[0], label)):
+                call = taken[0] if taken[0].call else None
+            stack, _, outcome = running.step(world, stack, label)
+            if call and len(stack) == 1 and stack[0].machine == task:
+                completed.add((call.source, call.call, call.target))
+            if outcome != "incomplete":
+                break
+    return completed

@@ -139,7 +139,7 @@ def test_a_callee_is_not_shrunk_against_the_traces_of_its_callers():
 
 
 def test_a_dead_end_that_comes_from_a_callee_needs_no_state():
-    traces = [Trace(steps("a,b"), "incomplete"), Trace(steps("a b"), "dead-end"), Trace(steps("a"), "incomplete")]
+    traces = [Trace(steps("a,b"), "incomplete"), Trace(steps("a b"), "dead-end"), Trace(steps("a z"), "incomplete")]
     with pytest.warns(rmlearn.InputWarning):
         result = rmlearn.fit(traces, library=library(c="u0 u1 a; u1 reject b; u1 accept z&!b"), minimize="states")
     assert (result.tasks["task"].machine.fit.value, result.tasks["task"].lower_bound) == (1, 1)

@@ -10,7 +10,7 @@ from support import CRAFTING, library, logged_on, mislabelled, paying, record, s
 
 import rmlearn
 from rmlearn import InputWarning, Trace
-from rmlearn.learn.diagnosis.signs import end_at_random, seem_to_run_on
+from rmlearn.learn.diagnosis.signs import could_be_slips, end_at_random, seem_to_run_on
 from rmlearn.model.traces import numbered
 
 TRUTH = library(task="u0 u1 key; u1 accept door")
@@ -97,7 +97,7 @@ def test_a_prize_that_shrinks_with_time_is_recognised():
 )
 def test_verify_hints_at_why_it_failed(cli, tmp_path, traces, hint):
     rmlearn.save(rmlearn.fit([*CLEAN, WRONG], noise=0.01).library, "m.json")
-    result = cli("verify", "m.json", write_traces(tmp_path / "runs.jsonl", traces))
+    result = cli("verify", "m.json", write_traces(tmp_path / "runs.jsonl", traces), "--noise", 0)
     assert (result.exit_code, hint in result.stderr) == (1, True)
     assert cli("verify", "m.json", write_traces(tmp_path / "runs.jsonl", CLEAN)).stderr == ""
 
@@ -122,3 +122,11 @@ def test_no_goal_gives_no_accepting_state_and_a_warning():
     with pytest.warns(InputWarning, match="no trace of 'task' reached a goal"):
         learned = rmlearn.fit(record(library(task="u0 reject lamp"), SEEN)).library
     assert learned.machines["task"].accepting is None
+
+
+def test_errors_that_all_go_one_way_are_not_taken_for_slips():
+    noisy = list(numbered(mislabelled(CLEAN, range(0, 200, 10))))
+    assert could_be_slips(noisy, rmlearn.verify(TRUTH, noisy).mismatches)
+    rare_way = library(task="u0 u1 key; u1 accept door; u0 u2 lamp&!key; u2 u1 key; u2 accept coin&!key")
+    clean = list(numbered(record(rare_way, SEEN, count=200, length=16)))
+    assert not could_be_slips(clean, rmlearn.verify(TRUTH, clean).mismatches)

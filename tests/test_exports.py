@@ -51,6 +51,9 @@ def test_the_python_module_takes_labels_as_the_runner_does():
     assert [runner.step(label).state for label in ({"key": False}, "key", ["door"])] == [0, 1, 2]
     with pytest.raises(RuntimeError, match="call reset"):
         runner.step([])
+    for value in (0.03, float("nan")):
+        with pytest.raises(ValueError, match="a proposition is true or false"):
+            runner.transition(0, {"key": value})
 
 
 def test_without_a_root_the_python_module_holds_every_task():

@@ -5,7 +5,7 @@ import pickle
 import random
 
 import pytest
-from brute_force import CALLEE, LABELS, judge
+from brute_force import CALLEE, LABELS, completes_its_calls, judge
 from support import library, sample_of
 
 from rmlearn import Trace
@@ -40,7 +40,8 @@ def actions(targets, letter, calls):
 def can_be_filled(table, traces, targets, calls):
     """Try every action in each entry that some trace reads."""
     try:
-        return all(judge(table, trace.labels) == (trace.outcome, len(trace.labels)) for trace in traces)
+        fits = all(judge(table, trace.labels) == (trace.outcome, len(trace.labels)) for trace in traces)
+        return fits and completes_its_calls(table, traces)
     except Gap as gap:
         row, letter = gap.args
     for action in actions(targets, letter, calls):

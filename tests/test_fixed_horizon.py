@@ -35,7 +35,7 @@ def test_fit_and_verify_take_the_option(cli, tmp_path):
     assert cli("fit", runs, "--fixed-horizon", "-o", "m.json").exit_code == 0
     assert equivalent(TRUTH, rmlearn.load("m.json"), SEEN)
     assert cli("verify", "m.json", runs, "--fixed-horizon").exit_code == 0
-    assert cli("verify", "m.json", runs).exit_code == 1
+    assert cli("verify", "m.json", runs, "--no-fixed-horizon").exit_code == 1
 
 
 @pytest.mark.parametrize(

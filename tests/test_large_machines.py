@@ -128,3 +128,12 @@ def test_many_irrelevant_propositions_are_seen_through():
     learned = rmlearn.fit(record(world, noisy, count=600, length=25)).library
     assert equivalent(world, learned, single_labels("abc"))
     assert learned.machines["task"].fit.value == 10
+
+
+def test_local_search_compiles_where_no_cache_can_be_written(monkeypatch):
+    from numba.core.caching import CacheImpl
+
+    from rmlearn.learn.local import kernel
+
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+    assert kernel._compiled(lambda x: x + 1)(1) == 2

@@ -68,8 +68,8 @@ def test_a_bound_speaks_only_of_machines_within_its_scope():
     proofs = Proofs(for_any_scope=1)
     proofs.record(flat, 9)
     proofs.record(Scope(False, frozenset("xy")), 4)
-    assert proofs.strongest(flat, size=9) == (flat, 9)
-    assert proofs.strongest(calling, size=6) == (Scope(False, frozenset("xy")), 4)
+    assert proofs.strongest(flat) == (flat, 9)
+    assert proofs.strongest(calling) == (Scope(False, frozenset("xy")), 4)
     proofs.forget({"x"})
     assert proofs.lower_bound(calling) == 1
     assert proofs.lower_bound(Scope(False, frozenset("y"))) == 4

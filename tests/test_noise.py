@@ -83,7 +83,7 @@ def test_a_start_machine_is_kept_with_its_noise():
 def test_of_equal_traces_the_majority_wins():
     traces = [Trace(["a"], "goal")] * 5 + [Trace(["a"], "dead-end")] * 2 + [Trace(["b", "a"], "goal")] * 3
     assert [origin.line for origin in rmlearn.fit(traces, noise=0.2).tasks["task"].set_aside] == [6, 7]
-    with pytest.raises(InputError, match=r"At least 2 of the 10 traces cannot be fitted(.|\n)*--noise 0.2"):
+    with pytest.raises(InputError, match=r"At least 2 of the 10 traces cannot be fitted"):
         rmlearn.fit(traces, noise=0.1)
 
 

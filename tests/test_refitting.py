@@ -10,6 +10,8 @@ from support import CRAFTING, KEY_DOOR, all_labels, crafting_world, equivalent, 
 import rmlearn
 from rmlearn import Library
 from rmlearn.learn.assembly import assemble
+from rmlearn.learn.curriculum import Curriculum
+from rmlearn.learn.effort import Stopped
 from rmlearn.learn.starts import rules_of
 from rmlearn.learn.workers import Workers
 
@@ -102,3 +104,16 @@ def test_a_lone_task_starts_from_the_root_and_several_need_their_names():
     ]
     with pytest.raises(rmlearn.InputError, match="for none of the tasks"):
         rmlearn.fit(rmlearn.read_traces(CRAFTING, KEY_DOOR), start=start)
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_run_that_is_stopped_at_once_keeps_every_machine_that_fits(crafting, monkeypatch, flat):
+    def stop(*_):
+        raise Stopped
+
+    monkeypatch.setattr(Curriculum, "run", stop)
+    traces = [*rmlearn.read_traces(CRAFTING), rmlearn.Trace(["magic"], "goal", "rope")]
+    result = rmlearn.fit(traces, start=crafting.library, flat=flat)
+    assert [name for name, task in result.tasks.items() if task.machine is None] == ["rope"]
+    assert result.library.machines["raft"].callees == (() if flat else ("crate", "rope (library)"))
+    assert equivalent(crafting.library, result.library, single_labels(result.library.propositions), "raft")

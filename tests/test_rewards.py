@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from brute_force import LABELS, rule_lists
+from brute_force import LABELS, replay, rule_lists
 from support import CRAFTING, equivalent, library, paying, record, single_labels, steps, write_traces
 
 import rmlearn
@@ -130,19 +130,6 @@ def test_verify_names_the_step_that_is_paid_wrongly():
     assert str(mismatch).endswith(
         "step 2 of 3, reading {b} in state u1 of task: the trace pays 0.4 but the machine pays 0.5"
     )
-
-
-def replay(rules, labels):
-    """The index of the rule that applies at each step, or None, and the outcome."""
-    state, payers = 0, []
-    for label in labels:
-        applies = (
-            n for n, r in enumerate(rules) if r[0] in (-1, state) and all((p in label) == v for p, v in r[1].items())
-        )
-        payers.append(payer := next(applies, None))
-        if payer is not None and rules[payer][3] != "stay" and isinstance(state := rules[payer][3], str):
-            return payers, state
-    return payers, "incomplete"
 
 
 def can_pay(rules, traces):

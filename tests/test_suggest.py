@@ -11,6 +11,7 @@ from support import equivalent, guard, library, record, run, single_labels, step
 
 import rmlearn
 from rmlearn import Edge, InputError, InputWarning, Library, Machine, Runner, Trace, fit, suggest, verify
+from rmlearn.analysis.verify import Judge
 from rmlearn.cli.main import main
 from rmlearn.learn.effort import Clock, Meter
 from rmlearn.learn.suggest import asking, edits, table
@@ -132,7 +133,7 @@ def test_the_rivals_that_survive_are_those_that_verify_accepts(world, paid, fixe
     texts = ["c a - b a", "a c b", *(rng.choices(labels, k=4) for _ in range(2))]
     traces = [episode(world, text, runs_on=fixed_horizon, paid=paid) for text in texts]
     cells = table.Table(world, "task", labels, paid, Leniency(fixed_horizon=fixed_horizon))
-    evidence = Evidence(cells, traces)
+    evidence = Evidence(cells, traces, Judge(world, "task", cells.leniency, traces))
     rivals = [*edits.redirected(cells, evidence, rng), *edits.with_memory(cells), *edits.with_a_hidden_step(cells)]
     crowd = Crowd(cells, rivals, Meter(Clock()))
     crowd.face(evidence.witnesses)

@@ -51,8 +51,8 @@ def explain_trace(
     task: str | None = None,
     labels: Iterable[Step] | None = None,
     default_task: str | None = None,
-    fixed_horizon: bool = False,
-    reward_tolerance: float = 0,
+    fixed_horizon: bool | None = None,
+    reward_tolerance: float | None = None,
 ) -> Account:
     """Run one trace on its task, and judge it, as `verify` does. `labels` are those that `steps_left` may count on."""
     [(task, trace)] = with_tasks(library, [trace], [] if task is None else [task], default_task)

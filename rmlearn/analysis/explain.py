@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from rmlearn.analysis.verify import Verification, verify
 from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
-from rmlearn.model.leniency import Leniency
+from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Frame
 from rmlearn.model.traces import Label, Origin, Step, Trace
@@ -85,9 +86,9 @@ def explain(
     labels: Iterable[Step] | None = None,
     discount: float = DEFAULT_DISCOUNT,
     default_task: str | None = None,
-    noise: float = 0,
-    fixed_horizon: bool = False,
-    reward_tolerance: float = 0,
+    noise: float | None = None,
+    fixed_horizon: bool | None = None,
+    reward_tolerance: float | None = None,
 ) -> Explanation:
     """Explain a task, by default the root or else every task, for an agent that can choose any label, or any `labels`.
 
@@ -95,7 +96,8 @@ def explain(
     """
     require_library(library)
     check_discount(discount)
-    leniency = Leniency(noise, fixed_horizon, reward_tolerance)
+    STRICT.overridden(noise, fixed_horizon, reward_tolerance)  # Bad values are refused even with no traces.
+    judge = partial(verify, library, noise=noise, fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance)
     covers_all = task is None and library.default_task is None and library.machines
     tasks = list(library.starts) if covers_all else [library.task(task)]
     routes = Routes(library, tasks, None if labels is None else distinct_labels(labels))
@@ -118,7 +120,7 @@ def explain(
         {name: _summary(routes, values, landmarks, name) for name in tasks},
         states,
         discount,
-        None if own is None else _evidence(library, own, names, leniency),
+        None if own is None else _evidence(library, own, names, judge),
     )
 
 
@@ -137,7 +139,10 @@ def _summary(routes: Routes, values: _Values, landmarks: Landmarks, task: str) -
 
 
 def _evidence(
-    library: Library, traces: Iterable[tuple[str, Trace]], names: Sequence[str], leniency: Leniency
+    library: Library,
+    traces: Iterable[tuple[str, Trace]],
+    names: Sequence[str],
+    judge: Callable[[list[Trace]], Verification],
 ) -> Evidence:
     support, kept = Support(library, list(library.machines)), []
     for name, trace in traces:
@@ -146,7 +151,7 @@ def _evidence(
     if not kept:
         raise InputError("there are no traces to count")
     keys = ((name, index) for name in names for index in range(len(library.machines[name].edges)))
-    return Evidence({key: support.origins[key] for key in keys}, verify(library, kept, **asdict(leniency)))
+    return Evidence({key: support.origins[key] for key in keys}, judge(kept))
 
 
 class _Values:

@@ -6,14 +6,22 @@ from collections.abc import Callable
 
 import click
 
-_OPTIONS = [
-    click.option("--noise", metavar="SHARE", default=0.0, help="Up to this share of a task's traces may be wrong."),
-    click.option("--fixed-horizon", is_flag=True, help="Outcomes were decided at or before the last step."),
-    click.option("--reward-tolerance", metavar="AMOUNT", default=0.0, help="How far each reward may be off."),
-]
+_Command = Callable[..., None]
 
 
-def leniency_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+def leniency_options(as_recorded: bool = True) -> Callable[[_Command], _Command]:
+    """Commands that read a machine default to what it was learned with."""
+    zero, note = (None, " Default: as learned.") if as_recorded else (0.0, "")
+    noise = click.option(
+        "--noise", metavar="SHARE", type=float, default=zero, help=f"Up to this share of the traces may be wrong.{note}"
+    )
+    horizon = click.option(
+        "--fixed-horizon/--no-fixed-horizon" if as_recorded else "--fixed-horizon",
+        is_flag=True,
+        default=None if as_recorded else False,
+        help=f"Outcomes were decided at or before the last step.{note}",
+    )
+    tolerance = click.option(
+        "--reward-tolerance", metavar="AMOUNT", type=float, default=zero, help=f"How far each reward may be off.{note}"
+    )
+    return lambda command: noise(horizon(tolerance(command)))

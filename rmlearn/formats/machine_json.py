@@ -7,16 +7,18 @@ import math
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard, Term
+from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, Fit, Machine, MachineClass, ObjectiveName, Rule
 from rmlearn.model.notation import printable
+from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.work import limited_work
 
 FORMAT = "rmlearn-machine"
@@ -51,6 +53,9 @@ class _Fit(msgspec.Struct, rename=_KEYS):
     callable: tuple[str, ...] = ()
     rules: tuple[_Rule, ...] = ()
     set_aside: int = 0
+    noise: float = 0
+    fixed_horizon: bool = False
+    reward_tolerance: float | Literal["inf"] = 0
 
 
 class _Machine(msgspec.Struct, forbid_unknown_fields=True):
@@ -67,6 +72,8 @@ class _File(msgspec.Struct):
     machines: dict[str, Any]
     root: str | None = None
     propositions: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    columns: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 def from_json(text: str | bytes) -> Library:
@@ -82,7 +89,9 @@ def from_json(text: str | bytes) -> Library:
     bodies = {name: _body(name, body) for name, body in file.machines.items()}
     _check_counts(bodies.values())
     with limited_work(limits.STEPS_TO_LOAD, "check"):
-        library = Library({name: _machine(body) for name, body in bodies.items()}, file.root, file.propositions)
+        machines = {name: _machine(body) for name, body in bodies.items()}
+        reading = ReadingOptions(file.ignore, tuple((role, name) for name, role in file.columns.items()))
+        library = Library(machines, file.root, file.propositions, reading)
     limits.check_library(library)
     return library
 
@@ -146,6 +155,10 @@ def to_document(library: Library) -> dict[str, Any]:
         "version": VERSION,
         "root": library.root,
         "propositions": list(library.propositions),
+        **_optional(
+            ignore=list(library.reading.ignore) or None,
+            columns={name: role for role, name in library.reading.columns} or None,
+        ),
         "machines": {name: _machine_document(library.machines[name]) for name in library.starts},
     }
 
@@ -199,9 +212,9 @@ def _machine(raw: _Machine) -> Machine:
         rules = tuple(
             Rule(rule.source, Term.of(rule.when), rule.target, rule.call, rule.reward) for rule in proof.rules
         )
-        fit = Fit(
-            proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable, rules, proof.set_aside
-        )
+        claim = proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable
+        leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance))
+        fit = Fit(*claim, rules, proof.set_aside, leniency)
     return Machine(raw.states, raw.initial, raw.accepting, raw.rejecting, edges, raw.idle_reward, fit)
 
 
@@ -222,13 +235,19 @@ def _machine_document(machine: Machine) -> dict[str, Any]:
 
 
 def _fit_document(fit: Fit) -> dict[str, Any]:
+    tolerance = float(fit.leniency.reward_tolerance)
     return {
         "objective": fit.objective,
         "value": fit.value,
         "lower_bound": fit.lower_bound,
         "class": fit.machine_class,
         "callable": list(fit.callable),
-        **_optional(set_aside=fit.set_aside or None),
+        **_optional(
+            set_aside=fit.set_aside or None,
+            noise=fit.leniency.noise or None,
+            fixed_horizon=bool(fit.leniency.fixed_horizon) or None,
+            reward_tolerance="inf" if math.isinf(tolerance) else tolerance or None,
+        ),
         "rules": [
             {"from": rule.source, "when": rule.when.literals, **_optional(call=rule.call), "to": rule.target}
             | _optional(reward=rule.reward)

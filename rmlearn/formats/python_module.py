@@ -59,7 +59,10 @@ class Runner:
         """What step would give in that state. A final state stays, and pays nothing."""
         if isinstance(label, str):
             label = [label] if label else []
-        elif isinstance(label, Mapping):
+        elif hasattr(label, "items") and (isinstance(label, Mapping) or not all(isinstance(n, str) for n in label)):
+            for name, value in label.items():
+                if value not in (0, 1):
+                    raise ValueError(f"{name!r} is {value!r}, but a proposition is true or false, 1 or 0")
             label = [name for name, value in label.items() if value]
         label = set(label)
         if not all(isinstance(name, str) for name in label):

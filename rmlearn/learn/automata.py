@@ -7,6 +7,7 @@ from functools import reduce
 from operator import getitem
 from typing import Generic, TypeVar
 
+from rmlearn.learn.words import Word
 from rmlearn.model import running
 from rmlearn.model.library import Library
 from rmlearn.model.traces import Label, Outcome
@@ -39,6 +40,18 @@ OUTCOME_AT = {GOAL: Outcome.GOAL, DEAD_END: Outcome.DEAD_END, _PAST_GOAL: None, 
 """None if the machine ended before the word's last letter."""
 OUTCOME_BY = OUTCOME_AT | {_PAST_GOAL: Outcome.GOAL, _PAST_DEAD_END: Outcome.DEAD_END}
 """For words that run on."""
+
+
+def first_move_on_a_removed_step(node: Node, word: Word, steps: int = 0) -> int | None:
+    """After how many of the word's steps such a step would move a machine that is at `node` after the first few."""
+    while node not in OUTCOME_AT:
+        if any(node[letter] is not node for letter in word.removed_after(steps)):
+            return steps
+        if steps == len(word.letters):
+            break
+        node, steps = node[word.letters[steps]], steps + 1
+    return None
+
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from rmlearn.learn.assembly import assemble, named_rules
 from rmlearn.learn.automata import Callee
-from rmlearn.learn.candidates import Candidate, calls
+from rmlearn.learn.candidates import Candidate, calls, renumbered
 from rmlearn.learn.coding import Coding
 from rmlearn.learn.effort import Clock, Meter
 from rmlearn.learn.given import Given
@@ -25,6 +25,7 @@ from rmlearn.learn.rewards.pricing import priced
 from rmlearn.learn.sample import Sample
 from rmlearn.learn.standing import Settings, Standing
 from rmlearn.learn.task import Task
+from rmlearn.model.flattening import first_alike
 from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Fit, Machine, Rule
@@ -56,7 +57,7 @@ class Curriculum:
         for name in sorted(codings, key=lambda name: (_difficulty(codings[name].sample), name)):
             settings.clock.check()
             adopt, report = partial(self._adopt, name), partial(self._report, name)
-            self.standings[name] = Standing(codings[name].sample, settings, adopt, report)
+            self.standings[name] = Standing(codings[name].sample, settings, adopt, report, partial(self._merged, name))
             self._tasks[name] = Task(self.standings[name], given.earlier.get(name))
 
     def run(self, before_a_round: Callable[[], None] | None = None) -> None:
@@ -105,7 +106,7 @@ class Curriculum:
         machines = dict(self.library.machines)
         for name, standing in self.standings.items():
             if standing.best is not None and standing.value is not None:
-                scope, lower_bound = standing.proofs.strongest(standing.best_scope, standing.value)
+                scope, lower_bound = standing.proofs.strongest(standing.best_scope)
                 fit = Fit(
                     objective=self.settings.objective.name,
                     value=standing.value,
@@ -114,6 +115,7 @@ class Curriculum:
                     callable=tuple(sorted(scope.callees)),
                     rules=self.rules[name],
                     set_aside=standing.best_rank.errors,
+                    leniency=self.codings[name].leniency,
                 )
                 machines[name] = replace(machines[name], fit=fit)
         return machines
@@ -131,6 +133,19 @@ class Curriculum:
         if self._callable is not None and not self.codings[name].pays:
             self.standings[name].offer.extend(self.library, self._callable - _above(self.library, name))
         return self._tasks[name].is_open
+
+    def _merged(self, task: str, candidate: Candidate) -> Candidate:
+        """With one state for each set of states that behave alike."""
+        coding = self.codings[task]
+        rewards, idle_reward = priced(candidate, coding) if coding.pays else ([], 0)
+        rules = named_rules(candidate, coding.sample.propositions, rewards)
+        try:
+            first = first_alike(assemble(rules, self.library.starts, idle_reward), self.library.starts)
+        except GuardTooLarge:
+            return candidate
+        twins = {int(state[1:]): int(twin[1:]) for state, twin in first.items() if state != twin}
+        redirected = (line._replace(target=twins.get(line.target, line.target)) for line in candidate)
+        return renumbered(tuple(redirected)) if twins else candidate
 
     def _adopt(self, task: str, candidate: Candidate, gain: float) -> bool:
         """Make the candidate the task's machine, unless the traces of tasks that call it speak against that."""
@@ -151,9 +166,10 @@ class Curriculum:
                 return False
             if name != task:
                 callees = tuple(Callee(library, callee, sample.alphabet) for callee in sorted(calls(lines)))
-                errors = Problem(sample, callees, False).errors(lines, Meter(Clock()))
+                problem, meter = Problem(sample, callees, False), Meter(Clock())
+                errors = problem.errors(lines, meter)
                 gain -= self.settings.objective.price * (errors - self.standings[name].best_rank.errors)
-                if errors > sample.allowance or gain < 0:
+                if errors > sample.allowance or gain < 0 or not problem.completes_its_calls(lines, meter):
                     return False
         self.library, self.rules = library, rules
         if self._callable is not None and not coding.pays:

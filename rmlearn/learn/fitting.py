@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
@@ -10,7 +11,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 
 from rmlearn.learn.curriculum import Curriculum, Progress
-from rmlearn.learn.diagnosis import thin_data
+from rmlearn.learn.diagnosis import giveaways, thin_data
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning, in_words
 from rmlearn.learn.diagnosis.diagnoser import Diagnoser
 from rmlearn.learn.effort import SECOND, Clock, Stopped
@@ -25,12 +26,15 @@ from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import ObjectiveName
-from rmlearn.model.traces import Trace
+from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.traces import Trace, numbered
 
 LONGEST_RUN_WITHOUT_A_LIMIT = 60
 _SLACK_FOR_ALL_TASKS = 2 * SECOND
 _SECONDS_BETWEEN_REPORTS = 0.1
 _SECONDS_FOR_WARNINGS = 0.3
+_CLOSING_PER_SECOND_OF_READING = 0.5
+_SECONDS_OF_GRACE = 0.3
 
 
 def fit(
@@ -38,6 +42,7 @@ def fit(
     *,
     tasks: Sequence[str] = (),
     default_task: str | None = None,
+    ignore: str | Iterable[str] = (),
     flat: bool = False,
     library: Library | None = None,
     start: Library | None = None,
@@ -56,6 +61,7 @@ def fit(
     """Learn the smallest machine for each task, or for those named, and verify it on the traces.
 
     A trace with no task belongs to `default_task`, else to the task named after its file, else to "task".
+    Propositions that match a pattern in `ignore` are left out.
     Tasks may call each other and the machines of `library`, unless `flat`. With a `time_limit`, in seconds, unproved
     tasks use all of it. Without one, the run ends when bounds stop moving, and after a minute at the latest.
     Hard tasks are worked on in up to `jobs` processes, by default one per core, or else on `executor`.
@@ -73,9 +79,14 @@ def fit(
     _check_options(flat, library, start, minimize, holdout, time_limit, jobs)
     leniency = Leniency(noise, fixed_horizon, reward_tolerance)
     clock = Clock(LONGEST_RUN_WITHOUT_A_LIMIT if time_limit is None else time_limit)
+    reading, started = ReadingOptions.given(ignore), time.monotonic()
     try:
-        groups = by_task(traces, [tasks] if isinstance(tasks, str) else tasks, default_task, clock)
+        groups = by_task(
+            reading.without_ignored(numbered(traces)), [tasks] if isinstance(tasks, str) else tasks, default_task, clock
+        )
         codings = {name: checked_coding(name, group, leniency, clock) for name, group in groups.items()}
+        # Verifying and writing come after the search, and take a share of the time that reading did.
+        clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - _SECONDS_OF_GRACE)
         samples = {name: coding.sample for name, coding in codings.items()}
         slack = _SLACK_FOR_ALL_TASKS / len(groups)
         settings = Settings(
@@ -93,6 +104,8 @@ def fit(
             on_progress(progress)
 
     result = _in_a_thread(run.to_the_end, clock, show_progress)
+    if reading.ignore:
+        result = replace(result, library=replace(result.library, reading=reading))
     for warning in run.warnings:
         warnings.warn(warning, stacklevel=2)
     if clock.interrupted.is_set():
@@ -135,6 +148,7 @@ class _Run:
     def _doubts(self, name: str, task: TaskResult) -> Iterator[InputWarning]:
         curriculum, standing = self.curriculum, self.curriculum.standings[name]
         yield from map(InputWarning, thin_data.about_goals(curriculum, name))
+        yield from map(InputWarning, giveaways.about_propositions(curriculum, name))
         if task.diagnosis is not None:
             yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, curriculum.codings[name].leniency))
         elif self.diagnoser is not None:

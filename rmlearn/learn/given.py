@@ -23,20 +23,25 @@ class Given(NamedTuple):
     """Those of them that may be called. None forbids all calls, between tasks too."""
     earlier: Mapping[str, tuple[Rule, ...]]
     """For some tasks, the rules of a machine to start from."""
+    start: Library = Library({})
+    """Those machines, under the names of their tasks, with what they call."""
 
 
 def prepare(library: Library | None, start: Library | None, samples: Mapping[str, Sample], flat: bool) -> Given:
     """The machines of `start` that are not for one of the tasks join those of `library`."""
     names = {} if start is None else _earlier_names(start, samples)
     start = start or Library({})
-    sources = {task: flatten(start, name) if flat else start for task, name in names.items()}
-    earlier = {task: rules_of(source.machines[names[task]], source.starts) for task, source in sources.items()}
     if flat:
-        return Given(Library({}), None, earlier)
+        own = Library({task: flatten(start, name).machines[name] for task, name in names.items()})
+    else:
+        own = Library({**start.machines, **{task: start.machines[name] for task, name in names.items()}})
+    earlier = {task: rules_of(own.machines[task], own.starts) for task in names}
+    if flat:
+        return Given(Library({}), None, earlier, own)
     kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()})
     if library is not None:
         _warn_of_useless(library, others, samples)
-    return Given(kept, frozenset(name for name in others if not kept.machines[name].has_own_rewards), earlier)
+    return Given(kept, frozenset(name for name in others if not kept.machines[name].has_own_rewards), earlier, own)
 
 
 def _earlier_names(start: Library, tasks: Collection[str]) -> dict[str, str]:
@@ -63,10 +68,15 @@ def _without(library: Library, relearned: Collection[str]) -> tuple[Library, lis
     names = {name: name for name in others}
     for name in library.below(others):
         if name in relearned:
-            spellings = (f"{name} (library{f' {n}' if n > 1 else ''})" for n in count(1))
-            names[name] = next(new for new in spellings if new not in library.machines and new not in relearned)
-    kept = {new: _renamed(library.machines[old], names) for old, new in names.items()}
+            names[name] = free_name(name, {*library.machines, *relearned})
+    kept = {new: with_callees_renamed(library.machines[old], names) for old, new in names.items()}
     return Library(kept, None, library.propositions), others
+
+
+def free_name(task: str, taken: Collection[str]) -> str:
+    """For a task's old machine."""
+    spellings = (f"{task} (library{f' {n}' if n > 1 else ''})" for n in count(1))
+    return next(name for name in spellings if name not in taken)
 
 
 def _warn_of_useless(library: Library, names: Collection[str], samples: Mapping[str, Sample]) -> None:
@@ -86,7 +96,7 @@ def _warn_of_useless(library: Library, names: Collection[str], samples: Mapping[
         warnings.warn(f"the library's machine {name!r} {problem}", InputWarning, 4)
 
 
-def _renamed(machine: Machine, names: dict[str, str]) -> Machine:
+def with_callees_renamed(machine: Machine, names: dict[str, str]) -> Machine:
     def new(call: str | None) -> str | None:
         return None if call is None else names.get(call, call)
 

@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 from rmlearn.analysis.verify import Tally, verify
 from rmlearn.learn.coding import Coding
 from rmlearn.learn.curriculum import Curriculum
+from rmlearn.model.library import Library
 from rmlearn.model.traces import Trace
 
 _SHARE_OF_THE_TIME = 0.5
@@ -26,7 +27,7 @@ class Holdout:
             kept, self._held_out[name] = _split(coding.traces, share, random.Random(f"{settings.seed} {name}"))
             codings[name] = Coding(kept, coding.leniency, whole.settings.clock)
         # Machines to start from may have seen the traces that are held out.
-        self.curriculum = Curriculum(codings, whole.given._replace(earlier={}), settings)
+        self.curriculum = Curriculum(codings, whole.given._replace(earlier={}, start=Library({})), settings)
 
     def tallies(self) -> Mapping[str, Tally]:
         library, codings = self.curriculum.library, self.curriculum.codings

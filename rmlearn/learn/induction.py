@@ -40,8 +40,10 @@ class Formula:
             candidate = self.slots.read(model)
             words = self.problem.counterexamples(candidate, self._solver.meter)
             if not words:
-                self._last_found = candidate
-                return renumbered(candidate)
+                if self.problem.completes_its_calls(candidate, self._solver.meter):
+                    self._last_found = candidate
+                    return renumbered(candidate)
+                self.slots.exclude(model)
             self._counterexamples += words
             for word in words:
                 self._runs.add(word)

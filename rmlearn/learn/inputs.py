@@ -10,7 +10,8 @@ from rmlearn.learn.rewards.levels import group_of_each_level
 from rmlearn.learn.words import Word, clashes, fewest_to_set_aside, step_paid_differently
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency, share_for
-from rmlearn.model.traces import Trace, numbered
+from rmlearn.model.notation import printable
+from rmlearn.model.traces import Trace, numbered, quoted
 
 MOST_REWARDS = 40
 
@@ -57,20 +58,46 @@ def checked_coding(task: str, traces: Sequence[Trace], leniency: Leniency, clock
     return coding
 
 
+def _key_that_tells_clashes_apart(coding: Coding) -> str | None:
+    """An ignored key within whose values no traces clash, other than one that just numbers the episodes."""
+    words = [(dict(trace.ignored_fields), word) for trace in coding.traces if (word := coding.word(trace))]
+    options = []
+    for key in sorted({key for fields, _ in words for key in fields}):
+        groups: dict[str | None, list[Word]] = {}
+        for fields, word in words:
+            groups.setdefault(fields.get(key), []).append(word)
+        is_an_id = len(groups) > max(2, len(words) / 2) or (len(groups) == len(words) and _is_number(groups))
+        if not is_an_id and not any(any(clashes(group, coding.sample.reach)) for group in groups.values()):
+            options.append((len(groups), key))
+    return min(options)[1] if options else None
+
+
+def _is_number(values: Iterable[str | None]) -> bool:
+    return all(value and value.isdigit() for value in values)
+
+
 def _describe_clash(coding: Coding, a: Word, b: Word) -> str:
     sample = coding.sample
     first, second = (next(t for t in coding.traces if coding.word(t) == word._replace(copies=1)) for word in (a, b))
     fewest = sample.lost + fewest_to_set_aside(sample.words, sample.reach, len(coding.traces))
-    # Most wrong traces contradict no other, and a share that is too generous does no harm.
+    # Most wrong traces contradict no other, so where many do contradict, the labels are at fault.
+    could_be_noise = fewest <= max(1, _NOISE_TO_TRY * len(coding.traces))
     share = max(_NOISE_TO_TRY, share_for(fewest, len(coding.traces)))
     noise = f"try --noise {share:g}"
     count = f" At least {fewest} of the {len(coding.traces)} traces cannot be fitted." * (fewest > 1)
-    wrong = f"If some outcomes are just wrong, correct them or {noise}."
+    wrong = f" If some outcomes are just wrong, correct them or {noise}." * could_be_noise
+    if key := _key_that_tells_clashes_apart(coding):
+        values = " and ".join(printable(dict(trace.ignored_fields).get(key, "none")) for trace in (first, second))
+        return (
+            f"{first.origin} and {second.origin} contradict each other, but differ in {quoted(key)}, which is not "
+            f"read: {values}.{count}\nIf the task depends on it, make each of its values a task of its own, or name "
+            "the propositions by their part in the task."
+        )
     if a.letters == b.letters and a.outcome is not b.outcome:
         first, second = sorted((first, second), key=lambda trace: trace.origin or ())
         return (
             f"{first.origin} and {second.origin} are the same trace with different outcomes "
-            f"({first.outcome}, {second.outcome}).{count}\n{_MISSING} {wrong}"
+            f"({first.outcome}, {second.outcome}).{count}\n{_MISSING}{wrong}"
         )
     if (step := step_paid_differently(a, b, sample.reach)) is not None:
         first, second = sorted((first, second), key=lambda trace: trace.origin or ())
@@ -84,5 +111,5 @@ def _describe_clash(coding: Coding, a: Word, b: Word) -> str:
     return (
         f"{first.origin} ends as a {first.outcome} {'by' if a.runs_on else 'at'} step {len(a.letters)}, "
         f"but {second.origin} starts with the same steps and goes on, to be {second.outcome}.{count}\n"
-        f"{_MISSING} So may the last event, if a step holds what was true before its action.{runs_on} {wrong}"
+        f"{_MISSING} So may the last event, if a step holds what was true before its action.{runs_on}{wrong}"
     )

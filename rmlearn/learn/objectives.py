@@ -22,7 +22,7 @@ class Rank(NamedTuple):
     """Lower is better. Where values tie, keeping traces wins, and then smaller guards."""
 
     value: float
-    """Infinite if more traces are misjudged than may be set aside."""
+    """Infinite if more traces are misjudged than may be set aside, or if it has a call that none completes."""
     errors: int
     size: int
 
@@ -52,8 +52,8 @@ class Objective(NamedTuple):
     def rank(self, candidate: Candidate, problem: Problem, meter: Meter) -> Rank:
         """Where nothing may be set aside, the candidate is taken to fit."""
         errors = problem.errors(candidate, meter) if problem.sample.allowance else 0
-        value = self.measure(candidate) + self.price * errors if errors <= problem.sample.allowance else math.inf
-        return Rank(value, errors, size(candidate))
+        is_valid = errors <= problem.sample.allowance and problem.completes_its_calls(candidate, meter)
+        return Rank(self.measure(candidate) + self.price * errors if is_valid else math.inf, errors, size(candidate))
 
 
 def _has_a_rule(sample: Sample) -> int:

@@ -4,11 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import accumulate
 from operator import getitem
 
-from rmlearn.learn.automata import DEAD_END, GOAL, OUTCOME_AT, OUTCOME_BY, Callee, Node, Unfolding
+from rmlearn.learn.automata import (
+    DEAD_END,
+    GOAL,
+    OUTCOME_AT,
+    OUTCOME_BY,
+    Callee,
+    Node,
+    Unfolding,
+    first_move_on_a_removed_step,
+)
 from rmlearn.learn.candidates import ACCEPT, EVERYWHERE, FINAL_STATE, REJECT, STAY, Candidate, Line
 from rmlearn.learn.effort import Meter
 from rmlearn.learn.rewards.ledger import IDLE, Ledger
@@ -101,7 +110,8 @@ class Problem:
         for word in self.sample.words:
             meter.charge(_WORK_PER_WORD + len(word.letters) // _LETTERS_READ_PER_UNIT_OF_WORK)
             outcomes = OUTCOME_BY if word.runs_on else OUTCOME_AT
-            if outcomes.get(initial.after(word.letters), Outcome.INCOMPLETE) is not word.outcome:
+            is_wrong = outcomes.get(initial.after(word.letters), Outcome.INCOMPLETE) is not word.outcome
+            if is_wrong or (word.removed and first_move_on_a_removed_step(initial, word) is not None):
                 yield word
             elif word.rewards:
                 rest.append(word)
@@ -125,15 +135,43 @@ class Problem:
         return self.ledger(candidate).dispute(self.sample.words, meter) if self.sample.reach else []
 
     def fits(self, candidate: Candidate, meter: Meter) -> bool:
-        return not self.counterexamples(candidate, meter)
+        return not self.counterexamples(candidate, meter) and self.completes_its_calls(candidate, meter)
+
+    def completes_its_calls(self, candidate: Candidate, meter: Meter) -> bool:
+        """Whether each edge that calls is followed to the callee's goal by some word that the candidate fits.
+
+        A call that is only there to die in the callee would pay for the callee's goal, which no trace says it should.
+        """
+        pending = {(line.source, line.call, line.target) for line in candidate if line.call is not None}
+        if not pending:
+            return True
+        first_rule = cache(partial(self.first_rule, candidate))
+        for word in self.fitted_by(candidate, meter).sample.goals_first:
+            meter.charge(_WORK_PER_WORD + len(word.letters))
+            state, line, in_call = 0, None, None
+            for letter in word.letters:
+                if in_call is None:
+                    if state < 0:
+                        break
+                    if (line := first_rule(state, letter)) is None or line.target == STAY:
+                        continue
+                    state, in_call = line.target, None if line.call is None else self.callee[line.call].initial
+                if line and line.call is not None and in_call is not None and (in_call := in_call[letter]) is GOAL:
+                    pending.discard((line.source, line.call, line.target))
+                    in_call = None
+            if not pending:
+                return True
+        return False
 
     def tolerates(self, candidate: Candidate, meter: Meter) -> bool:
         """Whether it fits all the words but those that may be set aside."""
-        allowance = self.sample.allowance
-        return self.errors(candidate, meter) <= allowance if allowance else self.fits(candidate, meter)
+        if not self.sample.allowance:
+            return self.fits(candidate, meter)
+        return self.errors(candidate, meter) <= self.sample.allowance and self.completes_its_calls(candidate, meter)
 
     def _misjudged_prefix(self, candidate: Candidate, meter: Meter) -> Word | None:
-        if not self.sample.has_endings and all(line.call is None and line.target >= STAY for line in candidate):
+        cannot_end = all(line.call is None and line.target >= STAY for line in candidate)
+        if cannot_end and not self.sample.has_endings and not self.sample.has_removed_steps:
             return None
         states = self.unfold(candidate)
         initial = states[0]
@@ -151,6 +189,10 @@ class Problem:
             found = (OUTCOME_BY if word.runs_on else OUTCOME_AT).get(initial.after(letters), Outcome.INCOMPLETE)
             if found is not outcome:
                 shortest = word.prefix(len(letters) if found is not None else _steps_to_end(initial, letters))
+            elif (
+                word.removed and shortest is None and (steps := first_move_on_a_removed_step(initial, word)) is not None
+            ):
+                shortest = word.prefix(steps)
         meter.charge(work + _WORK_PER_NEW_ACTION * sum(len(node) for state, node in states.items() if state >= 0))
         return shortest
 

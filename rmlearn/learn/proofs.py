@@ -34,11 +34,11 @@ class Proofs:
         """What holds for more machines holds for these."""
         return max([self._for_any_scope, *(bound for other, bound in self._bounds.items() if other.includes(scope))])
 
-    def strongest(self, scope: Scope, size: int) -> tuple[Scope, int]:
-        """The best claim about a machine of that scope and size: the highest bound, then the widest scope."""
+    def strongest(self, scope: Scope) -> tuple[Scope, int]:
+        """The best claim about a machine of that scope: the highest bound, then the widest scope."""
         claims = [(scope, self._for_any_scope), *self._bounds.items()]
         return max(
-            ((other, min(bound, size)) for other, bound in claims if other.includes(scope)),
+            ((other, bound) for other, bound in claims if other.includes(scope)),
             key=lambda claim: (claim[1], len(claim[0].callees), not claim[0].ignores_empty_steps),
         )
 

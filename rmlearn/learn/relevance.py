@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
+from statistics import fmean
 
 from rmlearn.learn.candidates import Candidate
 from rmlearn.learn.problem import Problem
@@ -14,6 +15,7 @@ from rmlearn.learn.words import EMPTY, Letters
 from rmlearn.model.traces import Outcome
 
 _MANY_PROPOSITIONS = 16
+_LONG_WORD = 1000
 _DEVIATIONS = 4
 _WORDS_TO_COUNT_IN = 400
 _STEPS_TO_COUNT_IN = 40_000
@@ -39,14 +41,29 @@ class Narrowed:
 def narrowed(problem: Problem) -> Narrowed | None:
     """None unless most propositions look irrelevant, and the traces do not contradict each other without them."""
     sample = problem.sample
-    if len(sample.propositions) < _MANY_PROPOSITIONS:
+    of_callees = frozenset[str]().union(*(callee.propositions for callee in problem.callees))
+    if (steps := fmean([len(word.letters) for word in sample.words] or [0])) > _LONG_WORD:
+        relevant = of_callees.union(_rare(sample, steps))
+    elif len(sample.propositions) >= _MANY_PROPOSITIONS:
+        relevant = of_callees.union(_overrepresented(sample))
+        if len(relevant) > len(sample.propositions) / 2:
+            return None
+    else:
         return None
-    relevant = frozenset(_overrepresented(sample)).union(*(callee.propositions for callee in problem.callees))
-    if len(relevant) > len(sample.propositions) / 2 or (projected := sample.projected(relevant)) is None:
+    if (projected := sample.projected(relevant)) is None:
         return None
     if problem.ignores_empty_steps and not problem.callees and projected.without_empty_steps is None:
         return None
     return Narrowed(problem, projected)
+
+
+def _rare(sample: Sample, steps: float) -> Iterator[str]:
+    """An episode that takes so many steps is not waiting for something that happens all the time."""
+    shares: dict[str, float] = defaultdict(float)
+    for label, share in zip(sample.alphabet, sample.frequencies, strict=True):
+        for name in label:
+            shares[name] += share
+    return (name for name, share in shares.items() if share * steps < _LONG_WORD / 10)
 
 
 def _overrepresented(sample: Sample) -> Iterator[str]:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from rmlearn.analysis.verify import Tally, verify
 from rmlearn.learn.curriculum import Curriculum
+from rmlearn.learn.keeping import keep_earlier_machines
 from rmlearn.model.errors import InternalError
 from rmlearn.model.library import Library, on_top
 from rmlearn.model.machines import Machine, MachineClass, ObjectiveName
@@ -66,16 +67,20 @@ class Interrupted(KeyboardInterrupt):
 
 def verified_result(curriculum: Curriculum) -> FitResult:
     machines, standings, objective = curriculum.machines(), curriculum.standings, curriculum.settings.objective
-    solved = [name for name in curriculum.library.starts if name in standings]
+    keep_earlier_machines(curriculum, machines)
+    checked = Library(machines)
+    solved = [name for name in checked.starts if name in standings]
     results = {}
     for name in solved:
         coding, fit = curriculum.codings[name], machines[name].fit
         assert fit is not None
-        mismatches = verify(curriculum.library, coding.traces, default_task=name, **asdict(coding.leniency)).mismatches
+        mismatches = verify(checked, coding.traces, default_task=name, **asdict(coding.leniency)).mismatches
         if len(mismatches) > fit.set_aside:
             raise InternalError(f"the machine learned for {name!r} fails verification: {mismatches[0]}")
         # A reward may turn out to be within the tolerance of a trace that the search had given up.
         value = fit.value - objective.price * (fit.set_aside - len(mismatches))
+        if value < fit.lower_bound:
+            raise InternalError(f"the lower bound for {name!r} is {fit.lower_bound}, but a machine of {value} fits")
         machines[name] = replace(machines[name], fit=replace(fit, value=value, set_aside=len(mismatches)))
         set_aside = tuple(mismatch.origin for mismatch in mismatches if mismatch.origin)
         results[name] = TaskResult(

@@ -12,15 +12,17 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from rmlearn.learn.actions import Action
-from rmlearn.learn.automata import DEAD_END
+from rmlearn.learn.automata import DEAD_END, GOAL, first_move_on_a_removed_step
 from rmlearn.learn.candidates import FINAL_STATE, REJECT
 from rmlearn.learn.problem import Problem
 from rmlearn.learn.rewards.clauses import Demands
-from rmlearn.learn.solver import Clauses, Solver, at_most_one, exactly_one
+from rmlearn.learn.solver import Clauses, Solver, TooLarge, at_most_one, exactly_one
 from rmlearn.learn.words import Word
 from rmlearn.model.traces import Outcome
 
 _PREFIXES_THAT_NUMBER_THE_STATES = 64
+_LONGEST_WORD = 5_000
+"""A solver cannot be stopped while it analyses a conflict, which takes time quadratic in the longest word."""
 
 
 @dataclass(slots=True)
@@ -55,12 +57,16 @@ class Runs:
 
     def add(self, word: Word, kept: int | None = None) -> None:
         """With `kept`, the word counts only if that variable holds."""
+        if len(word.letters) > _LONGEST_WORD:
+            raise TooLarge
         counts = kept or self._solver.true
         path, known = self._extend_tree(Prefix({0: counts}, counts) if kept or word.runs_on else self._root, word)
         for index in range(known, len(word.letters)):
             self._solver.add(self._step(path[index], word.letters[index], path[index + 1]))
         self._solver.add(self._jumps(word, path, known))
         self._solver.add(self._payments(word, path))
+        if word.removed:
+            self._solver.add(self._removed_steps_change_nothing(word, path))
         for prefix in path[known + 1 :]:
             if 0 in prefix.state and self._prefixes_to_order:
                 self._prefixes_to_order -= 1
@@ -113,7 +119,10 @@ class Runs:
         there.ways_in.append(taken.call[None])
 
     def _jumps(self, word: Word, path: list[Prefix], known: int) -> Clauses:
-        """A call arrives where its callee accepts. It may reject only at a dead end, and outlast only no outcome."""
+        """A call arrives where its callee accepts.
+
+        A callee may reject only on a dead-end word's last step. Only an incomplete word may end during a call.
+        """
         for callee in self._problem.callees:
             endings = {start: (end, how) for starts, end, how in callee.runs(word.letters) for start in starts}
             for start, prefix in enumerate(path[1:]):
@@ -136,6 +145,24 @@ class Runs:
                 elif word.runs_on:
                     yield -called, path[end].state[REJECT]
                     path[end].ways_in.append(called)
+
+    def _removed_steps_change_nothing(self, word: Word, path: list[Prefix]) -> Clauses:
+        """On a letter that was left out, a state stays and starts no call that lasts. A running callee stays too."""
+        callee = self._problem.callee
+        for steps, prefix in enumerate(path):
+            for letter in word.removed_after(steps):
+                for state, is_here in prefix.state.items():
+                    if state >= 0:
+                        action = self._actions_on(letter)[state]
+                        yield -is_here, action.target.get(state, -self._solver.true)
+                        for name, called in action.call.items():
+                            if name is not None and callee[name].initial[letter] is not GOAL:
+                                yield -is_here, -called
+            for name, called in prefix.action.call.items() if prefix.action else ():
+                if name is not None:
+                    started = callee[name].initial[word.letters[steps - 1]]
+                    if first_move_on_a_removed_step(started, word, steps) is not None:
+                        yield (-called,)
 
     def _payments(self, word: Word, path: list[Prefix]) -> list[tuple[int, int]]:
         """Until the machine has ended, each step asks its reward of the rule that applies."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.learn.rewards.levels import Reach, are_alike
-from rmlearn.learn.words import EMPTY, Letters, Word, as_letters, fewest_to_set_aside, in_order, weight
+from rmlearn.learn.words import EMPTY, Letters, Word, fewest_to_set_aside, in_order, translated, weight
 from rmlearn.model.traces import Label, Outcome
 
 _WORDS_FOR_FREQUENCIES = 1000
@@ -36,7 +36,7 @@ class Sample:
         """With only these propositions in its labels, or None if the words would then contradict each other."""
         letter = letters_for({label & propositions for label in self.alphabet})
         new = [letter[label & propositions] for label in self.alphabet]
-        words = (w._replace(letters=as_letters(map(new.__getitem__, w.letters), len(letter))) for w in self.words)
+        words = (word._replace(letters=translated(word.letters, new, len(letter))) for word in self.words)
         sample = replace(self, alphabet=tuple(letter), words=in_order(words))
         return sample if sample.could_be_fitted else None
 
@@ -73,6 +73,12 @@ class Sample:
         return [index for index, name in enumerate(self.propositions) if labels_with[name] == 1]
 
     @cached_property
+    def letters_seen(self) -> range:
+        """The empty label has a letter even if no step is empty."""
+        has_empty_steps = self.has_removed_steps or any(EMPTY in word.letters for word in self.words)
+        return range(0 if has_empty_steps else 1, len(self.alphabet))
+
+    @cached_property
     def outcomes(self) -> frozenset[Outcome]:
         return frozenset(word.outcome for word in self.words)
 
@@ -90,6 +96,10 @@ class Sample:
     def runs_on(self) -> bool:
         return any(word.runs_on for word in self.words)
 
+    @cached_property
+    def has_removed_steps(self) -> bool:
+        return any(word.removed for word in self.words)
+
     @property
     def needs_no_rule(self) -> bool:
         return not self.has_endings and not self.reach
@@ -98,6 +108,10 @@ class Sample:
     def goals(self) -> tuple[Letters, ...]:
         """The letters of the words that reach the goal, shortest first."""
         return tuple(word.letters for word in self.words if word.outcome is Outcome.GOAL)
+
+    @cached_property
+    def goals_first(self) -> list[Word]:
+        return sorted(self.words, key=lambda word: word.outcome is not Outcome.GOAL)
 
     @property
     def doubtful_goals(self) -> int:

@@ -87,6 +87,22 @@ class Slots:
             variables += (variable for bit, variable in enumerate(slot.absent) if line.absent >> bit & 1)
         return variables
 
+    def exclude(self, model: list[int]) -> None:
+        """Rule out this very list of rules, and no other."""
+        choices = [
+            variable
+            for slot in self.row
+            for variable in (
+                slot.used,
+                *slot.source.values(),
+                *slot.target.values(),
+                *slot.call.values(),
+                *slot.present,
+                *slot.absent,
+            )
+        ]
+        self.solver.add([[-model[variable] for variable in choices if variable > 0]])
+
     def _rules_are_well_formed(self) -> Clauses:
         """A used slot has one source, target and callee. Rules for every state, and rules that stay, make no call."""
         for slot in self.row:

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Set
 from dataclasses import dataclass
 
-from rmlearn.learn.candidates import Candidate, calls, size
+from rmlearn.learn.candidates import Candidate, Line, calls, size
 from rmlearn.learn.climbs import Climb
 from rmlearn.learn.effort import Clock, Meter
 from rmlearn.learn.objectives import NO_MACHINE, Objective, Rank
@@ -47,8 +47,10 @@ class Standing:
         settings: Settings,
         adopt: Callable[[Candidate, float], bool],
         report: Callable[[int], None],
+        merged: Callable[[Candidate], Candidate],
     ) -> None:
         self.sample, self.settings, self._adopt, self.report = sample, settings, adopt, report
+        self._merged = merged
         self.offer = Offer(sample)
         self.best: Candidate | None = None
         self.best_rank = NO_MACHINE
@@ -126,6 +128,7 @@ class Standing:
 
     def propose(self, candidate: Candidate) -> bool:
         if candidate != self.best:
+            candidate = self._merged(self._without_planted_literals(candidate))
             rank = self.rank(candidate)
             adopted = self._adopt(candidate, self.best_rank.value - rank.value)
             self.limit = min(self.limit, rank.value)
@@ -133,6 +136,16 @@ class Standing:
                 return False
             self.best, self.best_rank, self.best_scope = candidate, rank, self.offer.scope_of(candidate)
         return True
+
+    def _without_planted_literals(self, candidate: Candidate) -> Candidate:
+        """A literal that holds wherever the rest of its guard does would only make it seem to ignore empty steps."""
+        shown = [self.sample.masks[letter] for letter in self.sample.letters_seen]
+
+        def plain(line: Line) -> Line:
+            wider = line._replace(present=0)
+            return wider if line.present and all(line.holds(mask) for mask in shown if wider.holds(mask)) else line
+
+        return tuple(map(plain, candidate))
 
     def forget(self, changed: Set[str]) -> None:
         """These machines have changed, so what was worked out about calling them no longer holds."""

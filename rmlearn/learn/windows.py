@@ -40,7 +40,7 @@ def repaired(problem: Problem, candidate: Candidate, meter: Meter) -> Candidate 
     """A fitting candidate that differs in one window and at most one new state, if one is found in time."""
     words = problem.counterexamples(candidate, meter)
     if not words:
-        return candidate
+        return candidate if problem.completes_its_calls(candidate, meter) else None
     suspects = list(dict.fromkeys(state for word in words for state in problem.states_visited(candidate, word)[::-1]))
     new = inner_states(candidate)
     windows = [{state} for state in suspects] + [states for states in _windows(candidate) if len(states) > 1]
@@ -105,8 +105,10 @@ def _solve(problem: Problem, frozen: Candidate, window: Window, room: int, meter
         inside = slots.read(model)
         candidate = tuple(sorted(frozen + inside, key=lambda line: line.source))
         words = problem.counterexamples(candidate, meter)
-        if not words:
+        if not words and problem.completes_its_calls(candidate, meter):
             yield renumbered(candidate)
             room = size(inside) - 1
+        elif not words:
+            slots.exclude(model)
         for word in words:
             runs.add(word)

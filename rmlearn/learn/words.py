@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from enum import IntFlag
 from typing import NamedTuple
 
 from rmlearn.learn.rewards.levels import Reach, are_alike
@@ -16,6 +17,14 @@ Letters = bytes | tuple[int, ...]
 """An array of bytes if the alphabet allows, which is small, and is compared, filtered and pickled in one go."""
 
 
+class Removed(IntFlag):
+    """The kinds of step that a trace's file has left out. The machine must stay where it is on them."""
+
+    NOTHING = 0
+    REPEATS = 1
+    EMPTY_STEPS = 2
+
+
 class Word(NamedTuple):
     """A trace in which each label has become its letter: its index in the alphabet."""
 
@@ -25,6 +34,7 @@ class Word(NamedTuple):
     """Each step's level, or none if they say nothing."""
     runs_on: bool = False
     """It may have ended before its last letter."""
+    removed: Removed = Removed.NOTHING
     copies: int = 1
     """How many traces it stands for."""
 
@@ -32,7 +42,20 @@ class Word(NamedTuple):
         """As much of the word as is needed to say what its first steps say."""
         if self.runs_on or length >= len(self.letters):
             return self
-        return Word(self.letters[:length], Outcome.INCOMPLETE, self.rewards[:length])
+        return Word(self.letters[:length], Outcome.INCOMPLETE, self.rewards[:length], removed=self.removed)
+
+    def removed_after(self, steps: int) -> list[int]:
+        """The letters that may have been left out after so many steps."""
+        repeat = [self.letters[steps - 1]] if steps and self.removed & Removed.REPEATS else []
+        return repeat + [EMPTY] * bool(self.removed & Removed.EMPTY_STEPS)
+
+    def with_removed_steps(self) -> Word:
+        """With one of each put back wherever the episode went on."""
+        letters = self.removed_after(0)
+        for steps, letter in enumerate(self.letters, 1):
+            has_ended = steps == len(self.letters) and self.outcome is not Outcome.INCOMPLETE
+            letters += [letter] if has_ended else [letter, *self.removed_after(steps)]
+        return Word(type(self.letters)(letters), self.outcome, (), self.runs_on)
 
     @property
     def levels_of_empty_steps(self) -> set[int]:
@@ -40,10 +63,10 @@ class Word(NamedTuple):
 
     def without_empty_steps(self) -> Word:
         """Those stay that widen the range of what an empty step pays."""
-        letters, outcome, rewards, runs_on, copies = self
+        letters, outcome, rewards, runs_on, removed, copies = self
         if not rewards:
             rest = letters.replace(bytes([EMPTY]), b"") if isinstance(letters, bytes) else tuple(filter(None, letters))
-            return Word(rest, outcome, (), runs_on, copies)
+            return Word(rest, outcome, (), runs_on, removed, copies)
         steps: list[tuple[int, int]] = []
         low, high = max(rewards), -1
         for letter, level in zip(letters, rewards, strict=True):
@@ -52,11 +75,17 @@ class Word(NamedTuple):
                 if letter == EMPTY:
                     low, high = min(low, level), max(high, level)
         kept, levels = zip(*steps, strict=True)
-        return Word(type(letters)(kept), outcome, levels, runs_on, copies)
+        return Word(type(letters)(kept), outcome, levels, runs_on, removed, copies)
 
 
 def as_letters(letters: Iterable[int], alphabet_size: int) -> Letters:
     return bytes(letters) if alphabet_size <= 256 else tuple(letters)
+
+
+def translated(letters: Letters, new: list[int], alphabet_size: int) -> Letters:
+    if isinstance(letters, bytes):
+        return letters.translate(bytes(new).ljust(256, b"\0"))
+    return as_letters(map(new.__getitem__, letters), alphabet_size)
 
 
 def weight(words: Iterable[Word]) -> int:
@@ -66,9 +95,9 @@ def weight(words: Iterable[Word]) -> int:
 
 def in_order(words: Iterable[Word]) -> tuple[Word, ...]:
     """Equal words as one, shortest first."""
-    copies: Counter[tuple[Letters, Outcome, tuple[int, ...], bool]] = Counter()
+    copies: Counter[tuple[Letters, Outcome, tuple[int, ...], bool, Removed]] = Counter()
     for word in words:
-        copies[word[:4]] += word.copies
+        copies[word[:5]] += word.copies
     return tuple(sorted((Word(*key, copies[key]) for key in sorted(copies)), key=lambda word: len(word.letters)))
 
 

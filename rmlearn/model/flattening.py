@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from itertools import count
+from typing import Any
 
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
@@ -23,16 +24,31 @@ MAX_FLAT_FRAMES = 5_000_000
 
 Place = Stack | Outcome
 """A state of the flat machine: a position in the hierarchy, or the way the episode ended."""
-_Graph = dict[Place, list[tuple[Guard, Place, float]]]
-_Blocks = dict[Place, int]
-_Behaviour = dict[tuple[int, float], Guard]
+_Graph = dict[Any, list[tuple[Guard, Any, Any]]]
+"""For each state, the guard, target and effect of each way out. An effect is a reward, or else a callee."""
+_Blocks = dict[Any, int]
+_Behaviour = dict[tuple[int, Any], Guard]
 
 
 def flatten(library: Library, task: str | None = None) -> Library:
     """A task, by default the root, as one machine without calls. With neither, every task."""
     top = library.root if task is None else library.task(task)
     names = library.machines if top is None else [top]
-    return Library({name: _flat_machine(library, name) for name in names}, top, library.propositions)
+    return Library({name: _flat_machine(library, name) for name in names}, top, library.propositions, library.reading)
+
+
+def first_alike(machine: Machine, starts: Mapping[str, Guard]) -> dict[str, str]:
+    """For each state, the first that behaves as it does. `starts` has the labels on which each callee starts."""
+    graph: _Graph = {state: [] for state in machine.states}
+    for edge in machine.edges:
+        if edge.call is None:
+            graph[edge.source].append((edge.guard, edge.target, machine.reward_of(edge)))
+        else:
+            graph[edge.source].append((edge.guard & starts[edge.call], edge.target, edge.call))
+    finals = {machine.accepting, machine.rejecting}
+    block = _merge_alike(graph, partial(_behaviour, graph, machine.idle_reward, _union), finals)
+    first = {number: state for state, number in reversed(block.items())}
+    return {state: first[number] for state, number in block.items()}
 
 
 def place_after(move: Move) -> Place:
@@ -81,12 +97,9 @@ def edge_chains(library: Library, name: str, state: str) -> Iterator[tuple[Guard
 def _flat_machine(library: Library, task: str) -> Machine:
     original, graph = library.machines[task], unfold(library, task)
     # The many copies of a callee have the same guards.
-    union, simplified = (
-        cache(lambda guards: FALSE | Guard(tuple(t for g in guards for t in g.terms))),
-        cache(Guard.simplified),
-    )
+    union, simplified = cache(_union), cache(Guard.simplified)
     behaviour = partial(_behaviour, graph, original.idle_reward, union)
-    block = _merge_alike(graph, behaviour)
+    block = _merge_alike(graph, behaviour, set(Outcome))
     first_of = {number: place for place, number in reversed(block.items())}
     members = sorted(first_of.items())
     if not original.callees and len(members) == len(original.states):
@@ -107,7 +120,11 @@ def _flat_machine(library: Library, task: str) -> Machine:
     return Machine(states, "u0", accepting, rejecting, tuple(edges), original.idle_reward)
 
 
-def _merge_alike(graph: _Graph, behaviour: Callable[[_Blocks, Place], _Behaviour]) -> _Blocks:
+def _union(guards: tuple[Guard, ...]) -> Guard:
+    return FALSE | Guard(tuple(term for guard in guards for term in guard.terms))
+
+
+def _merge_alike(graph: _Graph, behaviour: Callable[[_Blocks, Place], _Behaviour], finals: set[Any]) -> _Blocks:
     """Partition refinement, with guards compared by meaning. Blocks are numbered in the order of the graph.
 
     As in Hopcroft's algorithm the largest part of a block keeps its number, so that few places need another look.
@@ -116,7 +133,7 @@ def _merge_alike(graph: _Graph, behaviour: Callable[[_Blocks, Place], _Behaviour
     for place, ways_out in graph.items():
         for _, target, _ in ways_out:
             sources[target].add(place)
-    block = _numbered({place: place if isinstance(place, Outcome) else None for place in graph})
+    block = _numbered({place: place if place in finals else None for place in graph})
     members, unsure = _grouped(graph, block), set(graph)
     while unsure:
         moved = []

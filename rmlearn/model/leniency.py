@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import REWARD_TOLERANCE
@@ -26,6 +26,15 @@ class Leniency:
         if not self.reward_tolerance >= 0:
             raise InputError(f"the reward tolerance must be 0 or more, not {self.reward_tolerance:g}")
 
+    def overridden(self, noise: float | None, fixed_horizon: bool | None, reward_tolerance: float | None) -> Leniency:
+        """With the options that are given in place of its own."""
+        return replace(
+            self,
+            noise=self.noise if noise is None else noise,
+            fixed_horizon=self.fixed_horizon if fixed_horizon is None else fixed_horizon,
+            reward_tolerance=self.reward_tolerance if reward_tolerance is None else reward_tolerance,
+        )
+
     def allowance(self, traces: int) -> int:
         """How many of so many traces need not fit.
 
@@ -43,9 +52,12 @@ class Leniency:
 
     def accepts_late(self, rewards: Sequence[float], step: int, paid: float, idle: float) -> bool:
         """Whether what a machine paid for ending on this step, counted from 1, was logged at a fixed horizon."""
-        if not self.fixed_horizon or not self.accepts(rewards[-1], paid):
+        if not self.accepts(rewards[-1], paid):
             return False
         return all(self.accepts(reward, idle) for reward in set(rewards[step - 1 : -1]))
+
+
+STRICT = Leniency()
 
 
 def share_for(count: int, traces: int) -> float:

@@ -13,6 +13,7 @@ from rmlearn.model.display import Displayable
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import FALSE, Guard, GuardTooLarge
 from rmlearn.model.machines import Edge, Machine
+from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Library(Displayable):
     machines: Mapping[str, Machine]
     root: str | None = None
     propositions: tuple[str, ...] = ()
+    reading: ReadingOptions = NO_OPTIONS
+    """How the traces that it was learned from were read."""
     starts: dict[str, Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
     """For each machine, callees first, the labels on which a call to it starts."""
     _triggers: dict[tuple[Guard, str], Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
@@ -87,7 +90,9 @@ class Library(Displayable):
         if task is None and self.root is None:
             return self
         task = self.task(task)
-        return Library({name: self.machines[name] for name in self.below([task])}, task, self.propositions)
+        return Library(
+            {name: self.machines[name] for name in self.below([task])}, task, self.propositions, self.reading
+        )
 
     @property
     def names(self) -> str:

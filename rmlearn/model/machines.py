@@ -8,6 +8,7 @@ from typing import Literal
 
 from rmlearn.model.display import Displayable
 from rmlearn.model.guards import Guard, Term
+from rmlearn.model.leniency import STRICT, Leniency
 
 ObjectiveName = Literal["size", "states"]
 MachineClass = Literal["all", "ignores-empty-steps"]
@@ -51,6 +52,8 @@ class Fit:
     rules: tuple[Rule, ...]
     set_aside: int = 0
     """How many traces the machine does not fit. `value` and `lower_bound` include their price."""
+    leniency: Leniency = STRICT
+    """What "fits" meant."""
 
     @property
     def proved(self) -> bool:
@@ -84,6 +87,11 @@ class Machine(Displayable):
     def has_own_rewards(self) -> bool:
         """Whether it says what to pay, rather than paying 1 at the goal."""
         return self.idle_reward != 0 or any(edge.reward is not None for edge in self.edges)
+
+    @property
+    def leniency(self) -> Leniency:
+        """How traces are judged on it, unless the user says otherwise."""
+        return self.fit.leniency if self.fit else STRICT
 
     def reward_of(self, edge: Edge) -> float:
         """What an edge pays in a machine that neither calls nor is called."""

@@ -14,12 +14,13 @@ from rmlearn.analysis.account import trace_at
 from rmlearn.analysis.values import DEFAULT_DISCOUNT
 from rmlearn.cli.labels import labels_in, labels_option, require_one_reader_of_stdin
 from rmlearn.cli.leniency import leniency_options
-from rmlearn.cli.options import PATH, as_option, format_option, json_option, machine_argument
+from rmlearn.cli.options import PATH, as_option, format_option, json_option, machine_argument, reading_options
 from rmlearn.cli.reports.accounts import print_account
 from rmlearn.cli.reports.explanations import print_explanation
 from rmlearn.cli.reports.inspection_json import account_document, explanation_document
 from rmlearn.formats.files import trace_files
 from rmlearn.formats.reading import stream_traces
+from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -33,7 +34,8 @@ from rmlearn.formats.reading import stream_traces
 )
 @labels_option
 @format_option
-@leniency_options
+@reading_options
+@leniency_options()
 @json_option
 def explain(
     machine: Path,
@@ -42,7 +44,8 @@ def explain(
     discount: float,
     labels_from: tuple[Path, ...],
     input_format: str | None,
-    noise: float,
+    reading: ReadingOptions,
+    noise: float | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -53,8 +56,9 @@ def explain(
     """
     require_one_reader_of_stdin(traces, labels_from)
     library = rmlearn.load(machine)
-    labels = labels_in(labels_from, input_format, library)
-    episodes = stream_traces(trace_files(traces, input_format), input_format) if traces else None
+    reading = reading.over(library.reading)
+    labels = labels_in(labels_from, input_format, library, options=reading)
+    episodes = stream_traces(trace_files(traces, input_format), input_format, reading) if traces else None
     if line is None:
         explanation = rmlearn.explain(library, episodes, labels=labels, discount=discount, noise=noise, **options)
         if as_json:

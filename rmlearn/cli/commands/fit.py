@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import gc
 import json
+import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from rmlearn.cli.options import (
     as_option,
     format_option,
     json_option,
+    reading_options,
     tasks_option,
     traces_argument,
 )
@@ -29,6 +32,7 @@ from rmlearn.formats.files import STANDARD_STREAM, check_output, trace_files
 from rmlearn.formats.reading import stream_traces
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning
 from rmlearn.model.leniency import Leniency
+from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -39,7 +43,8 @@ from rmlearn.model.leniency import Leniency
 @format_option
 @click.option("--flat", is_flag=True, help="Forbid calls.")
 @click.option("--minimize", type=click.Choice(["size", "states"]), default="size", help="Default: size.")
-@leniency_options
+@reading_options
+@leniency_options(as_recorded=False)
 @click.option("--holdout", metavar="SHARE", default=0.0, help="First test on this share of the traces, then use all.")
 @click.option("--start", metavar="FILE", type=PATH, help="Earlier machines to keep if they fit, or else to repair.")
 @click.option("--library", metavar="FILE", type=PATH, help="Machines that the tasks may call.")
@@ -56,6 +61,7 @@ from rmlearn.model.leniency import Leniency
 def fit(
     traces: tuple[Path, ...],
     input_format: str | None,
+    reading: ReadingOptions,
     output: Path | None,
     library: Path | None,
     start: Path | None,
@@ -68,7 +74,7 @@ def fit(
 
     TRACES are files, folders, or - for standard input. Tasks may call each other: their order is found for you.
     """
-    files = trace_files(traces, input_format)
+    started, files = time.monotonic(), trace_files(traces, input_format)
     if output is not None:
         if str(output) == STANDARD_STREAM or format_named_by(output) not in (None, "json", "text"):
             raise click.UsageError("-o names the JSON machine file to write. For other forms, see --json and export.")
@@ -80,10 +86,14 @@ def fit(
     try:
         with cluster(scheduler) as (executor, threads), live_progress(options["minimize"]) as on_progress:
             options |= {"executor": executor, "jobs": threads if jobs is None else jobs, "on_progress": on_progress}
-            result = rmlearn.fit(stream_traces(files, input_format), **options)
+            if (limit := options["time_limit"]) is not None and limit > 0:  # Loading and connecting count too.
+                options["time_limit"] = max(limit - (time.monotonic() - started), 1e-9)
+            result = rmlearn.fit(stream_traces(files, input_format, reading), **options)
         code = Exit.DONE if result.solved else Exit.NO_MACHINE
     except rmlearn.Interrupted as interruption:
         result, code = interruption.result, Exit.INTERRUPTED
+    if reading.ignore or reading.columns:
+        result = replace(result, library=replace(result.library, reading=reading))
     written = output if any(task.machine for task in result.tasks.values()) else None
     if written is not None:
         rmlearn.save(result.library, written)

@@ -10,9 +10,10 @@ import rmlearn
 from rmlearn.analysis.sample import DEFAULT_COUNT, stream_sample
 from rmlearn.cli.labels import labels_in, labels_option
 from rmlearn.cli.line_output import check_destination, line_output_options, write_lines
-from rmlearn.cli.options import format_option, machine_argument
+from rmlearn.cli.options import format_option, machine_argument, reading_options
 from rmlearn.formats.files import trace_files
 from rmlearn.formats.trace_lines import to_line
+from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -23,6 +24,7 @@ from rmlearn.formats.trace_lines import to_line
 @click.option("--with-callees", is_flag=True, help="As many traces again of each task that it calls, at any depth.")
 @labels_option
 @format_option
+@reading_options
 @line_output_options
 def sample(
     machine: Path,
@@ -32,6 +34,7 @@ def sample(
     with_callees: bool,
     labels_from: tuple[Path, ...],
     input_format: str | None,
+    reading: ReadingOptions,
     output: Path,
     overwrite: bool,
 ) -> None:
@@ -41,5 +44,5 @@ def sample(
         raise click.UsageError(f"no single task is on top, so give --task with one of {library.names}")
     label_files = trace_files(labels_from, input_format)
     check_destination(output, [machine, *label_files], overwrite)
-    labels = labels_in(label_files, input_format, library)
+    labels = labels_in(label_files, input_format, library, options=reading.over(library.reading))
     write_lines(map(to_line, stream_sample(library, count, task, seed, labels, with_callees)), output)

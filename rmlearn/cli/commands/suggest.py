@@ -12,10 +12,19 @@ from rmlearn.cli.exits import say
 from rmlearn.cli.labels import labels_in, require_one_reader_of_stdin
 from rmlearn.cli.leniency import leniency_options
 from rmlearn.cli.line_output import check_destination, line_output_options, write_lines
-from rmlearn.cli.options import PATH, as_option, format_option, machine_argument, tasks_option, traces_argument
+from rmlearn.cli.options import (
+    PATH,
+    as_option,
+    format_option,
+    machine_argument,
+    reading_options,
+    tasks_option,
+    traces_argument,
+)
 from rmlearn.formats.files import trace_files
 from rmlearn.formats.reading import stream_traces
 from rmlearn.learn.suggest import suggesting
+from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -35,13 +44,15 @@ from rmlearn.learn.suggest import suggesting
 @click.option("--solver/--no-solver", default=True, help="Whether to look for rivals by SAT too. Default: yes.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Orders equally good questions. Default: 0.")
 @format_option
-@leniency_options
+@reading_options
+@leniency_options()
 @line_output_options
 def suggest(
     machine: Path,
     traces: tuple[Path, ...],
     labels_from: tuple[Path, ...],
     input_format: str | None,
+    reading: ReadingOptions,
     output: Path,
     overwrite: bool,
     **options: Any,
@@ -54,8 +65,9 @@ def suggest(
     library, files = rmlearn.load(machine), trace_files(traces, input_format)
     label_files = trace_files(labels_from, input_format)
     check_destination(output, [machine, *files, *label_files], overwrite)
-    labels = labels_in(label_files, input_format) or ()
-    suggestions = suggesting.suggest(library, stream_traces(files, input_format), labels=labels, **options)
+    reading = reading.over(library.reading)
+    labels = labels_in(label_files, input_format, options=reading) or ()
+    suggestions = suggesting.suggest(library, stream_traces(files, input_format, reading), labels=labels, **options)
     write_lines((question.to_line() for question in suggestions), output)
     for task in suggestions.settled:
         say(f"Nothing left to ask about {task!r}: the traces rule out every rival that was tried.")

@@ -17,12 +17,14 @@ from rmlearn.cli.options import (
     format_option,
     json_option,
     machine_argument,
+    reading_options,
     tasks_option,
     traces_argument,
 )
 from rmlearn.cli.reports import verify_report
 from rmlearn.formats.files import trace_files
 from rmlearn.formats.reading import stream_traces
+from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -31,15 +33,23 @@ from rmlearn.formats.reading import stream_traces
 @tasks_option
 @as_option
 @format_option
-@leniency_options
+@reading_options
+@leniency_options()
 @json_option
-def verify(machine: Path, traces: tuple[Path, ...], input_format: str | None, as_json: bool, **options: Any) -> None:
+def verify(
+    machine: Path,
+    traces: tuple[Path, ...],
+    input_format: str | None,
+    reading: ReadingOptions,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Replay traces on a machine. Exits with 1 if it misjudges any, or more than --noise allows."""
     library, files = rmlearn.load(machine), trace_files(traces, input_format)
     labels: set[rmlearn.Label] = set()
 
     def noting_labels() -> Iterator[rmlearn.Trace]:
-        for trace in stream_traces(files, input_format):
+        for trace in stream_traces(files, input_format, reading.over(library.reading)):
             labels.update(trace.labels)
             yield trace
 

@@ -20,6 +20,8 @@ from rmlearn.model.notation import abridged, name_text, printable
 from rmlearn.model.traces import Origin
 
 _SET_ASIDE_SHOWN = 200
+_EDGES_SHOWN = 8
+_TASKS_NAMED = 5
 _COLUMNS_OF_TEXT = {"task", "minimal", "class", "calls"}
 
 
@@ -62,14 +64,15 @@ def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: E
     paying = [repr(name) for name, task in result.tasks.items() if task.machine and task.machine.has_own_rewards]
     if paying and may_call and len(result.library.machines) > 1:
         yield (
-            f"Tasks with rewards of their own neither call nor are called: {', '.join(paying)}. "
+            f"Tasks with rewards of their own neither call nor are called: {abridged(paying, _TASKS_NAMED)}. "
             "For a hierarchy, ignore the rewards with --reward-tolerance inf."
         )
     for name, task in result.tasks.items():
         if task.diagnosis is not None:
             words = in_words(name, task.diagnosis, task.traces, leniency)
-            yield f"Warning: {words} That machine is:\n{listing(task.diagnosis.machine)}"
-    unsolved = ", ".join(repr(name) for name, task in result.tasks.items() if task.machine is None)
+            is_short = len(task.diagnosis.machine.edges) <= _EDGES_SHOWN
+            yield f"Warning: {words}" + f" That machine is:\n{listing(task.diagnosis.machine)}" * is_short
+    unsolved = abridged([repr(name) for name, task in result.tasks.items() if task.machine is None], _TASKS_NAMED)
     if code is Exit.INTERRUPTED:
         yield "Interrupted." + (f" No machine yet for {unsolved}." if unsolved else "")
     elif not result.tasks:
@@ -100,7 +103,7 @@ def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: E
 def _causes(leniency: Leniency) -> str:
     causes = {
         "a proposition is missing from the labels": True,
-        "some outcomes are wrong (--noise)": not leniency.noise,
+        "some outcomes are wrong": not leniency.noise,
         "episodes were logged past their end (--fixed-horizon)": not leniency.fixed_horizon,
     }
     return ", or ".join(cause for cause, is_open in causes.items() if is_open)

@@ -46,16 +46,22 @@ def show(verification: Verification) -> None:
             click.echo(f"{name_text(name)} misjudges {tally.misjudged} traces, and the noise allows {tally.allowance}.")
 
 
-def hints(verification: Verification, library: Library, seen: Set[str], fixed_horizon: bool) -> Iterator[str]:
+def hints(verification: Verification, library: Library, seen: Set[str], fixed_horizon: bool | None) -> Iterator[str]:
     """Likely reasons for a failure, other than a wrong machine. `seen` has the propositions of the traces."""
     failed = [name for name, tally in verification.tasks.items() if not tally.ok]
     tested = library.tested_by(failed)
-    early = [m for m in verification.mismatches if m.step < m.steps and m.expected is Outcome.INCOMPLETE]
+    logged = [m for m in verification.mismatches if not m.is_removed_step]
+    early = [m for m in logged if m.step < m.steps and m.expected is Outcome.INCOMPLETE]
+    if fixed_horizon is None:
+        fixed_horizon = all(library.machines[name].leniency.fixed_horizon for name in failed)
     if tested and tested.isdisjoint(seen):
         yield f"The traces hold none of the propositions that the machine tests, such as {min(tested)!r}."
     elif failed and not fixed_horizon and len(early) > max(1, len(verification.mismatches) / 2):
         yield "If episodes were logged past their end, use --fixed-horizon."
-    elif any((fit := library.machines[name].fit) and fit.set_aside for name in failed):
+    elif any(
+        (fit := library.machines[name].fit) and fit.set_aside and not verification.tasks[name].allowance
+        for name in failed
+    ):
         yield "The machine was learned with traces set aside. --noise SHARE allows for such traces."
 
 

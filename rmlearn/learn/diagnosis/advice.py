@@ -7,7 +7,7 @@ from rmlearn.model.errors import InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.notation import abridged, printable
 
-_SUSPECTS_NAMED = 40
+_SUSPECTS_NAMED = 5
 
 
 class DiagnosisWarning(InputWarning):

@@ -9,7 +9,13 @@ from dataclasses import asdict, replace
 from rmlearn.analysis.verify import verify
 from rmlearn.learn.coding import Coding
 from rmlearn.learn.curriculum import Curriculum
-from rmlearn.learn.diagnosis.signs import end_at_random, only_the_prize_varies, seem_to_run_on, were_mislabelled
+from rmlearn.learn.diagnosis.signs import (
+    could_be_slips,
+    end_at_random,
+    only_the_prize_varies,
+    seem_to_run_on,
+    were_mislabelled,
+)
 from rmlearn.learn.diagnosis.thin_data import weak_rules
 from rmlearn.learn.results import Diagnosis, FitResult, verified_result
 from rmlearn.model.leniency import Leniency, share_for
@@ -100,6 +106,8 @@ class Diagnoser:
         leniently = verify(result.library, traces, default_task=name, **asdict(leniency))
         tally = leniently.tasks[name]
         if strictly.ok or 2 * tally.fitting[Outcome.GOAL] < tally.traces[Outcome.GOAL] - 1:
+            return
+        if leniency.noise > given.noise and not could_be_slips(traces, leniently.mismatches):
             return
         if ignores_rewards := leniency.reward_tolerance != given.reward_tolerance:
             is_sure = only_the_prize_varies(coding)

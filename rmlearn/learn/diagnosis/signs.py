@@ -15,6 +15,8 @@ _SHARES_THAT_MAY_AND_MUST_MATTER = 0.1, 0.4
 _LEAST_ENDINGS = 10
 _LEAST_OTHER_OUTCOMES = 5
 _LEAST_PRIZES = 6
+_FEW_ERRORS = 3
+_SHARE_THAT_IS_ONE_WAY = 0.9
 
 
 def seem_to_run_on(traces: Sequence[Trace], early_ends: Sequence[Mismatch]) -> bool:
@@ -56,3 +58,26 @@ def were_mislabelled(mismatches: Sequence[Mismatch]) -> bool:
     """A machine that is too simple would end at any step of an incomplete trace, and not just at the last."""
     only_at_the_end = all(mismatch.step == mismatch.steps for mismatch in mismatches)
     return only_at_the_end and any(mismatch.expected is Outcome.INCOMPLETE for mismatch in mismatches)
+
+
+def could_be_slips(traces: Sequence[Trace], mismatches: Sequence[Mismatch]) -> bool:
+    """Whether the traces that a machine misjudges look like mistakes in the log, and not like a machine too small.
+
+    Mistakes go both ways, seldom make an episode run past its end, and do not befall every copy of an episode. And a
+    machine that is right does far better than always naming the commonest outcome.
+    """
+    if len(mismatches) <= _FEW_ERRORS:
+        return True
+    wrong = {mismatch.origin for mismatch in mismatches}
+    copies = Counter((trace.labels, trace.outcome) for trace in traces if trace.origin in wrong)
+    agreeing = {trace.labels for trace in traces if trace.origin not in wrong}
+    if any(count > _FEW_ERRORS and labels not in agreeing for (labels, _), count in copies.items()):
+        return False
+    of_outcomes = [mismatch for mismatch in mismatches if isinstance(mismatch.expected, Outcome)]
+    if len(of_outcomes) <= _FEW_ERRORS:
+        return True
+    ways = Counter((mismatch.expected, mismatch.found) for mismatch in of_outcomes)
+    early = sum(mismatch.step < mismatch.steps for mismatch in of_outcomes)
+    by_guessing = len(traces) - max(Counter(trace.outcome for trace in traces).values())
+    is_one_way = max(ways.values()) > _SHARE_THAT_IS_ONE_WAY * len(of_outcomes)
+    return not is_one_way and 4 * early <= len(of_outcomes) and 2 * len(of_outcomes) <= by_guessing

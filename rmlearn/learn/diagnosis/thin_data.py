@@ -35,6 +35,11 @@ def about_goals(curriculum: Curriculum, task: str) -> Iterator[str]:
     sample = standing.sample
     if machine is not None and sample.runs_on and len(sample.outcomes) == 1:
         yield f"all traces of {task!r} end alike, so at a fixed horizon nothing shows when. Record incomplete ones too"
+    elif sample.outcomes == {Outcome.GOAL} and not sample.reach:
+        yield (
+            f"no trace of {task!r} failed, so nothing shows which of the steps before a goal are needed. "
+            "Record dead ends or incomplete episodes too"
+        )
     if machine is None or machine.accepting is not None:
         return
     if goals := sum(trace.outcome is Outcome.GOAL for trace in curriculum.codings[task].traces):

@@ -41,7 +41,8 @@ class Annealer:
         self.add_words(chosen[: np.searchsorted(steps_so_far, _MOST_STEPS) + 1])
 
     def add_words(self, words: Iterable[Word]) -> None:
-        known = set(self._words)
+        known, words = set(self._words), list(words)
+        words += [word.with_removed_steps() for word in words if word.removed]
         if new := [word for word in words if word not in known]:
             self._words += new
             self._steps = pack(self._problem, self._words, self._present, self._kinds, self._marks)

@@ -91,7 +91,7 @@ class _Start:
         if misjudged:
             annealer.add_words(misjudged)
             self.nearest, self._errors_of_nearest = candidate, max(errors, 1)
-        elif self.best is None or self._rank(candidate) < self._rank(self.best):
+        elif self._rank(candidate) < (NO_MACHINE if self.best is None else self._rank(self.best)):
             self.best = candidate
 
 

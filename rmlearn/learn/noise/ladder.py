@@ -31,6 +31,7 @@ class Encoding(NamedTuple):
     solver: Solver
     runs: Runs
     read: Callable[[list[int], Sequence[Word]], Candidate]
+    exclude: Callable[[list[int]], None]
 
 
 Encodings = Callable[[Problem, int, Meter], Iterator[Encoding]]
@@ -43,7 +44,7 @@ def machines_of_size(problem: Problem, size: int, meter: Meter) -> Iterator[Enco
     prune(slots)
     solver.add([[-slots.larger_than[size]]])
     runs = Runs(solver, problem, slots.states, Actions(slots).on)
-    yield Encoding(solver, runs, lambda model, _: renumbered(slots.read(model)))
+    yield Encoding(solver, runs, lambda model, _: renumbered(slots.read(model)), slots.exclude)
 
 
 def machines_with_states(problem: Problem, states: int, meter: Meter) -> Iterator[Encoding]:
@@ -51,7 +52,10 @@ def machines_with_states(problem: Problem, states: int, meter: Meter) -> Iterato
     speller, needed = Speller(problem, meter), problem.needed_finals
 
     def encoding(formula: TableFormula) -> Encoding:
-        return Encoding(formula.solver, formula.runs, lambda m, words: speller.rules(formula.read(m, words), words))
+        def read(model: list[int], words: Sequence[Word]) -> Candidate:
+            return speller.rules(formula.read(model, words), words)
+
+        return Encoding(formula.solver, formula.runs, read, formula.exclude)
 
     for finals in [needed, *([[ACCEPT, *needed]] if ACCEPT in problem.finals and ACCEPT not in needed else [])]:
         if states > len(finals):
@@ -117,7 +121,10 @@ class _Formula:
                 if (left := left - word.copies) < 0:
                     break
             if left >= 0:
-                return candidate
+                if self._problem.completes_its_calls(candidate, self._solver.meter):
+                    return candidate
+                self._encoding.exclude(model)
+                continue
             # With rewards, a majority can outvote words that the formula has paid.
             unknown = (word for word in chain(misjudged, self._problem.sample.words) if word not in self._kept)
             if (new := next(unknown, None)) is None:

@@ -25,18 +25,19 @@ def priced(candidate: Candidate, coding: Coding) -> tuple[list[float], float]:
     set_aside = {word._replace(copies=1) for word in misjudged}
     ledger = problem.ledger(candidate)
     steps: Counter[tuple[Node, int, float]] = Counter()
+    asked: dict[int, Counter[float]] = defaultdict(Counter)
     for trace in coding.traces:
         if trace.rewards and (word := coding.word(trace)) and word not in set_aside:
             taken = ledger.steps(word.letters, trace.rewards)
-            if coding.pays_late and not coding.has_an_untimed_prize:
+            if coding.pays_late:
+                asked[IDLE].update(trace.rewards[:-1])  # The steps between the end and its prize count as idle.
                 taken = ((at, on, trace.rewards[-1] if at[on] in OUTCOME_AT else paid) for at, on, paid in taken)
             steps.update(taken)
-    asked: dict[int, Counter[float]] = defaultdict(Counter)
     for (node, letter, reward), count in steps.items():
         if (payer := ledger.payer_of(node, letter)) is not None:
             asked[payer][reward] += count
     paid: dict[int, float] = {}
-    for payer in sorted(asked, key=lambda payer: (-asked[payer].total(), payer)):
+    for payer in sorted(filter(asked.get, asked), key=lambda payer: (-asked[payer].total(), payer)):
         paid[payer] = fair_reward(asked[payer], coding.leniency, paid.values())
     idle = paid.get(IDLE, 0.0)
     return [paid.get(index, 1.0 if line.target == ACCEPT else idle) for index, line in enumerate(candidate)], idle

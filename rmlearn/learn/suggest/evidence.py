@@ -6,7 +6,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rmlearn.learn.suggest.table import GOAL, Effect, Letters, Table, outcome_in
+from rmlearn.analysis.verify import Judge
+from rmlearn.learn.suggest.table import Effect, Letters, Table, outcome_in
 from rmlearn.model.traces import Outcome, Trace
 
 
@@ -30,7 +31,7 @@ class Witness(NamedTuple):
 class Evidence:
     """A trace that the machine misjudges is no witness, but what it tried or answered is not asked again."""
 
-    def __init__(self, table: Table, traces: Sequence[Trace]) -> None:
+    def __init__(self, table: Table, traces: Sequence[Trace], judge: Judge) -> None:
         letter_of = {label: letter for letter, label in enumerate(table.alphabet)}
         self.fitting: list[Trace] = []
         self.misjudged: list[Trace] = []
@@ -47,9 +48,11 @@ class Evidence:
                 self._ended.add(letters)
             if trace.outcome is Outcome.INCOMPLETE or not table.leniency.fixed_horizon:
                 words.add(letters)
-            if witness := _as_witness(table, trace, letters, effects):
-                witnesses[witness] = None
-            (self.fitting if witness else self.misjudged).append(trace)
+            if judge.mismatch(trace):
+                self.misjudged.append(trace)
+            else:
+                self.fitting.append(trace)
+                witnesses[_as_witness(table, trace, letters, effects, judge.known_end(trace))] = None
         self.witnesses = sorted(witnesses, key=lambda it: (it.outcome is not Outcome.GOAL, len(it.letters)))
         """Short goals first, which refute the most for the least."""
         self._words = sorted(words)
@@ -66,22 +69,9 @@ def _outcome_of(effects: Sequence[Effect]) -> Outcome:
     return outcome_in(effects[-1][0] if effects else 0)
 
 
-def _as_witness(table: Table, trace: Trace, letters: Letters, effects: Sequence[Effect]) -> Witness | None:
-    """None if the machine misjudges the trace, by the rules of `verify`."""
-    leniency = table.leniency
-    if _outcome_of(effects) is not trace.outcome or (len(effects) < len(letters) and not leniency.fixed_horizon):
-        return None
-    witness = Witness(letters, trace.outcome, trace.rewards if table.has_rewards else None, leniency.fixed_horizon)
-    if not trace.rewards:
-        return witness
-    *before, last = (reward if table.has_rewards else state == GOAL for state, reward in effects)
-    if not all(map(leniency.accepts, trace.rewards, before)):
-        return None
-    has_ended = trace.outcome is not Outcome.INCOMPLETE
-    if has_ended and leniency.accepts_late(trace.rewards, len(effects), last, table.idle_reward):
-        return Witness(letters, trace.outcome, None, runs_on=True)
-    if not leniency.accepts(trace.rewards[len(effects) - 1], last):
-        return None
-    # The reward for the goal shows when it came.
-    is_timed = trace.outcome is Outcome.GOAL and not table.has_rewards
-    return Witness(letters[: len(effects)], trace.outcome) if is_timed else witness
+def _as_witness(table: Table, trace: Trace, letters: Letters, effects: Sequence[Effect], end: int | None) -> Witness:
+    rewards = trace.rewards[:end] if trace.rewards and table.has_rewards else None
+    # A prize that is logged at the horizon says nothing of the step on which it was earned.
+    if rewards and not table.leniency.accepts(rewards[len(effects) - 1], effects[-1][1]):
+        rewards = None
+    return Witness(letters[:end], trace.outcome, rewards, runs_on=end is None)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from rmlearn.analysis.belonging import with_tasks
+from rmlearn.analysis.verify import Judge
 from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.learn.suggest import edits, solved
 from rmlearn.learn.suggest.asking import Asker
@@ -33,9 +34,9 @@ def suggest(
     seed: int = 0,
     labels: Iterable[Step] = (),
     solver: bool = True,
-    noise: float = 0,
-    fixed_horizon: bool = False,
-    reward_tolerance: float = 0,
+    noise: float | None = None,
+    fixed_horizon: bool | None = None,
+    reward_tolerance: float | None = None,
 ) -> Suggestions:
     """Up to `count` episodes to record for each task that has traces, or for those named.
 
@@ -51,14 +52,14 @@ def suggest(
     if count < 1:
         raise InputError(f"the number of questions must be at least 1, not {count}")
     further = set(distinct_labels(labels) if labels else ())
-    leniency = Leniency(noise, fixed_horizon, reward_tolerance)
     suggestions = Suggestions()
     for task, own in _by_task(library, traces, tasks, default_task).items():
+        leniency = library.machines[task].leniency.overridden(noise, fixed_horizon, reward_tolerance)
         alphabet = further.union(*(trace.labels for trace in own))
         table = Table(library, task, alphabet, any(trace.rewards for trace in own), leniency)
         if not table.alphabet:
             raise InputError(f"the traces of {task!r} have no steps, so there are no labels to ask about")
-        evidence = Evidence(table, own)
+        evidence = Evidence(table, own, Judge(library, task, leniency, own))
         _warn_of_misjudged(task, evidence, leniency)
         asker = Asker(task, table, evidence)
         sources = [
@@ -79,7 +80,7 @@ def _by_task(
 ) -> dict[str, list[Trace]]:
     groups: dict[str, list[Trace]] = {}
     for task, trace in with_tasks(library, traces, tasks, default_task):
-        groups.setdefault(task, []).append(trace)
+        groups.setdefault(task, []).extend(library.reading.without_ignored([trace]))
     if not groups:
         raise InputError("there are no traces, so there are no labels to ask about")
     return {task: groups[task] for task in library.starts if task in groups}
@@ -90,8 +91,8 @@ def _warn_of_misjudged(task: str, evidence: Evidence, leniency: Leniency) -> Non
     if len(wrong) > leniency.allowance(total):
         warnings.warn(
             f"the machine for {task!r} misjudges {len(wrong)} of {total} traces, first {wrong[0].origin}, so the "
-            "questions leave those out. Fit again before recording, or if the machine was fitted with --noise, "
-            "--fixed-horizon or --reward-tolerance, give the same here",
+            "questions leave those out. Fit again before recording, or say how to judge them, with --noise, "
+            "--fixed-horizon or --reward-tolerance",
             InputWarning,
             3,
         )

@@ -41,6 +41,8 @@ class Formula:
         self._views: dict[int, _View] = {}
         self.runs = Runs(self.solver, problem, self._states, self._column)
         self.words: list[Word] = []
+        self._reads_all_words = False
+        self._model: list[int] = []
 
     def add(self, word: Word) -> None:
         self.runs.add(word)
@@ -48,8 +50,25 @@ class Formula:
 
     def solve(self, view: int | None) -> Table | None:
         """A view is a mask of propositions, and rules out the tables that move without one or heed any other."""
-        model = self.solver.solve([] if view is None else [self._heeds_only(view)])
-        return None if model is None else self.read(model, self.words)
+        self._model = self.solver.solve([] if view is None else [self._heeds_only(view)]) or []
+        return self.read(self._model, self.words) if self._model else None
+
+    def exclude(self, model: list[int] | None = None) -> None:
+        """Rule out the tables that do on every word of the sample what this one does, by default the last found.
+
+        The first time, the table has not said what it does on all of them. From then on it has to.
+        """
+        if self._reads_all_words:
+            used = [
+                (self._columns[letter][state], entry)
+                for state, row in enumerate(self.read(model or self._model, ()))
+                for letter, entry in row.items()
+            ]
+            targets = [-action.target[entry.target] for action, entry in used]
+            self.solver.add([targets + [-action.call[entry.call] for action, entry in used if action.call]])
+        self._reads_all_words = True
+        for letter in range(len(self._problem.sample.alphabet)):
+            self._column(letter)
 
     def _heeds_only(self, view: int) -> int:
         if view not in self._views:
@@ -60,10 +79,10 @@ class Formula:
     def read(self, model: list[int], words: Sequence[Word]) -> Table:
         """The entries that these words use. The others are arbitrary, and would mislead."""
         table: list[dict[int, Entry]] = [{} for _ in self._states]
-        for word in words:
+        for word in self._problem.sample.words if self._reads_all_words else words:
             self.meter.charge(3 * len(word.letters))
             state, in_call = 0, None
-            for letter in word.letters:
+            for letter in word.with_removed_steps().letters if word.removed else word.letters:
                 if in_call is None:
                     if state < 0:
                         break

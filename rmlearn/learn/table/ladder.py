@@ -67,7 +67,7 @@ class TableLadder:
         solving = Solving(self.problem, self.meter)
         sample = self.problem.sample
         # The tree knows only outcomes at last steps, and a prefix that ends within a call needs no state of its own.
-        if self.problem.callees or sample.reach or sample.runs_on:
+        if self.problem.callees or sample.reach or sample.runs_on or sample.has_removed_steps:
             self._methods = [solving]
             return 1
         merging = Merging(self.problem, self.meter)

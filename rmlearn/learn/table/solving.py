@@ -105,6 +105,8 @@ class Solving:
                 return None
             candidate = speller.rules(table, formula.words)
             if not (words := self._problem.counterexamples(candidate, formula.meter)):
-                return candidate
+                if self._problem.completes_its_calls(candidate, formula.meter):
+                    return candidate
+                formula.exclude()
             self._counterexamples += words
             self._waiting += words
