@@ -12,10 +12,9 @@ from rmlearn.formats.loading import load, save
 from rmlearn.formats.machine_json import from_json, to_json
 from rmlearn.formats.reading import read_traces
 from rmlearn.formats.text import to_text
-from rmlearn.learn.curriculum import Progress
 from rmlearn.learn.fitting import fit
 from rmlearn.learn.results import Diagnosis, FitResult, Interrupted, TaskResult
-from rmlearn.learn.suggest import Question, Suggestions, suggest
+from rmlearn.learn.schedule.curriculum import Progress
 from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import Guard, Term
@@ -24,6 +23,7 @@ from rmlearn.model.machines import Edge, Fit, Machine, Rule
 from rmlearn.model.runner import Runner, StepResult
 from rmlearn.model.running import Frame
 from rmlearn.model.traces import Label, Origin, Outcome, Trace
+from rmlearn.suggestions import Question, Suggestions, suggest
 
 __all__ = [
     "Account",

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rmlearn.learn.curriculum import Progress
+from rmlearn.learn.schedule.curriculum import Progress
 from rmlearn.model.notation import printable
 
 

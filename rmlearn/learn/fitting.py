@@ -10,18 +10,18 @@ from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 
-from rmlearn.learn.curriculum import Curriculum, Progress
+from rmlearn.learn.budget import SECOND, Clock, Stopped
+from rmlearn.learn.data.checks import by_task, checked_data
 from rmlearn.learn.diagnosis import giveaways, thin_data
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning, in_words
 from rmlearn.learn.diagnosis.diagnoser import Diagnoser
-from rmlearn.learn.effort import SECOND, Clock, Stopped
-from rmlearn.learn.given import prepare
 from rmlearn.learn.holdout import Holdout
-from rmlearn.learn.inputs import by_task, checked_coding
-from rmlearn.learn.objectives import OBJECTIVES
+from rmlearn.learn.hypothesis.objectives import OBJECTIVES
 from rmlearn.learn.results import FitResult, Interrupted, TaskResult, verified_result
-from rmlearn.learn.standing import Settings
-from rmlearn.learn.workers import Workers
+from rmlearn.learn.schedule.curriculum import Curriculum, Progress
+from rmlearn.learn.schedule.given import prepare
+from rmlearn.learn.schedule.task_state import Settings
+from rmlearn.learn.schedule.workers import Workers
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
@@ -84,15 +84,15 @@ def fit(
         groups = by_task(
             reading.without_ignored(numbered(traces)), [tasks] if isinstance(tasks, str) else tasks, default_task, clock
         )
-        codings = {name: checked_coding(name, group, leniency, clock) for name, group in groups.items()}
+        task_data = {name: checked_data(name, group, leniency, clock) for name, group in groups.items()}
         # Verifying and writing come after the search, and take a share of the time that reading did.
         clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - _SECONDS_OF_GRACE)
-        samples = {name: coding.sample for name, coding in codings.items()}
+        samples = {name: data.sample for name, data in task_data.items()}
         slack = _SLACK_FOR_ALL_TASKS / len(groups)
         settings = Settings(
             OBJECTIVES[minimize], clock, seed, time_limit is not None, slack, Workers(jobs, executor, clock)
         )
-        curriculum = Curriculum(codings, prepare(library, start, samples, flat), settings)
+        curriculum = Curriculum(task_data, prepare(library, start, samples, flat), settings)
         trial = Holdout(curriculum, holdout) if holdout else None
     except Stopped:
         return FitResult(Library({}), {}, minimize, timed_out=True)
@@ -150,7 +150,7 @@ class _Run:
         yield from map(InputWarning, thin_data.about_goals(curriculum, name))
         yield from map(InputWarning, giveaways.about_propositions(curriculum, name))
         if task.diagnosis is not None:
-            yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, curriculum.codings[name].leniency))
+            yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, curriculum.task_data[name].leniency))
         elif self.diagnoser is not None:
             with suppress(Stopped):
                 clock = curriculum.settings.clock.extended(_SECONDS_FOR_WARNINGS)

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from rmlearn.analysis.verify import Tally, verify
-from rmlearn.learn.coding import Coding
-from rmlearn.learn.curriculum import Curriculum
+from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model.library import Library
 from rmlearn.model.traces import Trace
 
@@ -22,17 +22,17 @@ class Holdout:
         clock = whole.settings.clock.part(_SHARE_OF_THE_TIME)
         settings = replace(whole.settings, clock=clock, workers=whole.settings.workers.on(clock))
         self._held_out: dict[str, list[Trace]] = {}
-        codings = {}
-        for name, coding in whole.codings.items():
-            kept, self._held_out[name] = _split(coding.traces, share, random.Random(f"{settings.seed} {name}"))
-            codings[name] = Coding(kept, coding.leniency, whole.settings.clock)
+        task_data = {}
+        for name, data in whole.task_data.items():
+            kept, self._held_out[name] = _split(data.traces, share, random.Random(f"{settings.seed} {name}"))
+            task_data[name] = TaskData(kept, data.leniency, whole.settings.clock)
         # Machines to start from may have seen the traces that are held out.
-        self.curriculum = Curriculum(codings, whole.given._replace(earlier={}, start=Library({})), settings)
+        self.curriculum = Curriculum(task_data, whole.given._replace(earlier={}, start=Library({})), settings)
 
     def tallies(self) -> Mapping[str, Tally]:
-        library, codings = self.curriculum.library, self.curriculum.codings
+        library, task_data = self.curriculum.library, self.curriculum.task_data
         return {
-            name: verify(library, traces, default_task=name, **asdict(codings[name].leniency)).tasks[name]
+            name: verify(library, traces, default_task=name, **asdict(task_data[name].leniency)).tasks[name]
             for name, traces in self._held_out.items()
             if traces and name in library.machines
         }

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 
 from rmlearn.analysis.verify import Tally, verify
-from rmlearn.learn.curriculum import Curriculum
-from rmlearn.learn.keeping import keep_earlier_machines
+from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.schedule.keeping import keep_earlier_machines
 from rmlearn.model.errors import InternalError
 from rmlearn.model.library import Library, on_top
 from rmlearn.model.machines import Machine, MachineClass, ObjectiveName
@@ -72,9 +72,9 @@ def verified_result(curriculum: Curriculum) -> FitResult:
     solved = [name for name in checked.starts if name in standings]
     results = {}
     for name in solved:
-        coding, fit = curriculum.codings[name], machines[name].fit
+        data, fit = curriculum.task_data[name], machines[name].fit
         assert fit is not None
-        mismatches = verify(checked, coding.traces, default_task=name, **asdict(coding.leniency)).mismatches
+        mismatches = verify(checked, data.traces, default_task=name, **asdict(data.leniency)).mismatches
         if len(mismatches) > fit.set_aside:
             raise InternalError(f"the machine learned for {name!r} fails verification: {mismatches[0]}")
         # A reward may turn out to be within the tolerance of a trace that the search had given up.
@@ -84,11 +84,11 @@ def verified_result(curriculum: Curriculum) -> FitResult:
         machines[name] = replace(machines[name], fit=replace(fit, value=value, set_aside=len(mismatches)))
         set_aside = tuple(mismatch.origin for mismatch in mismatches if mismatch.origin)
         results[name] = TaskResult(
-            machines[name], fit.lower_bound, fit.machine_class, len(coding.traces), set_aside=set_aside
+            machines[name], fit.lower_bound, fit.machine_class, len(data.traces), set_aside=set_aside
         )
     for name, standing in standings.items():
         if name not in results:
-            traces, machine_class = len(curriculum.codings[name].traces), standing.main_scope.machine_class
+            traces, machine_class = len(curriculum.task_data[name].traces), standing.main_scope.machine_class
             lower_bound = standing.sample.bound_for_any_rewards(standing.lower_bound, objective.price)
             results[name] = TaskResult(None, lower_bound, machine_class, traces, standing.memorised)
     propositions = set(curriculum.given.library.propositions).union(*(standings[n].sample.propositions for n in solved))

@@ -23,8 +23,8 @@ from rmlearn.cli.options import (
 )
 from rmlearn.formats.files import trace_files
 from rmlearn.formats.reading import stream_traces
-from rmlearn.learn.suggest import suggesting
 from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.suggestions import suggesting
 
 
 @click.command()

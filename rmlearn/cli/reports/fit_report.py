@@ -13,7 +13,7 @@ from rmlearn.cli.reports.tables import print_table
 from rmlearn.formats.machine_json import to_document
 from rmlearn.formats.text import listing, to_text
 from rmlearn.learn.diagnosis.advice import in_words
-from rmlearn.learn.objectives import OBJECTIVES
+from rmlearn.learn.hypothesis.objectives import OBJECTIVES
 from rmlearn.learn.results import Diagnosis, FitResult, TaskResult
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.notation import abridged, name_text, printable

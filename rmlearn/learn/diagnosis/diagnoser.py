@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from rmlearn.analysis.verify import verify
-from rmlearn.learn.coding import Coding
-from rmlearn.learn.curriculum import Curriculum
+from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.diagnosis.signs import (
     could_be_slips,
     end_at_random,
@@ -18,6 +17,7 @@ from rmlearn.learn.diagnosis.signs import (
 )
 from rmlearn.learn.diagnosis.thin_data import weak_rules
 from rmlearn.learn.results import Diagnosis, FitResult, verified_result
+from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model.leniency import Leniency, share_for
 from rmlearn.model.traces import Outcome
 
@@ -42,7 +42,7 @@ class Diagnoser:
     def before_a_round(self) -> None:
         """A search that fails uses all the time there is, so this cannot wait until its end."""
         whole = self._curriculum
-        unsolved = [whole.codings[name] for name, standing in whole.standings.items() if standing.best is None]
+        unsolved = [whole.task_data[name] for name, standing in whole.standings.items() if standing.best is None]
         if self._rounds or len(unsolved) >= _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE or any(map(_shows_a_sign, unsolved)):
             self.examine()
         for name in self._sure if self._rounds else ():
@@ -54,7 +54,7 @@ class Diagnoser:
         names = [name for name in self._curriculum.standings if name not in self._examined and self._is_in_doubt(name)]
         if names:
             self._examined.update(names)
-            for leniency in _more_lenient(self._curriculum.codings[names[0]].leniency):
+            for leniency in _more_lenient(self._curriculum.task_data[names[0]].leniency):
                 if hopeful := [name for name in names if self._could_gain(name, leniency)]:
                     self._try(hopeful, leniency)
 
@@ -67,28 +67,28 @@ class Diagnoser:
         return found if _value(found) + margin <= value else None
 
     def _could_gain(self, task: str, leniency: Leniency) -> bool:
-        coding = self._curriculum.codings[task]
-        if leniency.reward_tolerance != coding.leniency.reward_tolerance:
-            has_goals = coding.pays and Outcome.GOAL in coding.sample.outcomes
-            return has_goals and (task not in self._found or only_the_prize_varies(coding))
+        data = self._curriculum.task_data[task]
+        if leniency.reward_tolerance != data.leniency.reward_tolerance:
+            has_goals = data.has_own_rewards and Outcome.GOAL in data.sample.outcomes
+            return has_goals and (task not in self._found or only_the_prize_varies(data))
         # One wrong trace can look like one that runs on, so a few of those are weighed against noise.
         return task not in self._found or not (task in self._sure or leniency.fixed_horizon)
 
     def _is_in_doubt(self, task: str) -> bool:
-        standing, traces = self._curriculum.standings[task], len(self._curriculum.codings[task].traces)
+        standing, traces = self._curriculum.standings[task], len(self._curriculum.task_data[task].traces)
         if standing.best is None:
             return True
         if traces < _LEAST_TRACES_TO_DOUBT or standing.best_rank.size < _LEAST_SIZE_TO_DOUBT:
             return False
         weak = weak_rules(standing, 1 + traces // _TRACES_PER_FEW, self._curriculum.settings.clock)
-        return _shows_a_sign(self._curriculum.codings[task]) or any(weak)
+        return _shows_a_sign(self._curriculum.task_data[task]) or any(weak)
 
     def _try(self, names: Sequence[str], leniency: Leniency) -> None:
         """All in one curriculum, since a task may be small only once its subtasks are."""
         whole = self._curriculum
-        codings = {name: Coding(whole.codings[name].traces, leniency, whole.settings.clock) for name in names}
-        codings = {n: c for n, c in codings.items() if c.sample.could_be_fitted and not c.has_an_untimed_prize}
-        trial = Curriculum(codings, whole.without(names), replace(whole.settings, persist=False))
+        task_data = {name: TaskData(whole.task_data[name].traces, leniency, whole.settings.clock) for name in names}
+        task_data = {n: c for n, c in task_data.items() if c.sample.could_be_fitted and not c.has_an_untimed_prize}
+        trial = Curriculum(task_data, whole.without(names), replace(whole.settings, persist=False))
         try:
             trial.run_briefly()
         finally:  # When the time runs out, what was found until then still helps.
@@ -98,10 +98,10 @@ class Diagnoser:
 
     def _consider(self, name: str, leniency: Leniency, result: FitResult) -> None:
         """The machine has to need the options that it was learned with, and to keep most goals."""
-        task, coding = result.tasks[name], self._curriculum.codings[name]
+        task, data = result.tasks[name], self._curriculum.task_data[name]
         if task.machine is None:
             return
-        given, traces = coding.leniency, coding.traces
+        given, traces = data.leniency, data.traces
         strictly = verify(result.library, traces, default_task=name, **asdict(given))
         leniently = verify(result.library, traces, default_task=name, **asdict(leniency))
         tally = leniently.tasks[name]
@@ -110,7 +110,7 @@ class Diagnoser:
         if leniency.noise > given.noise and not could_be_slips(traces, leniently.mismatches):
             return
         if ignores_rewards := leniency.reward_tolerance != given.reward_tolerance:
-            is_sure = only_the_prize_varies(coding)
+            is_sure = only_the_prize_varies(data)
         elif leniency.fixed_horizon != given.fixed_horizon:
             set_aside = set(task.set_aside)
             early = [mismatch for mismatch in strictly.mismatches if mismatch.origin not in set_aside]
@@ -126,8 +126,8 @@ class Diagnoser:
         self._found[name] = min(self._found.get(name, found), found, key=_value)
 
 
-def _shows_a_sign(coding: Coding) -> bool:
-    return only_the_prize_varies(coding) or (not coding.leniency.fixed_horizon and end_at_random(coding.traces))
+def _shows_a_sign(data: TaskData) -> bool:
+    return only_the_prize_varies(data) or (not data.leniency.fixed_horizon and end_at_random(data.traces))
 
 
 def _value(diagnosis: Diagnosis) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rmlearn.learn.curriculum import Curriculum
-from rmlearn.learn.sample import Sample
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
 from rmlearn.model.traces import Outcome
 
@@ -13,7 +13,7 @@ from rmlearn.model.traces import Outcome
 def about_propositions(curriculum: Curriculum, task: str) -> Iterator[str]:
     if (machine := curriculum.library.machines.get(task)) is None:
         return
-    sample = curriculum.codings[task].sample
+    sample = curriculum.task_data[task].sample
     for name in sorted(frozenset[str]().union(*(edge.guard.propositions for edge in machine.edges))):
         if _marks_the_goal(name, sample):
             finding = f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} is just that"

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rmlearn.analysis.verify import Mismatch
-from rmlearn.learn.coding import Coding
-from rmlearn.learn.rewards.levels import are_alike
+from rmlearn.learn.data.reward_levels import are_alike
+from rmlearn.learn.data.task_data import TaskData
 from rmlearn.model.traces import Label, Outcome, Trace
 
 _STANDARD_ERRORS = 3.5
@@ -47,9 +47,9 @@ def _features(labels: Sequence[Label]) -> frozenset[str | None]:
     return labels[-1] if labels[-1] in labels[:-1] else labels[-1] | {None}
 
 
-def only_the_prize_varies(coding: Coding) -> bool:
+def only_the_prize_varies(data: TaskData) -> bool:
     """As in MiniGrid, which pays less for a later goal."""
-    words, reach = coding.sample.words, coding.sample.reach
+    words, reach = data.sample.words, data.sample.reach
     prizes = {reach[word.rewards[-1]] for word in words if word.rewards and word.outcome is Outcome.GOAL}
     return len(prizes) >= _LEAST_PRIZES and are_alike((level for word in words for level in word.rewards[:-1]), reach)
 

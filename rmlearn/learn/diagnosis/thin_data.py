@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from rmlearn.learn.candidates import calls
-from rmlearn.learn.curriculum import Curriculum
-from rmlearn.learn.effort import Clock, Meter
-from rmlearn.learn.proofs import Scope
-from rmlearn.learn.standing import Standing
-from rmlearn.learn.words import Word, weight
+from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.data.words import Word, weight
+from rmlearn.learn.hypothesis.candidates import calls
+from rmlearn.learn.hypothesis.scopes import Scope
+from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.machines import Rule
 from rmlearn.model.notation import name_text, printable, term_text
 from rmlearn.model.traces import Outcome
@@ -18,14 +18,14 @@ from rmlearn.model.traces import Outcome
 _RULES_NAMED = 3
 
 
-def weak_rules(standing: Standing, few: int, clock: Clock) -> Iterator[tuple[int, list[Word]]]:
+def weak_rules(standing: TaskState, few: int, clock: Clock) -> Iterator[tuple[int, list[Word]]]:
     """Each rule that no more than a few traces need, by index, with the words that would be misjudged without it."""
     if not (best := standing.best):
         return
-    meter = Meter(clock)
-    problem = standing.offer.problem(Scope(False, calls(best))).fitted_by(best, meter)
+    budget = Budget(clock)
+    problem = standing.offer.problem(Scope(False, calls(best))).fitted_by(best, budget)
     for index in range(len(best)):
-        needing = list(islice(problem.misjudged(best[:index] + best[index + 1 :], meter), few + 1))
+        needing = list(islice(problem.misjudged(best[:index] + best[index + 1 :], budget), few + 1))
         if weight(needing) <= few:
             yield index, needing
 
@@ -33,7 +33,7 @@ def weak_rules(standing: Standing, few: int, clock: Clock) -> Iterator[tuple[int
 def about_goals(curriculum: Curriculum, task: str) -> Iterator[str]:
     standing, machine = curriculum.standings[task], curriculum.library.machines.get(task)
     sample = standing.sample
-    if machine is not None and sample.runs_on and len(sample.outcomes) == 1:
+    if machine is not None and sample.may_end_early and len(sample.outcomes) == 1:
         yield f"all traces of {task!r} end alike, so at a fixed horizon nothing shows when. Record incomplete ones too"
     elif sample.outcomes == {Outcome.GOAL} and not sample.reach:
         yield (
@@ -42,18 +42,18 @@ def about_goals(curriculum: Curriculum, task: str) -> Iterator[str]:
         )
     if machine is None or machine.accepting is not None:
         return
-    if goals := sum(trace.outcome is Outcome.GOAL for trace in curriculum.codings[task].traces):
+    if goals := sum(trace.outcome is Outcome.GOAL for trace in curriculum.task_data[task].traces):
         yield f"every trace of {task!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"
-    elif not sample.pays:  # A task that pays its own rewards may well never end.
+    elif not sample.has_own_rewards:  # A task that pays its own rewards may well never end.
         yield f"no trace of {task!r} reached a goal, so it gets no accepting state"
 
 
 def about_rules(curriculum: Curriculum, task: str, clock: Clock) -> Iterator[str]:
-    coding = curriculum.codings[task]
+    data = curriculum.task_data[task]
     weak = [(index, words[0]) for index, words in weak_rules(curriculum.standings[task], 1, clock) if words]
     if not weak:
         return
-    origin = {coding.word(trace): trace.origin for trace in coding.traces}
+    origin = {data.word(trace): trace.origin for trace in data.traces}
     named = [
         f"{_rule_text(curriculum.rules[task][index])} ({printable(str(origin[word]))})"
         for index, word in weak[:_RULES_NAMED]

@@ -1,0 +1,1 @@
+"""Traces as numbered words, and what each demands of a machine."""

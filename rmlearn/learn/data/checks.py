@@ -1,0 +1,115 @@
+"""Sorting traces into tasks, and refusing those that no machine could fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from rmlearn.learn.budget import Clock
+from rmlearn.learn.data.reward_levels import group_of_each_level
+from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.data.words import Word, clashes, fewest_to_set_aside, step_paid_differently
+from rmlearn.model.errors import InputError
+from rmlearn.model.leniency import Leniency, share_for
+from rmlearn.model.notation import printable
+from rmlearn.model.traces import Trace, numbered, quoted
+
+MOST_REWARDS = 40
+
+_NOISE_TO_TRY = 0.1
+_MISSING = "A proposition may be missing from the labels."
+_MEASURED = "If rewards are measured, give --reward-tolerance. With --reward-tolerance inf they are ignored."
+
+
+def by_task(
+    traces: Iterable[Trace], selected: Sequence[str], default_task: str | None, clock: Clock
+) -> dict[str, list[Trace]]:
+    """Each selected task's traces, by default every task's."""
+    groups: dict[str, list[Trace]] = {}
+    for trace in numbered(traces):
+        clock.check()
+        assert trace.origin is not None
+        name = next(name for name in (trace.task, default_task, trace.origin.task) if name is not None)
+        groups.setdefault(name, []).append(trace)
+    if not groups:
+        raise InputError("there are no traces to learn from")
+    for name in selected:
+        if name not in groups:
+            raise InputError(f"no trace belongs to the task {name!r}, only to {', '.join(map(repr, sorted(groups)))}")
+    return {name: groups[name] for name in sorted(selected or groups)}
+
+
+def checked_data(task: str, traces: Sequence[Trace], leniency: Leniency, clock: Clock) -> TaskData:
+    data = TaskData(traces, leniency, clock)
+    sample = data.sample
+    rewards = len(set(group_of_each_level(sample.reach)))
+    if rewards > MOST_REWARDS + sample.max_wrong_traces:
+        raise InputError(
+            f"{traces[0].origin} and the other traces of {task!r} pay {rewards} different rewards. "
+            f"Each needs a rule of its own, and the limit is {MOST_REWARDS}.\n{_MEASURED}"
+        )
+    if data.has_an_untimed_prize:
+        raise InputError(
+            f"{traces[0].origin} and the other traces of {task!r} are paid for their outcome on their last step. "
+            "With --fixed-horizon, that needs one prize, one penalty, and all other steps paid alike.\n"
+            f"If episodes stop when they end, leave that option out. {_MEASURED}"
+        )
+    if not sample.could_be_fitted:
+        raise InputError(_describe_clash(data, *next(clashes(sample.words, sample.reach))))
+    return data
+
+
+def _key_that_tells_clashes_apart(data: TaskData) -> str | None:
+    """An ignored key within whose values no traces clash, other than one that just numbers the episodes."""
+    words = [(dict(trace.ignored_fields), word) for trace in data.traces if (word := data.word(trace))]
+    options = []
+    for key in sorted({key for fields, _ in words for key in fields}):
+        groups: dict[str | None, list[Word]] = {}
+        for fields, word in words:
+            groups.setdefault(fields.get(key), []).append(word)
+        is_an_id = len(groups) > max(2, len(words) / 2) or (len(groups) == len(words) and _is_number(groups))
+        if not is_an_id and not any(any(clashes(group, data.sample.reach)) for group in groups.values()):
+            options.append((len(groups), key))
+    return min(options)[1] if options else None
+
+
+def _is_number(values: Iterable[str | None]) -> bool:
+    return all(value and value.isdigit() for value in values)
+
+
+def _describe_clash(data: TaskData, a: Word, b: Word) -> str:
+    sample = data.sample
+    first, second = (next(t for t in data.traces if data.word(t) == word._replace(copies=1)) for word in (a, b))
+    fewest = sample.already_set_aside + fewest_to_set_aside(sample.words, sample.reach, len(data.traces))
+    # Most wrong traces contradict no other, so where many do contradict, the labels are at fault.
+    could_be_noise = fewest <= max(1, _NOISE_TO_TRY * len(data.traces))
+    share = max(_NOISE_TO_TRY, share_for(fewest, len(data.traces)))
+    noise = f"try --noise {share:g}"
+    count = f" At least {fewest} of the {len(data.traces)} traces cannot be fitted." * (fewest > 1)
+    wrong = f" If some outcomes are just wrong, correct them or {noise}." * could_be_noise
+    if key := _key_that_tells_clashes_apart(data):
+        values = " and ".join(printable(dict(trace.ignored_fields).get(key, "none")) for trace in (first, second))
+        return (
+            f"{first.origin} and {second.origin} contradict each other, but differ in {quoted(key)}, which is not "
+            f"read: {values}.{count}\nIf the task depends on it, make each of its values a task of its own, or name "
+            "the propositions by their part in the task."
+        )
+    if a.letters == b.letters and a.outcome is not b.outcome:
+        first, second = sorted((first, second), key=lambda trace: trace.origin or ())
+        return (
+            f"{first.origin} and {second.origin} are the same trace with different outcomes "
+            f"({first.outcome}, {second.outcome}).{count}\n{_MISSING}{wrong}"
+        )
+    if (step := step_paid_differently(a, b, sample.reach)) is not None:
+        first, second = sorted((first, second), key=lambda trace: trace.origin or ())
+        assert first.rewards and second.rewards
+        return (
+            f"{first.origin} and {second.origin} have the same labels up to step {step + 1}, but are paid "
+            f"{first.rewards[step]:.9g} and {second.rewards[step]:.9g} for it.{count}\n"
+            f"{_MISSING} {_MEASURED}{f' If a few are just wrong, {noise}.' * (share == _NOISE_TO_TRY)}"
+        )
+    runs_on = " If episodes were logged past their end, use --fixed-horizon." * (not data.leniency.fixed_horizon)
+    return (
+        f"{first.origin} ends as a {first.outcome} {'by' if a.may_end_early else 'at'} step {len(a.letters)}, "
+        f"but {second.origin} starts with the same steps and goes on, to be {second.outcome}.{count}\n"
+        f"{_MISSING} So may the last event, if a step holds what was true before its action.{runs_on}{wrong}"
+    )

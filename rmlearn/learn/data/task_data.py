@@ -1,0 +1,92 @@
+"""From one task's traces to its sample: numbering the labels and the rewards, and working out what each demands."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from rmlearn.learn.budget import Clock
+from rmlearn.learn.data.reward_levels import Levels, Span, commonest
+from rmlearn.learn.data.sample import Sample, letters_for
+from rmlearn.learn.data.words import Removed, Word, as_letters, in_order, weight
+from rmlearn.model.leniency import Leniency
+from rmlearn.model.reward_logging import RewardLogging, pays_goal_only, reward_logging, step_of_the_goal
+from rmlearn.model.traces import Label, Outcome, Trace
+
+
+class TaskData:
+    def __init__(self, traces: Sequence[Trace], leniency: Leniency, clock: Clock) -> None:
+        self.traces, self.leniency = traces, leniency
+        labels: set[Label] = {frozenset()}
+        for trace in self._in_time(clock):
+            labels.update(trace.labels)
+        self._letter = letters_for(labels)
+        allowance, logging = leniency.allowance(len(traces)), reward_logging(traces, leniency)
+        self.has_own_rewards = logging is not RewardLogging.GOAL_ONLY
+        """Whether the machine needs rewards of its own."""
+        self.pays_late = logging is RewardLogging.AT_THE_HORIZON
+        rewards = chain.from_iterable(trace.rewards or () for trace in self._in_time(clock))
+        self.levels = Levels.of(rewards if self.has_own_rewards else (), leniency)
+        self._tariff: dict[Outcome, Span] | None = None
+        """The one step cost, prize and penalty, where the outcomes imply the rewards."""
+        words = in_order(filter(None, map(self.word, self._in_time(clock))))
+        if self.has_own_rewards:
+            tariff = self._commonest_tariff(words)
+            # No other machine that is searched pays late, so there the traces that differ can only be set aside.
+            if weight(word for word in words if not self._obeys(word, tariff)) <= allowance * self.pays_late:
+                self._tariff = tariff
+                words = in_order(filter(None, map(self._without_implied_rewards, words)))
+        reach = self.levels.reach if self._tariff is None else ()
+        self.sample = Sample(
+            tuple(self._letter), words, reach, self.has_own_rewards, allowance, len(traces) - weight(words)
+        )
+
+    @property
+    def has_an_untimed_prize(self) -> bool:
+        """One paid at the horizon, among rewards that vary. No machine that is searched would pay it."""
+        return self.pays_late and self._tariff is None
+
+    def word(self, trace: Trace) -> Word | None:
+        """With one copy. None if its rewards and its outcome contradict each other."""
+        letters = as_letters(map(self._letter.__getitem__, trace.labels), len(self._letter))
+        may_end_early = self.leniency.fixed_horizon and trace.outcome is not Outcome.INCOMPLETE
+        word = Word(letters, trace.outcome, (), may_end_early)
+        if trace.repeats_removed or trace.empty_steps_removed:
+            word = word._replace(removed=Removed(trace.repeats_removed + 2 * trace.empty_steps_removed))
+        if not trace.rewards:
+            return word
+        if self.has_own_rewards:
+            levels = tuple(map(self.levels.of_reward.__getitem__, trace.rewards))
+            return self._without_implied_rewards(word._replace(rewards=levels))
+        if not pays_goal_only(trace, trace.outcome, self.leniency):
+            return None
+        end = step_of_the_goal(trace, self.leniency)
+        return word if end is None else word._replace(letters=letters[:end], may_end_early=False)
+
+    def _without_implied_rewards(self, word: Word) -> Word | None:
+        if self._tariff is None:
+            return word
+        return word._replace(rewards=()) if self._obeys(word, self._tariff) else None
+
+    def _commonest_tariff(self, words: Iterable[Word]) -> dict[Outcome, Span]:
+        votes: dict[Outcome, Counter[Span]] = {}
+        for word in words:
+            for outcome, span in self._asked_by(word):
+                votes.setdefault(outcome, Counter())[span] += word.copies
+        return {outcome: commonest(spans, self.levels.reach) for outcome, spans in votes.items()}
+
+    def _obeys(self, word: Word, tariff: dict[Outcome, Span]) -> bool:
+        return all(tariff[kind][0] <= low and high <= tariff[kind][1] for kind, (low, high) in self._asked_by(word))
+
+    def _asked_by(self, word: Word) -> Iterator[tuple[Outcome, Span]]:
+        """The levels of the steps that go on, and of the last. Any step of a word that runs on may be either."""
+        is_unknown = word.may_end_early and not self.pays_late
+        for outcome, levels in ((Outcome.INCOMPLETE, word.rewards[:-1]), (word.outcome, word.rewards[-1:])):
+            if levels := word.rewards if is_unknown else levels:
+                yield outcome, (min(levels), max(levels))
+
+    def _in_time(self, clock: Clock) -> Iterator[Trace]:
+        for trace in self.traces:
+            clock.check()
+            yield trace

@@ -1,0 +1,1 @@
+"""Everything that proves a lower bound: SAT, and merging with backtracking."""

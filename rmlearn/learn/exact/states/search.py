@@ -1,0 +1,107 @@
+"""Exact search for the fewest states: allow one more at a time until a machine fits.
+
+Two complete methods take turns on each rung, and either one settles it. Merging is far faster where words are dense,
+as in the benchmarks of DFA learning. SAT is where they are long and sparse, as episodes are, and it can make calls.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from rmlearn.learn.budget import SECOND, Budget
+from rmlearn.learn.exact.solver import TooLarge
+from rmlearn.learn.exact.states.clique import clique
+from rmlearn.learn.exact.states.merging import Merging
+from rmlearn.learn.exact.states.shares import Share
+from rmlearn.learn.exact.states.solving import Solving
+from rmlearn.learn.hypothesis.candidates import Candidate, size
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.trimming import trimmed
+
+_TURN = SECOND // 10
+_FAVOUR = 6
+"""The method that settled the last rung gets this many times the work of the other."""
+_WORK_FOR_SHORTER_RULES = SECOND // 10
+
+
+class StatesSearch:
+    """`lower_bound` is always proved: no machine of the problem with fewer states fits, final ones included."""
+
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self.problem, self.budget = problem, budget
+        self.lower_bound = 1
+        self._methods: list[Merging | Solving] = []
+        """The favoured one first."""
+        self._states = 0
+        """Those of the current rung, less the final ones that every machine needs."""
+        self._lead = 0
+        """How far the favoured method has run ahead of its share."""
+        self._share: Share | None = None
+
+    def climb(self, limit: float) -> Candidate | None:
+        """Find a fitting candidate with fewer states than the limit, or else raise the lower bound."""
+        before, finals = self.lower_bound, len(self.problem.needed_finals)
+        if before < limit and not self._methods:
+            self.lower_bound = max(before, finals + self._prepare())
+        if before >= limit or self.lower_bound > before:
+            return None
+        if self._states != self.lower_bound - finals:
+            self._states, self._lead = self.lower_bound - finals, 0
+            for method in self._methods:
+                method.allow(self._states)
+        if (candidate := self._take_turns()) is None:
+            self.lower_bound += 1
+            return None
+        return self._shortened(candidate)
+
+    def detach(self) -> None:
+        """Drop the solver, which cannot be pickled. It is built anew from the counterexamples when it is needed."""
+        self._share = None
+        for method in self._methods:
+            if isinstance(method, Solving):
+                method.detach()
+
+    def _prepare(self) -> int:
+        """Returns how many inner states are plainly needed."""
+        self.budget.check()
+        solving = Solving(self.problem, self.budget)
+        sample = self.problem.sample
+        # The tree knows only outcomes at last steps, and a prefix that ends within a call needs no state of its own.
+        if self.problem.callees or sample.reach or sample.may_end_early or sample.has_removed_steps:
+            self._methods = [solving]
+            return 1
+        merging = Merging(self.problem, self.budget)
+        members = clique(merging.tree, self.budget)
+        self._methods = [merging, solving]
+        return len(members)
+
+    def _take_turns(self) -> Candidate | None:
+        self._share = share = self._share or Share(self.budget)
+        while True:
+            self.budget.check()
+            method, before = self._methods[-1 if self._lead > 0 else 0], share.spent
+            try:
+                with share.allowing(min(self.budget.left, _TURN)):
+                    candidate = method.find(share)
+                    self._methods.sort(key=lambda other: other is not method)
+                    return candidate
+            except TooLarge:
+                self.detach()
+                if len(self._methods) == 1:
+                    raise
+                self._methods.remove(method)
+            self._lead += (share.spent - before) * (1 if method is self._methods[0] else -_FAVOUR)
+
+    def _shortened(self, candidate: Candidate) -> Candidate:
+        """This may overdraw the budget by a little, so that a machine in hand is never put down."""
+        found, share = [candidate], Share(self.budget)
+        if isinstance(self._methods[0], Merging):
+            # Merging gives each letter whichever move has the most evidence, even where staying would do.
+            with suppress(TooLarge), share.allowing(_WORK_FOR_SHORTER_RULES):
+                solving = Solving(self.problem, share)
+                solving.allow(self._states)
+                found += filter(None, [solving.guess(share)])
+        for index, rules in enumerate(found):
+            with share.allowing(_WORK_FOR_SHORTER_RULES):
+                found[index] = trimmed(rules, self.problem, share)
+        return min(found, key=size)

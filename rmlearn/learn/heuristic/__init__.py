@@ -1,0 +1,1 @@
+"""Everything that only proposes a machine. No proof rests on it."""

@@ -1,0 +1,1 @@
+"""Local search by simulated annealing, compiled with Numba."""

@@ -1,0 +1,102 @@
+"""A guess at the few propositions that matter among many. Every idle one multiplies the solver's choices."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from statistics import fmean
+
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import EMPTY, Letters
+from rmlearn.learn.hypothesis.candidates import Candidate
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.model.traces import Outcome
+
+_MANY_PROPOSITIONS = 16
+_LONG_WORD = 1000
+_DEVIATIONS = 4
+_WORDS_TO_COUNT_IN = 400
+_STEPS_TO_COUNT_IN = 40_000
+
+
+class Narrowed:
+    """A problem with its labels cut down to some propositions. What fits it fits the whole, but bounds do not carry."""
+
+    def __init__(self, whole: Problem, sample: Sample) -> None:
+        callees = tuple(callee.over(sample.alphabet) for callee in whole.callees)
+        self.problem = Problem.of(sample, callees, whole.ignores_empty_steps)
+        self._bits = [1 << whole.sample.propositions.index(name) for name in sample.propositions]
+
+    def lifted(self, candidate: Candidate) -> Candidate:
+        """In the numbering of the whole problem."""
+
+        def lift(mask: int) -> int:
+            return sum(bit for index, bit in enumerate(self._bits) if mask >> index & 1)
+
+        return tuple(rule._replace(present=lift(rule.present), absent=lift(rule.absent)) for rule in candidate)
+
+
+def narrowed(problem: Problem) -> Narrowed | None:
+    """None unless most propositions look irrelevant, and the traces do not contradict each other without them."""
+    sample = problem.sample
+    of_callees = frozenset[str]().union(*(callee.propositions for callee in problem.callees))
+    if (steps := fmean([len(word.letters) for word in sample.words] or [0])) > _LONG_WORD:
+        relevant = of_callees.union(_rare(sample, steps))
+    elif len(sample.propositions) >= _MANY_PROPOSITIONS:
+        relevant = of_callees.union(_overrepresented(sample))
+        if len(relevant) > len(sample.propositions) / 2:
+            return None
+    else:
+        return None
+    if (projected := sample.projected(relevant)) is None:
+        return None
+    if problem.ignores_empty_steps and not problem.callees and projected.without_empty_steps is None:
+        return None
+    return Narrowed(problem, projected)
+
+
+def _rare(sample: Sample, steps: float) -> Iterator[str]:
+    """An episode that takes so many steps is not waiting for something that happens all the time."""
+    shares: dict[str, float] = defaultdict(float)
+    for label, share in zip(sample.alphabet, sample.frequencies, strict=True):
+        for name in label:
+            shares[name] += share
+    return (name for name, share in shares.items() if share * steps < _LONG_WORD / 10)
+
+
+def _overrepresented(sample: Sample) -> Iterator[str]:
+    """Those that the last steps, or the whole, of goals or dead ends hold far more often than chance would have it."""
+    alphabet = sample.alphabet
+    background = _within_budget(
+        word.letters for word in sample.words[:: -(len(sample.words) // _WORDS_TO_COUNT_IN + 1)]
+    )
+    steps = sum(map(len, background))
+    holds = Counter(name for letter in chain(*background) for name in alphabet[letter])
+    changes = (pair for letters in background for pair in pairwise((EMPTY, *letters)))
+    begins = Counter(name for before, letter in changes for name in alphabet[letter] - alphabet[before])
+    for outcome in (Outcome.GOAL, Outcome.DEAD_END):
+        words = _within_budget(word.letters for word in sample.words if word.outcome is outcome)
+        at_the_end = Counter(name for letters in words for name in alphabet[letters[-1]])
+        anywhere = Counter(name for letters in words for name in set().union(*map(alphabet.__getitem__, set(letters))))
+        for name in anywhere:
+            share, rate = holds[name] / steps, begins[name] / steps
+            by_chance = [1 - (1 - share) * (1 - rate) ** (len(letters) - 1) for letters in words]
+            if _is_surprising(at_the_end[name], [share] * len(words)) or _is_surprising(anywhere[name], by_chance):
+                yield name
+
+
+def _within_budget(words: Iterable[Letters]) -> list[Letters]:
+    chosen: list[Letters] = []
+    steps = 0
+    for letters in words:
+        if len(chosen) == _WORDS_TO_COUNT_IN or steps > _STEPS_TO_COUNT_IN:
+            break
+        chosen.append(letters)
+        steps += len(letters)
+    return chosen
+
+
+def _is_surprising(count: int, chances: Sequence[float]) -> bool:
+    return count - math.fsum(chances) > _DEVIATIONS * math.sqrt(1 + math.fsum(p * (1 - p) for p in chances))

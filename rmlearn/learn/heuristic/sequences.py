@@ -1,0 +1,103 @@
+"""A quick guess for tasks that are one thing after another, however long. SAT gives out at about ten of them.
+
+The search runs backwards, because a goal falls exactly on the last step. It tracks, for each word that reaches the
+goal, the positions from which the stages chosen so far end just there. A wrong stage soon leaves some word with none.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+from functools import cache, reduce
+from operator import or_
+
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import Letters
+from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, Candidate, NumberedRule, size
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.unfolding import GOAL
+from rmlearn.model.traces import Outcome
+
+_GUIDING_WORDS = 64
+
+Positions = tuple[frozenset[int], ...]
+
+
+def find_sequence(problem: Problem, budget: Budget) -> Candidate | None:
+    """A fitting chain whose stages each wait for one proposition or make one call, the cheapest tried first."""
+    sample = problem.sample
+    # Wrong goals crowd among the short ones.
+    words = sample.goals[:: len(sample.goals) // _GUIDING_WORDS + 1 if sample.max_wrong_traces else 1][:_GUIDING_WORDS]
+    may_fail = int(len(words) * sample.doubtful_goals / max(1, len(sample.goals)))
+    stages = [NumberedRule(0, 0, 0, callee.name, ACCEPT) for callee in problem.callees]
+    stages += [NumberedRule(0, 1 << bit, 0, None, ACCEPT) for bit in range(len(problem.sample.propositions))]
+    fatal = tuple(_fatal_rules(problem.sample)) if Outcome.DEAD_END in problem.sample.outcomes else ()
+
+    @cache
+    def origins(stage: NumberedRule, word: int) -> dict[int, list[int]]:
+        budget.charge(len(words[word]) * 8)
+        return _origins(problem, stage, words[word])
+
+    def before(stage: NumberedRule, positions: Positions) -> Positions | None:
+        earlier, failures = [], 0
+        for word, ends in enumerate(positions):
+            budget.charge(20 + 3 * len(ends))
+            earlier.append(frozenset(start for end in ends for start in origins(stage, word).get(end, ())))
+            if (failures := failures + (not earlier[-1])) > may_fail:
+                return None
+        return tuple(earlier)
+
+    open_chains: list[tuple[int, Candidate, Positions]] = [(0, (), tuple(frozenset([len(word)]) for word in words))]
+    seen: set[Positions] = set()
+    while words and open_chains:
+        budget.check()
+        _, chain, positions = heapq.heappop(open_chains)
+        if sum(0 not in starts for starts in positions) <= may_fail:
+            for candidate in dict.fromkeys([_linked(chain), fatal + _linked(chain)]):
+                if problem.tolerates(candidate, budget):
+                    return candidate
+        if positions not in seen:
+            seen.add(positions)
+            for stage in stages:
+                if earlier := before(stage, positions):
+                    heapq.heappush(open_chains, (size((stage, *chain)), (stage, *chain), earlier))
+    return None
+
+
+def _origins(problem: Problem, stage: NumberedRule, letters: Letters) -> dict[int, list[int]]:
+    """For each position, the positions from which the stage, waiting for its turn, is done on reaching it."""
+    if stage.call is None:
+        begins = [stage.holds(problem.sample.masks[letter]) for letter in letters]
+        ends = {index: index + 1 for index in range(len(letters))}
+    else:
+        callee = problem.callee[stage.call]
+        begins = [callee.starts_on[letter] for letter in letters]
+        ends = {start: end for starts, end, how in callee.runs(letters) if how is GOAL for start in starts}
+    origins: dict[int, list[int]] = {}
+    waiting_since = 0
+    for index, does_begin in enumerate(begins):
+        if does_begin:
+            if index in ends:
+                origins.setdefault(ends[index], []).extend(range(waiting_since, index + 1))
+            waiting_since = index + 1
+    return origins
+
+
+def _linked(chain: Candidate) -> Candidate:
+    last = len(chain) - 1
+    return tuple(stage._replace(source=n, target=ACCEPT if n == last else n + 1) for n, stage in enumerate(chain))
+
+
+def _fatal_rules(sample: Sample) -> Iterator[NumberedRule]:
+    """Rules for the propositions that occur nowhere but in the last step of dead ends."""
+    survived: set[int] = set()
+    for word in sample.words:
+        if not word.may_end_early:
+            survived.update(
+                word.letters[:-1] if word.outcome is Outcome.DEAD_END or sample.max_wrong_traces else word.letters
+            )
+    harmless = reduce(or_, (sample.masks[letter] for letter in survived), 0)
+    for bit in range(len(sample.propositions)):
+        if not harmless >> bit & 1:
+            yield NumberedRule(EVERYWHERE, 1 << bit, 0, None, REJECT)

@@ -1,0 +1,116 @@
+"""SAT on a few states of a large machine, with the rest frozen: to shrink one that fits, or to mend a near miss."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+
+from rmlearn.learn.budget import SECOND, Budget
+from rmlearn.learn.exact.actions import Action, Actions
+from rmlearn.learn.exact.pruning import prune_window
+from rmlearn.learn.exact.runs import Runs
+from rmlearn.learn.exact.slots import Slots, Window
+from rmlearn.learn.exact.solver import Solver, TooLarge
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate, inner_states, renumbered, size
+from rmlearn.learn.hypothesis.objectives import Objective
+from rmlearn.learn.hypothesis.problem import Problem
+
+_LARGEST_WINDOW = 8
+"""In size. A single state is tried however large it is."""
+_ROOM_FOR_A_REPAIR = 4
+_WORK_PER_WINDOW = SECOND // 5
+
+
+def shrunk(problem: Problem, candidate: Candidate, objective: Objective, budget: Budget, seed: int) -> Candidate:
+    """The best that windows make of a fitting candidate before the budget runs out."""
+    tried: set[Candidate] = set()
+    while budget.left > 0:
+        windows = [states for states in _windows(candidate) if _rules_of(candidate, states) not in tried]
+        if not windows:
+            break
+        states = random.Random(seed + len(tried)).choice(windows)
+        tried.add(inside := _rules_of(candidate, states))
+        for smaller in _rewrites(problem, candidate, states, size(inside) - 1, budget):
+            candidate = min(candidate, smaller, key=lambda each: objective.rank(each, problem, budget))
+    return candidate
+
+
+def repaired(problem: Problem, candidate: Candidate, budget: Budget) -> Candidate | None:
+    """A fitting candidate that differs in one window and at most one new state, if one is found in time."""
+    words = problem.counterexamples(candidate, budget)
+    if not words:
+        return candidate if problem.completes_its_calls(candidate, budget) else None
+    suspects = list(dict.fromkeys(state for word in words for state in problem.states_visited(candidate, word)[::-1]))
+    new = inner_states(candidate)
+    windows = [{state} for state in suspects] + [states for states in _windows(candidate) if len(states) > 1]
+    for states in windows:
+        if budget.left > 0 and not states.isdisjoint(suspects):
+            room = size(_rules_of(candidate, states)) + _ROOM_FOR_A_REPAIR
+            if mended := list(_rewrites(problem, candidate, states | {new}, room, budget)):
+                return mended[-1]
+    return None
+
+
+def _rules_of(candidate: Candidate, states: set[int]) -> Candidate:
+    return tuple(rule for rule in candidate if rule.source in states)
+
+
+def _windows(candidate: Candidate) -> list[set[int]]:
+    """For each state with rules: it and, breadth first, as many of the states after it as there is room for."""
+    windows = []
+    for first in sorted({rule.source for rule in candidate} - {EVERYWHERE}):
+        states = [first]
+        for state in states:
+            for rule in _rules_of(candidate, {state}):
+                is_new = rule.target >= 0 and rule.target not in states
+                if is_new and size(_rules_of(candidate, {*states, rule.target})) <= _LARGEST_WINDOW:
+                    states.append(rule.target)
+        windows.append(set(states))
+    return windows
+
+
+def _rewrites(
+    problem: Problem, candidate: Candidate, states: set[int], room: int, whole: Budget
+) -> Iterator[Candidate]:
+    """Ever smaller fitting candidates in which these states have new rules, of at most size `room` in all."""
+    frozen = tuple(rule for rule in candidate if rule.source not in states)
+    budget = Budget(whole.clock)
+    window = Window(states, max(inner_states(candidate), max(states) + 1))
+    with suppress(TooLarge), budget.allowing(min(whole.left, _WORK_PER_WINDOW)):
+        yield from _solve(problem, frozen, window, room, budget)
+    whole.charge(budget.spent + 1)
+
+
+def _solve(problem: Problem, frozen: Candidate, window: Window, room: int, budget: Budget) -> Iterator[Candidate]:
+    solver = Solver(budget)
+    slots = Slots(solver, problem, max(room, 1), window)
+    prune_window(slots)
+    free = Actions(slots)
+    columns: dict[int, list[Action]] = {}
+
+    def actions_on(letter: int) -> list[Action]:
+        if letter not in columns:
+            columns[letter] = [action(state, letter) for state in slots.states]
+        return columns[letter]
+
+    def action(state: int, letter: int) -> Action:
+        rule = problem.first_rule(frozen, state, letter)
+        if rule is None and state in window.sources:
+            return free.of(state, letter)
+        target = state if rule is None or rule.target == STAY else rule.target
+        call: dict[str | None, int] = {rule.call: solver.true} if rule and rule.call is not None else {}
+        return Action({target: solver.true}, call, {rule: solver.true})
+
+    runs = Runs(solver, problem, slots.states, actions_on, numbers_states=False)
+    while room >= 0 and (model := solver.solve([-slots.larger_than[room]])):
+        inside = slots.read(model)
+        candidate = tuple(sorted(frozen + inside, key=lambda rule: rule.source))
+        words = problem.counterexamples(candidate, budget)
+        if not words and problem.completes_its_calls(candidate, budget):
+            yield renumbered(candidate)
+            room = size(inside) - 1
+        elif not words:
+            slots.exclude(model)
+        for word in words:
+            runs.add(word)

@@ -1,0 +1,64 @@
+"""Rule lists over one sample's numbering."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rmlearn.model.traces import Outcome
+
+EVERYWHERE = -1
+"""As a source. States count from 0, the initial one."""
+STAY, ACCEPT, REJECT = -1, -2, -3
+"""As targets."""
+FINAL_STATE = {Outcome.GOAL: ACCEPT, Outcome.DEAD_END: REJECT}
+
+
+class NumberedRule(NamedTuple):
+    """One rule. `present` and `absent` have a bit per proposition."""
+
+    source: int
+    present: int
+    absent: int
+    call: str | None
+    target: int
+
+    def holds(self, mask: int) -> bool:
+        return mask & self.present == self.present and not mask & self.absent
+
+
+Candidate = tuple[NumberedRule, ...]
+"""Sorted by source, and within a source by priority."""
+
+
+def size(candidate: Candidate) -> int:
+    return sum(1 + (rule.present | rule.absent).bit_count() for rule in candidate)
+
+
+def calls(candidate: Candidate) -> frozenset[str]:
+    return frozenset(rule.call for rule in candidate if rule.call is not None)
+
+
+def renumbered(candidate: Candidate) -> Candidate:
+    """The same machine with its states numbered breadth first, and without the rules of states that none enters."""
+    order = [0]
+    ordered = [rule for rule in candidate if rule.source == EVERYWHERE]
+    order += dict.fromkeys(rule.target for rule in ordered if rule.target > 0)
+    for state in order:
+        own = [rule for rule in candidate if rule.source == state]
+        order += dict.fromkeys(rule.target for rule in own if rule.target > 0 and rule.target not in order)
+        ordered += own
+    number = {state: index for index, state in enumerate(order)}
+    return tuple(
+        rule._replace(source=number.get(rule.source, rule.source), target=number.get(rule.target, rule.target))
+        for rule in ordered
+    )
+
+
+def state_count(candidate: Candidate) -> int:
+    """All states, final ones included."""
+    return len({0} | {state for rule in candidate for state in (rule.source, rule.target)} - {EVERYWHERE, STAY})
+
+
+def inner_states(candidate: Candidate) -> int:
+    """One more than the highest number of a state."""
+    return 1 + max([0, *(max(rule.source, rule.target) for rule in candidate)])

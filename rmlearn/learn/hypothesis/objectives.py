@@ -1,0 +1,72 @@
+"""The two meanings of "minimal", and what a trace that is set aside adds to each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import weight
+from rmlearn.learn.exact.noisy_search import Encodings, NoisySearch, machines_of_size, machines_with_states
+from rmlearn.learn.exact.size_search import SizeSearch
+from rmlearn.learn.exact.states.search import StatesSearch
+from rmlearn.learn.hypothesis.candidates import Candidate, size, state_count
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.model.machines import ObjectiveName
+from rmlearn.model.traces import Outcome
+
+
+class Rank(NamedTuple):
+    """Lower is better. Where values tie, keeping traces wins, and then smaller guards."""
+
+    value: float
+    """Infinite if more traces are misjudged than may be set aside, or if it has a call that none completes."""
+    errors: int
+    size: int
+
+
+NO_MACHINE = Rank(math.inf, 0, 0)
+"""Still better than a machine that misjudges too many."""
+
+
+class Objective(NamedTuple):
+    name: ObjectiveName
+    measure: Callable[[Candidate], int]
+    price: int
+    """Of a trace that is set aside: that of the least part that could have explained it."""
+    least_measure: Callable[[Sample], int]
+    exact_ladder: Callable[[Problem, Budget], SizeSearch | StatesSearch]
+    encodings: Encodings
+
+    def floor(self, sample: Sample) -> int:
+        """What any machine needs, whatever it calls."""
+        return self.least_measure(sample) + self.price * sample.forced_errors
+
+    def ladder(self, problem: Problem, budget: Budget) -> SizeSearch | StatesSearch | NoisySearch:
+        if problem.sample.max_wrong_traces:
+            return NoisySearch(problem, budget, self.price, self.encodings)
+        return self.exact_ladder(problem, budget)
+
+    def rank(self, candidate: Candidate, problem: Problem, budget: Budget) -> Rank:
+        """Where nothing may be set aside, the candidate is taken to fit."""
+        errors = problem.errors(candidate, budget) if problem.sample.max_wrong_traces else 0
+        is_valid = errors <= problem.sample.max_wrong_traces and problem.completes_its_calls(candidate, budget)
+        return Rank(self.measure(candidate) + self.price * errors if is_valid else math.inf, errors, size(candidate))
+
+
+def _has_a_rule(sample: Sample) -> int:
+    """Or else it sets aside all that ends, which then costs more."""
+    ended = weight(word for word in sample.words if word.outcome is not Outcome.INCOMPLETE)
+    return int(sample.already_set_aside + ended > sample.forced_errors)
+
+
+def _has_a_start_and_a_goal(sample: Sample) -> int:
+    """A dead end may come from a callee, and then needs no state."""
+    return 1 + (Outcome.GOAL in sample.needed_outcomes)
+
+
+SIZE = Objective("size", size, 2, _has_a_rule, SizeSearch, machines_of_size)
+STATES = Objective("states", state_count, 1, _has_a_start_and_a_goal, StatesSearch, machines_with_states)
+OBJECTIVES = {objective.name: objective for objective in (SIZE, STATES)}

@@ -1,0 +1,106 @@
+"""Machines over one sample's letters, unfolded on demand so that running a word is a chain of look-ups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import reduce
+from operator import getitem
+from typing import Generic, TypeVar
+
+from rmlearn.learn.data.words import Word
+from rmlearn.model import running
+from rmlearn.model.library import Library
+from rmlearn.model.traces import Label, Outcome
+
+
+class Node(dict[int, "Node"]):
+    """A state, as a map from each letter to the next state. `successor` is asked once per letter."""
+
+    __slots__ = ("successor",)
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
+    __ne__ = object.__ne__
+
+    def __init__(self, successor: Callable[[int], Node]) -> None:
+        self.successor = successor
+
+    def __missing__(self, letter: int) -> Node:
+        node = self[letter] = self.successor(letter)
+        return node
+
+    def after(self, letters: Sequence[int]) -> Node:
+        return reduce(getitem, letters, self)
+
+
+_PAST_GOAL: Node = Node(lambda _: _PAST_GOAL)
+_PAST_DEAD_END: Node = Node(lambda _: _PAST_DEAD_END)
+GOAL = Node(lambda _: _PAST_GOAL)
+DEAD_END = Node(lambda _: _PAST_DEAD_END)
+OUTCOME_AT = {GOAL: Outcome.GOAL, DEAD_END: Outcome.DEAD_END, _PAST_GOAL: None, _PAST_DEAD_END: None}
+"""None if the machine ended before the word's last letter."""
+OUTCOME_BY = OUTCOME_AT | {_PAST_GOAL: Outcome.GOAL, _PAST_DEAD_END: Outcome.DEAD_END}
+"""For words that run on."""
+
+
+def first_move_on_a_removed_step(node: Node, word: Word, steps: int = 0) -> int | None:
+    """After how many of the word's steps such a step would move a machine that is at `node` after the first few."""
+    while node not in OUTCOME_AT:
+        if any(node[letter] is not node for letter in word.removed_after(steps)):
+            return steps
+        if steps == len(word.letters):
+            break
+        node, steps = node[word.letters[steps]], steps + 1
+    return None
+
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Unfolding(dict[Key, Node], Generic[Key]):
+    """One node per key, for whatever identifies the states of a machine."""
+
+    def __init__(self, successor: Callable[[Key, int], Node]) -> None:
+        self.successor = successor
+
+    def __missing__(self, key: Key) -> Node:
+        node = self[key] = Node(lambda letter: self.successor(key, letter))
+        return node
+
+
+class Callee:
+    """A finished machine that the task at hand may call."""
+
+    def __init__(self, library: Library, name: str, alphabet: Sequence[Label]) -> None:
+        def successor(stack: running.Stack, letter: int) -> Node:
+            move = running.step(library, stack, alphabet[letter])
+            if move.outcome is Outcome.INCOMPLETE:
+                return nodes[move.stack]
+            return GOAL if move.outcome is Outcome.GOAL else DEAD_END
+
+        nodes = Unfolding(successor)
+        self.name, self._library, self._alphabet = name, library, alphabet
+        self.initial = nodes[running.start(library, name)]
+        self.starts_on = [library.starts[name].holds(label) for label in alphabet]
+        edges = [edge for below in library.below([name]) for edge in library.machines[below].edges]
+        self.ignores_empty_steps = not any(library.trigger(edge).holds(frozenset()) for edge in edges)
+        self.propositions = library.tested_by([name])
+
+    def __reduce__(self) -> tuple[type[Callee], tuple[Library, str, Sequence[Label]]]:
+        return Callee, (self._library.select(self.name), self.name, self._alphabet)
+
+    def over(self, alphabet: Sequence[Label]) -> Callee:
+        return Callee(self._library, self.name, alphabet)
+
+    def runs(self, letters: Sequence[int]) -> Iterator[tuple[list[int], int, Node]]:
+        """The calls that end within a word: the indices at which they start, the index after their end, and how."""
+        running_since: dict[Node, list[int]] = {}
+        for index, letter in enumerate(letters):
+            moved = {self.initial[letter]: [index]} if self.starts_on[letter] else {}
+            for node, starts in running_since.items():
+                if (others := moved.setdefault(node[letter], starts)) is not starts:
+                    starts += others
+                    moved[node[letter]] = starts
+            for end in (GOAL, DEAD_END):
+                if end in moved:
+                    yield moved.pop(end), index + 1, end
+            running_since = moved

@@ -1,1 +1,0 @@
-"""Learning when some traces may be set aside."""

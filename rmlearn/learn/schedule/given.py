@@ -1,0 +1,108 @@
+"""Machines that the user brings along, made ready to stand beside the tasks being learned."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
+
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.hypothesis.disassembly import rules_of
+from rmlearn.model.errors import InputError, InputWarning
+from rmlearn.model.flattening import flatten
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Machine, Rule
+
+
+class Given(NamedTuple):
+    library: Library
+    """The machines to keep."""
+    callable: frozenset[str] | None
+    """Those of them that may be called. None forbids all calls, between tasks too."""
+    earlier: Mapping[str, tuple[Rule, ...]]
+    """For some tasks, the rules of a machine to start from."""
+    start: Library = Library({})
+    """Those machines, under the names of their tasks, with what they call."""
+
+
+def prepare(library: Library | None, start: Library | None, samples: Mapping[str, Sample], flat: bool) -> Given:
+    """The machines of `start` that are not for one of the tasks join those of `library`."""
+    names = {} if start is None else _earlier_names(start, samples)
+    start = start or Library({})
+    if flat:
+        own = Library({task: flatten(start, name).machines[name] for task, name in names.items()})
+    else:
+        own = Library({**start.machines, **{task: start.machines[name] for task, name in names.items()}})
+    earlier = {task: rules_of(own.machines[task], own.starts) for task in names}
+    if flat:
+        return Given(Library({}), None, earlier, own)
+    kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()})
+    if library is not None:
+        _warn_of_useless(library, others, samples)
+    return Given(kept, frozenset(name for name in others if not kept.machines[name].has_own_rewards), earlier, own)
+
+
+def _earlier_names(start: Library, tasks: Collection[str]) -> dict[str, str]:
+    """A lone task with no machine of its name, as when a file was renamed, starts from the root."""
+    if names := {task: task for task in tasks if task in start.machines}:
+        return names
+    if len(tasks) == 1 and start.default_task is not None:
+        return dict.fromkeys(tasks, start.default_task)
+    raise InputError(f"the machines to start from ({start.names}) are for none of the tasks in the traces")
+
+
+def _pooled(library: Library, start: Library, tasks: Collection[str]) -> Library:
+    for name in start.machines.keys() & library.machines.keys() - set(tasks):
+        if start.machines[name].edges != library.machines[name].edges:
+            raise InputError(
+                f"the library and the machines to start from disagree about {name!r}: give only one of them"
+            )
+    return Library({**start.machines, **library.machines}, None, start.propositions + library.propositions)
+
+
+def _without(library: Library, relearned: Collection[str]) -> tuple[Library, list[str]]:
+    """An old machine of a task that is learned anew stays, under another name, only if a kept machine calls it."""
+    others = [name for name in library.machines if name not in relearned]
+    names = {name: name for name in others}
+    for name in library.below(others):
+        if name in relearned:
+            names[name] = free_name(name, {*library.machines, *relearned})
+    kept = {new: with_callees_renamed(library.machines[old], names) for old, new in names.items()}
+    return Library(kept, None, library.propositions), others
+
+
+def free_name(task: str, taken: Collection[str]) -> str:
+    """For a task's old machine."""
+    spellings = (f"{task} (library{f' {n}' if n > 1 else ''})" for n in count(1))
+    return next(name for name in spellings if name not in taken)
+
+
+def _warn_of_useless(library: Library, names: Collection[str], samples: Mapping[str, Sample]) -> None:
+    seen = {name.casefold().strip(): name for sample in samples.values() for name in sample.propositions}
+    exact = {name for sample in samples.values() for name in sample.propositions}
+    for name in (name for name in library.machines if name in names):
+        machine = library.machines[name]
+        unseen = sorted(set().union(*(edge.guard.propositions for edge in machine.edges)) - exact)
+        if machine.has_own_rewards:
+            problem = "has rewards of its own, so it cannot be called. Without them it pays 1 at the goal"
+        elif machine.accepting is None:
+            problem = "has no accepting state, so a call to it would never return"
+        elif near := [(tested, seen[key]) for tested in unseen if (key := tested.casefold().strip()) in seen]:
+            problem = f"tests {near[0][0]!r}, which the traces spell {near[0][1]!r}"
+        else:
+            continue
+        warnings.warn(f"the library's machine {name!r} {problem}", InputWarning, 4)
+
+
+def with_callees_renamed(machine: Machine, names: dict[str, str]) -> Machine:
+    def new(call: str | None) -> str | None:
+        return None if call is None else names.get(call, call)
+
+    fit = machine.fit and replace(
+        machine.fit,
+        callable=tuple(sorted(names[name] for name in machine.fit.callable if name in names)),
+        rules=tuple(replace(rule, call=new(rule.call)) for rule in machine.fit.rules),
+    )
+    return replace(machine, edges=tuple(replace(edge, call=new(edge.call)) for edge in machine.edges), fit=fit)

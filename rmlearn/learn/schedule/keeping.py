@@ -1,0 +1,53 @@
+"""The machines to start from that still fit, but that the search had no time to take up."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+
+from rmlearn.analysis.verify import Judge
+from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.hypothesis.candidates import calls
+from rmlearn.learn.hypothesis.disassembly import as_candidate
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.unfolding import Callee
+from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.schedule.given import free_name, with_callees_renamed
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Fit, Machine
+
+
+def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) -> None:
+    """Add them to `machines`, each with the very callees that it had, so that a run never loses what it was given."""
+    start, tasks = curriculum.given.start, curriculum.task_data
+
+    def with_its_callees(machine: Machine) -> Machine:
+        return with_callees_renamed(machine, {callee: name_now(callee) for callee in machine.callees})
+
+    @cache
+    def name_now(callee: str) -> str:
+        old = with_its_callees(start.machines[callee])
+        if callee in machines and replace(machines[callee], fit=None) == replace(old, fit=None):
+            return callee
+        machines[name := free_name(callee, machines.keys() | tasks.keys())] = old
+        return name
+
+    for task in start.starts:
+        if task in tasks and task not in machines and (fit := _fit_today(curriculum, start, task)):
+            machines[task] = with_its_callees(replace(start.machines[task], fit=fit))
+
+
+def _fit_today(curriculum: Curriculum, start: Library, task: str) -> Fit | None:
+    data, objective, rules = curriculum.task_data[task], curriculum.settings.objective, curriculum.given.earlier[task]
+    machine, sample = start.machines[task], data.sample
+    errors = sum(map(bool, map(Judge(start, task, data.leniency, data.traces).mismatch, data.traces)))
+    if errors > sample.max_wrong_traces:
+        return None
+    candidate = as_candidate(rules, sample)
+    problem = Problem(sample, tuple(Callee(start, name, sample.alphabet) for name in calls(candidate)), False)
+    if calls(candidate) != set(machine.callees) or not problem.completes_its_calls(candidate, Budget(Clock())):
+        return None
+    measure = sum(rule.size for rule in rules) if objective.name == "size" else len(machine.states)
+    bound = sample.bound_for_any_rewards(objective.floor(sample), objective.price)
+    value = measure + objective.price * errors
+    return Fit(objective.name, value, bound, "all", machine.callees, rules, errors, data.leniency)

@@ -1,0 +1,188 @@
+"""No bound is above a machine that `verify` accepts, whatever the options and whichever solver proves it."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from itertools import groupby, product
+
+import pytest
+from brute_force import CALLEE, LABELS, replay, rule_lists
+from support import completed_calls, library, mislabelled, record, write_traces
+
+import rmlearn
+from rmlearn import Edge, Guard, InputError, Library, Machine, Trace
+from rmlearn.analysis.verify import Judge
+from rmlearn.learn import induction
+from rmlearn.learn.hypothesis.scopes import LowerBounds
+from rmlearn.model.leniency import Leniency
+
+pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
+
+BUDGET, AMOUNTS = 4, (0, 1, 5)
+REWARDS = ["none", "goal only", "goal at the horizon", "own", "own at the horizon"]
+CALLEES = library(c=CALLEE)
+IN_PROCESS = ThreadPoolExecutor(1)
+"""Spares each small fit the start of a worker."""
+
+
+def spelled(rules, rewards=None):
+    """The rules as a library, with an edge for each state and label. The last of the rewards is the idle one."""
+    names, edges = {"goal": "accept", "dead-end": "reject"}, []
+    inner = 1 + max([0, *(target for *_, target in rules if isinstance(target, int))])
+    for state, label in product(range(inner), LABELS):
+        for index, (source, guard, call, target) in enumerate(rules):
+            if source in (-1, state) and all((p in label) == v for p, v in guard.items()) and (label or not call):
+                to = names.get(target) or f"u{state if target == 'stay' else target}"
+                when = Guard.of({name: name in label for name in "ab"})
+                edges.append(Edge(f"u{state}", to, when, "c" if call else None, rewards and rewards[index]))
+                break
+    finals = [name if any(edge.target == name for edge in edges) else None for name in names.values()]
+    states = (*(f"u{state}" for state in range(inner)), *filter(None, finals))
+    machine = Machine(states, "u0", *finals, tuple(edges), rewards[-1] if rewards else 0)
+    return Library({**(CALLEES.machines if machine.callees else {}), "task": machine}, "task")
+
+
+def size(rules):
+    return sum(1 + len(guard) for _, guard, _, _ in rules)
+
+
+@cache
+def rivals(calls):
+    return [(rules, spelled(rules)) for rules in rule_lists(BUDGET - calls, calls, False)]
+
+
+def hopeful(rules, rival, traces, leniency, most_errors):
+    """The rival with each choice of rewards, less, for speed, those that plainly misjudge too many traces."""
+    if not traces[0].rewards:
+        return [rival]
+    runs = [(replay(rules, trace.labels), trace) for trace in traces]
+    asked = [
+        {(-1 if payer is None else payer, reward) for payer, reward in zip(payers[:-1], trace.rewards, strict=False)}
+        for (payers, outcome), trace in runs
+        if outcome == trace.outcome
+    ]
+    if (spare := most_errors - len(traces) + len(asked)) < 0 or len(rules) > 2:
+        return []
+    choices = product(AMOUNTS, repeat=len(rules) + 1)
+    paying = (
+        r
+        for r in choices
+        if sum(any(abs(r[p] - paid) > leniency.margin(9) for p, paid in each) for each in asked) <= spare
+    )
+    return [rival, *(spelled(rules, rewards) for rewards in paying)]
+
+
+def logged(rng, rewards, fixed_horizon, calls):
+    rules, truth = rng.choice(rivals(calls))
+    if rewards.startswith("own"):
+        truth = spelled(rules, rng.choices(AMOUNTS, k=len(rules) + 1))
+    traces = record(truth, LABELS, count=rng.choice([6, 12]), length=5, seed=rng.random(), paid=rewards != "none")
+    idle = truth.machines["task"].idle_reward
+    for trace in traces:
+        tail = rng.choices(LABELS, k=rng.randrange(3) * (fixed_horizon and trace.outcome != "incomplete"))
+        paid = trace.rewards and [*trace.rewards, *[idle] * len(tail)]
+        if paid and tail and rewards.endswith("horizon") and rng.random() < 0.9:
+            paid[len(trace.labels) - 1], paid[-1] = idle, trace.rewards[-1]
+        yield Trace([*trace.labels, *tail], trace.outcome, "task", paid)
+
+
+def compressed(trace):
+    labels = [label for label, _ in groupby(trace.labels) if label] or [LABELS[1]]
+    return replace(trace, labels=labels, repeats_removed=True, empty_steps_removed=True)
+
+
+def kept_by(rival, traces, leniency):
+    judge = Judge(rival, "task", leniency, traces)
+    return [trace for trace in traces if not judge.mismatch(trace)]
+
+
+def check_bound(traces, leniency, minimize, calls):
+    """Whether there was a proof to check."""
+    options = vars(leniency) | {"minimize": minimize, "library": CALLEES if calls else None}
+    with suppress(InputError):
+        result = rmlearn.fit(traces, **options, diagnose=False, executor=IN_PROCESS, jobs=1, time_limit=1)
+        task, price = result.tasks["task"], 2 if minimize == "size" else 1
+        fit, allowance = task.machine and task.machine.fit, leniency.allowance(len(traces))
+        assert not fit or rmlearn.verify(result.library, traces).ok
+        for rules, rival in rivals(bool(fit and fit.callable)):
+            measure = size(rules) if minimize == "size" else len(rival.machines["task"].states)
+            in_class = task.machine_class == "all" or all(call or any(g.values()) for _, g, call, _ in rules)
+            if measure >= task.lower_bound or not in_class:
+                continue
+            most_errors = min(allowance, (task.lower_bound - measure - 1) // price)
+            for each in hopeful(rules, rival, traces, leniency, most_errors):
+                if len(traces) - len(kept := kept_by(each, traces, leniency)) <= most_errors:
+                    calling = {(e.source, e.call, e.target) for e in each.machines["task"].edges if e.call}
+                    assert calling - completed_calls(each, "task", kept), (rules, traces)
+        return bool(fit and fit.proved)
+    return False
+
+
+def proofs_checked(seeds, rewards, noise, fixed_horizon, tolerance, minimize, calls=False, compress=False):
+    proofs = 0
+    for seed in seeds:
+        rng = random.Random(f"{seed} {rewards} {noise} {fixed_horizon} {tolerance} {minimize}")
+        traces = mislabelled(list(logged(rng, rewards, fixed_horizon, calls)), [0] * bool(noise), seed)
+        traces = list(map(compressed, traces)) if compress else traces
+        proofs += check_bound(traces, Leniency(noise, fixed_horizon, tolerance), minimize, calls)
+    return proofs
+
+
+@pytest.fixture(params=["minisat", "cadical"])
+def seeds(request, monkeypatch):
+    if request.param == "cadical":
+        monkeypatch.setattr(induction, "_WORK_BEFORE_CADICAL", -1)
+    return [request.param]
+
+
+@pytest.mark.parametrize("minimize", ["size", "states"])
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_with_every_kind_of_reward_horizon_and_tolerance(seeds, noise, minimize):
+    cases = list(product(REWARDS, [False, True], [0, 0.6]))
+    proofs = sum(proofs_checked(seeds, kind, noise, horizon, off, minimize) for kind, horizon, off in cases)
+    assert proofs >= len(cases) / 3
+
+
+@pytest.mark.parametrize("minimize", ["size", "states"])
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_with_calls_and_removed_steps(seeds, noise, minimize):
+    cases = list(product([False, True], repeat=3))
+    assert sum(proofs_checked(seeds, "none", noise, horizon, 0, minimize, *rest) for horizon, *rest in cases) >= 2
+
+
+def paid(text, outcome, rewards):
+    return Trace(list(text), outcome, "task", rewards)
+
+
+def test_a_reward_that_shows_when_the_goal_came_binds_verify_too():
+    traces = [
+        paid("abc", "goal", [0, 1, 0]),
+        paid("bacbc", "goal", [0, 0, 0, 1, 0]),
+        paid("bcb", "incomplete", [0] * 3),
+    ]
+    hasty = Machine(("u0", "accept"), "u0", "accept", None, (Edge("u0", "accept", Guard.of({"a": True}), reward=0),))
+    assert not rmlearn.verify(Library({"task": hasty}), traces, fixed_horizon=True).ok
+    fit = rmlearn.fit(traces, fixed_horizon=True).library.machines["task"].fit
+    assert (fit.value, fit.proved) == (4, True)
+
+
+def test_a_bound_above_the_machine_is_a_bug_and_no_proof(monkeypatch):
+    monkeypatch.setattr(LowerBounds, "strongest", lambda _, scope: (scope, 9))
+    with pytest.raises(rmlearn.InternalError, match="lower bound for 'task' is 9, but a machine of 2 fits"):
+        rmlearn.fit([Trace(["b", "a"], "goal"), Trace(["a"], "goal")])
+
+
+def test_the_file_records_what_fitting_meant(cli, tmp_path):
+    traces = [paid("ba", "goal", [0, 0.9]), paid("ab", "goal", [0, 7]), paid("bb", "incomplete", [0, 0])] * 5
+    runs = write_traces(tmp_path / "runs.jsonl", [*traces, paid("b", "goal", [1])])
+    assert (
+        cli("fit", runs, "--fixed-horizon", "--noise", 0.1, "--reward-tolerance", "inf", "-o", "m.json").exit_code == 0
+    )
+    assert rmlearn.load("m.json").machines["task"].leniency == Leniency(0.1, True, float("inf"))
+    assert cli("verify", "m.json", runs).exit_code == 0
+    assert "which the noise allows" in cli("explain", "m.json", runs).stdout
+    assert "misjudges" not in cli("suggest", "m.json", runs).stderr
+    for otherwise in (["--noise", 0], ["--no-fixed-horizon"], ["--reward-tolerance", 0]):
+        assert cli("verify", "m.json", runs, *otherwise).exit_code == 1
