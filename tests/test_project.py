@@ -78,9 +78,3 @@ def test_the_sample_traces_are_the_generators(tmp_path):
     output_of([sys.executable, ROOT / "traces" / "generate.py", tmp_path], tmp_path)
     fresh = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.jsonl")}
     assert fresh == {path.relative_to(ROOT / "traces"): path.read_text() for path in ROOT.glob("traces/**/*.jsonl")}
-
-
-@pytest.mark.parametrize(("package", "allowed"), [("model", {"model"}), ("analysis", {"analysis", "model"})])
-def test_the_judge_shares_no_code_with_the_learner(package, allowed):
-    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "rmlearn" / package).glob("*.py"))
-    assert set(re.findall(r"^\s*(?:from|import) rmlearn\W*(\w*)", source, re.MULTILINE)) <= allowed

@@ -1,4 +1,7 @@
-"""Budgets. Work is counted, not timed, so that equal input gives equal output however busy the computer is."""
+"""Budgets. Work is counted, not timed, so a search does the same steps however busy the computer is.
+
+A constant named `_WORK_PER_...`, here or elsewhere, is no choice: it is the measured cost of a step, in these units.
+"""
 
 from __future__ import annotations
 
@@ -58,19 +61,19 @@ class Budget:
 
     @contextmanager
     def allowing(self, work: float) -> Iterator[None]:
-        """Run the block, and leave it quietly once it has used that much more work."""
-        self._limit = self.spent + work
+        """Run the block, and leave it quietly once it has used that much work, or all that an outer one allows."""
+        outer, self._limit = self._limit, min(self._limit, self.spent + work)
         try:
             with suppress(OutOfWork):
                 yield
         finally:
-            self._limit = math.inf
+            self._limit = outer
 
     @property
     def left(self) -> float:
         return self._limit - self.spent
 
-    def charge(self, work: int) -> None:
+    def charge(self, work: int, /) -> None:
         self.spent += work
         self.clock.check()
 

@@ -10,7 +10,8 @@ from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 
-from rmlearn.learn.budget import SECOND, Clock, Stopped
+from rmlearn.learn import options
+from rmlearn.learn.budget import Clock, Stopped
 from rmlearn.learn.data.checks import by_task, checked_data
 from rmlearn.learn.diagnosis import giveaways, thin_data
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning, in_words
@@ -29,8 +30,6 @@ from rmlearn.model.machines import ObjectiveName
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.traces import Trace, numbered
 
-LONGEST_RUN_WITHOUT_A_LIMIT = 60
-_SLACK_FOR_ALL_TASKS = 2 * SECOND
 _SECONDS_BETWEEN_REPORTS = 0.1
 _SECONDS_FOR_WARNINGS = 0.3
 _CLOSING_PER_SECOND_OF_READING = 0.5
@@ -78,7 +77,7 @@ def fit(
     """
     _check_options(flat, library, start, minimize, holdout, time_limit, jobs)
     leniency = Leniency(noise, fixed_horizon, reward_tolerance)
-    clock = Clock(LONGEST_RUN_WITHOUT_A_LIMIT if time_limit is None else time_limit)
+    clock = Clock(options.LONGEST_RUN if time_limit is None else time_limit)
     reading, started = ReadingOptions.given(ignore), time.monotonic()
     try:
         groups = by_task(
@@ -88,9 +87,9 @@ def fit(
         # Verifying and writing come after the search, and take a share of the time that reading did.
         clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - _SECONDS_OF_GRACE)
         samples = {name: data.sample for name, data in task_data.items()}
-        slack = _SLACK_FOR_ALL_TASKS / len(groups)
+        spare_work = options.SPARE_WORK / len(groups)
         settings = Settings(
-            OBJECTIVES[minimize], clock, seed, time_limit is not None, slack, Workers(jobs, executor, clock)
+            OBJECTIVES[minimize], clock, seed, time_limit is not None, spare_work, Workers(jobs, executor, clock)
         )
         curriculum = Curriculum(task_data, prepare(library, start, samples, flat), settings)
         trial = Holdout(curriculum, holdout) if holdout else None
@@ -139,23 +138,23 @@ class _Run:
             if self.holdout is not None:
                 with suppress(Stopped):
                     self.holdout.curriculum.run()
-            self.curriculum.run(self.diagnoser.before_a_round if self.diagnoser else None)
+            self.curriculum.run(self.diagnoser.before_a_round if self.diagnoser else lambda: None)
             has_ended = True
             if self.diagnoser is not None:
                 self.diagnoser.examine()
         return has_ended
 
     def _doubts(self, name: str, task: TaskResult) -> Iterator[InputWarning]:
-        curriculum, standing = self.curriculum, self.curriculum.standings[name]
+        curriculum, state = self.curriculum, self.curriculum.tasks[name]
         yield from map(InputWarning, thin_data.about_goals(curriculum, name))
         yield from map(InputWarning, giveaways.about_propositions(curriculum, name))
         if task.diagnosis is not None:
-            yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, curriculum.task_data[name].leniency))
+            yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, curriculum.tasks[name].data.leniency))
         elif self.diagnoser is not None:
             with suppress(Stopped):
                 clock = curriculum.settings.clock.extended(_SECONDS_FOR_WARNINGS)
                 yield from map(InputWarning, thin_data.about_rules(curriculum, name, clock))
-        if standing.value is not None and standing.limit < standing.value:
+        if state.value is not None and state.limit < state.value:
             reason = "but tasks that call it would then misjudge their traces, or its guards are too long to write"
             yield InputWarning(f"a smaller machine fits the traces of {name!r}, {reason}")
 

@@ -23,16 +23,17 @@ class Holdout:
         settings = replace(whole.settings, clock=clock, workers=whole.settings.workers.on(clock))
         self._held_out: dict[str, list[Trace]] = {}
         task_data = {}
-        for name, data in whole.task_data.items():
+        for name, state in whole.tasks.items():
+            data = state.data
             kept, self._held_out[name] = _split(data.traces, share, random.Random(f"{settings.seed} {name}"))
             task_data[name] = TaskData(kept, data.leniency, whole.settings.clock)
         # Machines to start from may have seen the traces that are held out.
         self.curriculum = Curriculum(task_data, whole.given._replace(earlier={}, start=Library({})), settings)
 
     def tallies(self) -> Mapping[str, Tally]:
-        library, task_data = self.curriculum.library, self.curriculum.task_data
+        library, tasks = self.curriculum.hierarchy.library, self.curriculum.tasks
         return {
-            name: verify(library, traces, default_task=name, **asdict(task_data[name].leniency)).tasks[name]
+            name: verify(library, traces, default_task=name, **asdict(tasks[name].data.leniency)).tasks[name]
             for name, traces in self._held_out.items()
             if traces and name in library.machines
         }

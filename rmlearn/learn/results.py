@@ -66,13 +66,13 @@ class Interrupted(KeyboardInterrupt):
 
 
 def verified_result(curriculum: Curriculum) -> FitResult:
-    machines, standings, objective = curriculum.machines(), curriculum.standings, curriculum.settings.objective
+    machines, tasks, objective = curriculum.hierarchy.machines(), curriculum.tasks, curriculum.settings.objective
     keep_earlier_machines(curriculum, machines)
     checked = Library(machines)
-    solved = [name for name in checked.starts if name in standings]
+    solved = [name for name in checked.starts if name in tasks]
     results = {}
     for name in solved:
-        data, fit = curriculum.task_data[name], machines[name].fit
+        data, fit = curriculum.tasks[name].data, machines[name].fit
         assert fit is not None
         mismatches = verify(checked, data.traces, default_task=name, **asdict(data.leniency)).mismatches
         if len(mismatches) > fit.set_aside:
@@ -86,11 +86,11 @@ def verified_result(curriculum: Curriculum) -> FitResult:
         results[name] = TaskResult(
             machines[name], fit.lower_bound, fit.machine_class, len(data.traces), set_aside=set_aside
         )
-    for name, standing in standings.items():
+    for name, state in tasks.items():
         if name not in results:
-            traces, machine_class = len(curriculum.task_data[name].traces), standing.main_scope.machine_class
-            lower_bound = standing.sample.bound_for_any_rewards(standing.lower_bound, objective.price)
-            results[name] = TaskResult(None, lower_bound, machine_class, traces, standing.memorised)
-    propositions = set(curriculum.given.library.propositions).union(*(standings[n].sample.propositions for n in solved))
+            traces, machine_class = len(curriculum.tasks[name].data.traces), state.main_scope.machine_class
+            lower_bound = state.sample.bound_for_any_rewards(state.lower_bound, objective.price)
+            results[name] = TaskResult(None, lower_bound, machine_class, traces, state.memorised)
+    propositions = set(curriculum.given.library.propositions).union(*(tasks[n].sample.propositions for n in solved))
     library = Library(machines, on_top(solved, machines), tuple(propositions))
     return FitResult(library, results, objective.name)

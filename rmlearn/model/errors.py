@@ -2,7 +2,14 @@
 
 
 class InputError(ValueError):
-    """Traces, a machine or an option that cannot be used. The message says where and why."""
+    """Traces, a machine or an option that cannot be used. The message says where and why.
+
+    Any `advice` names options of the command, so a caller that has other options can show the `cause` alone.
+    """
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause} {advice.strip()}" if advice.strip() else cause)
+        self.cause, self.advice = cause, advice.strip()
 
 
 class InputWarning(UserWarning):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from rmlearn.learn.budget import Clock
-from rmlearn.learn.data.reward_levels import group_of_each_level
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.data.words import Word, clashes, fewest_to_set_aside, step_paid_differently
 from rmlearn.model.errors import InputError
@@ -14,8 +13,10 @@ from rmlearn.model.notation import printable
 from rmlearn.model.traces import Trace, numbered, quoted
 
 MOST_REWARDS = 40
+"""A task that pays more different amounts than this has rewards that are measured, or depend on the time."""
 
 _NOISE_TO_TRY = 0.1
+"""Most wrong traces contradict no other, so where a larger share do contradict, the labels are at fault."""
 _MISSING = "A proposition may be missing from the labels."
 _MEASURED = "If rewards are measured, give --reward-tolerance. With --reward-tolerance inf they are ignored."
 
@@ -41,20 +42,21 @@ def by_task(
 def checked_data(task: str, traces: Sequence[Trace], leniency: Leniency, clock: Clock) -> TaskData:
     data = TaskData(traces, leniency, clock)
     sample = data.sample
-    rewards = len(set(group_of_each_level(sample.reach)))
+    rewards = len(set(sample.levels.group_of_each()))
     if rewards > MOST_REWARDS + sample.max_wrong_traces:
         raise InputError(
             f"{traces[0].origin} and the other traces of {task!r} pay {rewards} different rewards. "
-            f"Each needs a rule of its own, and the limit is {MOST_REWARDS}.\n{_MEASURED}"
+            f"Each needs a rule of its own, and the limit is {MOST_REWARDS}.",
+            _MEASURED,
         )
     if data.has_an_untimed_prize:
         raise InputError(
             f"{traces[0].origin} and the other traces of {task!r} are paid for their outcome on their last step. "
-            "With --fixed-horizon, that needs one prize, one penalty, and all other steps paid alike.\n"
-            f"If episodes stop when they end, leave that option out. {_MEASURED}"
+            "With --fixed-horizon, that needs one prize, one penalty, and all other steps paid alike.",
+            f"If episodes stop when they end, leave that option out. {_MEASURED}",
         )
     if not sample.could_be_fitted:
-        raise InputError(_describe_clash(data, *next(clashes(sample.words, sample.reach))))
+        raise _contradiction(data, *next(clashes(sample.words, sample.levels)))
     return data
 
 
@@ -67,7 +69,7 @@ def _key_that_tells_clashes_apart(data: TaskData) -> str | None:
         for fields, word in words:
             groups.setdefault(fields.get(key), []).append(word)
         is_an_id = len(groups) > max(2, len(words) / 2) or (len(groups) == len(words) and _is_number(groups))
-        if not is_an_id and not any(any(clashes(group, data.sample.reach)) for group in groups.values()):
+        if not is_an_id and not any(any(clashes(group, data.sample.levels)) for group in groups.values()):
             options.append((len(groups), key))
     return min(options)[1] if options else None
 
@@ -76,40 +78,35 @@ def _is_number(values: Iterable[str | None]) -> bool:
     return all(value and value.isdigit() for value in values)
 
 
-def _describe_clash(data: TaskData, a: Word, b: Word) -> str:
-    sample = data.sample
-    first, second = (next(t for t in data.traces if data.word(t) == word._replace(copies=1)) for word in (a, b))
-    fewest = sample.already_set_aside + fewest_to_set_aside(sample.words, sample.reach, len(data.traces))
-    # Most wrong traces contradict no other, so where many do contradict, the labels are at fault.
-    could_be_noise = fewest <= max(1, _NOISE_TO_TRY * len(data.traces))
-    share = max(_NOISE_TO_TRY, share_for(fewest, len(data.traces)))
-    noise = f"try --noise {share:g}"
-    count = f" At least {fewest} of the {len(data.traces)} traces cannot be fitted." * (fewest > 1)
-    wrong = f" If some outcomes are just wrong, correct them or {noise}." * could_be_noise
+def _contradiction(data: TaskData, a: Word, b: Word) -> InputError:
+    sample, traces = data.sample, data.traces
+    first, second = (next(t for t in traces if data.word(t) == word._replace(copies=1)) for word in (a, b))
+    fewest = sample.already_set_aside + fewest_to_set_aside(sample.words, sample.levels, len(traces))
+    count = f" At least {fewest} of the {len(traces)} traces cannot be fitted." * (fewest > 1)
+    share = max(_NOISE_TO_TRY, share_for(fewest, len(traces)))
+    noise = f" If some outcomes are just wrong, correct them or try --noise {share:g}."
+    noise *= fewest <= max(1, _NOISE_TO_TRY * len(traces))
+    x, y = sorted((first, second), key=lambda trace: trace.origin or ())
+    both = f"{x.origin} and {y.origin}"
     if key := _key_that_tells_clashes_apart(data):
-        values = " and ".join(printable(dict(trace.ignored_fields).get(key, "none")) for trace in (first, second))
-        return (
-            f"{first.origin} and {second.origin} contradict each other, but differ in {quoted(key)}, which is not "
-            f"read: {values}.{count}\nIf the task depends on it, make each of its values a task of its own, or name "
-            "the propositions by their part in the task."
+        values = " and ".join(printable(dict(trace.ignored_fields).get(key, "none")) for trace in (x, y))
+        return InputError(
+            f"{both} contradict each other, but differ in {quoted(key)}, which is not read: {values}.{count}\n"
+            "If the task depends on it, make each of its values a task of its own, or name the propositions by "
+            "their part in the task."
         )
     if a.letters == b.letters and a.outcome is not b.outcome:
-        first, second = sorted((first, second), key=lambda trace: trace.origin or ())
-        return (
-            f"{first.origin} and {second.origin} are the same trace with different outcomes "
-            f"({first.outcome}, {second.outcome}).{count}\n{_MISSING}{wrong}"
+        outcomes = f"({x.outcome}, {y.outcome})"
+        return InputError(f"{both} are the same trace with different outcomes {outcomes}.{count}\n{_MISSING}", noise)
+    if (step := step_paid_differently(a, b, sample.levels)) is not None and x.rewards and y.rewards:
+        return InputError(
+            f"{both} have the same labels up to step {step + 1}, but are paid "
+            f"{x.rewards[step]:.9g} and {y.rewards[step]:.9g} for it.{count}\n{_MISSING}",
+            _MEASURED + noise.replace("some outcomes", "a few"),
         )
-    if (step := step_paid_differently(a, b, sample.reach)) is not None:
-        first, second = sorted((first, second), key=lambda trace: trace.origin or ())
-        assert first.rewards and second.rewards
-        return (
-            f"{first.origin} and {second.origin} have the same labels up to step {step + 1}, but are paid "
-            f"{first.rewards[step]:.9g} and {second.rewards[step]:.9g} for it.{count}\n"
-            f"{_MISSING} {_MEASURED}{f' If a few are just wrong, {noise}.' * (share == _NOISE_TO_TRY)}"
-        )
-    runs_on = " If episodes were logged past their end, use --fixed-horizon." * (not data.leniency.fixed_horizon)
-    return (
+    return InputError(
         f"{first.origin} ends as a {first.outcome} {'by' if a.may_end_early else 'at'} step {len(a.letters)}, "
         f"but {second.origin} starts with the same steps and goes on, to be {second.outcome}.{count}\n"
-        f"{_MISSING} So may the last event, if a step holds what was true before its action.{runs_on}{wrong}"
+        f"{_MISSING} So may the last event, if a step holds what was true before its action.",
+        "If episodes were logged past their end, use --fixed-horizon." * (not data.leniency.fixed_horizon) + noise,
     )

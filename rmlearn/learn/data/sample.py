@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
 from rmlearn.analysis.witnesses import plainness
-from rmlearn.learn.data.reward_levels import Reach, are_alike
+from rmlearn.learn.data.reward_levels import RewardLevels
 from rmlearn.learn.data.words import EMPTY, Letters, Word, fewest_to_set_aside, in_order, translated, weight
 from rmlearn.model.traces import Label, Outcome
 
@@ -23,8 +23,7 @@ class Sample:
 
     alphabet: tuple[Label, ...]
     words: tuple[Word, ...]
-    reach: Reach = ()
-    """Of the words' rewards. Empty if they have none."""
+    levels: RewardLevels = field(default_factory=RewardLevels)
     has_own_rewards: bool = False
     """The machine has rewards of its own, so it can neither call nor be called."""
     max_wrong_traces: int = 0
@@ -47,7 +46,7 @@ class Sample:
         )
 
     def __reduce__(self) -> tuple[type[Sample], tuple[Any, ...]]:
-        return Sample, tuple(getattr(self, field.name) for field in fields(self))
+        return Sample, tuple(getattr(self, each.name) for each in fields(self))
 
     @cached_property
     def propositions(self) -> tuple[str, ...]:
@@ -103,8 +102,13 @@ class Sample:
         return any(word.removed for word in self.words)
 
     @property
+    def demands_only_endings(self) -> bool:
+        """Whether each word says no more, and no less, than that it has its outcome on its last letter."""
+        return not (self.levels or self.may_end_early or self.has_removed_steps)
+
+    @property
     def needs_no_rule(self) -> bool:
-        return not self.has_endings and not self.reach
+        return not self.has_endings and not self.levels
 
     @cached_property
     def goals(self) -> tuple[Letters, ...]:
@@ -128,7 +132,7 @@ class Sample:
         return [counts[letter] / max(1, counts.total()) for letter in range(len(self.alphabet))]
 
     def bound_for_any_rewards(self, bound: int, price: int) -> int:
-        """The search passes over machines with rewards of their own, which might fit the traces that are lost."""
+        """The search passes over machines that pay otherwise, which might fit the traces that are already set aside."""
         return (
             max(0, min(bound, price * (self.max_wrong_traces + 1)) - price * self.already_set_aside)
             if self.already_set_aside
@@ -139,7 +143,7 @@ class Sample:
     def forced_errors(self) -> int:
         """So many traces at least have to be set aside. Counted only until that is more than are allowed."""
         return self.already_set_aside + fewest_to_set_aside(
-            self.words, self.reach, self.max_wrong_traces - self.already_set_aside
+            self.words, self.levels, self.max_wrong_traces - self.already_set_aside
         )
 
     @property
@@ -154,13 +158,13 @@ class Sample:
             return None
         words = in_order(word.without_empty_steps() for word in self.words if not lost or word not in lost)
         sample = replace(self, words=words, already_set_aside=self.already_set_aside + weight(lost))
-        return sample if (sample._with_empty_steps_paid_apart if self.reach else sample).could_be_fitted else None
+        return sample if (sample._with_empty_steps_paid_apart if self.levels else sample).could_be_fitted else None
 
     def _needs_an_empty_step(self, word: Word) -> bool:
         if word.may_end_early:
             return not any(word.letters)
         ends_on_one = word.outcome is not Outcome.INCOMPLETE and word.letters[-1] == EMPTY
-        return ends_on_one or not are_alike(word.levels_of_empty_steps, self.reach)
+        return ends_on_one or not self.levels.are_alike(word.levels_of_empty_steps)
 
     @property
     def _with_empty_steps_paid_apart(self) -> Sample:

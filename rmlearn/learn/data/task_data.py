@@ -1,4 +1,4 @@
-"""From one task's traces to its sample: numbering the labels and the rewards, and working out what each demands."""
+"""The one place that decides what each trace demands: its outcome, when it may end, and what it must be paid."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from rmlearn.learn.budget import Clock
-from rmlearn.learn.data.reward_levels import Levels, Span, commonest
+from rmlearn.learn.data.reward_levels import RewardLevels, Span, number_rewards
 from rmlearn.learn.data.sample import Sample, letters_for
 from rmlearn.learn.data.words import Removed, Word, as_letters, in_order, weight
 from rmlearn.model.leniency import Leniency
@@ -16,30 +16,32 @@ from rmlearn.model.traces import Label, Outcome, Trace
 
 
 class TaskData:
+    """One task's raw traces, and the `sample` of words that stands for them in every search."""
+
     def __init__(self, traces: Sequence[Trace], leniency: Leniency, clock: Clock) -> None:
         self.traces, self.leniency = traces, leniency
         labels: set[Label] = {frozenset()}
         for trace in self._in_time(clock):
             labels.update(trace.labels)
         self._letter = letters_for(labels)
-        allowance, logging = leniency.allowance(len(traces)), reward_logging(traces, leniency)
+        max_wrong_traces, logging = leniency.allowance(len(traces)), reward_logging(traces, leniency)
         self.has_own_rewards = logging is not RewardLogging.GOAL_ONLY
         """Whether the machine needs rewards of its own."""
         self.pays_late = logging is RewardLogging.AT_THE_HORIZON
         rewards = chain.from_iterable(trace.rewards or () for trace in self._in_time(clock))
-        self.levels = Levels.of(rewards if self.has_own_rewards else (), leniency)
+        self._level, self._levels = number_rewards(rewards if self.has_own_rewards else (), leniency)
         self._tariff: dict[Outcome, Span] | None = None
         """The one step cost, prize and penalty, where the outcomes imply the rewards."""
         words = in_order(filter(None, map(self.word, self._in_time(clock))))
         if self.has_own_rewards:
             tariff = self._commonest_tariff(words)
             # No other machine that is searched pays late, so there the traces that differ can only be set aside.
-            if weight(word for word in words if not self._obeys(word, tariff)) <= allowance * self.pays_late:
+            if weight(word for word in words if not self._obeys(word, tariff)) <= max_wrong_traces * self.pays_late:
                 self._tariff = tariff
                 words = in_order(filter(None, map(self._without_implied_rewards, words)))
-        reach = self.levels.reach if self._tariff is None else ()
+        levels = self._levels if self._tariff is None else RewardLevels()
         self.sample = Sample(
-            tuple(self._letter), words, reach, self.has_own_rewards, allowance, len(traces) - weight(words)
+            tuple(self._letter), words, levels, self.has_own_rewards, max_wrong_traces, len(traces) - weight(words)
         )
 
     @property
@@ -57,7 +59,7 @@ class TaskData:
         if not trace.rewards:
             return word
         if self.has_own_rewards:
-            levels = tuple(map(self.levels.of_reward.__getitem__, trace.rewards))
+            levels = tuple(map(self._level.__getitem__, trace.rewards))
             return self._without_implied_rewards(word._replace(rewards=levels))
         if not pays_goal_only(trace, trace.outcome, self.leniency):
             return None
@@ -74,13 +76,13 @@ class TaskData:
         for word in words:
             for outcome, span in self._asked_by(word):
                 votes.setdefault(outcome, Counter())[span] += word.copies
-        return {outcome: commonest(spans, self.levels.reach) for outcome, spans in votes.items()}
+        return {outcome: self._levels.commonest(spans) for outcome, spans in votes.items()}
 
     def _obeys(self, word: Word, tariff: dict[Outcome, Span]) -> bool:
         return all(tariff[kind][0] <= low and high <= tariff[kind][1] for kind, (low, high) in self._asked_by(word))
 
     def _asked_by(self, word: Word) -> Iterator[tuple[Outcome, Span]]:
-        """The levels of the steps that go on, and of the last. Any step of a word that runs on may be either."""
+        """The levels of the steps that go on, and of the last. Any step of a word that may end early may be either."""
         is_unknown = word.may_end_early and not self.pays_late
         for outcome, levels in ((Outcome.INCOMPLETE, word.rewards[:-1]), (word.outcome, word.rewards[-1:])):
             if levels := word.rewards if is_unknown else levels:

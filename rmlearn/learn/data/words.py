@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntFlag
 from typing import NamedTuple
 
-from rmlearn.learn.data.reward_levels import Reach, are_alike
+from rmlearn.learn.data.reward_levels import RewardLevels
 from rmlearn.model.traces import Outcome
 
 EMPTY = 0
@@ -26,14 +26,14 @@ class Removed(IntFlag):
 
 
 class Word(NamedTuple):
-    """A trace in which each label has become its letter: its index in the alphabet."""
+    """All that one trace demands of a machine. Each label has become its letter: its index in the alphabet."""
 
     letters: Letters
     outcome: Outcome
     rewards: tuple[int, ...] = ()
-    """Each step's level, or none if they say nothing."""
+    """The level that each step must be paid, or none if the outcome implies them."""
     may_end_early: bool = False
-    """It may have ended before its last letter."""
+    """The machine may reach the outcome before the last letter, and then reads no further."""
     removed: Removed = Removed.NOTHING
     copies: int = 1
     """How many traces it stands for."""
@@ -62,7 +62,7 @@ class Word(NamedTuple):
         return {level for letter, level in zip(self.letters, self.rewards, strict=False) if letter == EMPTY}
 
     def without_empty_steps(self) -> Word:
-        """Those stay that widen the range of what an empty step pays."""
+        """An empty step is kept only if it widens the range of what such steps are paid."""
         letters, outcome, rewards, may_end_early, removed, copies = self
         if not rewards:
             rest = letters.replace(bytes([EMPTY]), b"") if isinstance(letters, bytes) else tuple(filter(None, letters))
@@ -101,7 +101,7 @@ def in_order(words: Iterable[Word]) -> tuple[Word, ...]:
     return tuple(sorted((Word(*key, copies[key]) for key in sorted(copies)), key=lambda word: len(word.letters)))
 
 
-def clashes(words: Iterable[Word], reach: Reach) -> Iterator[tuple[Word, Word]]:
+def clashes(words: Iterable[Word], levels: RewardLevels) -> Iterator[tuple[Word, Word]]:
     """Pairs that no machine fits both of: one ends where the other does not, or equal steps pay differently."""
     ended: list[Word] = []
     last_paid: Word | None = None
@@ -115,26 +115,26 @@ def clashes(words: Iterable[Word], reach: Reach) -> Iterator[tuple[Word, Word]]:
         if word.outcome is not Outcome.INCOMPLETE:
             ended.append(word)
         if word.rewards and not word.may_end_early:
-            if last_paid is not None and step_paid_differently(last_paid, word, reach) is not None:
+            if last_paid is not None and step_paid_differently(last_paid, word, levels) is not None:
                 yield last_paid, word
             last_paid = word
 
 
-def step_paid_differently(a: Word, b: Word, reach: Reach) -> int | None:
+def step_paid_differently(a: Word, b: Word, levels: RewardLevels) -> int | None:
     """The index of the first such step among those that the words start with alike."""
-    for index, (x, y, *levels) in enumerate(zip(a.letters, b.letters, a.rewards, b.rewards, strict=False)):
+    for index, (x, y, *asked) in enumerate(zip(a.letters, b.letters, a.rewards, b.rewards, strict=False)):
         if x != y:
             break
-        if not are_alike(levels, reach):
+        if not levels.are_alike(asked):
             return index
     return None
 
 
-def fewest_to_set_aside(words: Iterable[Word], reach: Reach, enough: int) -> int:
+def fewest_to_set_aside(words: Iterable[Word], levels: RewardLevels, enough: int) -> int:
     """A lower bound in traces, from clashes that share none. Counts no further than just above `enough`."""
     used: Counter[Word] = Counter()
     pairs = 0
-    for a, b in clashes(words, reach):
+    for a, b in clashes(words, levels):
         both = min(a.copies - used[a], b.copies - used[b])
         used.update({a: both, b: both})
         if (pairs := pairs + both) > enough:

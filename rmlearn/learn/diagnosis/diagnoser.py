@@ -42,32 +42,33 @@ class Diagnoser:
     def before_a_round(self) -> None:
         """A search that fails uses all the time there is, so this cannot wait until its end."""
         whole = self._curriculum
-        unsolved = [whole.task_data[name] for name, standing in whole.standings.items() if standing.best is None]
+        unsolved = [whole.tasks[name].data for name, state in whole.tasks.items() if state.best is None]
         if self._rounds or len(unsolved) >= _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE or any(map(_shows_a_sign, unsolved)):
             self.examine()
         for name in self._sure if self._rounds else ():
-            self._curriculum.give_up(name)
+            if whole.tasks[name].best is None:
+                whole.tasks[name].give_up()
         self._rounds += 1
 
     def examine(self) -> None:
         """The tasks that are in doubt, each once."""
-        names = [name for name in self._curriculum.standings if name not in self._examined and self._is_in_doubt(name)]
+        names = [name for name in self._curriculum.tasks if name not in self._examined and self._is_in_doubt(name)]
         if names:
             self._examined.update(names)
-            for leniency in _more_lenient(self._curriculum.task_data[names[0]].leniency):
+            for leniency in _more_lenient(self._curriculum.tasks[names[0]].data.leniency):
                 if hopeful := [name for name in names if self._could_gain(name, leniency)]:
                     self._try(hopeful, leniency)
 
     def diagnosis(self, task: str) -> Diagnosis | None:
         """If, traces set aside included, it is clearly better than the task's machine."""
-        found, value = self._found.get(task), self._curriculum.standings[task].value
+        found, value = self._found.get(task), self._curriculum.tasks[task].value
         if found is None or value is None:
             return found
         margin = _value(found) if found.ignores_rewards else self._curriculum.settings.objective.price
         return found if _value(found) + margin <= value else None
 
     def _could_gain(self, task: str, leniency: Leniency) -> bool:
-        data = self._curriculum.task_data[task]
+        data = self._curriculum.tasks[task].data
         if leniency.reward_tolerance != data.leniency.reward_tolerance:
             has_goals = data.has_own_rewards and Outcome.GOAL in data.sample.outcomes
             return has_goals and (task not in self._found or only_the_prize_varies(data))
@@ -75,22 +76,22 @@ class Diagnoser:
         return task not in self._found or not (task in self._sure or leniency.fixed_horizon)
 
     def _is_in_doubt(self, task: str) -> bool:
-        standing, traces = self._curriculum.standings[task], len(self._curriculum.task_data[task].traces)
-        if standing.best is None:
+        state, traces = self._curriculum.tasks[task], len(self._curriculum.tasks[task].data.traces)
+        if state.best is None:
             return True
-        if traces < _LEAST_TRACES_TO_DOUBT or standing.best_rank.size < _LEAST_SIZE_TO_DOUBT:
+        if traces < _LEAST_TRACES_TO_DOUBT or state.best_rank.size < _LEAST_SIZE_TO_DOUBT:
             return False
-        weak = weak_rules(standing, 1 + traces // _TRACES_PER_FEW, self._curriculum.settings.clock)
-        return _shows_a_sign(self._curriculum.task_data[task]) or any(weak)
+        weak = weak_rules(state, 1 + traces // _TRACES_PER_FEW, self._curriculum.settings.clock)
+        return _shows_a_sign(self._curriculum.tasks[task].data) or any(weak)
 
     def _try(self, names: Sequence[str], leniency: Leniency) -> None:
         """All in one curriculum, since a task may be small only once its subtasks are."""
         whole = self._curriculum
-        task_data = {name: TaskData(whole.task_data[name].traces, leniency, whole.settings.clock) for name in names}
+        task_data = {name: TaskData(whole.tasks[name].data.traces, leniency, whole.settings.clock) for name in names}
         task_data = {n: c for n, c in task_data.items() if c.sample.could_be_fitted and not c.has_an_untimed_prize}
-        trial = Curriculum(task_data, whole.without(names), replace(whole.settings, persist=False))
+        trial = Curriculum(task_data, whole.hierarchy.without(names), replace(whole.settings, uses_all_the_time=False))
         try:
-            trial.run_briefly()
+            trial.take_turns()
         finally:  # When the time runs out, what was found until then still helps.
             result = verified_result(trial)
             for name in result.tasks:
@@ -98,7 +99,7 @@ class Diagnoser:
 
     def _consider(self, name: str, leniency: Leniency, result: FitResult) -> None:
         """The machine has to need the options that it was learned with, and to keep most goals."""
-        task, data = result.tasks[name], self._curriculum.task_data[name]
+        task, data = result.tasks[name], self._curriculum.tasks[name].data
         if task.machine is None:
             return
         given, traces = data.leniency, data.traces

@@ -11,9 +11,9 @@ from rmlearn.model.traces import Outcome
 
 
 def about_propositions(curriculum: Curriculum, task: str) -> Iterator[str]:
-    if (machine := curriculum.library.machines.get(task)) is None:
+    if (machine := curriculum.hierarchy.library.machines.get(task)) is None:
         return
-    sample = curriculum.task_data[task].sample
+    sample = curriculum.tasks[task].data.sample
     for name in sorted(frozenset[str]().union(*(edge.guard.propositions for edge in machine.edges))):
         if _marks_the_goal(name, sample):
             finding = f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} is just that"

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rmlearn.analysis.verify import Mismatch
-from rmlearn.learn.data.reward_levels import are_alike
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.model.traces import Label, Outcome, Trace
 
@@ -49,9 +48,9 @@ def _features(labels: Sequence[Label]) -> frozenset[str | None]:
 
 def only_the_prize_varies(data: TaskData) -> bool:
     """As in MiniGrid, which pays less for a later goal."""
-    words, reach = data.sample.words, data.sample.reach
-    prizes = {reach[word.rewards[-1]] for word in words if word.rewards and word.outcome is Outcome.GOAL}
-    return len(prizes) >= _LEAST_PRIZES and are_alike((level for word in words for level in word.rewards[:-1]), reach)
+    words, levels, group = data.sample.words, data.sample.levels, data.sample.levels.group_of_each()
+    prizes = {group[word.rewards[-1]] for word in words if word.rewards and word.outcome is Outcome.GOAL}
+    return len(prizes) >= _LEAST_PRIZES and levels.are_alike(level for word in words for level in word.rewards[:-1])
 
 
 def were_mislabelled(mismatches: Sequence[Mismatch]) -> bool:

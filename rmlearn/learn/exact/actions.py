@@ -81,7 +81,7 @@ class Actions:
                 yield -wins, -slot.call[name], called
                 yield -wins, -called, slot.call[name]
         yield action.target[state], *winners
-        if self._slots.problem.sample.reach:
+        if self._slots.problem.sample.levels:
             action.payer.update(enumerate(winners))
             action.payer[None] = self._solver.variable()
             yield tuple(action.payer.values())

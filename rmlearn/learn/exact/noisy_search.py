@@ -1,6 +1,6 @@
 """Exact search where traces may be set aside: raise a bound on the machine's measure plus their price.
 
-A rung is ruled out by ruling out each way of splitting it between the two. Every counterexample enters the formula
+A sum is ruled out by ruling out each way of splitting it between the two. Every counterexample enters the formula
 with a variable that can switch it off, and a counter bounds the traces that are switched off.
 """
 
@@ -23,6 +23,7 @@ from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import RuleWriter
 
 _MOST_TRACES_COUNTED = 48
+"""No proof gets anywhere near so many traces set aside, and the counter grows with each."""
 
 
 class Encoding(NamedTuple):
@@ -63,7 +64,7 @@ def machines_with_states(problem: Problem, states: int, budget: Budget) -> Itera
 
 
 class NoisySearch:
-    """`lower_bound` is always proved: no machine within the allowance has a lower sum."""
+    """The bound search for the measure plus the price of the traces that are set aside."""
 
     def __init__(self, problem: Problem, budget: Budget, price: int, encodings: Encodings) -> None:
         self.problem, self.budget, self._price, self._encodings = problem, budget, price, encodings
@@ -73,21 +74,23 @@ class NoisySearch:
         self._fewest_errors: dict[int, int] = {}
         """By measure, as far as proved."""
 
-    def climb(self, limit: float) -> Candidate | None:
-        """Find a candidate whose sum is below the limit, or else raise the lower bound."""
+    def step(self, limit: float) -> Candidate | None:
         sample, price = self.problem.sample, self._price
-        rung = int(min(max(self.lower_bound, price * sample.forced_errors), limit - 1))
-        for errors in range(sample.forced_errors, min(sample.max_wrong_traces, rung // price) + 1):
-            measure = rung - price * errors
+        bound = int(min(max(self.lower_bound, price * sample.forced_errors), limit - 1))
+        for errors in range(sample.forced_errors, min(sample.max_wrong_traces, bound // price) + 1):
+            measure = bound - price * errors
             if all(fewest <= errors for larger, fewest in self._fewest_errors.items() if larger >= measure):
                 for formula in self._formulas_for(measure):
                     if (candidate := formula.find(errors)) is not None:
                         return candidate
                 self._fewest_errors[measure] = errors + 1
-        self.lower_bound = rung + 1
+        self.lower_bound = bound + 1
         return None
 
-    def detach(self) -> None:
+    def rivals(self, champion: Candidate) -> Iterator[Candidate]:
+        return iter(())
+
+    def release_solver(self) -> None:
         self._formulas = {}
 
     def _formulas_for(self, measure: int) -> list[_Formula]:

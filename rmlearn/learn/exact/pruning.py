@@ -13,6 +13,7 @@ from rmlearn.learn.exact.solver import Clauses
 from rmlearn.learn.hypothesis.candidates import ACCEPT, STAY
 
 _MOST_LETTERS_TO_SORT_BY = 128
+"""Sorting takes clauses for every letter, which beyond this cost more than they save."""
 
 
 def prune(slots: Slots) -> None:
@@ -65,7 +66,7 @@ def the_goal_has_a_rule(slots: Slots) -> Clauses:
 
 def stay_rules_shield_a_later_rule(slots: Slots) -> Clauses:
     """Staying is what happens anyway, so it is never the last word on a state, unless it is there to pay."""
-    if slots.problem.sample.reach:
+    if slots.problem.sample.levels:
         return
     for slot, after in pairwise(slots.row):
         yield -slot.target[STAY], after.used

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
-from rmlearn.learn.data.reward_levels import Reach, are_alike
+from rmlearn.learn.data.reward_levels import RewardLevels
 from rmlearn.learn.exact.solver import Solver
 
 
 class RewardClauses:
-    def __init__(self, solver: Solver, reach: Reach) -> None:
-        self._solver, self._reach = solver, reach
+    def __init__(self, solver: Solver, levels: RewardLevels) -> None:
+        self._solver, self._levels = solver, levels
         self._of_steps: dict[tuple[int, int, int], int] = {}
         self._of_payers: dict[Hashable, dict[int, int]] = defaultdict(dict)
 
@@ -26,5 +26,5 @@ class RewardClauses:
         levels = self._of_payers[payer]
         if level not in levels:
             asked = levels[level] = self._solver.variable()
-            self._solver.add((-asked, -levels[other]) for other in levels if not are_alike((level, other), self._reach))
+            self._solver.add((-asked, -levels[other]) for other in levels if not self._levels.are_alike((level, other)))
         return levels[level]

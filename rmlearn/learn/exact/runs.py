@@ -2,7 +2,7 @@
 
 Words share their prefixes in a tree. A callee is already known, so where a call that starts at some step ends, and
 how, is computed beforehand: a call is a jump down the tree, and the prefixes that it passes have no state.
-A word that runs on, or that may be set aside, says less about its prefixes, so it has a path to itself.
+A word that may end early, or that may be set aside, says less about its prefixes, so it has a path to itself.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from rmlearn.learn.hypothesis.unfolding import DEAD_END, GOAL, first_move_on_a_r
 from rmlearn.model.traces import Outcome
 
 _PREFIXES_THAT_NUMBER_THE_STATES = 64
+"""A few short words already fix the numbering, and further clauses would only slow the solver."""
 _LONGEST_WORD = 5_000
 """A solver cannot be stopped while it analyses a conflict, which takes time quadratic in the longest word."""
 
@@ -53,7 +54,7 @@ class Runs:
         self._root = Prefix({0: self._solver.true}, self._solver.true)
         self._seen = [self._solver.true if state == 0 else -self._solver.true for state in states]
         self._prefixes_to_order = _PREFIXES_THAT_NUMBER_THE_STATES if numbers_states else 0
-        self._demands = RewardClauses(solver, problem.sample.reach)
+        self._demands = RewardClauses(solver, problem.sample.levels)
 
     def add(self, word: Word, kept: int | None = None) -> None:
         """With `kept`, the word counts only if that variable holds."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.data.words import Word
@@ -11,11 +11,13 @@ from rmlearn.learn.exact.pruning import prune
 from rmlearn.learn.exact.runs import Runs, short_goals_first
 from rmlearn.learn.exact.slots import Slots
 from rmlearn.learn.exact.solver import Solver
-from rmlearn.learn.hypothesis.candidates import Candidate, renumbered
+from rmlearn.learn.hypothesis.candidates import Candidate, negations, renumbered, size
 from rmlearn.learn.hypothesis.problem import Problem
 
 _WORK_BEFORE_CADICAL = 1 * SECOND
+"""Each bound takes longer than all before it, so the next proof will be long enough for CaDiCaL to pay."""
 _LARGEST_FOR_CADICAL = 2_000_000
+"""In steps times size squared. CaDiCaL cannot be interrupted, and on more its slices would overrun the clock."""
 
 
 class Formula:
@@ -23,7 +25,6 @@ class Formula:
 
     def __init__(self, problem: Problem, size: int, counterexamples: list[Word], budget: Budget) -> None:
         self.problem = problem
-        # Each rung takes longer than all before it. CaDiCaL's slices could overrun the clock on very long words.
         is_short = sum(len(word.letters) for word in counterexamples) * size**2 < _LARGEST_FOR_CADICAL
         self._solver = Solver(budget, for_long_proof=budget.spent > _WORK_BEFORE_CADICAL and is_short)
         self.slots = Slots(self._solver, problem, size)
@@ -49,16 +50,23 @@ class Formula:
                 self._runs.add(word)
         return None
 
-    def negations_counter(self) -> list[int]:
-        """Entry n holds if the rules have more than n negative literals."""
-        return self._solver.counter([absent for slot in self.slots.row for absent in slot.absent], self.slots.size)
-
     def exclude_last_found(self) -> None:
         self._solver.add([[-variable for variable in self.slots.spelling(self._last_found)]])
 
+    def rivals(self, champion: Candidate) -> Iterator[Candidate]:
+        """Fitting machines that are no larger, and have no more negative literals than any before."""
+        negative = [absent for slot in self.slots.row for absent in slot.absent]
+        more_negations_than, fewest = self._solver.counter(negative, self.slots.size), negations(champion)
+        while fewest and (rival := self.find(size(champion), [-more_negations_than[fewest - 1]])):
+            fewest = negations(rival)
+            yield rival
+        while (rival := self.find(size(champion), [-more_negations_than[fewest]])) is not None:
+            self.exclude_last_found()
+            yield rival
+
 
 class SizeSearch:
-    """One formula per rung. `lower_bound` is always proved: no machine of the problem that is smaller fits."""
+    """The bound search for size, with one formula for each bound."""
 
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self.problem, self.budget = problem, budget
@@ -66,31 +74,24 @@ class SizeSearch:
         self._counterexamples: list[Word] = []
         self._formula: Formula | None = None
 
-    def climb(self, limit: float) -> Candidate | None:
-        """Find a fitting candidate that is smaller than the limit, or else raise the lower bound by a rung."""
-        size = int(min(self._next_rung(), limit - 1))
-        candidate = self._formula_for(size).find(size)
-        if candidate is None:
-            self.lower_bound = size + 1
+    def step(self, limit: float) -> Candidate | None:
+        # Sizes are skipped that would need the same formula, or that cost less to solve than to build.
+        bound = max(5, self.lower_bound | 1) if self.problem.every_rule_has_a_literal else max(4, self.lower_bound)
+        bound = int(min(bound, limit - 1))
+        if (candidate := self._formula_for(bound).find(bound)) is None:
+            self.lower_bound = bound + 1
         return candidate
 
-    def detach(self) -> None:
-        """Drop the solver, which cannot be pickled. It is built anew from the counterexamples when it is needed."""
+    def rivals(self, champion: Candidate) -> Iterator[Candidate]:
+        # Listing adds clauses that rule out fitting machines, so the formula can prove nothing afterwards.
+        formula, self._formula = self._formula_for(size(champion)), None
+        return formula.rivals(champion)
+
+    def release_solver(self) -> None:
         self._formula = None
 
-    def take_formula(self, size: int) -> Formula:
-        """A formula with room for that size. It is the caller's to change, so the ladder proves no more with it."""
-        formula, self._formula = self._formula_for(size), None
-        return formula
-
-    def _formula_for(self, size: int) -> Formula:
-        if self._formula is None or self._formula.slots.size < size:
+    def _formula_for(self, bound: int) -> Formula:
+        if self._formula is None or self._formula.slots.size < bound:
             self.budget.check()
-            self._formula = Formula(self.problem, size, self._counterexamples, self.budget)
+            self._formula = Formula(self.problem, bound, self._counterexamples, self.budget)
         return self._formula
-
-    def _next_rung(self) -> int:
-        """Skip sizes that would need the same formula, or that cost less to solve than to build."""
-        if self.problem.ignores_empty_steps and not self.problem.callees:
-            return max(5, self.lower_bound | 1)
-        return max(4, self.lower_bound)

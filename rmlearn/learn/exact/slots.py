@@ -43,8 +43,7 @@ class Slots:
     def __init__(self, solver: Solver, problem: Problem, size: int, window: Window | None = None) -> None:
         self.solver, self.problem, self.size = solver, problem, size
         self.finals = problem.finals
-        every_rule_has_a_literal = problem.ignores_empty_steps and not problem.callees
-        rules = size // 2 if every_rule_has_a_literal else size
+        rules = size // 2 if problem.every_rule_has_a_literal else size
         # Each state but the first needs a rule that enters it.
         self.states = range(window.states if window else max(1, 1 + rules - len(problem.needed_finals)))
         sources = {state: window is None or state in window.sources for state in (EVERYWHERE, *self.states)}
@@ -52,7 +51,7 @@ class Slots:
         self.row = [Slot(solver, problem, sources, targets, size) for _ in range(rules)]
         self._matches: dict[int, list[int]] = {}
         solver.add(self._rules_are_well_formed())
-        if problem.ignores_empty_steps:
+        if problem.ignores(EMPTY):
             solver.add(self._no_rule_takes_an_empty_step())
         units = [unit for slot in self.row for unit in (slot.used, *slot.more_literals_than) if unit != -solver.true]
         self.larger_than = solver.counter(units, size)

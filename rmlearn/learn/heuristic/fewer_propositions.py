@@ -8,53 +8,53 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from statistics import fmean
 
+from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import EMPTY, Letters
+from rmlearn.learn.exact.bound_search import Prover
+from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.model.traces import Outcome
 
 _MANY_PROPOSITIONS = 16
+"""With fewer, the solver is about as quick on all of them."""
 _LONG_WORD = 1000
+"""Counterexamples of so many steps make the solver crawl."""
 _DEVIATIONS = 4
-_WORDS_TO_COUNT_IN = 400
-_STEPS_TO_COUNT_IN = 40_000
+"""So far from chance, even one proposition in thousands is not there by luck."""
+_WORDS_TO_COUNT_IN, _STEPS_TO_COUNT_IN = 400, 40_000
+"""Enough to show such a deviation."""
 
 
-class Narrowed:
-    """A problem with its labels cut down to some propositions. What fits it fits the whole, but bounds do not carry."""
+def propose_with_fewer_propositions(request: Request, budget: Budget) -> Iterator[Candidate]:
+    """The smallest machine over the propositions that look relevant, unless the traces then contradict each other."""
+    whole = request.problem
+    relevant = _relevant(whole)
+    if relevant is None or (sample := whole.sample.projected(relevant)) is None:
+        return
+    problem = Problem.of(
+        sample, tuple(callee.over(sample.alphabet) for callee in whole.callees), whole.ignores_empty_steps
+    )
+    if problem.every_rule_has_a_literal and sample.without_empty_steps is None:
+        return
+    bits = [1 << whole.sample.propositions.index(name) for name in sample.propositions]
 
-    def __init__(self, whole: Problem, sample: Sample) -> None:
-        callees = tuple(callee.over(sample.alphabet) for callee in whole.callees)
-        self.problem = Problem.of(sample, callees, whole.ignores_empty_steps)
-        self._bits = [1 << whole.sample.propositions.index(name) for name in sample.propositions]
+    def lifted(mask: int) -> int:
+        return sum(bit for index, bit in enumerate(bits) if mask >> index & 1)
 
-    def lifted(self, candidate: Candidate) -> Candidate:
-        """In the numbering of the whole problem."""
-
-        def lift(mask: int) -> int:
-            return sum(bit for index, bit in enumerate(self._bits) if mask >> index & 1)
-
-        return tuple(rule._replace(present=lift(rule.present), absent=lift(rule.absent)) for rule in candidate)
+    if found := Prover(problem, request.objective, budget.clock).run(request.limit, budget.left).found:
+        yield tuple(rule._replace(present=lifted(rule.present), absent=lifted(rule.absent)) for rule in found)
 
 
-def narrowed(problem: Problem) -> Narrowed | None:
-    """None unless most propositions look irrelevant, and the traces do not contradict each other without them."""
-    sample = problem.sample
-    of_callees = frozenset[str]().union(*(callee.propositions for callee in problem.callees))
+def _relevant(problem: Problem) -> frozenset[str] | None:
+    sample, of_callees = problem.sample, frozenset[str]().union(*(callee.propositions for callee in problem.callees))
     if (steps := fmean([len(word.letters) for word in sample.words] or [0])) > _LONG_WORD:
-        relevant = of_callees.union(_rare(sample, steps))
-    elif len(sample.propositions) >= _MANY_PROPOSITIONS:
-        relevant = of_callees.union(_overrepresented(sample))
-        if len(relevant) > len(sample.propositions) / 2:
-            return None
-    else:
+        return of_callees.union(_rare(sample, steps))
+    if len(sample.propositions) < _MANY_PROPOSITIONS:
         return None
-    if (projected := sample.projected(relevant)) is None:
-        return None
-    if problem.ignores_empty_steps and not problem.callees and projected.without_empty_steps is None:
-        return None
-    return Narrowed(problem, projected)
+    relevant = of_callees.union(_overrepresented(sample))
+    return relevant if len(relevant) <= len(sample.propositions) / 2 else None
 
 
 def _rare(sample: Sample, steps: float) -> Iterator[str]:

@@ -14,19 +14,21 @@ from operator import or_
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Letters
+from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, Candidate, NumberedRule, size
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import GOAL
 from rmlearn.model.traces import Outcome
 
 _GUIDING_WORDS = 64
+"""A wrong stage hardly survives so many."""
 
 Positions = tuple[frozenset[int], ...]
 
 
-def find_sequence(problem: Problem, budget: Budget) -> Candidate | None:
+def propose_sequence(request: Request, budget: Budget) -> Iterator[Candidate]:
     """A fitting chain whose stages each wait for one proposition or make one call, the cheapest tried first."""
-    sample = problem.sample
+    problem, sample = request.problem, request.problem.sample
     # Wrong goals crowd among the short ones.
     words = sample.goals[:: len(sample.goals) // _GUIDING_WORDS + 1 if sample.max_wrong_traces else 1][:_GUIDING_WORDS]
     may_fail = int(len(words) * sample.doubtful_goals / max(1, len(sample.goals)))
@@ -56,13 +58,13 @@ def find_sequence(problem: Problem, budget: Budget) -> Candidate | None:
         if sum(0 not in starts for starts in positions) <= may_fail:
             for candidate in dict.fromkeys([_linked(chain), fatal + _linked(chain)]):
                 if problem.tolerates(candidate, budget):
-                    return candidate
+                    yield candidate
+                    return
         if positions not in seen:
             seen.add(positions)
             for stage in stages:
                 if earlier := before(stage, positions):
                     heapq.heappush(open_chains, (size((stage, *chain)), (stage, *chain), earlier))
-    return None
 
 
 def _origins(problem: Problem, stage: NumberedRule, letters: Letters) -> dict[int, list[int]]:

@@ -4,31 +4,15 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.exact.size_search import Formula
-from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, Candidate, size
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, Candidate, negations, size
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import DEAD_END, GOAL, Node
 
-_MOST_RIVALS = 48
 _LONGEST_HORIZON = 200
-
-
-def rivals(formula: Formula, champion: Candidate) -> Iterator[Candidate]:
-    """Fitting machines that are no larger, and have no more negative literals than any before."""
-    more_negations_than = formula.negations_counter()
-    fewest = _negations(champion)
-    while fewest and (rival := formula.find(size(champion), [-more_negations_than[fewest - 1]])):
-        fewest = _negations(rival)
-        yield rival
-    for _ in range(_MOST_RIVALS):
-        rival = formula.find(size(champion), [-more_negations_than[fewest]])
-        if rival is None:
-            return
-        formula.exclude_last_found()
-        yield rival
+"""Rivals that differ in their chance of the goal have done so by then."""
 
 
 def ranked(candidates: Sequence[Candidate], problem: Problem, budget: Budget, seed: int) -> list[Candidate]:
@@ -41,7 +25,7 @@ def ranked(candidates: Sequence[Candidate], problem: Problem, budget: Budget, se
         distinct,
         key=lambda candidate: (
             size(candidate),
-            _negations(candidate),
+            negations(candidate),
             _chance_of_goal(problem, candidate, budget),
             sum(rule.call is not None for rule in candidate),
             # What is fatal tends to be fatal everywhere and whatever else holds. Progress belongs to a state.
@@ -49,10 +33,6 @@ def ranked(candidates: Sequence[Candidate], problem: Problem, budget: Budget, se
             sum(index for index, rule in enumerate(candidate) if rule.target == REJECT),
         ),
     )
-
-
-def _negations(candidate: Candidate) -> int:
-    return sum(rule.absent.bit_count() for rule in candidate)
 
 
 def _chance_of_goal(problem: Problem, candidate: Candidate, budget: Budget) -> float:

@@ -12,14 +12,26 @@ from rmlearn.learn.exact.pruning import prune_window
 from rmlearn.learn.exact.runs import Runs
 from rmlearn.learn.exact.slots import Slots, Window
 from rmlearn.learn.exact.solver import Solver, TooLarge
+from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate, inner_states, renumbered, size
 from rmlearn.learn.hypothesis.objectives import Objective
 from rmlearn.learn.hypothesis.problem import Problem
 
 _LARGEST_WINDOW = 8
-"""In size. A single state is tried however large it is."""
+"""In size, which the solver settles at once. A single state is tried however large it is."""
 _ROOM_FOR_A_REPAIR = 4
-_WORK_PER_WINDOW = SECOND // 5
+"""Two more rules of one literal: a way into a new state, and one out of it."""
+_WORK_FOR_A_WINDOW = SECOND // 5
+"""Most windows are settled far sooner, and the others may take for ever."""
+
+
+def propose_shrunk(request: Request, budget: Budget) -> Iterator[Candidate]:
+    yield shrunk(request.problem, request.start, request.objective, budget, request.seed)
+
+
+def propose_repair(request: Request, budget: Budget) -> Iterator[Candidate]:
+    if (candidate := repaired(request.problem, request.start, budget)) is not None:
+        yield candidate
 
 
 def shrunk(problem: Problem, candidate: Candidate, objective: Objective, budget: Budget, seed: int) -> Candidate:
@@ -47,7 +59,7 @@ def repaired(problem: Problem, candidate: Candidate, budget: Budget) -> Candidat
     for states in windows:
         if budget.left > 0 and not states.isdisjoint(suspects):
             room = size(_rules_of(candidate, states)) + _ROOM_FOR_A_REPAIR
-            if mended := list(_rewrites(problem, candidate, states | {new}, room, budget)):
+            if mended := _rewrites(problem, candidate, states | {new}, room, budget):
                 return mended[-1]
     return None
 
@@ -70,16 +82,14 @@ def _windows(candidate: Candidate) -> list[set[int]]:
     return windows
 
 
-def _rewrites(
-    problem: Problem, candidate: Candidate, states: set[int], room: int, whole: Budget
-) -> Iterator[Candidate]:
+def _rewrites(problem: Problem, candidate: Candidate, states: set[int], room: int, budget: Budget) -> list[Candidate]:
     """Ever smaller fitting candidates in which these states have new rules, of at most size `room` in all."""
     frozen = tuple(rule for rule in candidate if rule.source not in states)
-    budget = Budget(whole.clock)
-    window = Window(states, max(inner_states(candidate), max(states) + 1))
-    with suppress(TooLarge), budget.allowing(min(whole.left, _WORK_PER_WINDOW)):
-        yield from _solve(problem, frozen, window, room, budget)
-    whole.charge(budget.spent + 1)
+    window, found = Window(states, max(inner_states(candidate), max(states) + 1)), []
+    with suppress(TooLarge), budget.allowing(_WORK_FOR_A_WINDOW):
+        for rewritten in _solve(problem, frozen, window, room, budget):
+            found.append(rewritten)
+    return found
 
 
 def _solve(problem: Problem, frozen: Candidate, window: Window, room: int, budget: Budget) -> Iterator[Candidate]:

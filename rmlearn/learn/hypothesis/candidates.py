@@ -34,6 +34,10 @@ def size(candidate: Candidate) -> int:
     return sum(1 + (rule.present | rule.absent).bit_count() for rule in candidate)
 
 
+def negations(candidate: Candidate) -> int:
+    return sum(rule.absent.bit_count() for rule in candidate)
+
+
 def calls(candidate: Candidate) -> frozenset[str]:
     return frozenset(rule.call for rule in candidate if rule.call is not None)
 

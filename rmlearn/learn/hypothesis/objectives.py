@@ -9,9 +9,6 @@ from typing import NamedTuple
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import weight
-from rmlearn.learn.exact.noisy_search import Encodings, NoisySearch, machines_of_size, machines_with_states
-from rmlearn.learn.exact.size_search import SizeSearch
-from rmlearn.learn.exact.states.search import StatesSearch
 from rmlearn.learn.hypothesis.candidates import Candidate, size, state_count
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.model.machines import ObjectiveName
@@ -37,17 +34,10 @@ class Objective(NamedTuple):
     price: int
     """Of a trace that is set aside: that of the least part that could have explained it."""
     least_measure: Callable[[Sample], int]
-    exact_ladder: Callable[[Problem, Budget], SizeSearch | StatesSearch]
-    encodings: Encodings
 
     def floor(self, sample: Sample) -> int:
         """What any machine needs, whatever it calls."""
         return self.least_measure(sample) + self.price * sample.forced_errors
-
-    def ladder(self, problem: Problem, budget: Budget) -> SizeSearch | StatesSearch | NoisySearch:
-        if problem.sample.max_wrong_traces:
-            return NoisySearch(problem, budget, self.price, self.encodings)
-        return self.exact_ladder(problem, budget)
 
     def rank(self, candidate: Candidate, problem: Problem, budget: Budget) -> Rank:
         """Where nothing may be set aside, the candidate is taken to fit."""
@@ -67,6 +57,6 @@ def _has_a_start_and_a_goal(sample: Sample) -> int:
     return 1 + (Outcome.GOAL in sample.needed_outcomes)
 
 
-SIZE = Objective("size", size, 2, _has_a_rule, SizeSearch, machines_of_size)
-STATES = Objective("states", state_count, 1, _has_a_start_and_a_goal, StatesSearch, machines_with_states)
+SIZE = Objective("size", size, 2, _has_a_rule)
+STATES = Objective("states", state_count, 1, _has_a_start_and_a_goal)
 OBJECTIVES = {objective.name: objective for objective in (SIZE, STATES)}

@@ -9,7 +9,7 @@ from operator import getitem
 from typing import TypeVar
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.data.reward_levels import Reach, Span, commonest
+from rmlearn.learn.data.reward_levels import RewardLevels, Span
 from rmlearn.learn.data.words import Letters, Word
 from rmlearn.learn.hypothesis.unfolding import Node, Unfolding
 
@@ -24,8 +24,8 @@ Paid = TypeVar("Paid")
 class Payments:
     """`payer` gives the index of the rule that applies in a state to a letter."""
 
-    def __init__(self, states: Unfolding[int], payer: Callable[[int, int], int], reach: Reach) -> None:
-        self._states, self._payer, self._reach = states, payer, reach
+    def __init__(self, states: Unfolding[int], payer: Callable[[int, int], int], levels: RewardLevels) -> None:
+        self._states, self._payer, self._levels = states, payer, levels
         self._payers: dict[tuple[Node, int], int | None] = {}
 
     def dispute(self, words: Iterable[Word], budget: Budget) -> list[Word]:
@@ -38,7 +38,7 @@ class Payments:
                     lowest[payer] = low, word
                 if payer not in highest or high > highest[payer][0]:
                     highest[payer] = high, word
-                if highest[payer][0] > self._reach[lowest[payer][0]]:
+                if not self._levels.are_alike((lowest[payer][0], highest[payer][0])):
                     return [self._up_to(payer, *lowest[payer]), self._up_to(payer, *highest[payer])]
         return []
 
@@ -49,7 +49,7 @@ class Payments:
         for word, asked in zip(words, spans, strict=True):
             for payer, span in asked.items():
                 votes[payer][span] += word.copies
-        paid = {payer: commonest(weights, self._reach) for payer, weights in votes.items()}
+        paid = {payer: self._levels.commonest(weights) for payer, weights in votes.items()}
         return [
             word
             for word, asked in zip(words, spans, strict=True)

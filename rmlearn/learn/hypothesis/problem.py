@@ -1,4 +1,4 @@
-"""What one search is about: the words to fit, the machines on offer, and the class of machines allowed."""
+"""What one search is about: the words to fit, the machines that may be called, and the class of machines allowed."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from operator import getitem
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
-from rmlearn.learn.data.words import Letters, Word, weight
+from rmlearn.learn.data.words import EMPTY, Letters, Word, weight
 from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, FINAL_STATE, REJECT, STAY, Candidate, NumberedRule
 from rmlearn.learn.hypothesis.payments import IDLE, Payments
 from rmlearn.learn.hypothesis.unfolding import (
     DEAD_END,
     GOAL,
     OUTCOME_AT,
-    OUTCOME_BY,
     Callee,
     Node,
     Unfolding,
     first_move_on_a_removed_step,
+    outcome_of,
 )
 from rmlearn.model.traces import Outcome
 
@@ -29,6 +29,7 @@ _LETTERS_READ_PER_UNIT_OF_WORK = 3
 _WORK_PER_WORD = 6
 _WORK_PER_NEW_ACTION = 15
 _WORDS_TRIED_FOR_A_SHORTER_ONE = 30
+"""A shorter counterexample makes a smaller formula, which is worth a few more runs."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,18 @@ class Problem:
         if ignores_empty_steps and all(callee.ignores_empty_steps for callee in callees):
             sample = sample.without_empty_steps or sample
         return cls(sample, callees, ignores_empty_steps)
+
+    def ignores(self, letter: int) -> bool:
+        """Whether no rule may apply to the letter."""
+        return self.ignores_empty_steps and letter == EMPTY
+
+    def needs_positive_literal(self, call: str | None) -> bool:
+        """To keep a rule with that call in the problem's class."""
+        return self.ignores_empty_steps and (call is None or not self.callee[call].ignores_empty_steps)
+
+    @property
+    def every_rule_has_a_literal(self) -> bool:
+        return self.ignores_empty_steps and not self.callees
 
     @property
     def finals(self) -> list[int]:
@@ -102,16 +115,16 @@ class Problem:
             rule = self.first_rule(candidate, state, letter)
             return IDLE if rule is None else candidate.index(rule)
 
-        return Payments(self.unfold(candidate), payer, self.sample.reach)
+        return Payments(self.unfold(candidate), payer, self.sample.levels)
 
     def misjudged(self, candidate: Candidate, budget: Budget) -> Iterator[Word]:
         """Where words ask a rule for different rewards, the majority is taken to be right."""
         initial, rest = self.unfold(candidate)[0], []
         for word in self.sample.words:
             budget.charge(_WORK_PER_WORD + len(word.letters) // _LETTERS_READ_PER_UNIT_OF_WORK)
-            outcomes = OUTCOME_BY if word.may_end_early else OUTCOME_AT
-            is_wrong = outcomes.get(initial.after(word.letters), Outcome.INCOMPLETE) is not word.outcome
-            if is_wrong or (word.removed and first_move_on_a_removed_step(initial, word) is not None):
+            if outcome_of(initial, word.letters, word) is not word.outcome or (
+                word.removed and first_move_on_a_removed_step(initial, word) is not None
+            ):
                 yield word
             elif word.rewards:
                 rest.append(word)
@@ -123,7 +136,7 @@ class Problem:
         return self.sample.already_set_aside + weight(self.misjudged(candidate, budget))
 
     def fitted_by(self, candidate: Candidate, budget: Budget) -> Problem:
-        """Only the words that the candidate fits, with no allowance."""
+        """Only the words that the candidate fits, of which none may then be set aside."""
         if not self.sample.max_wrong_traces:
             return self
         return replace(self, sample=self.sample.without(set(self.misjudged(candidate, budget))))
@@ -132,7 +145,7 @@ class Problem:
         """Short prefixes that the candidate cannot all fit: one for an outcome, two for a reward. None if it fits."""
         if word := self._misjudged_prefix(candidate, budget):
             return [word]
-        return self.payments(candidate).dispute(self.sample.words, budget) if self.sample.reach else []
+        return self.payments(candidate).dispute(self.sample.words, budget) if self.sample.levels else []
 
     def fits(self, candidate: Candidate, budget: Budget) -> bool:
         return not self.counterexamples(candidate, budget) and self.completes_its_calls(candidate, budget)
@@ -188,7 +201,7 @@ class Problem:
                     continue
                 letters, outcome = letters[: len(shortest.letters) - 1], Outcome.INCOMPLETE
             work += _WORK_PER_WORD + len(letters) // _LETTERS_READ_PER_UNIT_OF_WORK
-            found = (OUTCOME_BY if word.may_end_early else OUTCOME_AT).get(initial.after(letters), Outcome.INCOMPLETE)
+            found = outcome_of(initial, letters, word)
             if found is not outcome:
                 shortest = word.prefix(len(letters) if found is not None else _steps_to_end(initial, letters))
             elif (

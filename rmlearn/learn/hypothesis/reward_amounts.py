@@ -9,16 +9,25 @@ from statistics import fmean
 
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.hypothesis.assembly import named_rules
 from rmlearn.learn.hypothesis.candidates import ACCEPT, Candidate
 from rmlearn.learn.hypothesis.payments import IDLE
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import OUTCOME_AT, Node
 from rmlearn.model.leniency import Leniency
+from rmlearn.model.machines import Rule
 
 _STANDARD_ERRORS = 3
+"""A rounder reward is preferred while chance could put the mean that far from it."""
 
 
-def priced(candidate: Candidate, data: TaskData) -> tuple[list[float], float]:
+def rules_with_rewards(candidate: Candidate, data: TaskData) -> tuple[tuple[Rule, ...], float]:
+    """The candidate as the file spells it, and the idle reward."""
+    rewards, idle_reward = _amounts(candidate, data) if data.has_own_rewards else ([], 0)
+    return named_rules(candidate, data.sample.propositions, rewards), idle_reward
+
+
+def _amounts(candidate: Candidate, data: TaskData) -> tuple[list[float], float]:
     """Each rule's reward, and the idle reward."""
     problem = Problem(data.sample, (), False)
     misjudged = problem.misjudged(candidate, Budget(Clock())) if data.sample.max_wrong_traces else ()

@@ -18,6 +18,13 @@ class Scope(NamedTuple):
     def machine_class(self) -> MachineClass:
         return "ignores-empty-steps" if self.ignores_empty_steps else "all"
 
+    def with_empty_steps(self) -> Scope:
+        """With the machines that heed them too."""
+        return Scope(False, self.callees)
+
+    def with_callees(self, callees: frozenset[str]) -> Scope:
+        return Scope(self.ignores_empty_steps, callees)
+
     def includes(self, other: Scope) -> bool:
         return self.callees >= other.callees and (other.ignores_empty_steps or not self.ignores_empty_steps)
 

@@ -55,7 +55,7 @@ class RuleWriter:
     def rules(self, table: Table, words: Sequence[Word] = ()) -> Candidate:
         """Rules that agree with every entry of the table, and can pay what these words ask of it."""
         pay: dict[tuple[int, int], int] = {}
-        if self._problem.sample.reach:
+        if self._problem.sample.levels:
             self._budget.charge(_WORK_PER_PAID_STEP * sum(len(word.rewards) for word in words))
             pay = pay_groups(self._problem, [{letter: e.target for letter, e in row.items()} for row in table], words)
         rows = [_demands(state, row, pay) for state, row in enumerate(table)]
@@ -99,7 +99,7 @@ class RuleWriter:
         """A rule that takes no barred letter, and the wanted letters that it takes."""
         rule = NumberedRule(source, 0, 0, entry.call, entry.target)
         barred &= self._starts[entry.call]
-        if needs_positive_literal(self._problem, entry.call):
+        if self._problem.needs_positive_literal(entry.call):
             barred |= 1 << EMPTY
         still_barred = barred
         while still_barred:
@@ -136,11 +136,6 @@ class RuleWriter:
         for bit in _bits(rule.absent):
             letters &= ~self._letters_with[bit]
         return letters
-
-
-def needs_positive_literal(problem: Problem, call: str | None) -> bool:
-    """To keep a rule with that call in the problem's class."""
-    return problem.ignores_empty_steps and (call is None or not problem.callee[call].ignores_empty_steps)
 
 
 def _demands(state: int, row: dict[int, Entry], pay: Mapping[tuple[int, int], int]) -> _Demands:

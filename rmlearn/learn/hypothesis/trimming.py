@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.hypothesis.candidates import Candidate, renumbered
 from rmlearn.learn.hypothesis.problem import Problem
-from rmlearn.learn.hypothesis.tables import needs_positive_literal
 
 
 def trimmed(
@@ -35,5 +34,5 @@ def _cuts(candidate: Candidate, index: int, problem: Problem) -> Iterator[Candid
     yield before + after
     for bit in (1 << position for position in range((rule.present | rule.absent).bit_length())):
         shorter = rule._replace(present=rule.present & ~bit, absent=rule.absent & ~bit)
-        if shorter != rule and (shorter.present or not needs_positive_literal(problem, rule.call)):
+        if shorter != rule and (shorter.present or not problem.needs_positive_literal(rule.call)):
             yield (*before, shorter, *after)

@@ -38,8 +38,12 @@ GOAL = Node(lambda _: _PAST_GOAL)
 DEAD_END = Node(lambda _: _PAST_DEAD_END)
 OUTCOME_AT = {GOAL: Outcome.GOAL, DEAD_END: Outcome.DEAD_END, _PAST_GOAL: None, _PAST_DEAD_END: None}
 """None if the machine ended before the word's last letter."""
-OUTCOME_BY = OUTCOME_AT | {_PAST_GOAL: Outcome.GOAL, _PAST_DEAD_END: Outcome.DEAD_END}
-"""For words that run on."""
+_OUTCOME_BY = OUTCOME_AT | {_PAST_GOAL: Outcome.GOAL, _PAST_DEAD_END: Outcome.DEAD_END}
+
+
+def outcome_of(initial: Node, letters: Sequence[int], word: Word) -> Outcome | None:
+    """What a machine says of the word's first letters, or None if it ends sooner than the word allows."""
+    return (_OUTCOME_BY if word.may_end_early else OUTCOME_AT).get(initial.after(letters), Outcome.INCOMPLETE)
 
 
 def first_move_on_a_removed_step(node: Node, word: Word, steps: int = 0) -> int | None:
@@ -80,7 +84,8 @@ class Callee:
         nodes = Unfolding(successor)
         self.name, self._library, self._alphabet = name, library, alphabet
         self.initial = nodes[running.start(library, name)]
-        self.starts_on = [library.starts[name].holds(label) for label in alphabet]
+        self.start = library.starts[name]
+        self.starts_on = [self.start.holds(label) for label in alphabet]
         edges = [edge for below in library.below([name]) for edge in library.machines[below].edges]
         self.ignores_empty_steps = not any(library.trigger(edge).holds(frozenset()) for edge in edges)
         self.propositions = library.tested_by([name])

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Set
 
+from rmlearn.learn import options
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.hypothesis.unfolding import GOAL, Callee
 from rmlearn.model.library import Library
-
-_GOALS_TO_TEST_ON = 24
 
 
 class Callees:
@@ -28,11 +27,11 @@ class Callees:
 
     def extend(self, library: Library, names: Set[str]) -> None:
         sample = self._sample
-        may_fail = min(sample.doubtful_goals, 10 * _GOALS_TO_TEST_ON)
+        may_fail = min(sample.doubtful_goals, 10 * options.GOALS_THAT_SHOW_CALLEES)
         for name in sorted(names - self.names):
             callee = self._callees[name] = Callee(library, name, self._sample.alphabet)
             goals = ((callee.ignores_empty_steps and sample.without_empty_steps) or sample).goals
-            words = goals[: _GOALS_TO_TEST_ON + may_fail]
+            words = goals[: options.GOALS_THAT_SHOW_CALLEES + may_fail]
             if sum(not any(how is GOAL for _, _, how in callee.runs(word)) for word in words) <= may_fail:
                 self.likely |= {name}
 
@@ -43,6 +42,10 @@ class Callees:
     def problem(self, scope: Scope) -> Problem:
         callees = tuple(self._callees[name] for name in sorted(scope.callees))
         return Problem.of(self._sample, callees, scope.ignores_empty_steps)
+
+    def problem_for(self, candidate: Candidate) -> Problem:
+        """One in which the candidate can be judged on all the steps."""
+        return self.problem(Scope(False, calls(candidate)))
 
     def still_holds(self, problem: Problem) -> bool:
         """Whether none of its callees has changed since it was made."""

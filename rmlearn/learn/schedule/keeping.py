@@ -19,7 +19,7 @@ from rmlearn.model.machines import Fit, Machine
 
 def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) -> None:
     """Add them to `machines`, each with the very callees that it had, so that a run never loses what it was given."""
-    start, tasks = curriculum.given.start, curriculum.task_data
+    start, tasks = curriculum.given.start, curriculum.tasks
 
     def with_its_callees(machine: Machine) -> Machine:
         return with_callees_renamed(machine, {callee: name_now(callee) for callee in machine.callees})
@@ -38,7 +38,7 @@ def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) 
 
 
 def _fit_today(curriculum: Curriculum, start: Library, task: str) -> Fit | None:
-    data, objective, rules = curriculum.task_data[task], curriculum.settings.objective, curriculum.given.earlier[task]
+    data, objective, rules = curriculum.tasks[task].data, curriculum.settings.objective, curriculum.given.earlier[task]
     machine, sample = start.machines[task], data.sample
     errors = sum(map(bool, map(Judge(start, task, data.leniency, data.traces).mismatch, data.traces)))
     if errors > sample.max_wrong_traces:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,7 +24,6 @@ _MOST_QUESTIONS = 100
 _TESTS_TO_PASS = 200
 _MOST_TESTS = 1000
 """Some worlds let few plans be acted out."""
-_ADVICE_ON_OPTIONS_OF_FIT = re.compile(r" If .* --[a-z].*")
 
 Purpose = Literal["explore", "shorten", "practise", "question", "test"]
 
@@ -145,7 +143,7 @@ class Training:
             with self._timing("fit"):
                 result = fit(lesson.traces, library=callees, start=start, diagnose=False, seed=self._seed, jobs=1)
         except InputError as error:
-            lesson.problem = _ADVICE_ON_OPTIONS_OF_FIT.sub("", str(error))
+            lesson.problem = error.cause
             return
         except Interrupted as interruption:
             if machine := interruption.result.library.machines.get(name):

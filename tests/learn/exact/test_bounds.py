@@ -1,7 +1,6 @@
 """No bound is above a machine that `verify` accepts, whatever the options and whichever solver proves it."""
 
 import random
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -14,7 +13,7 @@ from support import completed_calls, library, mislabelled, record, write_traces
 import rmlearn
 from rmlearn import Edge, Guard, InputError, Library, Machine, Trace
 from rmlearn.analysis.verify import Judge
-from rmlearn.learn import induction
+from rmlearn.learn.exact import size_search
 from rmlearn.learn.hypothesis.scopes import LowerBounds
 from rmlearn.model.leniency import Leniency
 
@@ -23,8 +22,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 BUDGET, AMOUNTS = 4, (0, 1, 5)
 REWARDS = ["none", "goal only", "goal at the horizon", "own", "own at the horizon"]
 CALLEES = library(c=CALLEE)
-IN_PROCESS = ThreadPoolExecutor(1)
-"""Spares each small fit the start of a worker."""
 
 
 def spelled(rules, rewards=None):
@@ -102,7 +99,7 @@ def check_bound(traces, leniency, minimize, calls):
     """Whether there was a proof to check."""
     options = vars(leniency) | {"minimize": minimize, "library": CALLEES if calls else None}
     with suppress(InputError):
-        result = rmlearn.fit(traces, **options, diagnose=False, executor=IN_PROCESS, jobs=1, time_limit=1)
+        result = rmlearn.fit(traces, **options, diagnose=False, jobs=1, time_limit=1)
         task, price = result.tasks["task"], 2 if minimize == "size" else 1
         fit, allowance = task.machine and task.machine.fit, leniency.allowance(len(traces))
         assert not fit or rmlearn.verify(result.library, traces).ok
@@ -133,7 +130,7 @@ def proofs_checked(seeds, rewards, noise, fixed_horizon, tolerance, minimize, ca
 @pytest.fixture(params=["minisat", "cadical"])
 def seeds(request, monkeypatch):
     if request.param == "cadical":
-        monkeypatch.setattr(induction, "_WORK_BEFORE_CADICAL", -1)
+        monkeypatch.setattr(size_search, "_WORK_BEFORE_CADICAL", -1)
     return [request.param]
 
 

@@ -6,13 +6,13 @@ import random
 
 import pytest
 from brute_force import CALLEE, LABELS, completes_its_calls, judge
-from rmlearn.learn.table import tree
 from support import library, sample_of
 
 from rmlearn import Trace
 from rmlearn.formats.traces.abbadingo import read_abbadingo
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.words import EMPTY
+from rmlearn.learn.exact.states import prefix_tree
 from rmlearn.learn.exact.states.merging import Merging
 from rmlearn.learn.exact.states.search import StatesSearch
 from rmlearn.learn.exact.states.solving import Solving
@@ -80,7 +80,7 @@ def problem_of(traces, calls=False, ignores_empty_steps=False):
 
 
 def only(method, monkeypatch):
-    """Keep the other method from settling any rung, and the clique from skipping any."""
+    """Keep the other method from settling any bound, and the clique from skipping any."""
 
     def stall(self, budget):
         budget.charge(math.ceil(budget.left))
@@ -88,17 +88,17 @@ def only(method, monkeypatch):
 
     monkeypatch.setattr(Merging if method is Solving else Solving, "find", stall)
     if method is Solving:
-        monkeypatch.setattr("rmlearn.learn.exact.states.search.clique", lambda *_: [tree.ROOT])
+        monkeypatch.setattr("rmlearn.learn.exact.states.search.clique", lambda *_: [prefix_tree.ROOT])
 
 
-def solved(ladder):
+def solved(search):
     while True:
-        before = ladder.lower_bound
-        if (candidate := ladder.climb(math.inf)) is not None:
-            assert ladder.problem.fits(candidate, ladder.budget)
-            assert state_count(candidate) == ladder.lower_bound
+        before = search.lower_bound
+        if (candidate := search.step(math.inf)) is not None:
+            assert search.problem.fits(candidate, search.budget)
+            assert state_count(candidate) == search.lower_bound
             return candidate
-        assert before < ladder.lower_bound < 20
+        assert before < search.lower_bound < 20
 
 
 def counting_problem(modulus):
@@ -111,15 +111,15 @@ def counting_problem(modulus):
 
 @pytest.mark.parametrize("ignores_empty_steps", [False, True])
 @pytest.mark.parametrize("method", ["merging", "merging from an empty tree", "SAT", "SAT with a callee"])
-def test_the_ladder_stops_where_brute_force_does(method, ignores_empty_steps, monkeypatch):
+def test_the_search_stops_where_brute_force_does(method, ignores_empty_steps, monkeypatch):
     if method == "merging from an empty tree":
-        monkeypatch.setattr(tree, "_MOST_STEPS", 0)
+        monkeypatch.setattr(prefix_tree, "_MOST_STEPS", 0)
     only(Merging if "merging" in method else Solving, monkeypatch)
     calls, found = "callee" in method, set()
     for seed in range(60):
         traces = tiny_input(seed, calls, ignores_empty_steps)
-        ladder = StatesSearch(problem_of(traces, calls, ignores_empty_steps), Budget(Clock()))
-        candidate = solved(ladder)
+        search = StatesSearch(problem_of(traces, calls, ignores_empty_steps), Budget(Clock()))
+        candidate = solved(search)
         assert state_count(candidate) == fewest_states(traces, calls, ignores_empty_steps), seed
         assert not ignores_empty_steps or all(line.present or line.call for line in candidate), seed
         found.add(state_count(candidate))
@@ -146,8 +146,8 @@ def test_propositions_that_do_not_matter_get_no_rule():
         names = rng.choices("abwxyz", k=12)
         end = next((index + 1 for index, name in enumerate(names) if name == "b" and "a" in names[:index]), None)
         traces.append(Trace(names[:end], "goal" if end else "incomplete"))
-    ladder = StatesSearch(problem_of(traces, ignores_empty_steps=True), Budget(Clock()))
-    assert solved(ladder) == (NumberedRule(0, 0b01, 0, None, 1), NumberedRule(1, 0b10, 0, None, ACCEPT))
+    search = StatesSearch(problem_of(traces, ignores_empty_steps=True), Budget(Clock()))
+    assert solved(search) == (NumberedRule(0, 0b01, 0, None, 1), NumberedRule(1, 0b10, 0, None, ACCEPT))
 
 
 def test_merging_goes_on_alone_when_the_formula_is_too_large(monkeypatch):
@@ -161,28 +161,28 @@ def test_a_dfa_needs_two_more_states():
 
 
 def test_the_limit_and_a_bound_from_outside_are_respected():
-    ladder = StatesSearch(counting_problem(4), Budget(Clock()))
-    while ladder.lower_bound < 6:
-        assert ladder.climb(6) is None
-    assert (ladder.climb(6), ladder.lower_bound) == (None, 6)
-    ladder = StatesSearch(counting_problem(4), Budget(Clock()))
-    ladder.lower_bound = 6
-    assert state_count(ladder.climb(7)) == 6
+    search = StatesSearch(counting_problem(4), Budget(Clock()))
+    while search.lower_bound < 6:
+        assert search.step(6) is None
+    assert (search.step(6), search.lower_bound) == (None, 6)
+    search = StatesSearch(counting_problem(4), Budget(Clock()))
+    search.lower_bound = 6
+    assert state_count(search.step(7)) == 6
 
 
 @pytest.mark.parametrize("method", [Merging, Solving])
 def test_the_search_can_be_put_down_pickled_and_taken_up_again(method, monkeypatch):
     only(method, monkeypatch)
-    ladder, candidate, pauses = StatesSearch(counting_problem(4), Budget(Clock())), None, 0
+    search, candidate, pauses = StatesSearch(counting_problem(4), Budget(Clock())), None, 0
     while candidate is None:
         pauses += 1
-        with ladder.budget.allowing(1.3**pauses):
-            candidate = ladder.climb(math.inf)
+        with search.budget.allowing(1.3**pauses):
+            candidate = search.step(math.inf)
         if pauses % 3 == 0:
-            ladder.detach()
-            ladder = pickle.loads(pickle.dumps(ladder))
+            search.release_solver()
+            search = pickle.loads(pickle.dumps(search))
     assert pauses > 10
-    assert state_count(candidate) == ladder.lower_bound == 6
+    assert state_count(candidate) == search.lower_bound == 6
 
 
 @pytest.mark.parametrize("calls", [False, True])

@@ -37,16 +37,16 @@ def tiny_input(seed, budget, calls, ignores_empty_steps):
 
 
 @pytest.mark.parametrize(("budget", "calls", "ignores_empty_steps"), SCOPES)
-def test_the_ladder_stops_at_the_size_that_enumeration_finds(budget, calls, ignores_empty_steps):
+def test_the_search_stops_at_the_size_that_enumeration_finds(budget, calls, ignores_empty_steps):
     found = set()
     for seed in range(60):
         traces = tiny_input(seed, budget, calls, ignores_empty_steps)
         sample = sample_of(traces)
         callees = (Callee(library(c=CALLEE), "c", sample.alphabet),) if calls else ()
         problem = Problem(sample.without_empty_steps if ignores_empty_steps else sample, callees, ignores_empty_steps)
-        ladder, best = SizeSearch(problem, Budget(Clock())), None
-        while ladder.lower_bound < (best or budget + 1):
-            if candidate := ladder.climb(best or budget + 1):
+        search, best = SizeSearch(problem, Budget(Clock())), None
+        while search.lower_bound < (best or budget + 1):
+            if candidate := search.step(best or budget + 1):
                 best = size(candidate)
         assert best == smallest_size(traces, budget, calls, ignores_empty_steps), seed
         found.add(best)

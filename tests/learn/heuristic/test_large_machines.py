@@ -1,5 +1,6 @@
 """Local search, and SAT on windows."""
 
+import math
 import random
 
 import pytest
@@ -18,7 +19,8 @@ from support import (
 import rmlearn
 from rmlearn import Trace
 from rmlearn.learn.budget import SECOND, Budget, Clock
-from rmlearn.learn.heuristic.annealing.search import search
+from rmlearn.learn.heuristic.annealing import propose_by_annealing
+from rmlearn.learn.heuristic.proposer import Request, best_proposal
 from rmlearn.learn.heuristic.windows import repaired, shrunk
 from rmlearn.learn.hypothesis.candidates import calls, size, state_count
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
@@ -41,7 +43,9 @@ def spelled(text, problem):
 
 
 def searched(problem, objective=SIZE, number=0):
-    candidate = search(problem, objective, (), 0, number, 2 * SECOND, Budget(Clock()))
+    candidate = best_proposal(
+        propose_by_annealing, Request(problem, objective, math.inf, attempt=number), 2 * SECOND, Clock()
+    )
     assert problem.fits(candidate, Budget(Clock()))
     return candidate
 

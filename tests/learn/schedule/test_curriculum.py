@@ -6,11 +6,11 @@ from support import CRAFTING, crafting_world, equivalent, library, machine, reco
 
 import rmlearn
 from rmlearn import Library, Trace
-from rmlearn.learn import curriculum
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.candidates import ACCEPT, NumberedRule
 from rmlearn.learn.hypothesis.objectives import SIZE
+from rmlearn.learn.schedule import curriculum, hierarchy
 from rmlearn.learn.schedule.given import Given
 from rmlearn.learn.schedule.task_state import Settings
 from rmlearn.learn.schedule.workers import Workers
@@ -115,7 +115,7 @@ def test_relearning_a_library_task_leaves_its_callers_as_they_were():
 
 
 def test_a_machine_that_fails_verification_is_never_returned(monkeypatch):
-    monkeypatch.setattr(curriculum, "assemble", lambda *_: machine("u0 accept a"))
+    monkeypatch.setattr(hierarchy, "assemble", lambda *_: machine("u0 accept a"))
     with pytest.raises(rmlearn.InternalError, match="fails verification"):
         rmlearn.fit(traces_of(library(ab=AB), "ab"))
 
@@ -130,12 +130,12 @@ def test_a_callee_is_not_shrunk_against_the_traces_of_its_callers():
     run = curriculum.Curriculum(
         task_data, Given(Library({}), frozenset(), {}), Settings(SIZE, Clock(), 0, False, 0, workers)
     )
-    assert run.standings["part"].propose((NumberedRule(0, 1, 0, None, 1), NumberedRule(1, 2, 0, None, ACCEPT)))
-    run.standings["top"].offer.extend(run.library, {"part"})
-    assert run.standings["top"].propose((NumberedRule(0, 0, 0, "part", 1), NumberedRule(1, 4, 0, None, ACCEPT)))
+    assert run.tasks["part"].take((NumberedRule(0, 1, 0, None, 1), NumberedRule(1, 2, 0, None, ACCEPT)))
+    run.hierarchy.update_callees("top")
+    assert run.tasks["top"].take((NumberedRule(0, 0, 0, "part", 1), NumberedRule(1, 4, 0, None, ACCEPT)))
     run.run()
-    assert equivalent(world, Library(run.machines()), LABELS, "top")
-    assert (run.machines()["part"].fit.value, run.machines()["part"].fit.lower_bound) == (4, 2)
+    assert equivalent(world, Library(run.hierarchy.machines()), LABELS, "top")
+    assert (run.hierarchy.machines()["part"].fit.value, run.hierarchy.machines()["part"].fit.lower_bound) == (4, 2)
 
 
 def test_a_dead_end_that_comes_from_a_callee_needs_no_state():

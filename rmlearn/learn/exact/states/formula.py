@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.data.words import EMPTY, Word
+from rmlearn.learn.data.words import Word
 from rmlearn.learn.exact.actions import Action
 from rmlearn.learn.exact.runs import Runs
 from rmlearn.learn.exact.solver import Clauses, Solver, exactly_one
@@ -99,7 +99,7 @@ class Formula:
         if letter not in self._columns:
             column = [Action.free(self.solver, self._problem, self._targets, letter) for _ in self._states]
             self._columns[letter] = column
-            is_idle = letter == EMPTY and self._problem.ignores_empty_steps
+            is_idle = self._problem.ignores(letter)
             for state, action in enumerate(column):
                 action.payer[None if is_idle else (state, letter)] = self.solver.true
             self.solver.add(self._each_entry_has_one_action(column))

@@ -17,6 +17,7 @@ from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import Entry, RuleWriter, Table
 
 _BLUE_NODES_COMPARED = 64
+"""The busiest have the fewest options, so looking further seldom finds a tighter choice."""
 _WORK_PER_EDGE = 4
 
 
@@ -37,6 +38,8 @@ class _Choice:
 class Merging:
     """The machines with up to so many inner states and no call. Plain data, so that it can be pickled."""
 
+    fills_every_gap = True
+
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self._problem = problem
         self.tree = PrefixTree(problem, budget)
@@ -45,6 +48,9 @@ class Merging:
     def allow(self, states: int) -> None:
         self._states = states
         self._start_again()
+
+    def release_solver(self) -> None:
+        """It has none."""
 
     def find(self, budget: Budget) -> Candidate | None:
         """Where the tree holds only part of the sample, it grows by the words that candidates misjudge."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.data.words import EMPTY, Word
+from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.candidates import FINAL_STATE
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.model.traces import Outcome
@@ -27,7 +27,7 @@ class PrefixTree:
         self.weight = [0]
         """How many words pass through each node."""
         self.is_contradictory = False
-        self._ignores_empty_steps = problem.ignores_empty_steps
+        self._ignores = problem.ignores
         self._trail: list[tuple[dict[int, int], int, int | None]] = []
         for word in _affordable(problem.sample.words):
             self.add(word, budget)
@@ -35,9 +35,9 @@ class PrefixTree:
     def add(self, word: Word, budget: Budget) -> None:
         """Only while nothing is merged."""
         budget.charge(_WORK_PER_STEP * len(word.letters))
-        letters = [letter for letter in word.letters if letter != EMPTY or not self._ignores_empty_steps]
+        letters = [letter for letter in word.letters if not self._ignores(letter)]
         final = FINAL_STATE.get(word.outcome)
-        if final is not None and self._ignores_empty_steps and word.letters[-1] == EMPTY:
+        if final is not None and self._ignores(word.letters[-1]):
             self.is_contradictory = True
         node = ROOT
         for read, letter in enumerate(letters, 1):

@@ -1,31 +1,32 @@
 """Exact search for the fewest states: allow one more at a time until a machine fits.
 
-Two complete methods take turns on each rung, and either one settles it. Merging is far faster where words are dense,
+Two complete methods take turns on each bound, and either one settles it. Merging is far faster where words are dense,
 as in the benchmarks of DFA learning. SAT is where they are long and sparse, as episodes are, and it can make calls.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.exact.solver import TooLarge
 from rmlearn.learn.exact.states.clique import clique
 from rmlearn.learn.exact.states.merging import Merging
-from rmlearn.learn.exact.states.shares import Share
 from rmlearn.learn.exact.states.solving import Solving
 from rmlearn.learn.hypothesis.candidates import Candidate, size
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.trimming import trimmed
 
 _TURN = SECOND // 10
+"""Short, because it is not known which method will settle a bound."""
 _FAVOUR = 6
-"""The method that settled the last rung gets this many times the work of the other."""
+"""The method that settled the last bound gets this many times the work of the other."""
 _WORK_FOR_SHORTER_RULES = SECOND // 10
 
 
 class StatesSearch:
-    """`lower_bound` is always proved: no machine of the problem with fewer states fits, final ones included."""
+    """The bound search for states, final ones included."""
 
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self.problem, self.budget = problem, budget
@@ -33,13 +34,11 @@ class StatesSearch:
         self._methods: list[Merging | Solving] = []
         """The favoured one first."""
         self._states = 0
-        """Those of the current rung, less the final ones that every machine needs."""
+        """Those of the current bound, less the final ones that every machine needs."""
         self._lead = 0
         """How far the favoured method has run ahead of its share."""
-        self._share: Share | None = None
 
-    def climb(self, limit: float) -> Candidate | None:
-        """Find a fitting candidate with fewer states than the limit, or else raise the lower bound."""
+    def step(self, limit: float) -> Candidate | None:
         before, finals = self.lower_bound, len(self.problem.needed_finals)
         if before < limit and not self._methods:
             self.lower_bound = max(before, finals + self._prepare())
@@ -54,20 +53,19 @@ class StatesSearch:
             return None
         return self._shortened(candidate)
 
-    def detach(self) -> None:
-        """Drop the solver, which cannot be pickled. It is built anew from the counterexamples when it is needed."""
-        self._share = None
+    def rivals(self, champion: Candidate) -> Iterator[Candidate]:
+        return iter(())
+
+    def release_solver(self) -> None:
         for method in self._methods:
-            if isinstance(method, Solving):
-                method.detach()
+            method.release_solver()
 
     def _prepare(self) -> int:
         """Returns how many inner states are plainly needed."""
         self.budget.check()
         solving = Solving(self.problem, self.budget)
-        sample = self.problem.sample
         # The tree knows only outcomes at last steps, and a prefix that ends within a call needs no state of its own.
-        if self.problem.callees or sample.reach or sample.may_end_early or sample.has_removed_steps:
+        if self.problem.callees or not self.problem.sample.demands_only_endings:
             self._methods = [solving]
             return 1
         merging = Merging(self.problem, self.budget)
@@ -76,32 +74,32 @@ class StatesSearch:
         return len(members)
 
     def _take_turns(self) -> Candidate | None:
-        self._share = share = self._share or Share(self.budget)
         while True:
             self.budget.check()
-            method, before = self._methods[-1 if self._lead > 0 else 0], share.spent
+            method, before = self._methods[-1 if self._lead > 0 else 0], self.budget.spent
             try:
-                with share.allowing(min(self.budget.left, _TURN)):
-                    candidate = method.find(share)
+                with self.budget.allowing(_TURN):
+                    candidate = method.find(self.budget)
                     self._methods.sort(key=lambda other: other is not method)
                     return candidate
             except TooLarge:
-                self.detach()
+                self.release_solver()
                 if len(self._methods) == 1:
                     raise
                 self._methods.remove(method)
-            self._lead += (share.spent - before) * (1 if method is self._methods[0] else -_FAVOUR)
+            self._lead += (self.budget.spent - before) * (1 if method is self._methods[0] else -_FAVOUR)
 
     def _shortened(self, candidate: Candidate) -> Candidate:
         """This may overdraw the budget by a little, so that a machine in hand is never put down."""
-        found, share = [candidate], Share(self.budget)
-        if isinstance(self._methods[0], Merging):
+        found, overdraft = [candidate], Budget(self.budget.clock)
+        if self._methods[0].fills_every_gap:
             # Merging gives each letter whichever move has the most evidence, even where staying would do.
-            with suppress(TooLarge), share.allowing(_WORK_FOR_SHORTER_RULES):
-                solving = Solving(self.problem, share)
+            with suppress(TooLarge), overdraft.allowing(_WORK_FOR_SHORTER_RULES):
+                solving = Solving(self.problem, overdraft)
                 solving.allow(self._states)
-                found += filter(None, [solving.guess(share)])
+                found += filter(None, [solving.guess(overdraft)])
         for index, rules in enumerate(found):
-            with share.allowing(_WORK_FOR_SHORTER_RULES):
-                found[index] = trimmed(rules, self.problem, share)
+            with overdraft.allowing(_WORK_FOR_SHORTER_RULES):
+                found[index] = trimmed(rules, self.problem, overdraft)
+        self.budget.charge(overdraft.spent)
         return min(found, key=size)

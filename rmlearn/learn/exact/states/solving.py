@@ -1,12 +1,14 @@
 """Exact search with SAT. The formula holds the words that candidates have misjudged, and more if it proves hard.
 
-Propositions that do not matter hide the tables that fit among many that nearly do. So each rung starts with guesses
+Propositions that do not matter hide the tables that fit among many that nearly do. So each bound starts with guesses
 that all but the likeliest few are ignored, which also makes for short rules. Only the last step, with no guess, proves.
 """
 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.data.words import Word
@@ -14,7 +16,6 @@ from rmlearn.learn.exact.runs import short_goals_first
 from rmlearn.learn.exact.solver import MAX_CLAUSES
 from rmlearn.learn.exact.states.formula import Formula
 from rmlearn.learn.exact.states.relevance import views
-from rmlearn.learn.exact.states.shares import Share
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import RuleWriter
@@ -29,38 +30,42 @@ _LEAST_WORK_PER_GUESS = SECOND // 2
 class Solving:
     """The machines with up to so many states, beside the final ones that all need."""
 
+    fills_every_gap = False
+
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self._problem = problem
         self._views = views(problem.sample, budget)
         self._counterexamples: list[Word] = []
         self._formula: Formula | None = None
+        self._spent = 0
+        """On the current formula."""
         self.allow(1)
 
     def allow(self, states: int) -> None:
-        self._work_per_guess = max(_LEAST_WORK_PER_GUESS, self._formula.budget.spent // 2 if self._formula else 0)
+        self._work_per_guess = max(_LEAST_WORK_PER_GUESS, self._spent // 2)
         self._states = states
         self._guesses = deque(self._views)
         self._spent_on_guess = 0
-        self.detach()
+        self.release_solver()
 
-    def detach(self) -> None:
+    def release_solver(self) -> None:
         self._formula = None
         self._waiting: deque[Word] = deque()
-        self._words_passed = self._steps_of_endings = 0
+        self._words_passed = self._steps_of_endings = self._spent = 0
 
     def guess(self, budget: Budget) -> Candidate | None:
         """A candidate that heeds only some propositions, if one is quickly found."""
         formula = self._formula or self._new_formula(budget)
         while self._guesses:
             budget.check()
-            before = formula.budget.spent
-            with formula.budget.allowing(min(budget.left, self._work_per_guess - self._spent_on_guess)):
+            before = budget.spent
+            with self._allowing(budget, self._work_per_guess - self._spent_on_guess):
                 if (candidate := self._refine(formula, self._guesses[0])) is not None:
                     return candidate
                 self._guesses.popleft()
                 self._spent_on_guess = 0
                 continue
-            self._spent_on_guess += formula.budget.spent - before
+            self._spent_on_guess += budget.spent - before
             if self._spent_on_guess >= self._work_per_guess:
                 self._guesses.clear()  # Wider ones would take longer still.
         return None
@@ -71,21 +76,28 @@ class Solving:
             return candidate
         while True:
             budget.check()
-            self._queue_more_endings(formula.budget.spent)
-            with formula.budget.allowing(min(budget.left, _WORK_BETWEEN_ENDINGS)):
+            self._queue_more_endings()
+            with self._allowing(budget, _WORK_BETWEEN_ENDINGS):
                 return self._refine(formula, None)
+
+    @contextmanager
+    def _allowing(self, budget: Budget, work: float) -> Iterator[None]:
+        before = budget.spent
+        with budget.allowing(work):
+            yield
+        self._spent += budget.spent - before
 
     def _new_formula(self, budget: Budget) -> Formula:
         self._waiting += short_goals_first(self._counterexamples)
-        self._formula = Formula(self._problem, self._states, Share(budget), self._problem.needed_finals)
+        self._formula = Formula(self._problem, self._states, budget, self._problem.needed_finals)
         return self._formula
 
-    def _queue_more_endings(self, spent: int) -> None:
+    def _queue_more_endings(self) -> None:
         """Counterexamples alone leave a formula barely unsatisfiable, which is when it is hardest.
 
         So a share of the work goes into adding the words that end, shortest first, which say the most per step.
         """
-        clauses = min(spent // _WORK_PER_CLAUSE_OF_ENDINGS, _MOST_CLAUSES_OF_ENDINGS)
+        clauses = min(self._spent // _WORK_PER_CLAUSE_OF_ENDINGS, _MOST_CLAUSES_OF_ENDINGS)
         words = self._problem.sample.words
         while self._words_passed < len(words):
             if (word := words[self._words_passed]).outcome is not Outcome.INCOMPLETE:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from rmlearn.learn.budget import SECOND, Budget
-from rmlearn.learn.data.words import EMPTY, Word
+from rmlearn.learn.data.words import Word
 from rmlearn.learn.heuristic.annealing import kernel
 from rmlearn.learn.heuristic.annealing.arrays import (
     DIES,
@@ -24,8 +24,8 @@ from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, Cand
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import Entry, RuleWriter
 
-_MOST_WORDS = 800
-_MOST_STEPS = 120_000
+_MOST_WORDS, _MOST_STEPS = 800, 120_000
+"""Every move replays the working words, and more of them seldom change which move is best."""
 _RUNS_READ_PER_UNIT_OF_WORK = 34
 _WORK_PER_MOVE = 15
 _WORK_PER_SLICE = SECOND // 20
@@ -101,7 +101,7 @@ class Annealer:
             endings = self._counts(self._steps, len(self._present) + 1)[1][:, buckets]
         rows: list[dict[int, Entry]] = [{} for _ in range(self._states)]
         for state, letter in np.argwhere(uses).tolist():
-            if letter == EMPTY and self._problem.ignores_empty_steps:
+            if self._problem.ignores(letter):
                 continue  # A word that ends there needs a call to end it.
             call, target = divmod(int(table[state, letter]), MAX_STATES)
             bucket = (target, 0) if self._steps.may_end_early else (state, letters + call - 1 if call else letter)

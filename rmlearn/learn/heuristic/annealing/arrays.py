@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rmlearn.learn.data.reward_levels import group_of_each_level
 from rmlearn.learn.data.words import EMPTY, Word
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import GOAL
@@ -22,9 +21,10 @@ GOES_ON, REACHES_GOAL, DIES = 0, 1, 2
 """What a step can be seen to do. Higher marks go on too, but are paid otherwise than most steps."""
 _ENDING = {Outcome.INCOMPLETE: GOES_ON, Outcome.GOAL: REACHES_GOAL, Outcome.DEAD_END: DIES}
 
-_MOST_KINDS = 40
-_MOST_REWARDS = 16
+_MOST_KINDS, _MOST_REWARDS = 40, 16
+"""Every move clears and sums a counter for each kind and reward, so more would slow the search."""
 _NATS_PER_KIND = 2
+"""About what it takes to say which proposition splits a kind."""
 
 
 class Steps(NamedTuple):
@@ -69,8 +69,8 @@ def marks_of_levels(problem: Problem) -> Array:
     """Levels that one reward can pay share a mark."""
     sample = problem.sample
     if sample.may_end_early:  # Which steps were still paid by the machine is not known.
-        return np.zeros(len(sample.reach), np.int32)
-    group = group_of_each_level(sample.reach)
+        return np.zeros(len(sample.levels), np.int32)
+    group = sample.levels.group_of_each()
     uses = Counter(group[level] for word in sample.words for level in word.rewards)
     mark = {name: DIES + rank if rank else GOES_ON for rank, (name, _) in enumerate(uses.most_common(_MOST_REWARDS))}
     return np.array([mark.get(name, GOES_ON) for name in group], np.int32)

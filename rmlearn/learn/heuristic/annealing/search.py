@@ -1,7 +1,8 @@
-"""One start of local search: grow states eagerly, merge back those that do not pay, and let SAT finish the job."""
+"""One attempt of local search: grow states eagerly, merge back those that do not pay, and let SAT finish the job."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice
@@ -11,6 +12,7 @@ import numpy as np
 from rmlearn.learn.budget import Budget, Stopped
 from rmlearn.learn.heuristic.annealing.annealer import Annealer
 from rmlearn.learn.heuristic.annealing.kernel import Weights
+from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.heuristic.windows import repaired, shrunk
 from rmlearn.learn.hypothesis.candidates import Candidate, size
 from rmlearn.learn.hypothesis.objectives import NO_MACHINE, STATES, Objective, Rank
@@ -18,32 +20,35 @@ from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.trimming import trimmed
 
 _GUIDANCE = (1.0, 0.0, 0.4, 0.0)
-"""How much the starts, in turn, heed what the agent does next. It is a great help, or none, or misleading."""
+"""How much the attempts, in turn, heed what the agent does next. It is a great help, or none, or misleading."""
 _SHARE_FOR_SAT = 0.2
+"""For windows, which take the last few steps that random moves are slow to hit on."""
 _CYCLES_WITHOUT_GAIN = 2
+"""After these, a fresh attempt is the better bet."""
 _NEAR_MISS = 6
+"""With more errors than this, one window is unlikely to repair a machine."""
 _WORDS_ADDED_AT_ONCE = 20
+"""Misjudged words mostly show the same fault."""
 
 
-def search(
-    problem: Problem, objective: Objective, draft: Candidate, seed: int, number: int, allowance: float, budget: Budget
-) -> Candidate | None:
-    """The best fitting candidate that start `number` comes across, even if the run is stopped meanwhile."""
+def search(request: Request, budget: Budget) -> Iterator[Candidate]:
+    problem, objective, _, draft, seed, number = request
     if not problem.sample.propositions:
-        return None
-    start = (_NoisyStart if problem.sample.max_wrong_traces else _Start)(problem, objective, budget)
-    with suppress(Stopped):
-        with budget.allowing(allowance * (1 - _SHARE_FOR_SAT)):
-            start.anneal(draft, np.random.default_rng([seed % 2**64, number]), _GUIDANCE[number % len(_GUIDANCE)])
-        with budget.allowing(allowance * _SHARE_FOR_SAT):
-            if start.best is None and start.nearest is not None:
-                start.best = repaired(problem, start.nearest, budget)
-            if start.best is not None:
-                start.best = shrunk(problem.fitted_by(start.best, budget), start.best, objective, budget, seed + number)
-    return start.best
+        return
+    attempt = (_NoisyAttempt if problem.sample.max_wrong_traces else _Attempt)(problem, objective, budget)
+    work_for_sat = budget.left * _SHARE_FOR_SAT
+    with suppress(Stopped), budget.allowing(budget.left - work_for_sat):
+        attempt.anneal(draft, np.random.default_rng([seed % 2**64, number]), _GUIDANCE[number % len(_GUIDANCE)])
+    windows, best = Budget(budget.clock), attempt.best
+    with windows.allowing(work_for_sat):
+        if best is None and attempt.nearest is not None:
+            best = repaired(problem, attempt.nearest, windows)
+        if best is not None:
+            yield best
+            yield shrunk(problem.fitted_by(best, windows), best, objective, windows, seed + number)
 
 
-class _Start:
+class _Attempt:
     def __init__(self, problem: Problem, objective: Objective, budget: Budget) -> None:
         self._problem, self._objective, self._budget = problem, objective, budget
         self.best: Candidate | None = None
@@ -95,7 +100,7 @@ class _Start:
             self.best = candidate
 
 
-class _NoisyStart(_Start):
+class _NoisyAttempt(_Attempt):
     """Never insists on every word. What it finds is trimmed of the rules that save less than they cost."""
 
     def _phases(self, guidance: float, rng: np.random.Generator) -> list[tuple[Weights, int]]:

@@ -1,0 +1,66 @@
+"""The learner's tuning, each value with its reason. None bears on whether a machine fits or a bound holds.
+
+Amounts of work are counted, in the units of `budget`. `benchmarks/ablation.py` switches each heuristic off in turn.
+"""
+
+from rmlearn.learn.budget import SECOND
+
+# The schedule
+
+LONGEST_RUN = 60
+"""In seconds, where the user gives no limit. Past a minute, a person would rather decide for themselves."""
+TURN = 0.4 * SECOND
+"""Enough to prove a task of up to about five rules, and little to lose on one whose subtasks are still to come."""
+TURNS_BEFORE_ROUNDS = 2
+"""Starting the worker processes costs about as much as these."""
+FIRST_ROUND = 2 * SECOND
+ROUND_GROWTH = 1.6
+"""A bound search in a worker starts its formula afresh each round, so rounds must grow for it to get anywhere."""
+LONGEST_ATTEMPT = 6 * SECOND
+"""Of a proposer. Several attempts with different seeds find more than a longer one."""
+MOST_ATTEMPTS_PER_ROUND = 16
+"""Of one proposer, so that the results of a long run are merged now and then."""
+WIDER_SCOPE_SHARE = 0.2
+"""Of the main search's work, for each scope that drops one of its guesses. Those are right far more often than not."""
+WORK_FOR_A_REPAIR = 1 * SECOND
+"""Of a machine to start from. That is time for a window on each state of a near miss."""
+WORK_BEFORE_WORKERS = 0.03 * SECOND
+"""With noise, tiny tasks are settled within this, and so start no worker."""
+WORK_WITHOUT_THE_NOISE = 0.5 * SECOND
+"""For a search on just the traces that are kept, which is as quick as a turn on clean ones."""
+
+# When to stop, if there is no time limit
+
+PATIENCE_WITHOUT_A_MACHINE = 20 * SECOND
+"""Of bound search that moves no bound. With a third of the run spent on one size, the next is out of reach."""
+FAILED_ATTEMPTS_WITHOUT_A_MACHINE = 10
+"""With a machine, one attempt that fails to improve it is enough."""
+PATIENCE_FOR_THE_LAST_BOUND = 12 * SECOND
+"""For the one size that stands between a machine and its proof."""
+COST_OF_NEXT_BOUND, COST_OF_NEXT_BOUND_WITH_CHOICES = 4, 12
+"""The patience shrinks by this for each further size to rule out: more where rules may call or take empty steps."""
+MOST_ERRORS_FOR_A_LONG_PROOF = 5
+"""Each trace that is set aside multiplies the solver's choices."""
+SPARE_WORK = 2 * SECOND
+"""Shared among all tasks, for what is unlikely to pay off: far proofs, wider scopes and breaking ties."""
+SHARE_FOR_EMPTY_STEPS, SHARE_FOR_ALL_CALLEES, SHARE_FOR_BOTH = 0.2, 0.4, 0.1
+"""Of the spare work, for one look at each wider scope once the main search is over."""
+SHARE_FOR_TIES, MOST_RIVALS = 0.6, 48
+"""Most rivals only reorder the rules, so it takes dozens to meet those that behave differently."""
+LARGEST_SIZE_FOR_TIES = 13
+"""Listing the rivals of a larger machine costs more than its proof did, so it gets a quarter of that share."""
+LARGEST_SIZE_FOR_SHORT_ATTEMPTS = 13
+"""With noise, the short attempts of the first turn can be trusted up to this size."""
+
+# Which machines to call
+
+GOALS_THAT_SHOW_DIFFICULTY = 40
+"""The quickest goals have the fewest idle steps, so they say best which task is the easiest."""
+GOALS_THAT_SHOW_CALLEES = 24
+"""A machine that is no subtask seldom runs to its goal within so many of the quickest goals."""
+
+# Which unproved machines to believe
+
+LARGEST_SIZE_BEYOND_SUSPICION = 50
+TRACES_PER_RULE = 4
+"""A larger machine with fewer distinct traces than this to each rule merely lists them."""

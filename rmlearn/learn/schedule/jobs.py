@@ -1,0 +1,58 @@
+"""Stretches of search as jobs for the workers. What a job returns depends on neither where nor when it runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from rmlearn.learn import options
+from rmlearn.learn.exact.bound_search import Prover
+from rmlearn.learn.heuristic.proposer import Request, best_proposal
+from rmlearn.learn.hypothesis.candidates import Candidate, calls
+from rmlearn.learn.hypothesis.scopes import Scope
+from rmlearn.learn.schedule.proposers import Use
+from rmlearn.learn.schedule.task_state import TaskState
+from rmlearn.learn.schedule.workers import Job
+
+
+def proposer_jobs(state: TaskState, uses: Iterable[Use], start: Candidate = (), growth: float = 1) -> Iterator[Job]:
+    """Work that is too much for one attempt is split among several."""
+    for use in uses:
+        if use.when(state):
+            attempts = min(math.ceil(use.work * growth / options.LONGEST_ATTEMPT), options.MOST_ATTEMPTS_PER_ROUND)
+            for _ in range(attempts):
+                yield _attempt(state, use, start, min(use.work * growth / attempts, options.LONGEST_ATTEMPT))
+
+
+def _attempt(state: TaskState, use: Use, start: Candidate, work: float) -> Job:
+    scope, settings, rank_before = use.scope(state), state.settings, state.best_rank
+    problem, start = state.callees.problem(scope), (state.best or start) if use.from_best else ()
+    start = start if calls(start) <= scope.callees else ()
+    request = Request(problem, state.objective, state.limit, start, settings.seed, state.attempts)
+    state.attempts += 1
+
+    def merge(candidate: Candidate | None) -> None:
+        if state.callees.still_holds(problem) and state.consider(candidate):
+            state.failed_attempts = 0
+        elif (
+            state.rounds and state.best_rank == rank_before
+        ):  # An attempt that ran beside a gain could not build on it.
+            state.failed_attempts += 1
+
+    return Job(partial(best_proposal, use.proposer, request, work, settings.clock), merge)
+
+
+def prover_job(state: TaskState, scope: Scope, work: float, reserve: float = 0, is_local: bool = False) -> Job:
+    """A solver cannot travel, so anywhere but in this process the current bound is started afresh."""
+    prover = state.prover(scope)
+
+    def merge(result: Prover | None) -> None:
+        if state.provers.get(scope) is prover:  # Otherwise a callee has changed meanwhile.
+            if result is None and not state.settings.clock.has_stopped():
+                prover.is_too_large = True  # It keeps killing workers, most likely for want of memory.
+            state.absorb(scope, result or prover)
+
+    if not is_local:
+        prover.search.release_solver()
+    return Job(partial(prover.run, state.limit, work, reserve, keeps_solver=is_local), merge, is_local)

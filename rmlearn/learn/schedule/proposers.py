@@ -1,0 +1,92 @@
+"""Which proposers run, when, and with how much work. A new proposer is one more line in one of these lists."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import NamedTuple
+
+from rmlearn.learn import options
+from rmlearn.learn.budget import SECOND
+from rmlearn.learn.heuristic.annealing import propose_by_annealing
+from rmlearn.learn.heuristic.fewer_propositions import propose_with_fewer_propositions
+from rmlearn.learn.heuristic.fewest_states import propose_fewest_states
+from rmlearn.learn.heuristic.proposer import Proposer
+from rmlearn.learn.heuristic.sequences import propose_sequence
+from rmlearn.learn.hypothesis.objectives import SIZE
+from rmlearn.learn.hypothesis.scopes import Scope
+from rmlearn.learn.schedule.task_state import TaskState
+
+
+class Use(NamedTuple):
+    proposer: Proposer
+    work: float
+    """In a round, this is for the first, and grows as the rounds do."""
+    when: Callable[[TaskState], bool] = lambda _: True
+    scope: Callable[[TaskState], Scope] = attrgetter("main_scope")
+    from_best: bool = False
+    """It begins from the best machine, or else from the one that the user gave."""
+    work_for_the_proof: float | None = None
+    """If set, a machine from here is unlikely to be bettered, and its proof gets only this much."""
+
+
+def is_clean(state: TaskState) -> bool:
+    return not state.sample.max_wrong_traces
+
+
+def may_be_a_sequence(state: TaskState) -> bool:
+    return state.main_scope.ignores_empty_steps and state.work_for_the_proof is None
+
+
+def is_first_round(state: TaskState) -> bool:
+    return state.rounds == 0
+
+
+def is_confirming(state: TaskState) -> bool:
+    """There is a machine, and either no time limit to fill or no sign that proposers can still better it."""
+    has_stalled = state.failed_attempts > options.FAILED_ATTEMPTS_WITHOUT_A_MACHINE
+    return state.rounds > 0 and state.best is not None and (has_stalled or not state.settings.uses_all_the_time)
+
+
+def is_hard(state: TaskState) -> bool:
+    return state.rounds > 0 and not is_confirming(state)
+
+
+def has_no_size(state: TaskState) -> bool:
+    return state.rounds > 0 and state.best is None and state.objective == SIZE
+
+
+def with_empty_steps(state: TaskState) -> Scope:
+    return state.main_scope.with_empty_steps()
+
+
+def without_calls(state: TaskState) -> Scope:
+    return state.main_scope.with_callees(frozenset())
+
+
+QUICK_GUESSES = [
+    # Ruling out every idle proposition can take very long, and will hardly change the machine.
+    Use(propose_with_fewer_propositions, 1.5 * SECOND, when=is_clean, work_for_the_proof=1.2 * SECOND),
+    Use(propose_sequence, 0.2 * SECOND, when=lambda state: may_be_a_sequence(state) and is_clean(state)),
+    Use(propose_sequence, 0.6 * SECOND, when=lambda state: may_be_a_sequence(state) and not is_clean(state)),
+]
+"""In this process, one after another, before the bound search starts on a new main scope."""
+
+AGAINST_NOISE = [
+    Use(propose_by_annealing, 0.15 * SECOND),
+    Use(propose_by_annealing, 0.15 * SECOND),
+    # What looks like noise may be the work of empty steps.
+    Use(propose_by_annealing, 0.15 * SECOND, scope=with_empty_steps),
+    Use(propose_by_annealing, 0.15 * SECOND, scope=with_empty_steps),
+]
+"""In the workers, after the quick guesses. They pick the traces to set aside, of which a bound search affords few."""
+
+IN_ROUNDS = [
+    Use(propose_by_annealing, 1.2 * SECOND, when=is_first_round, from_best=True),
+    Use(propose_by_annealing, 0.5 * SECOND, when=is_confirming, from_best=True),
+    Use(propose_by_annealing, 1.5 * SECOND, when=is_hard),
+    Use(propose_by_annealing, 1.5 * SECOND, when=is_hard, from_best=True),
+    Use(propose_by_annealing, 0.3 * SECOND, when=is_hard, scope=attrgetter("widest_scope")),
+    Use(propose_fewest_states, 0.3 * SECOND, when=has_no_size, scope=without_calls),
+]
+"""In the workers, beside the bound searches."""

@@ -1,0 +1,42 @@
+"""When a task has had enough. These only answer, and change nothing."""
+
+from __future__ import annotations
+
+import math
+
+from rmlearn.learn import options
+from rmlearn.learn.hypothesis.objectives import SIZE
+from rmlearn.learn.schedule.task_state import TaskState
+
+
+def is_open(state: TaskState) -> bool:
+    # Starting the workers is not worth it just to doubt a machine that the turns have found and left.
+    is_doubtful = bool(state.sample.max_wrong_traces) and state.best_rank.size > options.LARGEST_SIZE_FOR_SHORT_ATTEMPTS
+    may_propose = state.rounds > 0 or state.best is None or is_doubtful
+    return patience(state) > 0 or (may_propose and wants_proposals(state))
+
+
+def wants_proposals(state: TaskState) -> bool:
+    most_failures = options.FAILED_ATTEMPTS_WITHOUT_A_MACHINE if state.best is None else 1
+    has_hope = state.failed_attempts < most_failures and state.work_for_the_proof is None
+    return (has_hope or state.settings.uses_all_the_time) and not state.is_settled(state.main_scope)
+
+
+def patience(state: TaskState) -> float:
+    """The work that the main bound search may still spend without moving a bound."""
+    if not state.can_raise_bound(state.main_scope):
+        return 0
+    if state.settings.uses_all_the_time or (prover := state.provers.get(state.main_scope)) is None:
+        return math.inf
+    if state.work_for_the_proof is not None:
+        return state.work_for_the_proof - prover.spent
+    if state.best is None:
+        return options.PATIENCE_WITHOUT_A_MACHINE - prover.idle
+    if state.best_rank.errors > options.MOST_ERRORS_FOR_A_LONG_PROOF:
+        return state.settings.spare_work / 2 - prover.spent
+    is_plain = prover.search.problem.every_rule_has_a_literal
+    sizes_per_bound = 2 if is_plain and state.objective == SIZE else 1
+    further_bounds = (state.limit - state.lower_bound - 1) // sizes_per_bound
+    cost = options.COST_OF_NEXT_BOUND if is_plain else options.COST_OF_NEXT_BOUND_WITH_CHOICES
+    within_reach = options.PATIENCE_FOR_THE_LAST_BOUND * math.pow(cost, -further_bounds)
+    return max(state.settings.spare_work / 2, within_reach) - prover.idle
