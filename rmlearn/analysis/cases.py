@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from rmlearn.analysis.witnesses import plainness, witness
 from rmlearn.model import running
-from rmlearn.model.flattening import edge_chains
+from rmlearn.model.flat import edge_chains
 from rmlearn.model.guards import TRUE, Term
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
@@ -52,7 +52,7 @@ class Cases:
 
     def _at(self, frame: Frame) -> list[Case]:
         """The last case is staying idle. It may hold no label at all."""
-        moving = [Case(taken, guard.terms) for guard, taken in edge_chains(self.library, *frame)]
+        moving = [Case(taken, guard.terms) for taken, guard in edge_chains(self.library, frame)]
         return [*moving, Case([], TRUE.terms, [term for case in moving for term in case.terms])]
 
     def _taken_by_each_label(self, frame: Frame) -> list[list[Edge]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from rmlearn.analysis.cases import Cases, joint_cases
 from rmlearn.analysis.witnesses import distinct_labels, plainness
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
-from rmlearn.model.flattening import MAX_FLAT_STATES
+from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, Machine
@@ -135,10 +135,12 @@ class _Search:
         self._steps = cache(self._plainest_steps)
 
     def difference(self, task_a: str, task_b: str) -> Difference | None:
+        from networkx.utils import UnionFind
+
         a, b = self._a.library, self._b.library
         visits = [_Visit(running.start(a, task_a), running.start(b, task_b))]
-        links = _Links() if self._is_transitive else _Pairs()
-        links.join(visits[0].a, visits[0].b)
+        linked = UnionFind()
+        linked.union(*self._keys(visits[0].a, visits[0].b))
         for visit in visits:
             for label, by_a, by_b in self._steps(visit.a[-1], visit.b[-1]):
                 x, y = running.follow(a, visit.a, by_a), running.follow(b, visit.b, by_b)
@@ -148,7 +150,9 @@ class _Search:
                         Verdict(task_a, visit.a, x.outcome, x.reward),
                         Verdict(task_b, visit.b, y.outcome, y.reward),
                     )
-                if x.outcome is Outcome.INCOMPLETE and links.join(x.stack, y.stack):
+                ours, theirs = self._keys(x.stack, y.stack)
+                if x.outcome is Outcome.INCOMPLETE and linked[ours] != linked[theirs]:
+                    linked.union(ours, theirs)
                     visits.append(_Visit(x.stack, y.stack, label, visit))
             if len(visits) > 2 * MAX_FLAT_STATES:
                 cause = f"made flat, it would have more than {MAX_FLAT_STATES} states in one of the two"
@@ -160,31 +164,9 @@ class _Search:
                 )
         return None
 
+    def _keys(self, a: Stack, b: Stack) -> tuple[Hashable, Hashable]:
+        """The two positions as elements to link. With a tolerance each pair has its own, so no links form chains."""
+        return (("a", a), ("b", b)) if self._is_transitive else (("a", a, b), ("b", a, b))
+
     def _plainest_steps(self, at_a: Frame, at_b: Frame) -> list[tuple[Label, list[Edge], list[Edge]]]:
         return sorted(joint_cases(self._a, at_a, self._b, at_b), key=lambda step: plainness(step[0]))
-
-
-class _Pairs(set[tuple[Stack, Stack]]):
-    def join(self, a: Stack, b: Stack) -> bool:
-        is_new = (a, b) not in self
-        self.add((a, b))
-        return is_new
-
-
-class _Links:
-    """Union-find over the positions of both machines."""
-
-    def __init__(self) -> None:
-        self._parents: dict[tuple[str, Stack], tuple[str, Stack]] = {}
-
-    def join(self, a: Stack, b: Stack) -> bool:
-        """Whether they were not linked yet."""
-        x, y = self._root(("a", a)), self._root(("b", b))
-        self._parents[x] = y
-        return x != y
-
-    def _root(self, node: tuple[str, Stack]) -> tuple[str, Stack]:
-        while (parent := self._parents.setdefault(node, node)) != node:
-            self._parents[node] = self._parents[parent]
-            node = self._parents[node]
-        return node

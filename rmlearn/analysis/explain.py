@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from rmlearn.analysis.belonging import with_tasks
 from rmlearn.analysis.hazards import Hazards, hazards_at
 from rmlearn.analysis.landmarks import Landmark, Landmarks
 from rmlearn.analysis.routes import Leg, Routes, plainest
-from rmlearn.analysis.support import EdgeKey, Support
+from rmlearn.analysis.support import EdgeKey, edge_support
 from rmlearn.analysis.values import DEFAULT_DISCOUNT, best_returns, check_discount
 from rmlearn.analysis.verify import Verification, verify
 from rmlearn.analysis.witnesses import distinct_labels
@@ -25,6 +24,7 @@ from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Frame
 from rmlearn.model.traces import Label, Origin, Step, Trace
 
+# Shortest ways can be exponentially many and exponentially long, and a reader wants only a few examples.
 MOST_WAYS = 6
 LONGEST_WAY = 1000
 
@@ -97,7 +97,6 @@ def explain(
     require_library(library)
     check_discount(discount)
     STRICT.overridden(noise, fixed_horizon, reward_tolerance)  # Bad values are refused even with no traces.
-    judge = partial(verify, library, noise=noise, fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance)
     covers_all = task is None and library.default_task is None and library.machines
     tasks = list(library.starts) if covers_all else [library.task(task)]
     routes = Routes(library, tasks, None if labels is None else distinct_labels(labels))
@@ -115,13 +114,15 @@ def explain(
         for frame in frames
         if frame in routes.legs
     }
-    own = None if traces is None else with_tasks(library, traces, [] if task is None else [task], default_task)
-    return Explanation(
-        {name: _summary(routes, values, landmarks, name) for name in tasks},
-        states,
-        discount,
-        None if own is None else _evidence(library, own, names, judge),
-    )
+    evidence = None
+    if traces is not None:
+        if not (own := list(with_tasks(library, traces, [] if task is None else [task], default_task))):
+            raise InputError("there are no traces to count")
+        support, named = edge_support(library, own), (replace(trace, task=name) for name, trace in own)
+        keys = ((name, index) for name in names for index in range(len(library.machines[name].edges)))
+        judged = verify(library, named, noise=noise, fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance)
+        evidence = Evidence({key: support[key] for key in keys}, judged)
+    return Explanation({name: _summary(routes, values, landmarks, name) for name in tasks}, states, discount, evidence)
 
 
 def _summary(routes: Routes, values: _Values, landmarks: Landmarks, task: str) -> TaskSummary:
@@ -138,29 +139,13 @@ def _summary(routes: Routes, values: _Values, landmarks: Landmarks, task: str) -
     )
 
 
-def _evidence(
-    library: Library,
-    traces: Iterable[tuple[str, Trace]],
-    names: Sequence[str],
-    judge: Callable[[list[Trace]], Verification],
-) -> Evidence:
-    support, kept = Support(library, list(library.machines)), []
-    for name, trace in traces:
-        support.add(name, trace)
-        kept.append(replace(trace, task=name))
-    if not kept:
-        raise InputError("there are no traces to count")
-    keys = ((name, index) for name in names for index in range(len(library.machines[name].edges)))
-    return Evidence({key: support.origins[key] for key in keys}, judge(kept))
-
-
 class _Values:
     """A machine that pays only at the goal is worth what its distance says. The others make no calls."""
 
     def __init__(self, routes: Routes, discount: float) -> None:
         self._routes, self._discount = routes, discount
         paying = [frame for frame in routes.legs if routes.library.machines[frame.machine].has_own_rewards]
-        # As `best_returns` likes them: far from the goal first, and with one more state for all the final ones.
+        # `best_returns` is fastest with the states far from the goal first. One more state stands for the final ones.
         paying.sort(key=lambda frame: -routes.distance.get(frame, 0))
         number = {frame: index for index, frame in enumerate(paying)}
         choices = [

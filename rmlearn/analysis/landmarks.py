@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from rmlearn.analysis.routes import Leg, Routes
@@ -46,7 +47,7 @@ class Landmarks:
         landmarks = []
         for first, between, last in self._stages(start) if start in self._routes.distance else ():
             facts = sorted(self._unavoidable(last, between)[first])
-            arrivals = [leg.taken[0] for leg in self._routes.legs_into[last] if leg.source in between]
+            arrivals = [leg.taken[0] for leg in self._routes.legs_into(last) if leg.source in between]
             landmarks.append(
                 Landmark(
                     last.state,
@@ -58,35 +59,28 @@ class Landmarks:
         return landmarks
 
     def _stages(self, start: Frame) -> Iterator[tuple[Frame, set[Frame], Frame]]:
-        """Each dominator of the goal, the states that can be entered before the next one, and that next one.
+        """Each dominator of the goal, the states that can be entered before the next one, and that next one."""
+        import networkx as nx
 
-        All of them lie on any one route. They are those of its states that no detour from an earlier state skips.
-        """
-        routes, route = self._routes, [start]
-        while routes.distance[route[-1]]:
-            route.append(routes.shortest_legs(route[-1])[0].target)
-        position = {frame: index for index, frame in enumerate(route)}
-        seen, first, between, furthest = set(route), start, set(), 0
-        for index, frame in enumerate(route[:-1]):
-            queue = [frame]
-            for source in queue:
-                for leg in routes.legs[source]:
-                    if routes.steps_left((leg.target, *leg.calls)) is not None:
-                        furthest = max(furthest, position.get(leg.target, 0))
-                        if leg.target not in seen:
-                            seen.add(leg.target)
-                            queue.append(leg.target)
-            between.update(queue)
-            if furthest == index + 1:
-                yield first, between, route[furthest]
-                first, between = route[furthest], set()
+        routes, goal = self._routes, Frame(start.machine, self._routes.library.machines[start.machine].accepting or "")
+        order = {frame: index for index, frame in enumerate(nx.shortest_path(routes.graph, start, goal))}
+
+        def is_onward(source: Frame, target: Frame, _: int) -> bool:
+            # Dead ends and steps back along one route bypass nothing, and would make a long chain take quadratic time.
+            return target in routes.distance and order.get(source, -1) < order.get(target, len(order))
+
+        dominators = nx.immediate_dominators(nx.subgraph_view(routes.graph, filter_edge=is_onward), start)
+        tree = nx.DiGraph((dominator, frame) for frame, dominator in dominators.items())
+        for first, last in pairwise(nx.shortest_path(tree, start, goal)):
+            tree.remove_edge(first, last)
+            yield first, {first, *nx.descendants(tree, first)}, last
 
     def _unavoidable(self, end: Frame, within: Container[Frame]) -> dict[Frame, frozenset[_Fact]]:
         """For each of these states, the facts of all its routes to `end`, by narrowing until nothing changes."""
         facts: dict[Frame, frozenset[_Fact]] = {end: frozenset()}
         queue = deque([end])
         while queue:
-            for leg in self._routes.legs_into[queue.popleft()]:
+            for leg in self._routes.legs_into(queue.popleft()):
                 if leg.source in within and leg.source != end:
                     known, by_leg = facts.get(leg.source), self._facts(leg) | facts[leg.target]
                     if known is None or not known <= by_leg:

@@ -6,8 +6,8 @@ nothing has to be made flat.
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from rmlearn.analysis.cases import Cases
@@ -34,15 +34,24 @@ class Routes:
     """For these tasks and what they call, over all labels or over those given."""
 
     def __init__(self, library: Library, tasks: Sequence[str], labels: Sequence[Label] | None = None) -> None:
+        import networkx as nx
+
         self.library, self.cases = library, Cases(library, labels)
         self.legs: dict[Frame, list[Leg]] = {}
-        """Out of each state that is not final, staying idle included. Callees come first."""
-        self.legs_into: dict[Frame, list[Leg]] = {}
-        """Only those whose calls can return."""
+        """The legs out of each state that is not final, staying idle included. Callees come first."""
+        self.graph = nx.MultiDiGraph()
+        """The states, joined by each `leg` whose calls can return. Its `weight` is the fewest steps that it takes."""
         self.distance: dict[Frame, int] = {}
         """The fewest steps until its machine accepts, for each state from which it can."""
+        backwards = self.graph.reverse(copy=False)
         for name in library.below(tasks):
             self._add(name)
+            if (accepting := library.machines[name].accepting) is not None:
+                self.distance |= nx.single_source_dijkstra_path_length(backwards, Frame(name, accepting))
+
+    def legs_into(self, frame: Frame) -> list[Leg]:
+        """Only the legs whose calls can return."""
+        return [leg for _, _, leg in self.graph.in_edges(frame, data="leg")]
 
     def steps_left(self, stack: Stack) -> int | None:
         return sum(map(self.distance.__getitem__, stack)) if all(map(self.distance.__contains__, stack)) else None
@@ -69,40 +78,25 @@ class Routes:
 
     def reachable(self, tasks: Sequence[str]) -> set[Frame]:
         """The states in which an episode of one of these tasks can read a label."""
-        queue = [running.start(self.library, task)[0] for task in tasks]
-        found = set(queue)
-        for frame in queue:
-            for leg in self.legs[frame]:
-                for resumed in reversed((leg.target, *leg.calls)):
-                    if resumed in self.legs and resumed not in found:
-                        found.add(resumed)
-                        queue.append(resumed)
-                    if resumed not in self.distance:
-                        break
-        return found
+        import networkx as nx
+
+        entered = nx.DiGraph(("start", running.start(self.library, task)[0]) for task in tasks)
+        for leg in chain.from_iterable(self.legs.values()):
+            for resumed in reversed((leg.target, *leg.calls)):
+                entered.add_edge(leg.source, resumed)
+                if resumed not in self.distance:  # This call never returns, so its callers never resume.
+                    break
+        return self.legs.keys() & set(nx.descendants(entered, "start"))
 
     def _add(self, name: str) -> None:
         machine = self.library.machines[name]
-        self.legs_into |= {Frame(name, state): [] for state in machine.states}
-        for state in machine.states:
-            if state not in (machine.accepting, machine.rejecting):
-                frame = Frame(name, state)
+        for frame in (Frame(name, state) for state in machine.states):
+            self.graph.add_node(frame)
+            if frame.state not in (machine.accepting, machine.rejecting):
                 self.legs[frame] = [_leg(frame, *example) for example in self.cases.examples(frame)]
                 for leg in self.legs[frame]:
-                    if self.steps_left(leg.calls) is not None:
-                        self.legs_into[leg.target].append(leg)
-        if machine.accepting is not None:
-            self._measure(Frame(name, machine.accepting))
-
-    def _measure(self, end: Frame) -> None:
-        """Dijkstra's algorithm, backwards."""
-        heap = [(0, end)]
-        while heap:
-            steps, frame = heapq.heappop(heap)
-            if frame not in self.distance:
-                self.distance[frame] = steps
-                for leg in self.legs_into[frame]:
-                    heapq.heappush(heap, (steps + 1 + (self.steps_left(leg.calls) or 0), leg.source))
+                    if (steps := self.steps_left(leg.calls)) is not None:
+                        self.graph.add_edge(frame, leg.target, leg=leg, weight=1 + steps)
 
 
 def frames_after(frame: Frame, taken: list[Edge]) -> Stack:

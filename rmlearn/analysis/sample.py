@@ -12,17 +12,16 @@ from itertools import chain, islice
 from random import Random
 from typing import TypeVar
 
-from rmlearn.analysis.atlas import Atlas, Way
-from rmlearn.analysis.probes import Probes
+from rmlearn.analysis.cases import Cases
+from rmlearn.analysis.probes import Probes, Way
 from rmlearn.analysis.witnesses import distinct_labels
-from rmlearn.model import running
 from rmlearn.model.errors import InputError
-from rmlearn.model.flattening import Place, place_after
+from rmlearn.model.flat import FlatMachine, StepResult
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.running import Move, Stack
 from rmlearn.model.traces import Label, Outcome, Step, Trace
 
 DEFAULT_COUNT = 400
+"""This is usually enough for `fit` to learn a small machine back."""
 
 Item = TypeVar("Item")
 
@@ -51,63 +50,66 @@ def stream_sample(
     if count < 0:
         raise InputError(f"the number of traces must be at least 0, not {count}")
     task = library.task(task)
-    alphabet = None if labels is None else distinct_labels(labels)
+    cases = Cases(library, None if labels is None else distinct_labels(labels))
     names = library.below([task]) if with_callees else [task]
-    samplers = [_Sampler(Atlas(library, name, alphabet), Random(f"{seed} {name!r}")) for name in names]
+    samplers = [_Sampler(cases, name, Random(f"{seed} {name!r}")) for name in names]
     return chain.from_iterable(islice(sampler.traces(), count) for sampler in samplers)
 
 
 class _Episode:
     """Labels as the machine judges them. Those after its end are dropped."""
 
-    def __init__(self, start: Stack, step: Callable[[Stack, Label], Move], clutter: float) -> None:
-        self._step = step
+    def __init__(self, step: Callable[[int, Label], StepResult], clutter: float) -> None:
+        self._step, self.state, self.outcome = step, 0, Outcome.INCOMPLETE
         self.clutter = clutter
         """How often things happen that make no difference."""
-        self.place: Place = start
         self.labels: list[Label] = []
         self.rewards: list[float] = []
 
-    @property
-    def outcome(self) -> Outcome:
-        return self.place if isinstance(self.place, Outcome) else Outcome.INCOMPLETE
-
-    def after(self, label: Label) -> Place:
-        return self.place if isinstance(self.place, Outcome) else place_after(self._step(self.place, label))
+    def after(self, label: Label) -> int:
+        return self._step(self.state, label).state
 
     def read(self, label: Label) -> None:
-        if not isinstance(self.place, Outcome):
+        if self.outcome is Outcome.INCOMPLETE:
+            self.state, reward, self.outcome = self._step(self.state, label)
             self.labels.append(label)
-            self.rewards.append(self._step(self.place, label).reward)
-            self.place = self.after(label)
+            self.rewards.append(reward)
 
 
 class _Sampler:
-    def __init__(self, atlas: Atlas, rng: Random) -> None:
-        self._atlas, self._rng, self._probes = atlas, rng, Probes(atlas, rng)
-        self._ends = {end: atlas.distances_to(end) for end in Outcome if end in atlas.ways}
-        self._places = [place for place in atlas.ways if not isinstance(place, Outcome)]
-        self._longest_stroll = 2 * max(atlas.depths.values()) + 4
+    def __init__(self, cases: Cases, task: str, rng: Random) -> None:
+        import networkx as nx
+
+        flat = self._flat = FlatMachine(cases.library, task, cases.examples)
+        self._rng, self._probes, self._inner = rng, Probes(flat, cases, rng), list(flat.stacks)
+        graph = self._graph = nx.MultiDiGraph()
+        graph.add_edges_from((way.source, way.target, {"way": way}) for ways in flat.transitions for way in ways)
+        self._depths = dict(nx.shortest_path_length(graph, source=0))
+        ends = (end for end in Outcome if end in flat.number)
+        self._ends = {end: dict(nx.shortest_path_length(graph, target=flat.number[end])) for end in ends}
+        """For each way to end, the fewest steps to it from each state that can reach it."""
+        self._longest_stroll = 2 * max(self._depths.values()) + 4
 
     def traces(self) -> Iterator[Trace]:
-        atlas, step = self._atlas, cache(partial(running.step, self._atlas.library))
-        pays = atlas.library.machines[atlas.task].has_own_rewards or not self._ends
+        pays, step = self._flat.machine.has_own_rewards or not self._ends, cache(self._flat.step)
         for plan in self._in_turn(self._plans()):
-            plan(episode := _Episode(atlas.start, step, self._rng.uniform(0, 0.7)))
-            yield Trace(episode.labels, episode.outcome, atlas.task, episode.rewards if pays else None)
+            plan(episode := _Episode(step, self._rng.uniform(0, 0.7)))
+            yield Trace(episode.labels, episode.outcome, self._flat.task, episode.rewards if pays else None)
 
     def _plans(self) -> Sequence[Callable[[_Episode], None]]:
-        """One round of episodes. Every place has a step among the `lasting`, so that every place gets probed."""
+        """One round of episodes. Every state has a step among the `lasting`, so that every state gets probed."""
         moves, lasting = [], []
-        for place in self._places:
-            ways = self._atlas.ways[place]
+        for ways in filter(None, self._flat.transitions):
             moves += [way for way in ways if way.taken]
-            lasting += [way for way in ways if way.taken and way.target is not Outcome.DEAD_END] or ways[-1:]
+            lasting += [way for way in ways if way.taken and not self._is_fatal(way)] or ways[-1:]
         plans = [partial(self._unfinished, self._in_turn(lasting))] * 2
         plans += [partial(self._near_miss, self._in_turn(lasting))] * 6
         for end, distance in self._ends.items():
             plans.append(partial(self._finished, self._in_turn([w for w in moves if w.target in distance]), end))
         return plans
+
+    def _is_fatal(self, way: Way) -> bool:
+        return self._flat.outcomes[way.target] is Outcome.DEAD_END
 
     def _finished(self, ways: Iterator[Way], end: Outcome, episode: _Episode) -> None:
         way = next(ways)
@@ -116,13 +118,13 @@ class _Sampler:
     def _unfinished(self, ways: Iterator[Way], episode: _Episode) -> None:
         way = next(ways)
         route = [*self._route_to(way.source), way, *self._route_on(way.target)]
-        route = [way for way in route if not isinstance(way.target, Outcome)]
+        route = [way for way in route if way.target in self._flat.stacks]
         self._walk(episode, route[: self._rng.randint(0, len(route))] if self._ends else route)
         for _ in range(self._rng.randint(2, 8)):
-            if not isinstance(episode.after(label := self._probes.filler()), Outcome):
+            if episode.after(label := self._probes.filler()) in self._flat.stacks:
                 episode.read(label)
         if not episode.labels:
-            episode.read(self._atlas.ways[self._atlas.start][-1].labels[0])
+            episode.read(self._flat.transitions[0][-1].when[0])
 
     def _near_miss(self, ways: Iterator[Way], episode: _Episode) -> None:
         """Something else happens in place of a step, or before it, and the agent carries on from where it thinks it is.
@@ -133,48 +135,49 @@ class _Sampler:
         self._walk(episode, self._route_to(way.source))
         while True:
             episode.read(self._probes.probe(way))
-            believed = rng.choice([way.target, way.target, way.source, episode.place, rng.choice(self._places)])
+            believed = rng.choice([way.target, way.target, way.source, episode.state, rng.choice(self._inner)])
             self._walk(episode, self._route_on(believed))
-            if rng.random() < 0.5 or not (route := self._route_on(episode.place)):
+            if rng.random() < 0.5 or not (route := self._route_on(episode.state)):
                 return
             *before, way = route[: rng.randint(1, len(route))]
             self._walk(episode, before)
 
-    def _route_to(self, place: Place) -> list[Way]:
+    def _route_to(self, state: int) -> list[Way]:
         """One of the shortest from the start."""
-        depths, route = self._atlas.depths, []
-        while depths[place]:
-            nearer = [way for way in self._atlas.ways_into[place] if depths[way.source] < depths[place]]
+        depths, route = self._depths, []
+        while depths[state]:
+            nearer = [way for *_, way in self._graph.in_edges(state, data="way") if depths[way.source] < depths[state]]
             route.append(self._rng.choice(nearer))
-            place = route[-1].source
+            state = route[-1].source
         return route[::-1]
 
-    def _route_down(self, place: Place, distance: dict[Place, int]) -> list[Way]:
+    def _route_down(self, state: int, distance: dict[int, int]) -> list[Way]:
         route = []
-        while distance[place]:
-            route.append(self._rng.choice(self._atlas.ways_nearer(place, distance)))
-            place = route[-1].target
+        while distance[state]:
+            nearer = [way for way in self._flat.transitions[state] if distance.get(way.target) == distance[state] - 1]
+            route.append(self._rng.choice(nearer))
+            state = route[-1].target
         return route
 
-    def _route_on(self, place: Place) -> list[Way]:
+    def _route_on(self, state: int) -> list[Way]:
         """To the goal, or failing that a stroll that is long enough for outcomes and rewards to show where it began."""
-        if place in self._atlas.to_goal:
-            return self._route_down(place, self._atlas.to_goal)
+        if state in self._ends.get(Outcome.GOAL, ()):
+            return self._route_down(state, self._ends[Outcome.GOAL])
         route = []
         for _ in range(self._rng.randint(1, self._longest_stroll)):
-            if ways := [way for way in self._atlas.ways[place] if way.target != place]:
+            if ways := [way for way in self._flat.transitions[state] if way.target != state]:
                 route.append(self._rng.choice(ways))
-                place = route[-1].target
+                state = route[-1].target
         return route
 
     def _walk(self, episode: _Episode, route: Sequence[Way]) -> None:
         """Take the steps of a route, amid clutter that does not change where they lead."""
         for way in route:
             while self._rng.random() < episode.clutter:
-                if episode.after(filler := self._probes.filler()) == episode.place:
+                if episode.after(filler := self._probes.filler()) == episode.state:
                     episode.read(filler)
-            varied = self._probes.variant(way, 0.8 if way.target is Outcome.DEAD_END else episode.clutter)
-            episode.read(varied if episode.after(varied) == episode.after(way.labels[0]) else way.labels[0])
+            varied = self._probes.variant(way, 0.8 if self._is_fatal(way) else episode.clutter)
+            episode.read(varied if episode.after(varied) == episode.after(way.when[0]) else way.when[0])
 
     def _in_turn(self, items: Sequence[Item]) -> Iterator[Item]:
         """Endlessly, each once in a random order before any comes again."""

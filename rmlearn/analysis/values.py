@@ -6,12 +6,12 @@ import math
 from collections.abc import Sequence
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.flattening import unfold
+from rmlearn.model.flat import FlatMachine, unfold
 from rmlearn.model.guards import TRUE, Guard
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.traces import Outcome
 
 DEFAULT_DISCOUNT = 0.9
+"""It applies per edge of the machine, so it is far lower than an agent's discount per step."""
 
 
 def state_values(
@@ -31,7 +31,7 @@ def state_values(
     check_discount(discount)
     if not 0 <= temperature < math.inf:
         raise InputError(f"the temperature must be a number that is at least 0, not {temperature}")
-    return best_returns(_choices(library, library.task(task)), discount, temperature)
+    return best_returns(_choices(unfold(library, task)), discount, temperature)
 
 
 def check_discount(discount: float) -> None:
@@ -66,14 +66,9 @@ def soft_maximum(values: Sequence[float], temperature: float) -> float:
     return best + temperature * math.log1p(sum(math.expm1((v - best) / temperature) for v in values) / len(values))
 
 
-def _choices(library: Library, task: str) -> list[list[tuple[int, float]]]:
-    graph = unfold(library, task)
-    number = {place: state for state, place in enumerate(graph)}
-    choices = []
-    for place, ways_out in graph.items():
-        moves = {(number[target], reward) for _, target, reward in ways_out}
-        leaving = Guard(tuple(term for guard, _, _ in ways_out for term in guard.terms))
-        if not isinstance(place, Outcome) and not TRUE.implies(leaving):
-            moves.add((number[place], float(library.machines[place[-1].machine].idle_reward)))
-        choices.append(sorted(moves))
-    return choices
+def _choices(flat: FlatMachine[Guard]) -> list[list[tuple[int, float]]]:
+    choices = [{(transition.target, transition.reward) for transition in own} for own in flat.transitions]
+    for state in flat.stacks:
+        if not TRUE.implies(Guard(tuple(term for it in flat.transitions[state] for term in it.when.terms))):
+            choices[state].add((state, float(flat.machine.idle_reward)))
+    return list(map(sorted, choices))

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rmlearn.analysis.belonging import with_tasks
+from rmlearn.analysis.demands import Demands
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
 from rmlearn.model.notation import label_text
 from rmlearn.model.reward_logging import RewardLogging, reward_logging, step_of_the_goal
-from rmlearn.model.running import Move, Stack
+from rmlearn.model.running import Stack
 from rmlearn.model.traces import Label, Origin, Outcome, Trace
 
 
@@ -62,7 +63,7 @@ class Tally:
     traces: Counter[Outcome] = field(default_factory=Counter)
     fitting: Counter[Outcome] = field(default_factory=Counter)
     allowance: int = 0
-    """How many the noise excuses."""
+    """How many of the traces may be misjudged, given the noise."""
 
     @property
     def misjudged(self) -> int:
@@ -111,7 +112,7 @@ def verify(
     for task, own in sorted(groups.items()):
         leniency = library.machines[task].leniency.overridden(noise, fixed_horizon, reward_tolerance)
         judge = Judge(library, task, leniency, list(own.values()))
-        tally = tallies[task] = Tally(allowance=leniency.allowance(len(own)))
+        tally = tallies[task] = Tally(allowance=leniency.max_wrong_traces(len(own)))
         for place, trace in own.items():
             tally.traces[trace.outcome] += 1
             if mismatch := judge.mismatch(trace):
@@ -121,77 +122,51 @@ def verify(
     return Verification(tallies, [places[place] for place in sorted(places)])
 
 
-_Moves = dict[Label, "tuple[Move, _Moves | None]"]
-"""The moves out of one position that have been needed so far, each with those out of the next, if there is one."""
-
-
 class Judge:
     """The one definition of "fits". It takes all the task's traces to tell what their rewards mean."""
 
     def __init__(self, library: Library, task: str, leniency: Leniency, traces: Sequence[Trace]) -> None:
-        self._library, self._task, self._leniency = library, task, leniency
-        self._start = running.start(library, task)
-        self._known: dict[Stack, _Moves] = {self._start: {}}
+        self._task, self._leniency, machine = task, leniency, library.machines[task]
+        self._start = running.Position(library, running.start(library, task))
         logging = reward_logging(traces, leniency) if leniency.fixed_horizon else RewardLogging.WHEN_EARNED
-        self._may_pay_late = logging is not RewardLogging.WHEN_EARNED
+        self._reward_after_end = None if logging is RewardLogging.WHEN_EARNED else machine.idle_reward
         # A few traces of a task that was learned with rewards of its own may pay a single 1 by chance.
-        machine = library.machines[task]
         self._times_goals = logging is RewardLogging.GOAL_ONLY and not (machine.fit and machine.has_own_rewards)
 
+    def demands(self, trace: Trace) -> Demands:
+        end: int | None = len(trace.labels)
+        if trace.outcome is not Outcome.INCOMPLETE and self._leniency.fixed_horizon:
+            end = step_of_the_goal(trace, self._leniency) if self._times_goals else None
+        gaps = trace.repeats_removed, trace.empty_steps_removed
+        if end is None:
+            late = self._reward_after_end
+            return Demands(len(trace.labels), trace.outcome, trace.rewards, self._leniency, True, late, *gaps)
+        return Demands(end, trace.outcome, trace.rewards and trace.rewards[:end], self._leniency, False, None, *gaps)
+
     def mismatch(self, trace: Trace) -> Mismatch | None:
-        has_gaps = trace.repeats_removed or trace.empty_steps_removed
-        return self._on_logged_steps(trace) or (self._on_removed_steps(trace) if has_gaps else None)
+        demands, has_gaps = self.demands(trace), trace.repeats_removed or trace.empty_steps_removed
+        return self._on_logged_steps(trace, demands) or (self._on_removed_steps(trace, demands) if has_gaps else None)
 
-    def known_end(self, trace: Trace) -> int | None:
-        """The step on which a trace ends, or stops, unless it is only known to have ended by its last."""
-        if trace.outcome is Outcome.INCOMPLETE or not self._leniency.fixed_horizon:
-            return len(trace.labels)
-        return step_of_the_goal(trace, self._leniency) if self._times_goals else None
-
-    def _on_logged_steps(self, trace: Trace) -> Mismatch | None:
-        move = before = Move(self._start, 0, Outcome.INCOMPLETE)
-        moves: _Moves | None = self._known[self._start]
-        rewards, step, accepts, end = trace.rewards, 0, self._leniency.accepts, self.known_end(trace)
-        for label in trace.labels[:end]:
-            if moves is None:
-                break
-            before = move
-            move, moves = moves.get(label) or self._learn(move.stack, label)
-            step += 1
-            if rewards and rewards[step - 1] != move.reward and not accepts(rewards[step - 1], move.reward):
-                break
-        is_due = step == (end or len(trace.labels)) or (end is None and moves is None)
-        expected = trace.outcome if is_due else Outcome.INCOMPLETE
-        difference: tuple[Outcome, Outcome] | tuple[float, float] = expected, move.outcome
-        if expected is move.outcome:
-            if not rewards or accepts(rewards[step - 1], move.reward):
-                return None
-            idle = self._library.machines[self._task].idle_reward
-            may_be_late = end is None and moves is None and self._may_pay_late
-            if may_be_late and self._leniency.accepts_late(rewards, step, move.reward, idle):
-                return None
-            difference = rewards[step - 1], move.reward
-        label = trace.labels[step - 1]
-        return Mismatch(self._task, trace.origin, step, len(trace.labels), label, before.stack, *difference)
-
-    def _on_removed_steps(self, trace: Trace) -> Mismatch | None:
-        stack = self._start
-        for step in range(len(trace.labels) + 1):
-            removed = [*trace.labels[max(step - 1, 0) : step]] * trace.repeats_removed
-            for label in removed + [frozenset()] * trace.empty_steps_removed:
-                if (move := self._move(stack, label)).stack != stack:
-                    place = self._task, trace.origin, step, len(trace.labels), label, stack
-                    return Mismatch(*place, Outcome.INCOMPLETE, move.outcome, is_removed_step=True)
-            if step == len(trace.labels) or (move := self._move(stack, trace.labels[step])).outcome != "incomplete":
-                break
-            stack = move.stack
+    def _on_logged_steps(self, trace: Trace, demands: Demands) -> Mismatch | None:
+        position, rewards, last = self._start, demands.rewards, demands.steps
+        for step, label in enumerate(trace.labels[:last], 1):
+            move, onward, _ = position[label]
+            if onward is None or step == last or (rewards and rewards[step - 1] != move.reward):
+                if unmet := demands.unmet(step, move.outcome, move.reward):
+                    return Mismatch(self._task, trace.origin, step, len(trace.labels), label, position.stack, *unmet)
+                if onward is None:
+                    break
+            position = onward
         return None
 
-    def _move(self, stack: Stack, label: Label) -> Move:
-        return (self._known[stack].get(label) or self._learn(stack, label))[0]
-
-    def _learn(self, stack: Stack, label: Label) -> tuple[Move, _Moves | None]:
-        move = running.step(self._library, stack, label)
-        onward = self._known.setdefault(move.stack, {}) if move.outcome is Outcome.INCOMPLETE else None
-        self._known[stack][label] = move, onward
-        return move, onward
+    def _on_removed_steps(self, trace: Trace, demands: Demands) -> Mismatch | None:
+        position = self._start
+        for step, logged in enumerate((None, *trace.labels)):
+            if (onward := position if logged is None else position[logged][1]) is None:
+                break
+            position = onward
+            for label in demands.removed_after(logged):
+                if (move := position[label][0]).stack != position.stack:
+                    place = self._task, trace.origin, step, len(trace.labels), label, position.stack
+                    return Mismatch(*place, Outcome.INCOMPLETE, move.outcome, is_removed_step=True)
+        return None

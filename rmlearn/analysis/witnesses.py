@@ -9,6 +9,7 @@ from rmlearn.model.guards import Term
 from rmlearn.model.traces import Label, Step, as_label
 
 _CONFLICTS_PER_SLICE = 10_000
+"""Python sees Ctrl-C only between slices, so each must be short."""
 
 
 def plainness(label: Label) -> tuple[int, list[str]]:

@@ -8,9 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from rmlearn.formats import machine_limits as limits
-from rmlearn.model.flattening import unfold
+from rmlearn.model.flat import unfold
 from rmlearn.model.library import Library
-from rmlearn.model.traces import Outcome
 
 _MODULE = '''\
 """Reward machines, exported by rmlearn.
@@ -95,17 +94,16 @@ def to_python(library: Library) -> str:
 
 
 def _table(library: Library, task: str) -> Iterator[str]:
-    graph = unfold(library, task)
-    number = {place: state for state, place in enumerate(graph)}
+    flat = unfold(library, task)
     yield f"    {str(task)!r}: {{"
-    for place, ways_out in graph.items():
-        if isinstance(place, Outcome):
-            yield f"        {number[place]}: ({place.value!r}, 0.0, []),"
+    for state, transitions in enumerate(flat.transitions):
+        if state not in flat.stacks:
+            yield f"        {state}: ({flat.outcomes[state].value!r}, 0.0, []),"
             continue
-        yield f"        {number[place]}: ('incomplete', {float(library.machines[task].idle_reward)!r}, ["
-        for guard, target, reward in ways_out:
+        yield f"        {state}: ('incomplete', {float(flat.machine.idle_reward)!r}, ["
+        for _, guard, target, reward, _ in transitions:
             for term in guard.terms:
-                yield f"            ({_names(term.present)}, {_names(term.absent)}, {number[target]}, {reward!r}),"
+                yield f"            ({_names(term.present)}, {_names(term.absent)}, {target}, {reward!r}),"
         yield "        ]),"
     yield "    },"
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Label
-from rmlearn.model.work import ALLOWANCE
+from rmlearn.model.work import GUARD_BUDGET
 
 MAX_TERMS = 1024
 """Excluding other guards can take exponentially many terms, and the algebra here is quadratic in them."""
 _MOST_TERMS_TO_SIMPLIFY = 48
+"""Simplifying only helps a reader, and tests every literal against the whole guard, so long guards are left alone."""
 
 
 class GuardTooLarge(InputError):
@@ -166,17 +167,17 @@ def _width(term: Term) -> int:
 
 
 def _charge_comparing(terms: Sequence[Term], others: int) -> None:
-    if allowance := ALLOWANCE.get():
-        allowance.spend(15 + (others + 1) * sum(2 + _width(term) // 8 for term in terms))
+    if budget := GUARD_BUDGET.get():
+        budget.spend(15 + (others + 1) * sum(2 + _width(term) // 8 for term in terms))
 
 
 def _charged(terms: Iterable[Term]) -> Iterable[Term]:
-    """Terms are paid for as they are made, and dearly enough that the allowance bounds memory as well."""
-    if not (allowance := ALLOWANCE.get()):
+    """Terms are paid for as they are made, and dearly enough that the budget bounds memory as well."""
+    if not (budget := GUARD_BUDGET.get()):
         return terms
     made = []
     for term in terms:
-        allowance.spend(40 + 6 * _width(term))
+        budget.spend(40 + 6 * _width(term))
         made.append(term)
     return made
 

@@ -1,4 +1,4 @@
-"""How far a machine may be from the letter of the traces, and still fit them."""
+"""How far a machine may differ from the traces and still fit them."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.traces import REWARD_TOLERANCE
 
 _SINGLE_PRECISION = 2e-7
+"""Many environments log rewards as 32-bit floats, whose relative error is below this."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Leniency:
     noise: float = 0
     """The share of a task's traces that need not fit."""
     fixed_horizon: bool = False
-    """An outcome was decided at or before the last step."""
+    """An episode may end early: its outcome was decided at or before its last step."""
     reward_tolerance: float = 0
 
     def __post_init__(self) -> None:
@@ -35,10 +36,10 @@ class Leniency:
             reward_tolerance=self.reward_tolerance if reward_tolerance is None else reward_tolerance,
         )
 
-    def allowance(self, traces: int) -> int:
-        """How many of so many traces need not fit.
+    def max_wrong_traces(self, traces: int) -> int:
+        """How many of so many traces may be set aside.
 
-        >>> Leniency(noise=0.29).allowance(100), Leniency(noise=0.01).allowance(199)
+        >>> Leniency(noise=0.29).max_wrong_traces(100), Leniency(noise=0.01).max_wrong_traces(199)
         (29, 1)
         """
         return math.floor(round(self.noise * traces, 6))

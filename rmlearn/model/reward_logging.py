@@ -21,11 +21,11 @@ class RewardLogging(Enum):
 
 
 def reward_logging(traces: Sequence[Trace], leniency: Leniency) -> RewardLogging:
-    allowance = leniency.allowance(len(traces))
+    max_wrong_traces = leniency.max_wrong_traces(len(traces))
     odd = [trace for trace in traces if not pays_goal_only(trace, trace.outcome, leniency)]
-    if not odd or (len(odd) <= allowance and not _are_systematic(odd, traces, leniency)):
+    if not odd or (len(odd) <= max_wrong_traces and not _are_systematic(odd, traces, leniency)):
         return RewardLogging.GOAL_ONLY
-    is_late = leniency.fixed_horizon and _pay_at_the_horizon(traces, leniency, allowance)
+    is_late = leniency.fixed_horizon and _pay_at_the_horizon(traces, leniency, max_wrong_traces)
     return RewardLogging.AT_THE_HORIZON if is_late else RewardLogging.WHEN_EARNED
 
 
@@ -78,7 +78,7 @@ def _are_systematic(odd: Sequence[Trace], traces: Sequence[Trace], leniency: Len
     )
 
 
-def _pay_at_the_horizon(traces: Sequence[Trace], leniency: Leniency, allowance: int) -> bool:
+def _pay_at_the_horizon(traces: Sequence[Trace], leniency: Leniency, max_wrong_traces: int) -> bool:
     """Whether the logs of one outcome, noise aside, get on their last step what no earlier step ever gets."""
     earlier = sorted({reward for trace in traces for reward in (trace.rewards or ())[:-1]})
 
@@ -89,6 +89,6 @@ def _pay_at_the_horizon(traces: Sequence[Trace], leniency: Leniency, allowance: 
 
     for outcome in (Outcome.GOAL, Outcome.DEAD_END):
         new = Counter(is_new(trace.rewards[-1]) for trace in traces if trace.rewards and trace.outcome is outcome)
-        if new[False] < new[True] and new[False] <= allowance:
+        if new[False] < new[True] and new[False] <= max_wrong_traces:
             return True
     return False

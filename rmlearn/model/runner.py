@@ -2,38 +2,25 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from rmlearn.model import running
-from rmlearn.model.flattening import place_after, unfold
-from rmlearn.model.library import Library, require_library
+from rmlearn.model.flat import StepResult, place_after, unfold
+from rmlearn.model.library import Library
 from rmlearn.model.traces import Outcome, Step, as_label
 
-
-class StepResult(NamedTuple):
-    state: int
-    reward: float
-    outcome: Outcome
-
-    @property
-    def done(self) -> bool:
-        return self.outcome is not Outcome.INCOMPLETE
+__all__ = ["Runner", "StepResult"]
 
 
 class Runner:
     """Runs a task, by default the root. Its states, calls in progress included, are `range(n_states)`."""
 
     def __init__(self, library: Library, task: str | None = None) -> None:
-        require_library(library)
-        self._library, self.task = library, library.task(task)
-        self._places = list(unfold(library, self.task))
-        self._numbers = {place: number for number, place in enumerate(self._places)}
-        self.n_states = len(self._places)
+        self._flat = unfold(library, task)
+        self.task, self.n_states = self._flat.task, len(self._flat.places)
         self.reset()
 
     @property
     def state(self) -> int:
-        return self._numbers[place_after(self._move)]
+        return self._flat.number[place_after(self._move)]
 
     @property
     def stack(self) -> running.Stack:
@@ -45,20 +32,16 @@ class Runner:
 
     def reset(self) -> int:
         """Start an episode. Returns the initial state, 0."""
-        self._move = running.Move(running.start(self._library, self.task), 0.0, Outcome.INCOMPLETE)
+        self._move = running.Move(running.start(self._flat.library, self.task), 0.0, Outcome.INCOMPLETE)
         return self.state
 
     def step(self, label: Step) -> StepResult:
         """Read the propositions that are true now. Those that the machine does not test are ignored."""
         if self.outcome is not Outcome.INCOMPLETE:
             raise RuntimeError(f"the episode has ended as a {self.outcome}: call reset() before the next step")
-        self._move = running.step(self._library, self.stack, as_label(label))
+        self._move = running.step(self._flat.library, self.stack, as_label(label))
         return StepResult(self.state, self._move.reward, self.outcome)
 
     def transition(self, state: int, label: Step) -> StepResult:
         """What `step` would give in that state, for counterfactual updates. A final state stays, and pays nothing."""
-        place = self._places[state]
-        if isinstance(place, Outcome):
-            return StepResult(state, 0.0, place)
-        move = running.step(self._library, place, as_label(label))
-        return StepResult(self._numbers[place_after(move)], move.reward, move.outcome)
+        return self._flat.step(state, as_label(label))

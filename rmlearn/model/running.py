@@ -27,6 +27,23 @@ class Move(NamedTuple):
     outcome: Outcome
 
 
+class Position(dict[Label, "tuple[Move, Position | None, list[tuple[str, Edge]]]"]):
+    """A stack that remembers the steps out of it, so that replaying a step costs one look-up and nothing is made flat.
+
+    `position[label]` is the move, the next position unless the episode ends, and each edge taken with its machine.
+    """
+
+    def __init__(self, library: Library, stack: Stack, known: dict[Stack, Position] | None = None) -> None:
+        self._library, self.stack, self._known = library, stack, known or {stack: self}
+
+    def __missing__(self, label: Label) -> tuple[Move, Position | None, list[tuple[str, Edge]]]:
+        taken = edges_taken(self._library, self.stack[-1], label)
+        move, onward = follow(self._library, self.stack, taken), None
+        if move.outcome is Outcome.INCOMPLETE:
+            onward = self._known.setdefault(move.stack, Position(self._library, move.stack, self._known))
+        return self.setdefault(label, (move, onward, list(zip(owners(self.stack[-1], taken), taken, strict=True))))
+
+
 def position_text(stack: Stack) -> str:
     """In words, the running machine first."""
     *callers, (machine, state) = stack

@@ -1,4 +1,4 @@
-"""A cap on the work spent on guards. Questions about formulas can take exponential time, whatever the file's size."""
+"""A budget for work on guards. Questions about formulas can take exponential time, whatever the file's size."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from rmlearn.model.errors import InputError
 
 
 @dataclass
-class Allowance:
-    """Counted in steps, each about a tenth of a microsecond, so that every computer refuses the same machines."""
+class GuardBudget:
+    """Work is counted in steps of about 0.1 microseconds, so that every computer refuses the same machines."""
 
     steps: int
     refusal: str
@@ -23,15 +23,15 @@ class Allowance:
             raise InputError(self.refusal)
 
 
-ALLOWANCE: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
+GUARD_BUDGET: ContextVar[GuardBudget | None] = ContextVar("guard_budget", default=None)
 
 
 @contextmanager
 def limited_work(steps: int, purpose: str) -> Iterator[None]:
     """Within this, guards raise InputError rather than go beyond that many steps."""
     refusal = f"there are too many guards, or they are too intricate, to {purpose} within the limit of {steps:,} steps"
-    token = ALLOWANCE.set(Allowance(steps, refusal))
+    token = GUARD_BUDGET.set(GuardBudget(steps, refusal))
     try:
         yield
     finally:
-        ALLOWANCE.reset(token)
+        GUARD_BUDGET.reset(token)

@@ -9,7 +9,8 @@ import gymnasium
 import numpy as np
 
 from rmlearn.analysis.values import state_values
-from rmlearn.model.flattening import unfold
+from rmlearn.model.flat import FlatMachine
+from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.traces import Label, Outcome, Step, as_label
 from rmlearn.rl.judging import GoalTest, Judge
@@ -19,6 +20,7 @@ from rmlearn.rl.shaping import Shaping
 from rmlearn.rl.table import MachineTable
 
 _DISCOUNT_FOR_ADVICE = 0.9
+"""It must be below 1, so that a step towards the goal is better than waiting."""
 
 
 class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -41,7 +43,7 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
     ) -> None:
         self._table = MachineTable(library, task, shaping)
         task = library.task(task)
-        self._labels = _least_labels(library, task) if labels is None else list(dict.fromkeys(map(as_label, labels)))
+        self._labels = _least_labels(self._table.flat) if labels is None else list(dict.fromkeys(map(as_label, labels)))
         gymnasium.utils.RecordConstructorArgs.__init__(
             self,
             library=library,
@@ -108,7 +110,6 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
         return {"progress": tuple(progress), "dead_ends": tuple(dead_ends)}
 
 
-def _least_labels(library: Library, task: str) -> list[Label]:
-    guards = [guard for ways_out in unfold(library, task).values() for guard, _, _ in ways_out]
-    labels = {term.present for guard in guards for term in guard.terms}
-    return sorted(labels | {frozenset([name]) for name in library.propositions}, key=sorted)
+def _least_labels(flat: FlatMachine[Guard]) -> list[Label]:
+    labels = {term.present for own in flat.transitions for transition in own for term in transition.when.terms}
+    return sorted(labels | {frozenset([name]) for name in flat.library.propositions}, key=sorted)

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.flattening import unfold
+from rmlearn.model.flat import StepResult, unfold
 from rmlearn.model.library import Library
-from rmlearn.model.runner import Runner, StepResult
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.traces import Label
 from rmlearn.rl.shaping import Shaping
 
 
@@ -26,15 +25,14 @@ class Experience(NamedTuple):
 
 
 class MachineTable:
-    """States are those of `Runner(library, task)`. `places` spells them out, and `inner` marks those not final."""
+    """The steps of a task's `flat` form, from all its states at once. `inner` marks the states that are not final."""
 
     def __init__(self, library: Library, task: str | None = None, shaping: Shaping | None = None) -> None:
         if not isinstance(shaping, Shaping | None):
             raise InputError(f"shaping must be None or a Shaping, such as Shaping(discount=0.99), not {shaping!r}")
-        self._runner = Runner(library, task)
-        self.n_states = self._runner.n_states
-        self.places = list(unfold(library, self._runner.task))
-        self.inner = np.array([not isinstance(place, Outcome) for place in self.places])
+        self.flat = unfold(library, task)
+        self.n_states = len(self.flat.places)
+        self.inner = np.array([state in self.flat.stacks for state in range(self.n_states)])
         self._tested = frozenset(library.propositions)
         self._potentials = np.array(shaping.potentials(library, task)) if shaping else np.zeros(self.n_states)
         self._discount = shaping.discount if shaping else 1.0
@@ -44,7 +42,7 @@ class MachineTable:
     def moves(self, label: Label) -> list[StepResult]:
         """From each state, with the machine's own reward."""
         if label not in self._moves and (label := label & self._tested) not in self._moves:
-            self._moves[label] = [self._runner.transition(state, label) for state in range(self.n_states)]
+            self._moves[label] = [self.flat.step(state, label) for state in range(self.n_states)]
         return self._moves[label]
 
     def experience(self, state: int, label: Label, terminated: bool) -> Experience:

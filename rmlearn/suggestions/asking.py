@@ -15,10 +15,13 @@ from rmlearn.suggestions.rivals import Rival, disagreement
 from rmlearn.suggestions.table import GOAL, Letters, Table, outcome_in, shortest
 
 _RIVALS_PER_CROWD = 6000
+"""More rivals share each pass over the traces, but make every operation on a set of them slower."""
 _RIVALS_TIMES_STATES = 200_000
 """In a large machine each rival may be in a state of its own, all along a long episode."""
 _WORK_PER_QUESTION = 5 * SECOND
+"""A source of rivals gives up after this budget, since a large machine has too many to try."""
 _UNTRIED_STEPS_NAMED = 3
+"""An explanation should stay one sentence long."""
 
 
 class Asker:
@@ -81,8 +84,8 @@ class Asker:
         return Question(
             self._task,
             tuple(table.alphabet[letter] for letter in letters),
-            witness.outcome,
-            witness.rewards,
+            witness.demands.outcome,
+            witness.demands.rewards,
             "untried" if is_about_untried else "rival",
             _never_tried(list(untried.values())) if is_about_untried else self._objection(letters, rival),
             tuple(untried.values()),

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from rmlearn.learn.budget import Budget
-from rmlearn.model.traces import Outcome
+from rmlearn.model.traces import Label, Outcome
 from rmlearn.suggestions.evidence import Witness
 from rmlearn.suggestions.rivals import Edit, Rival, unedited
-from rmlearn.suggestions.table import ENDS, Effect, Letters, Table
+from rmlearn.suggestions.table import ENDS, GOAL, Effect, Letters, Table, outcome_in
 
+# These are charged to the budget, and stand for the time that each operation takes.
 _WORK_PER_CELL = 8
 _WORK_PER_GROUP_MOVED = 20
 
@@ -58,22 +59,27 @@ class Crowd:
 
     def _run(self, witness: Witness) -> tuple[int, Spread]:
         """The living rivals that fit the witness, and where those are that have not ended."""
-        letters, outcome, rewards, runs_on = witness
-        accepts = self.table.leniency.accepts
-        spread, ended_well, work = {0: self.alive}, 0, 0
+        letters, demands = witness
+        pays, has_gaps = self.table.has_rewards, demands.repeats_removed or demands.empty_steps_removed
+        rewards = demands.rewards if pays else None
+        spread, ended_well, work = self._unmoved({0: self.alive}, demands.removed_after(None)), 0, 0
         idle: set[object] = set()
-        for step, seen in enumerate(letters if rewards is None else zip(letters, rewards, strict=True)):
+        for step, seen in enumerate(zip(letters, rewards, strict=True) if rewards else letters):
             if seen in idle:
                 continue
             after: Spread = {}
             for (target, paid), members in self._moves(spread, letters[step]):
                 work += 1
-                if rewards and paid != rewards[step] and not accepts(rewards[step], paid):
-                    continue
-                if target not in ENDS:
-                    after[target] = after[target] | members if target in after else members
-                elif ENDS[target] is outcome and (runs_on or step == len(letters) - 1):
-                    ended_well |= members
+                if target in ENDS or (rewards and paid != rewards[step]):
+                    # A table without rewards stands for a machine that pays 1 at the goal.
+                    if demands.unmet(step + 1, outcome_in(target), paid if pays else target == GOAL):
+                        continue
+                    if target in ENDS:
+                        ended_well |= members
+                        continue
+                after[target] = after[target] | members if target in after else members
+            if has_gaps:
+                after = self._unmoved(after, demands.removed_after(self.table.alphabet[letters[step]]))
             # Most steps of real traces move nothing, and will move nothing until something else has.
             if after == spread:
                 idle.add(seen)
@@ -81,7 +87,18 @@ class Crowd:
                 idle.clear()
             spread = after
         self.budget.charge(len(letters) + _WORK_PER_GROUP_MOVED * work)
-        return sum(spread.values()) if outcome is Outcome.INCOMPLETE else ended_well, spread
+        may_go_on = demands.outcome_due(len(letters), has_ended=False) is Outcome.INCOMPLETE
+        return sum(spread.values()) if may_go_on else ended_well, spread
+
+    def _unmoved(self, spread: Spread, labels: list[Label]) -> Spread:
+        """The rivals that none of these labels moves. No rival has edited a label that is not in the alphabet."""
+        for letter in (self.table.letter_of[label] for label in labels if label in self.table.letter_of):
+            spread = {
+                state: staying
+                for state, members in spread.items()
+                if (staying := sum(part for (to, _), part in self._moves({state: members}, letter) if to == state))
+            }
+        return spread
 
     def _moves(self, spread: Spread, letter: int) -> Iterator[tuple[Effect, int]]:
         """Each effect that the letter has, with the rivals for which it has it."""

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from rmlearn.model.graphs import distances
 from rmlearn.model.notation import label_text, name_text
 from rmlearn.suggestions.evidence import Evidence
 from rmlearn.suggestions.rivals import Edit, Rival, copy_of
-from rmlearn.suggestions.table import ENDS, Effect, Table
+from rmlearn.suggestions.table import ENDS, Effect, Table, breadth_first
 
 
 class Advance(NamedTuple):
@@ -135,9 +134,13 @@ def _barred_by_the_past(table: Table, advances: list[Advance]) -> Iterator[Rival
     for advance in advances:
         copy = copy_of(table, advance.source)
         leaving.setdefault(advance.source, []).append((advance, _leading(advance, copy, copy)))
+
+    def onward(state: int) -> Iterator[tuple[int, int]]:
+        return ((advance.letters[0], advance.effect[0]) for advance, _ in leaving.get(state, ()))
+
     for first in advances:
         noting = _leading(first, first.source, copy_of(table, first.effect[0]))
-        for state in distances(first.effect[0], lambda state: (way.effect[0] for way, _ in leaving.get(state, ()))):
+        for state, _ in breadth_first(first.effect[0], onward):
             for second, ignoring in leaving.get(state, ()):
                 yield Rival((noting, ignoring), partial(describe, first, second))
 

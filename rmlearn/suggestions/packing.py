@@ -11,7 +11,9 @@ from rmlearn.suggestions.rivals import copy_of
 from rmlearn.suggestions.table import ENDS, Letters, Table, shortest
 
 _MOST_EXTRA_STEPS = 16
+"""Someone has to play the episode, so it must stay short."""
 _WORK_PER_EPISODE = SECOND // 2
+"""Packing only saves questions, so it gets a small part of the budget for one."""
 
 
 class Packer:

@@ -13,6 +13,7 @@ from rmlearn.learn.budget import Budget
 from rmlearn.suggestions.table import ENDS, Effect, Letters, Table, shortest
 
 _WORK_PER_CELL = 12
+"""This is charged to the budget for the time that it takes to compare one pair of cells."""
 
 Edit = Mapping[tuple[int, int], Effect]
 """New effects for some pairs of a state and a letter."""

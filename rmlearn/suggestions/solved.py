@@ -23,7 +23,8 @@ from rmlearn.suggestions.rivals import Rival, replacing
 from rmlearn.suggestions.table import Table
 
 _EXTRA_SIZES = (0, 2)
-"""Two is one more rule with one literal."""
+"""A rival that is larger by 2 has one more rule with one literal."""
+# The solver takes most of the time of `suggest`. These keep it to small machines, and to a fraction of a second.
 _LARGEST_SIZE = 20
 _WORK_PER_SIZE = SECOND // 4
 _MOST_RIVALS_PER_SIZE = 40

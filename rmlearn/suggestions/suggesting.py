@@ -88,7 +88,7 @@ def _by_task(
 
 def _warn_of_misjudged(task: str, evidence: Evidence, leniency: Leniency) -> None:
     wrong, total = evidence.misjudged, len(evidence.misjudged) + len(evidence.fitting)
-    if len(wrong) > leniency.allowance(total):
+    if len(wrong) > leniency.max_wrong_traces(total):
         warnings.warn(
             f"the machine for {task!r} misjudges {len(wrong)} of {total} traces, first {wrong[0].origin}, so the "
             "questions leave those out. Fit again before recording, or say how to judge them, with --noise, "

@@ -1,25 +1,26 @@
-"""A task's behaviour on the labels that were seen, as one flat transition table with no two states alike."""
+"""A task's behaviour on the labels that were seen, as a minimal transition table."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from rmlearn.analysis.cases import Cases
 from rmlearn.analysis.witnesses import plainness
-from rmlearn.model import running
 from rmlearn.model.errors import InputError
-from rmlearn.model.flattening import MAX_FLAT_STATES, Place, place_after
-from rmlearn.model.graphs import distances
+from rmlearn.model.flat import MAX_FLAT_STATES, FlatMachine
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
+from rmlearn.model.minimising import representatives
 from rmlearn.model.notation import name_text
 from rmlearn.model.traces import Label, Outcome
 
 MAX_CELLS = 2_000_000
+"""Each cell is a pair of a state and a label, and there are rivals for every one."""
 
 GOAL, DEAD_END = -1, -2
-"""As states. The others count from 0, the initial one."""
+"""These are the final states. The others count from 0, which is the initial one."""
 ENDS = {GOAL: Outcome.GOAL, DEAD_END: Outcome.DEAD_END}
 
 Letters = tuple[int, ...]
@@ -27,7 +28,7 @@ Letters = tuple[int, ...]
 Effect = tuple[int, float]
 """The next state and the reward."""
 
-Spot = TypeVar("Spot", bound=Hashable)
+Node = TypeVar("Node", bound=Hashable)
 
 
 class Table:
@@ -38,12 +39,32 @@ class Table:
     ) -> None:
         self.alphabet = sorted(set(labels), key=plainness)
         self.has_rewards = records_rewards and library.machines[task].has_own_rewards
-        self.leniency, self.idle_reward = leniency, library.machines[task].idle_reward
-        stacks, rows = self._unfold(library, task)
-        block = _blocks(rows)
-        first = sorted({number: state for state, number in reversed(block.items()) if state >= 0}.values())
-        self.rows = [[(block[target], reward) for target, reward in rows[state]] for state in first]
-        self._stacks = [stacks[state] for state in first]
+        self.letter_of = {label: letter for letter, label in enumerate(self.alphabet)}
+        self.leniency, tested = leniency, library.tested_by([task])
+        seen_as = [label & tested for label in self.alphabet]
+        distinct = list(dict.fromkeys(seen_as))
+        try:
+            flat = FlatMachine(library, task, Cases(library, distinct).examples, MAX_CELLS // max(len(seen_as), 1))
+        except InputError:
+            raise InputError(
+                f"{task!r} is too large to question: made flat, it has more than {MAX_FLAT_STATES} states, "
+                f"or more than {MAX_CELLS} pairs of a state and a label"
+            ) from None
+
+        def row(number: Mapping[int, int], state: int, labels: list[Label] = distinct) -> tuple[Effect, ...]:
+            effects: dict[Label, Effect] = {}
+            for _, when, target, reward, _ in flat.transitions[state]:
+                effects |= dict.fromkeys(when, (number[target], reward if self.has_rewards else 0.0))
+            return tuple(map(effects.__getitem__, labels)) if effects else ()
+
+        targets = {state: [transition.target for transition in own] for state, own in enumerate(flat.transitions)}
+        first = representatives(targets, targets.keys() - flat.stacks, lambda block, state: (row(block, state), {}))
+        kept = [state for state in flat.stacks if first[state] == state]
+        number = {state: index for index, state in enumerate(kept)}
+        number |= {flat.number[outcome]: end for end, outcome in ENDS.items() if outcome in flat.number}
+        merged = {state: number[first[state]] for state in first}
+        self.rows = [row(merged, state, seen_as) for state in kept]
+        self._stacks = [flat.stacks[state] for state in kept]
 
     @cached_property
     def kinds(self) -> list[int]:
@@ -80,64 +101,34 @@ class Table:
         """Whether a recording of this one step would tell the effects apart."""
         return a != b and (min(a[0], 0) != min(b[0], 0) or not self.leniency.accepts(a[1], b[1]))
 
-    def _unfold(self, library: Library, task: str) -> tuple[list[running.Stack], list[list[Effect]]]:
-        tested = library.tested_by([task])
-        seen_as = [label & tested for label in self.alphabet]
-        stacks = [running.start(library, task)]
-        number: dict[Place, int] = {stacks[0]: 0} | {outcome: state for state, outcome in ENDS.items()}
-        rows = []
-        for stack in stacks:
-            if len(stacks) > MAX_FLAT_STATES or len(stacks) * len(seen_as) > MAX_CELLS:
-                raise InputError(
-                    f"{task!r} is too large to question: made flat, it has more than {MAX_FLAT_STATES} states, "
-                    f"or more than {MAX_CELLS} pairs of a state and a label"
-                )
-            effects = {}
-            for label in dict.fromkeys(seen_as):
-                move = running.step(library, stack, label)
-                if (place := place_after(move)) not in number:
-                    number[place] = len(stacks)
-                    stacks.append(move.stack)
-                effects[label] = number[place], move.reward if self.has_rewards else 0.0
-            rows.append([effects[label] for label in seen_as])
-        return stacks, rows
-
 
 def outcome_in(state: int) -> Outcome:
     return ENDS.get(state, Outcome.INCOMPLETE)
 
 
+def breadth_first(start: Node, onward: Callable[[Node], Iterable[tuple[int, Node]]]) -> Iterator[tuple[Node, Any]]:
+    """Each node with the way to it, as nested pairs of a last letter and the way before.
+
+    These graphs are searched once for each rival and mostly left unvisited, so they are not built for networkx.
+    """
+    seen, queue = {start}, list[tuple[Node, Any]]([(start, None)])
+    for node, way in queue:
+        yield node, way
+        for letter, after in onward(node):
+            if after not in seen:
+                seen.add(after)
+                queue.append((after, (letter, way)))
+
+
 def shortest(
-    start: Spot, onward: Callable[[Spot], Iterable[tuple[int, Spot]]], is_wanted: Callable[[Spot], bool]
+    start: Node, onward: Callable[[Node], Iterable[tuple[int, Node]]], is_wanted: Callable[[Node], bool]
 ) -> Letters | None:
-    """The letters of a shortest way to a spot that is wanted, breadth first."""
-    came_by: dict[Spot, tuple[Spot, int] | None] = {start: None}
-    spots = [start]
-    for spot in spots:
-        if is_wanted(spot):
+    """The letters of a shortest way to a node that is wanted."""
+    for node, way in breadth_first(start, onward):
+        if is_wanted(node):
             letters = []
-            while step := came_by[spot]:
-                spot, letter = step
+            while way:
+                letter, way = way
                 letters.append(letter)
             return tuple(reversed(letters))
-        for letter, after in onward(spot):
-            if after not in came_by:
-                came_by[after] = spot, letter
-                spots.append(after)
     return None
-
-
-def _blocks(rows: Sequence[Sequence[Effect]]) -> dict[int, int]:
-    """Moore's refinement. Starting from the distances to the goal spares a long chain one round per state."""
-    sources: dict[int, set[int]] = {}
-    for state, row in enumerate(rows):
-        for target, _ in row:
-            sources.setdefault(target, set()).add(state)
-    distance = distances(GOAL, lambda target: sources.get(target, ()))
-    signatures: list[Hashable] = [distance.get(state) for state in range(len(rows))]
-    while True:
-        numbers = {signature: number for number, signature in enumerate(dict.fromkeys(signatures))}
-        block = dict(enumerate(map(numbers.__getitem__, signatures))) | {end: end for end in ENDS}
-        signatures = [(block[state], *((block[t], reward) for t, reward in row)) for state, row in enumerate(rows)]
-        if len(set(signatures)) == len(numbers):
-            return block

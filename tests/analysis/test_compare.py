@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from machine_samples import doubling
 from strategies import PROPOSITIONS, guards, hierarchies
 from support import all_labels, library, machine, paying, steps, write_traces
 
@@ -92,10 +93,6 @@ def test_a_hundred_propositions_are_not_enumerated():
     assert compare(whole, library(t="u0 u1 go; u1 accept " + "|".join(pairs[1:]))).trace == ({"go"}, {"a0", "b0"})
     everything = Guard.of({f"p{n}": True for n in range(100)})
     assert compare(with_edge(whole, "t", 0, guard=everything), library(t="")).trace[0] == everything.propositions
-
-
-def doubling(levels, bottom="u0 accept a"):
-    return library(m0=bottom, **{f"m{n + 1}": f"u0 u1 true m{n}; u1 accept true m{n}" for n in range(levels)})
 
 
 def test_a_hierarchy_too_large_to_flatten(monkeypatch):

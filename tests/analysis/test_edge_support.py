@@ -3,7 +3,7 @@
 from support import library, steps
 
 from rmlearn import Trace
-from rmlearn.analysis.support import Support
+from rmlearn.analysis.support import edge_support
 from rmlearn.model.traces import numbered
 
 
@@ -14,10 +14,8 @@ def test_a_trace_supports_each_edge_it_takes_once_and_none_after_the_end():
         other="u0 accept a",
     )
     traces = [Trace(steps(text), "incomplete") for text in ("a b - a b d", "b d", "a c b a b e", "a b")]
-    support = Support(world, ["top"])
-    for trace in numbered(traces):
-        support.add("top", trace)
-    lines = {key: [origin.line for origin in origins] for key, origins in support.origins.items()}
+    support = edge_support(world, [("top", trace) for trace in numbered(traces)])
+    lines = {key: [origin.line for origin in origins] for key, origins in support.items()}
     assert lines == {
         ("low", 0): [1, 3, 4],
         ("low", 1): [1, 4],
@@ -26,4 +24,5 @@ def test_a_trace_supports_each_edge_it_takes_once_and_none_after_the_end():
         ("top", 1): [1],
         ("top", 2): [1],
         ("top", 3): [],
+        ("other", 0): [],
     }

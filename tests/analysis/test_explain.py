@@ -6,17 +6,15 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from machine_samples import doubling, two_stop_patrol
 from strategies import PROPOSITIONS, hierarchies
 from support import all_labels, library, machine, paying, run, steps, write_traces
-from test_compare import doubling
-from test_sampling import patrol
 
 import rmlearn
 from rmlearn import InputError, Library, Outcome, Trace, explain, explain_trace
 from rmlearn.analysis.values import state_values
 from rmlearn.model import running
-from rmlearn.model.flattening import place_after
-from rmlearn.model.graphs import distances
+from rmlearn.model.flat import place_after
 
 LABELS = all_labels(PROPOSITIONS)
 alphabets = st.none() | st.lists(st.sampled_from(LABELS), min_size=1)
@@ -33,7 +31,13 @@ def reached(world, labels, allowed=lambda stack, label: True):
         usable = [] if isinstance(place, Outcome) else [x for x in labels or LABELS if allowed(place, x)]
         return [place_after(running.step(world, place, label)) for label in usable]
 
-    return distances(running.start(world, world.root), onward)
+    found = {running.start(world, world.root): 0}
+    for place in (queue := list(found)):
+        for after in onward(place):
+            if after not in found:
+                found[after] = found[place] + 1
+                queue.append(after)
+    return found
 
 
 @settings(max_examples=150)
@@ -129,7 +133,10 @@ def text_of(cli, world, *options):
         (library(t="u0 u1 key; u1 accept door; u1 u0 drop&!door"), ["further away:\n  in u1: drop without door"]),
         (library(t="u1 accept a"), ["No episode of t can reach the goal", "Nothing is fatal"]),
         (Library({"x": machine("u0 accept a"), "y\x1b": machine("u0 accept b")}), ["of x reaches", r'of "y\x1b" rea']),
-        (patrol(), ["{a} {b} over and over", "everywhere: -1 for pit", "in u1: 2 for b without pit", "-0.25 for a"]),
+        (
+            two_stop_patrol(),
+            ["{a} {b} over and over", "everywhere: -1 for pit", "in u1: 2 for b without pit", "-0.25 for a"],
+        ),
     ],
 )
 def test_odd_machines_in_words(cli, world, sentences):
@@ -139,13 +146,13 @@ def test_odd_machines_in_words(cli, world, sentences):
 
 
 def test_values_follow_the_rewards_and_the_labels():
-    assert explain(patrol(), discount=0.5).tasks["patrol"].value == pytest.approx(0.5 * 2 / (1 - 0.25))
-    stuck = explain(patrol(), labels=steps("a pit"), discount=0.5).tasks["patrol"]
+    assert explain(two_stop_patrol(), discount=0.5).tasks["patrol"].value == pytest.approx(0.5 * 2 / (1 - 0.25))
+    stuck = explain(two_stop_patrol(), labels=steps("a pit"), discount=0.5).tasks["patrol"]
     assert (stuck.value, stuck.best_play) == (pytest.approx(-0.25), (({"a"},), ({"a"},)))
     paid_to_wait = Library({"t": replace(machine("u0 accept a"), idle_reward=1)})
     assert explain(paid_to_wait).tasks["t"].best_play == ((), (set(),))
     with pytest.raises(InputError, match="discount"):
-        explain(patrol(), discount=1)
+        explain(two_stop_patrol(), discount=1)
 
 
 def test_nothing_is_made_flat_or_enumerated(cli):

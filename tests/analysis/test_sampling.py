@@ -3,23 +3,16 @@
 import json
 import os
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from machine_samples import doubling, two_stop_patrol
 from strategies import PROPOSITIONS, hierarchies
-from support import all_labels, command, crafting_world, library, machine, single_labels, steps, write_traces
-from test_compare import doubling
+from support import all_labels, command, crafting_world, library, single_labels, steps, write_traces
 
 import rmlearn
-from rmlearn import InputError, Library, Trace, compare, sample
-
-
-def patrol():
-    rounds = machine("u0 u1 a&!pit; u1 u0 b&!pit; u0 u0 pit; u1 u1 pit")
-    edges = tuple(replace(edge, reward=reward) for edge, reward in zip(rounds.edges, [0, 2, -1, -1], strict=True))
-    return Library({"patrol": replace(rounds, edges=edges, idle_reward=-0.25)}, "patrol")
+from rmlearn import InputError, Trace, compare, sample
 
 
 @given(hierarchies(), st.none() | st.lists(st.sampled_from(all_labels(PROPOSITIONS)), min_size=1))
@@ -80,8 +73,8 @@ def test_a_sample_shows_which_of_two_calls_wins_when_both_are_due(seed):
 
 
 def test_rewards_are_written_where_outcomes_do_not_imply_them():
-    paid = {reward for trace in sample(patrol(), 40) for reward in trace.rewards}
-    assert paid == {0, 2, -1, -0.25} and rmlearn.verify(patrol(), sample(patrol(), 40)).ok
+    paid = {reward for trace in sample(two_stop_patrol(), 40) for reward in trace.rewards}
+    assert paid == {0, 2, -1, -0.25} and rmlearn.verify(two_stop_patrol(), sample(two_stop_patrol(), 40)).ok
     assert all(set(trace.rewards) == {0} for trace in sample(library(t=""), 10))
     assert all(trace.rewards is None for trace in sample(library(t="u0 accept a"), 10))
 
@@ -111,10 +104,10 @@ def test_the_command_asks_for_a_task_and_keeps_to_the_labels(cli, tmp_path):
     lines = cli("sample", "m.json", "--task", "plank", "-n", 20, "--labels-from", "seen.jsonl").stdout.splitlines()
     assert {tuple(label) for line in lines for label in json.loads(line)["trace"]} == {("coin", "tree"), ("saw",)}
     with pytest.raises(InputError, match="at least 0"):
-        sample(patrol(), -1)
+        sample(two_stop_patrol(), -1)
 
 
 def test_a_task_too_large_to_make_flat_is_refused(monkeypatch):
-    monkeypatch.setattr("rmlearn.analysis.atlas.MAX_FLAT_STATES", 50)
+    monkeypatch.setattr("rmlearn.model.flat.MAX_FLAT_STATES", 50)
     with pytest.raises(InputError, match="more than 50 states"):
         sample(doubling(40))

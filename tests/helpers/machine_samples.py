@@ -1,8 +1,10 @@
-"""Machines that are hard on a file format."""
+"""Machines that are hard on a file format or on an analysis."""
+
+from dataclasses import replace
 
 from hypothesis import strategies as st
 from strategies import guards, hierarchies
-from support import guard
+from support import guard, library, machine
 
 from rmlearn import Edge, Guard, Library, Machine
 
@@ -33,6 +35,17 @@ def patrol(idle_reward=-0.25):
     return Library({"patrol": Machine(("u0", "u1", "u2"), "u0", None, None, tuple(edges), idle_reward)}, "patrol")
 
 
+def two_stop_patrol():
+    rounds = machine("u0 u1 a&!pit; u1 u0 b&!pit; u0 u0 pit; u1 u1 pit")
+    edges = tuple(replace(edge, reward=reward) for edge, reward in zip(rounds.edges, [0, 2, -1, -1], strict=True))
+    return Library({"patrol": replace(rounds, edges=edges, idle_reward=-0.25)}, "patrol")
+
+
+def doubling(levels, bottom="u0 accept a"):
+    """Each level calls the one below twice, so the flat form is exponentially large."""
+    return library(m0=bottom, **{f"m{n + 1}": f"u0 u1 true m{n}; u1 accept true m{n}" for n in range(levels)})
+
+
 @st.composite
 def paying_machines(draw):
     states, rewards = ("u0", "u1", "accept", "reject"), [0, 1, -0.1, 1e-7, 2e20]
@@ -43,8 +56,8 @@ def paying_machines(draw):
             target, reward = draw(st.sampled_from(states)), draw(st.sampled_from([None, *rewards]))
             edges.append(Edge(source, target, when - taken, reward=reward))
             taken |= when
-    machine = Machine(states, "u0", "accept", "reject", tuple(edges), draw(st.sampled_from(rewards)))
-    return Library({"task": machine}, "task")
+    paying = Machine(states, "u0", "accept", "reject", tuple(edges), draw(st.sampled_from(rewards)))
+    return Library({"task": paying}, "task")
 
 
 worlds = hierarchies() | paying_machines()

@@ -37,14 +37,14 @@ PATROL = Library(
 )
 
 
-def episode(world, labels, task=None, runs_on=False, paid=False):
+def episode(world, labels, task=None, may_end_early=False, paid=False):
     runner, rewards = Runner(world, task), []
     labels = steps(labels) if isinstance(labels, str) else labels
     for label in labels:
         rewards.append((result := runner.step(label)).reward)
         if result.done:
             break
-    length = len(labels) if runs_on else len(rewards)
+    length = len(labels) if may_end_early else len(rewards)
     rewards += [0] * (length - len(rewards))
     return Trace(labels[:length], runner.outcome, runner.task, rewards if paid else None)
 
@@ -131,15 +131,37 @@ def as_library(cells, rival):
 def test_the_rivals_that_survive_are_those_that_verify_accepts(world, paid, fixed_horizon):
     rng, labels = random.Random(1), single_labels("abc")
     texts = ["c a - b a", "a c b", *(rng.choices(labels, k=4) for _ in range(2))]
-    traces = [episode(world, text, runs_on=fixed_horizon, paid=paid) for text in texts]
+    traces = [episode(world, text, may_end_early=fixed_horizon, paid=paid) for text in texts]
+    assert_survivors_are_those_that_verify_accepts(world, traces, labels, fixed_horizon)
+
+
+def assert_survivors_are_those_that_verify_accepts(world, traces, labels, fixed_horizon):
+    paid = traces[0].rewards is not None
     cells = table.Table(world, "task", labels, paid, Leniency(fixed_horizon=fixed_horizon))
     evidence = Evidence(cells, traces, Judge(world, "task", cells.leniency, traces))
-    rivals = [*edits.redirected(cells, evidence, rng), *edits.with_memory(cells), *edits.with_a_hidden_step(cells)]
+    rivals = [*edits.redirected(cells, evidence, random.Random(1)), *edits.with_memory(cells)]
+    rivals += edits.with_a_hidden_step(cells)
     crowd = Crowd(cells, rivals, Budget(Clock()))
     crowd.face(evidence.witnesses)
     expected = [verify(as_library(cells, rival), traces, fixed_horizon=fixed_horizon).ok for rival in rivals]
     assert [bool(crowd.alive >> index & 1) for index in range(len(rivals))] == expected
     assert len(set(expected)) == 2
+
+
+@pytest.mark.parametrize("removed", ["repeats_removed", "empty_steps_removed"])
+@pytest.mark.parametrize("fixed_horizon", [False, True])
+def test_a_rival_that_a_removed_step_would_move_is_refuted(removed, fixed_horizon):
+    traces = [replace(episode(KEY_DOOR, text), **{removed: True}) for text in ["door key coin door", "coin key"]]
+    assert_survivors_are_those_that_verify_accepts(
+        KEY_DOOR, traces, single_labels(["key", "door", "coin"]), fixed_horizon
+    )
+
+
+def test_a_reward_that_is_logged_at_the_horizon_refutes_rivals():
+    edges = Edge("u0", "u1", guard("a"), reward=2), Edge("u1", "accept", guard("b"), reward=5)
+    world = Library({"task": Machine(("u0", "u1", "accept"), "u0", "accept", None, edges)}, "task")
+    traces = [Trace(steps("c a b c c"), "goal", rewards=[0, 2, 0, 0, 5])]
+    assert_survivors_are_those_that_verify_accepts(world, traces, single_labels("abc"), fixed_horizon=True)
 
 
 def test_a_rival_of_the_same_size_is_found_by_the_solver_alone():
@@ -193,14 +215,14 @@ def test_measured_rewards_fit(error, tolerance):
 
 
 def test_a_fixed_horizon_leaves_open_when_the_goal_came():
-    traces = [episode(KEY_DOOR, "key door coin", runs_on=True)]
+    traces = [episode(KEY_DOOR, "key door coin", may_end_early=True)]
     with pytest.warns(InputWarning, match="--fixed-horizon"):
         suggest(KEY_DOOR, traces)
     with warnings.catch_warnings(action="error"):
         questions = suggest(KEY_DOOR, traces, count=50, fixed_horizon=True)
     too_soon = library(task="u0 accept key")
     assert verify(too_soon, traces, fixed_horizon=True).ok
-    traces += [episode(KEY_DOOR, question.labels, runs_on=True) for question in questions]
+    traces += [episode(KEY_DOOR, question.labels, may_end_early=True) for question in questions]
     assert not verify(too_soon, traces, fixed_horizon=True).ok
     assert suggest(KEY_DOOR, traces, fixed_horizon=True, solver=False).settled == ["task"]
 

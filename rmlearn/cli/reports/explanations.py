@@ -25,7 +25,9 @@ from rmlearn.model.running import Frame
 from rmlearn.model.traces import REWARD_TOLERANCE, Label
 
 _MOST_ROWS = 300
+"""Nobody reads a longer table in a terminal, and the JSON report has every row."""
 FEW_TRACES = 3
+"""An edge that rests on so few traces may come from a wrong one, so they are named."""
 _FATAL = "Fatal:"
 _HOPELESS = "Puts the goal out of reach, though the episode goes on:"
 _SETBACK = "Puts the goal further away:"

@@ -10,7 +10,6 @@ from typing import Any
 import pydot
 
 from rmlearn.formats.drawings.panels import CALL, DEAD_END, DEAD_END_FILL, GOAL, GOAL_FILL, ArrowKind, NodeKind, Panel
-from rmlearn.model.graphs import distances
 
 _FONT = "Helvetica"
 _NODES: dict[NodeKind, dict[str, Any]] = {
@@ -27,6 +26,7 @@ _ARROWS: dict[ArrowKind, dict[str, Any]] = {
     "fatal": {"penwidth": 0.7, "color": DEAD_END, "fontcolor": DEAD_END},
 }
 _LONGEST_NAME_IN_A_CIRCLE = 5
+"""A circle around a longer name would dwarf the others, so that gets an ellipse."""
 
 
 def to_dot(panels: Iterable[Panel]) -> str:
@@ -62,11 +62,10 @@ def _cluster(panel: Panel) -> pydot.Subgraph:
 
 
 def _order_from_the_start(panel: Panel) -> dict[str, int]:
-    """Breadth first."""
-    targets: dict[str, list[str]] = {}
-    for arrow in panel.arrows:
-        targets.setdefault(arrow.source, []).append(arrow.target)
-    reached = distances(panel.nodes[0].id, lambda source: targets.get(source, ()))
+    """The number of each reachable node, breadth first."""
+    import networkx as nx
+
+    reached = nx.bfs_tree(nx.DiGraph((arrow.source, arrow.target) for arrow in panel.arrows), panel.nodes[0].id)
     return {node: number for number, node in enumerate(reached)}
 
 

@@ -14,6 +14,7 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library, fault_of
 from rmlearn.model.machines import Machine
 
+# A notebook shows a value without being asked to, so that must be quick and short.
 _MOST_EDGES_TO_DRAW = 400
 _MOST_SECONDS_TO_DRAW = 10
 _MOST_LINES = 1_000

@@ -14,6 +14,7 @@ from rmlearn.model.notation import LOGIC, name_text, printable, reward_text, ter
 CALL, GOAL, DEAD_END = "#1f5fa8", "#1b7837", "#b2182b"
 GOAL_FILL, DEAD_END_FILL = "#e3f3e1", "#fbe3e1"
 
+# Longer texts stretch the boxes and arrows that carry them.
 _MOST_STATES_TO_LIST = 4
 _LONGEST_LINE = 28
 _OR = " \N{LOGICAL OR} "

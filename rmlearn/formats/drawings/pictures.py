@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from rmlearn.formats.drawings.panels import Panel
 from rmlearn.model.errors import InputError
 
+# Graphviz can take very long to lay out a large graph, and nobody could read the picture.
 MAX_ARROWS = 2_000
 MAX_CHARACTERS = 1_000_000
 MAX_SECONDS = 30

@@ -18,6 +18,7 @@ from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
 
 _MOST_TERMS_TO_STAY = 16
+"""The complement of a state's guards can be exponentially long."""
 
 _Place = tuple[str, int]
 """A state, and 0 for itself or the number of a stand-in."""

@@ -12,7 +12,6 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from rmlearn.model import running
-from rmlearn.model.graphs import distances
 from rmlearn.model.guards import FALSE, TRUE, Guard
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, Machine
@@ -137,7 +136,8 @@ class HierarchicalAgent:
 
 
 def _edges_to_accept(machine: Machine) -> dict[str, int]:
-    """For the states from which it can accept."""
-    if machine.accepting is None:
-        return {}
-    return distances(machine.accepting, lambda state: (edge.source for edge in machine.edges if edge.target == state))
+    """The fewest edges to the accepting state, from each state that can reach it."""
+    import networkx as nx
+
+    backwards = nx.DiGraph((edge.target, edge.source) for edge in machine.edges)
+    return nx.shortest_path_length(backwards, machine.accepting) if machine.accepting in backwards else {}

@@ -16,10 +16,13 @@ from rmlearn.rl.agents.tabular import Learning, Values, choose
 from rmlearn.rl.episodes import Episode
 
 MAX_STATES = 500_000
+"""Observations that never repeat would otherwise fill the memory."""
 _STEPS_REMEMBERED = 50_000
+"""A new Q-function goes over all of these once, so more of them would delay it."""
 _WORTH_AFTER_A_STRAY_EVENT = 0.3
 """Any other event might move some machine, so an option goes round it if the way is not much longer."""
 _UNSEEN = 0
+"""This column stands for every label that has not been seen yet."""
 
 Avoid = tuple[Callable[[Label], bool], ...]
 """Tests of labels, any of which rules a label out."""

@@ -59,7 +59,7 @@ class SoftQAgent(QAgent):
         ahead = _worth_ahead(library, task.name, solved) if solved else {}
         self._parts = [
             [] if isinstance(place, Outcome) else list(_parts(library, place, solved, ahead))
-            for place in self.table.places
+            for place in self.table.flat.places
         ]
         self._combinations: dict[Hashable, Values] = {}
 
@@ -91,7 +91,7 @@ def _parts(library: Library, stack: Stack, solved: dict[str, SoftQAgent], ahead:
             if edge.call in solved:
                 yield _Part(solved[edge.call], 0, ahead[edge.target])
     elif agent := solved.get(called[0].machine):
-        yield _Part(agent, agent.table.places.index(tuple[Frame, ...](called)), ahead[state])
+        yield _Part(agent, agent.table.flat.number[tuple[Frame, ...](called)], ahead[state])
 
 
 def _worth_ahead(library: Library, task: str, solved: dict[str, SoftQAgent]) -> dict[str, float]:

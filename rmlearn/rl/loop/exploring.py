@@ -13,11 +13,15 @@ from rmlearn.rl.episodes import Episode
 from rmlearn.rl.loop.lessons import Plan
 
 _SHARE_OF_AN_EPISODE_PER_LABEL = 0.25
+"""A label that is out of reach must leave time for the rest of the plan."""
 _CHANCE_OF_A_CALL = 0.5
+"""Calls reach deep into a task, and single labels find what no machine knows yet, so both get a share."""
 _CHANCE_OF_A_FATAL_LABEL = 0.1
+"""It ends most episodes, but may be harmless or needed in some state."""
 _CHANCE_OF_AVOIDING_OTHER_EVENTS = 0.25
-"""Else a way round an event would seldom be found, once the way through it is known."""
+"""Without this a way round an event would seldom be found, once the way through it is known."""
 _MOST_EDITS = 4
+"""A plan that stays near a goal shows which of its steps matter."""
 
 
 class Explorer:

@@ -16,12 +16,19 @@ Plan = Sequence[Label]
 """Labels to bring about, in order."""
 
 MASTERY = 0.9
+"""A task is mastered at this average return. It is below 1, so that one failure does not undo it."""
 _MEMORY_OF_RETURNS = 0.9
+"""The average return then reflects about the last ten episodes."""
 _TRIES_AT_A_BETTER_RETURN = 500
+"""Chance may put mastery out of reach, so practice ends after this many episodes with no gain."""
 _TRIES_AT_A_SHORTER_GOAL = 30
+"""Tasks are ordered by their shortest goals, so a task waits this many episodes for a shorter one."""
 _TRIES_AT_A_FIRST_GOAL = 10
+"""A task with no goal soon gives way, since the machines of easier tasks may lead to one."""
 _WEIGHT_WHILE_WAITING = 0.02
+"""A task that waits for easier ones is still played now and then, in case it proves easier itself."""
 _LEAST_WEIGHT_WHILE_UNSETTLED = 0.5
+"""A task whose machine is still in doubt needs episodes however well it is played."""
 
 
 @dataclass

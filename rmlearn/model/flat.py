@@ -1,0 +1,116 @@
+"""The flat form of a task: every position that a trace can reach in its hierarchy, as a numbered state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from typing import Generic, NamedTuple, TypeVar
+
+from rmlearn.model import running
+from rmlearn.model.errors import InputError
+from rmlearn.model.guards import TRUE, Guard
+from rmlearn.model.library import Library, require_library
+from rmlearn.model.machines import Edge
+from rmlearn.model.running import Frame, Move, Stack
+from rmlearn.model.traces import Label, Outcome
+
+# Calls can double the states at each level, so a small file could fill the memory without these limits.
+MAX_FLAT_STATES = 20_000
+MAX_FLAT_TERMS = 500_000
+"""This bounds the conjunctions of all the guards together."""
+MAX_FLAT_FRAMES = 5_000_000
+"""Each edge leads to a stack of calls. This bounds the sum of their depths."""
+
+Place = Stack | Outcome
+"""What a flat state stands for: a position in the hierarchy, or the way in which the episode ended."""
+When = TypeVar("When")
+"""The condition of a transition, which is a guard or a list of labels."""
+
+
+class StepResult(NamedTuple):
+    state: int
+    reward: float
+    outcome: Outcome
+
+    @property
+    def done(self) -> bool:
+        return self.outcome is not Outcome.INCOMPLETE
+
+
+class Transition(NamedTuple, Generic[When]):
+    """One step, which takes the edges `taken` of the hierarchy. If there are none, the machine stays idle."""
+
+    source: int
+    when: When
+    target: int
+    reward: float
+    taken: list[Edge]
+
+
+class FlatMachine(Generic[When]):
+    """States are numbered breadth first from 0. `cases` gives the edges that a step can take in a frame, and when."""
+
+    def __init__(
+        self,
+        library: Library,
+        task: str,
+        cases: Callable[[Frame], Iterable[tuple[list[Edge], When]]],
+        max_states: int = MAX_FLAT_STATES,
+    ) -> None:
+        self.library, self.task, self.machine = library, task, library.machines[task]
+        self.places: list[Place] = [running.start(library, task)]
+        self.number = {self.places[0]: 0}
+        self.transitions: list[list[Transition[When]]] = []
+        cases_at, terms, frames = cache(lambda frame: list(cases(frame))), 0, 0
+        for source, place in enumerate(self.places):
+            self.transitions.append([])
+            if isinstance(place, Outcome):
+                continue
+            for taken, when in cases_at(place[-1]):
+                move = running.follow(library, place, taken)
+                if (target := self.number.setdefault(place_after(move), len(self.places))) == len(self.places):
+                    self.places.append(place_after(move))
+                self.transitions[source].append(Transition(source, when, target, move.reward, taken))
+                if isinstance(when, Guard):
+                    terms, frames = terms + len(when.terms), frames + len(move.stack)
+            for size, limit, what in (
+                (len(self.places), min(max_states, MAX_FLAT_STATES), "states"),
+                (terms, MAX_FLAT_TERMS, "conjunctions in its guards"),
+                (frames, MAX_FLAT_FRAMES, "open calls, summed over its edges"),
+            ):
+                if size > limit:
+                    raise InputError(f"made flat, {task!r} would have more than {limit} {what}")
+        self.outcomes = [place if isinstance(place, Outcome) else Outcome.INCOMPLETE for place in self.places]
+        self.stacks = {state: place for state, place in enumerate(self.places) if not isinstance(place, Outcome)}
+        """The position of each state that is not final."""
+
+    def step(self, state: int, label: Label) -> StepResult:
+        """A final state stays where it is, and pays nothing."""
+        if isinstance(place := self.places[state], Outcome):
+            return StepResult(state, 0.0, place)
+        move = running.step(self.library, place, label)
+        return StepResult(self.number[place_after(move)], move.reward, move.outcome)
+
+
+def unfold(library: Library, task: str | None = None) -> FlatMachine[Guard]:
+    """The flat form of a task, by default the root, over all labels. Idle steps have no transition."""
+    require_library(library)
+    return FlatMachine(library, library.task(task), partial(edge_chains, library))
+
+
+def place_after(move: Move) -> Place:
+    return move.stack if move.outcome is Outcome.INCOMPLETE else move.outcome
+
+
+def edge_chains(library: Library, frame: Frame) -> Iterator[tuple[list[Edge], Guard]]:
+    """The edges that one label can take together. A callee's first edge applies only within its callers' guards."""
+    name, state = frame
+    open_chains: list[tuple[list[Edge], Guard]] = [([], TRUE)]
+    for taken, context in open_chains:
+        if taken:
+            if taken[-1].call is None:
+                yield taken, context
+                continue
+            name, state = taken[-1].call, library.machines[taken[-1].call].initial
+        edges = library.machines[name].outgoing[state]
+        open_chains += [([*taken, edge], guard) for edge in edges if (guard := context & edge.guard)]
