@@ -2,8 +2,13 @@
 
 import gymnasium
 import numpy as np
+from support import library
 
 from rmlearn import Runner
+
+LEFT, RIGHT = 0, 1
+WORLD = library(escape="u0 u1 key&!lava; u0 reject lava; u1 accept door&!lava; u1 reject lava")
+TO_THE_GOAL = [LEFT, RIGHT, RIGHT, RIGHT]
 
 
 class Corridor(gymnasium.Env):
@@ -44,6 +49,15 @@ class Room(Corridor):
         target = row * self.width + column
         is_free = 0 <= column < self.width and 0 <= target < len(self.labels) and self.labels[target] != ["#"]
         return target if is_free else cell
+
+
+def corridor(judge=WORLD):
+    return Corridor("lava key - - door", 2, judge)
+
+
+def play(env, actions):
+    env.reset()
+    return [env.step(action) for action in actions]
 
 
 def soft_max(values, temperature, axis):

@@ -3,9 +3,9 @@
 import gymnasium
 import numpy as np
 import pytest
+from corridor import LEFT, RIGHT, TO_THE_GOAL, WORLD, corridor, play
 from gymnasium.wrappers import Autoreset, TimeLimit
 from support import library
-from test_wrappers import LEFT, RIGHT, TO_THE_GOAL, WORLD, corridor, play
 
 import rmlearn
 from rmlearn import InputError

@@ -8,7 +8,7 @@ from functools import partial
 import gymnasium
 import numpy as np
 import pytest
-from corridor import Corridor, optimum, soft_max, value_iteration
+from corridor import LEFT, RIGHT, TO_THE_GOAL, WORLD, Corridor, corridor, optimum, play, soft_max, value_iteration
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import TimeLimit
@@ -20,19 +20,7 @@ from rmlearn import InputError, Library, Runner, Trace
 from rmlearn.rl import Episode, RecordTraces, RunMachine, Shaping, Task
 from rmlearn.rl.table import MachineTable
 
-LEFT, RIGHT = 0, 1
-WORLD = library(escape="u0 u1 key&!lava; u0 reject lava; u1 accept door&!lava; u1 reject lava")
-TO_THE_GOAL = [LEFT, RIGHT, RIGHT, RIGHT]
 START, HAS_KEY = 0, Runner(WORLD).step("key").state
-
-
-def corridor(judge=WORLD):
-    return Corridor("lava key - - door", 2, judge)
-
-
-def play(env, actions):
-    env.reset()
-    return [env.step(action) for action in actions]
 
 
 def trace(text, outcome, task=None, rewards=None):
@@ -89,12 +77,13 @@ def test_earlier_traces_are_kept_even_without_a_last_line_break(tmp_path):
 def test_a_crash_loses_no_finished_episode(tmp_path):
     script = f"""
 import os
-from test_wrappers import *
+from corridor import TO_THE_GOAL, corridor, play
+from rmlearn.rl import RecordTraces
 env = RecordTraces(corridor(), {str(tmp_path / "t.jsonl")!r})
 play(env, TO_THE_GOAL)
 os._exit(9)
 """
-    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests", timeout=120).returncode == 9
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests" / "helpers", timeout=120).returncode == 9
     assert list(rmlearn.read_traces(tmp_path / "t.jsonl")) == [trace("key - - door", "goal")]
 
 
