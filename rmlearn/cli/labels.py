@@ -37,7 +37,8 @@ def labels_in(
     """Warns if the `libraries` would notice none of them: on another world's labels, any two machines are alike."""
     if not paths:
         return None
-    traces = stream_traces(trace_files(paths, input_format), input_format, replace(options, expected=frozenset()))
+    files = trace_files(paths, input_format, options)
+    traces = stream_traces(files, input_format, replace(options, expected=frozenset()))
     labels = {label for trace in traces for label in trace.labels}
     tested = {name for library in libraries for name in library.tested_by(library.machines)}
     if labels and tested and all(map(tested.isdisjoint, labels)):

@@ -14,13 +14,16 @@ from rmlearn.formats.traces.folders import files_in
 from rmlearn.formats.traces.opening import is_gzipped
 from rmlearn.formats.traces.recognition import family_in, family_named_by, family_of, head_of, is_always_traces
 from rmlearn.model.errors import InputError
+from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 
 PathLike = str | os.PathLike[str]
 
 STANDARD_STREAM = "-"
 
 
-def trace_files(paths: Iterable[PathLike], format: str | None = None) -> list[Path]:
+def trace_files(
+    paths: Iterable[PathLike], format: str | None = None, options: ReadingOptions = NO_OPTIONS
+) -> list[Path]:
     """Each file once. A folder stands for the trace files directly in it, or for those of `format` if one is given."""
     family = family_of(format)
     files: dict[str, Path] = {}
@@ -29,7 +32,7 @@ def trace_files(paths: Iterable[PathLike], format: str | None = None) -> list[Pa
             raise InputError("standard input is closed, so - cannot be read: name a file, or pipe the traces in")
         try:
             is_folder = str(path) != STANDARD_STREAM and path.is_dir()
-            for file in files_in(path, family) if is_folder else [path]:
+            for file in files_in(path, family, options) if is_folder else [path]:
                 files.setdefault(os.path.realpath(file), file)
         except OSError as error:
             raise unreadable(path, error) from None

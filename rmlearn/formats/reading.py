@@ -15,7 +15,7 @@ from rmlearn.formats.traces.abbadingo import read_abbadingo
 from rmlearn.formats.traces.csv_steps import read_csv
 from rmlearn.formats.traces.jsonl import read_json
 from rmlearn.formats.traces.names import Vocabulary, warn
-from rmlearn.formats.traces.opening import GZIP_ERRORS, check_unpacked_size, open_text, pieces_of
+from rmlearn.formats.traces.opening import check_unpacked_size, open_text, pieces_of
 from rmlearn.formats.traces.recognition import family_named_by, family_of, task_named_after
 from rmlearn.model.errors import InputError
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
@@ -32,7 +32,8 @@ def read_traces(
     columns: Mapping[str, str | Iterable[str]] | None = None,
 ) -> list[Trace]:
     """The traces in files, in folders, or on standard input ("-"). By default each file's name gives its format."""
-    return list(stream_traces(trace_files(paths, format), format, ReadingOptions.given(ignore, columns)))
+    options = ReadingOptions.given(ignore, columns)
+    return list(stream_traces(trace_files(paths, format, options), format, options))
 
 
 def stream_traces(
@@ -47,11 +48,8 @@ def stream_traces(
         try:
             check_unpacked_size(path)
             with _standard_input() if is_stdin else open_text(path) as file:
-                for trace in read(pieces_of(file), origin, vocabulary):
+                for trace in read(pieces_of(file, origin.file), origin, vocabulary):
                     yield trace
-        except GZIP_ERRORS as error:
-            line = trace.origin.line + 1 if trace and trace.origin else 1
-            raise InputError(f"{origin.file}:{line}: the gzip data is damaged or cut off: {error}") from None
         except OSError as error:
             raise unreadable(origin.file, error) from None
         except MemoryError:
@@ -67,7 +65,7 @@ def stream_traces(
 def _standard_input() -> Iterator[TextIO]:
     if sys.stdin is None:
         raise OSError(errno.EBADF, "standard input is closed")
-    text = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="surrogateescape")
+    text = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig")
     try:
         yield text
     finally:

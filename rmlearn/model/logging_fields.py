@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-_REWARD = "(env|step|extrinsic|raw|sparse|dense|next)?(rewards?|rew|rwd)"
+_REWARD = "(env|step|extrinsic|raw|sparse|dense|next|prev|info)?(rewards?|rew|rwd)"
 _ENDING = (
-    "(is|next|episode)?(dones?|terminals?|terminated|terminations?|truncated|truncations?|success(es|ful)?)"
+    "(is|next|episode)?(dones?|terminals?|terminateds?|terminations?|truncateds?|truncations?|success(es|ful)?)"
     "|is(first|last)|(timelimit|info)(truncated|(is)?success)|episode(starts?|end|over)|(episode|total|cumulative)"
     "(return|reward)|timeouts|notdone|gameover"
 )
@@ -36,6 +36,11 @@ def is_logging_field(name: str) -> bool:
 def is_ambiguous(name: str) -> bool:
     """Whether a logging field's name can well be a real proposition's, as `r` is for red."""
     return bool(_AMBIGUOUS.fullmatch(plain(name)))
+
+
+def is_action(name: str) -> bool:
+    """With two actions, the agent's choice looks like a proposition."""
+    return plain(name) in ("action", "actions")
 
 
 def is_reward_field(name: str) -> bool:

@@ -11,10 +11,11 @@ from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple, cast
 
 from rmlearn.model.errors import InputError
+from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
 
 Label = frozenset[str]
 """The propositions that are true at one step."""
@@ -89,13 +90,22 @@ def as_label(step: Step) -> Label:
         raise InputError("a step is one row of a data frame, not the frame")
     names: tuple[object, ...]
     # A pandas Series is no Mapping, but has items too. One that holds only names is a collection of them.
-    if hasattr(step, "items") and (isinstance(step, Mapping) or not all(isinstance(name, str) for name in step)):
+    if hasattr(step, "items") and (isinstance(step, Mapping) or not all(map(_may_be_name, step))):
         names = tuple(name for name, value in step.items() if truth_of(name, value))
     else:
-        names = tuple(step) if isinstance(step, Iterable) else (step,)
+        names = tuple(step) if _is_collection(step) else (step,)
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"a step is a collection of proposition names, not {step!r}")
     return frozenset(cast("tuple[str, ...]", names))
+
+
+def _may_be_name(value: object) -> bool:
+    """A row that was read as text holds truth values such as "0", which are no names."""
+    return isinstance(value, str) and value.lower() not in ("0", "1", "0.0", "1.0", "true", "false")
+
+
+def _is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
 
 
 def truth_of(name: object, value: Any) -> bool:
@@ -143,8 +153,12 @@ class Trace:
         _refuse_what_is_not_steps(labels)
         steps: tuple[Any, ...] = tuple(labels)
         if set(map(type, steps)) - {frozenset}:
+            _refuse_logging_fields(steps)
             steps = tuple(map(as_label, steps))
-        self._fill(steps, outcome, task, rewards, origin)
+        if not isinstance(task, str | Integral | None):
+            raise InputError(f"a task is a name, not {reprlib.repr(task)}")
+        task = None if task is None else str(task)
+        self._fill(steps, outcome, task, None if rewards is None else _as_rewards(rewards), origin)
         vars(self).update(
             repeats_removed=repeats_removed, empty_steps_removed=empty_steps_removed, ignored_fields=ignored_fields
         )
@@ -194,6 +208,30 @@ def _refuse_what_is_not_steps(labels: object) -> None:
         raise InputError(
             f"a trace is a list of steps, not a {type(labels).__name__}: if that is one step, put it in []"
         )
+    if not _is_collection(labels):
+        raise InputError(f"a trace is a list of steps, not {reprlib.repr(labels)}")
+
+
+def _refuse_logging_fields(steps: Iterable[Any]) -> None:
+    """The rows of a log come with their rewards and flags, from which a machine would just read off the outcome."""
+    for key in dict.fromkeys(key for step in steps if hasattr(step, "keys") for key in step.keys()):  # noqa: SIM118
+        if isinstance(key, str) and is_logging_field(key) and not is_ambiguous(key):
+            raise InputError(
+                f"the steps' key {quoted(key)} may be a reward or an ending that was logged, which would give the "
+                "outcome away. Leave it out. If it is a real proposition, give each step as a list of names"
+            )
+
+
+def _as_rewards(rewards: Iterable[float]) -> tuple[float, ...]:
+    """A mapping would give its keys, and a data frame the names of its columns."""
+    if (
+        _is_collection(rewards)
+        and not isinstance(rewards, Mapping | set | frozenset)
+        and not hasattr(rewards, "columns")
+    ):
+        with suppress(TypeError, ValueError, OverflowError):
+            return tuple(map(float, rewards))
+    raise InputError(f"the rewards are a list with a finite number for each step, not {reprlib.repr(rewards)}")
 
 
 def _check_rewards(rewards: tuple[float, ...], steps: int) -> None:

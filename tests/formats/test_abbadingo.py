@@ -1,9 +1,12 @@
 """Abbadingo files: the reduction to traces, untidy input, and errors that say where."""
 
+import io
+
 import pytest
 
 from rmlearn import read_traces
 from rmlearn.formats.traces.abbadingo import END, read_abbadingo
+from rmlearn.formats.traces.opening import pieces_of
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.traces import Origin, Trace
 
@@ -11,7 +14,8 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def read(text):
-    return list(read_abbadingo(text.splitlines(keepends=True), Origin("w.txt", 0, "w")))
+    file = io.TextIOWrapper(io.BytesIO(text.encode(errors="surrogateescape")), encoding="utf-8-sig")
+    return list(read_abbadingo(pieces_of(file, "w.txt"), Origin("w.txt", 0, "w")))
 
 
 def test_words_end_on_a_marker():

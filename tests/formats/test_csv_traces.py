@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import warnings
 
 import pytest
 from hypothesis import given
@@ -125,9 +126,9 @@ def test_what_is_passed_over_or_inferred_gets_a_warning(read, text, message):
         [0.995**n for n in range(4)],
         [1, 2, 3, 4],
         [1.0] * 95 + [0.9**n for n in range(1, 7)],
-        ["N", "S", "E", "W"],
+        ["NW"] * 4,
     ],
-    ids=["decay", "distance", "decay after a warm-up", "heading"],
+    ids=["decay", "distance", "decay after a warm-up", "constant text"],
 )
 def test_data_that_is_sometimes_a_truth_value_is_ignored(read, values):
     with pytest.warns(InputWarning, match="ignored: 'extra'. Say"):
@@ -182,6 +183,8 @@ def test_a_missing_first_row_gets_a_warning(read):
         ("task,ep,step,outcome,a p,1,0,goal,1 q,1,1,goal,1 p,2,0,goal,1", "3: the task changes"),
         ("episode,outcome,return 1,goal,3.5", "1: no column says what happened"),
         ("episode,outcome,saw 1,goal,key", "1: no column says what happened. If one of 'saw' .*--column event="),
+        ("episode,outcome,a,extra 1,goal,1,N 1,goal,1,S 1,goal,1,E", "1: the column 'extra' has text"),
+        ("id,session,outcome,a 1,s,goal,1 2,s,goal,0", "2: every episode has one row.*--column episode="),
         ("episode,outcome,a,a 1,goal,1,0", "1: there are 2 columns named 'a'"),
         ("episode,outcome,a 1,goal,1 1,goal,2", "3: the column 'a' has '2'"),
         ("episode,outcome,a,b 1,goal,0,1 1,goal,,1", "3: the column 'a' is empty on line 3"),
@@ -206,7 +209,8 @@ def test_a_missing_first_row_gets_a_warning(read):
     ids=lambda value: value[-24:],
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, rows, message):
-    with pytest.raises(InputError, match=f"a.csv:{message}"):
+    with pytest.raises(InputError, match=f"a.csv:{message}"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*ignored: 'session'")
         read(table(rows))
 
 

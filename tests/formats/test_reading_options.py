@@ -41,7 +41,9 @@ def read_with(read, request):
     return read_with
 
 
-@pytest.mark.parametrize("name", ["env_reward", "is_terminal", "Is Done", "is_last", "done", "success", "truncated"])
+@pytest.mark.parametrize(
+    "name", ["env_reward", "is_terminal", "Is Done", "is_last", "done", "success", "truncated", "terminateds", "action"]
+)
 def test_a_logging_field_is_dropped_with_a_warning(read_with, name):
     with pytest.warns(InputWarning, match=f":1: .*'{name}'"):
         assert read_with(name) == KEY_DOOR
@@ -136,7 +138,90 @@ def test_an_order_that_is_in_doubt_gets_a_warning(read):
     with pytest.warns(InputWarning, match="If it holds durations"):
         assert read(*rows) == [Trace(["b", "c"], "goal")]
     with pytest.warns(InputWarning, match="some have the same time"):
-        assert read(*rows, "1,a,9,goal", columns={"time": "time"}) == [Trace(["b", "a", "c"], "goal")]
+        assert read(*rows, "1,a,9,goal", "1,d,11,goal", columns={"time": "time"}) == [Trace(list("bacd"), "goal")]
+
+
+def test_equal_times_in_a_log_that_is_newest_first_are_refused(read):
+    with pytest.raises(InputError, match=r"a.csv:3: .*newest first.*--column step="):
+        read("case,event,ts,outcome", "1,door,5,goal", "1,key,5,goal", "2,door,7,goal", "2,key,6,goal")
+
+
+@pytest.mark.parametrize("time", ["170000000000000000{}", "2024-01-01 00:00:00.00000000{}+00:00"])
+def test_nanoseconds_count(read, time):
+    assert read("case,event,ts,outcome", f"1,door,{time.format(2)},goal", f"1,key,{time.format(1)},goal") == KEY_DOOR
+
+
+@pytest.mark.parametrize(
+    ("name", "early", "late"),
+    [
+        ("when", "2024-03-01", "2024-03-02"),
+        ("when", "1700000000", "1700000060"),
+        ("when", "9:30", "10:00"),
+        ("when", "0 days 23:00:00", "1 days 01:00:00"),
+        ("global_step", 5, 6),
+        ("seq", 2, 3),
+    ],
+)
+def test_a_column_that_may_give_another_order_needs_an_option(read, name, early, late):
+    header, key, door = f"case,event,{name},outcome", f"1,key,{early},goal", f"1,door,{late},goal"
+    with pytest.raises(InputError, match=f"a.csv:1: .*--column time={name}.*--ignore {name}"):
+        read(header, door, key)
+    assert read(header, door, key, ignore=name) == [Trace(["door", "key"], "goal")]
+    with pytest.warns(InputWarning, match=f"ignored: '{name}'"):
+        assert read(header, key, door) == KEY_DOOR
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"),
+    [
+        ("case,event,outcome,x 1,b,goal,4 1,a,goal,3 2,b,goal,9 2,a,goal,7", None),
+        ("case,event,outcome,x 1,a,goal,01/02/2024 1,b,goal,02/01/2024", None),
+        ("case,event,outcome,date,x 1,b,goal,2024-03-01,11:00 1,a,goal,2024-03-01,10:00", None),
+        ("case,event,outcome,day,x 1,b,goal,2024-03-01,11:00 1,a,goal,2024-03-01,10:00", {"time": "day"}),
+    ],
+)
+def test_falling_numbers_local_dates_and_times_of_day_may_give_the_order(read, rows, columns):
+    with pytest.raises(InputError, match="'x' may give the order"):
+        read(*rows.split(), columns=columns)
+
+
+@pytest.mark.parametrize(("other", "name"), [("auto", "op"), ("auto", "action"), ("event", "activity")])
+def test_text_that_may_name_the_events_needs_an_option(read, other, name):
+    first, second = ("e1", "e2") if other == "event" else (0, 0)
+    rows = [f"case,{name},{other},outcome", f"1,key,{first},goal", f"1,door,{second},goal"]
+    with pytest.raises(InputError, match=f"a.csv:1: .*--column event={name}.*--ignore {name}"):
+        read(*rows)
+    assert read(*rows, columns={"event": name}, ignore=other) == KEY_DOOR
+
+
+def test_a_folder_is_read_with_the_columns_that_were_given(read, tmp_path, cli):
+    columns = {"episode": "ticket", "outcome": "end"}
+    read("ticket,event,end", "7,key,goal", "7,door,goal", columns=columns)
+    assert rmlearn.read_traces(tmp_path, columns=columns) == KEY_DOOR
+    machine = replace(library(a="u0 u1 key; u1 accept door"), reading=ReadingOptions.given(columns=columns))
+    rmlearn.save(machine, tmp_path / "m.json")
+    assert "1/1" in cli("verify", "m.json", ".").stdout
+
+
+def test_a_flattened_info_gives_the_success(read):
+    assert read("episode,event,terminated,info.is_success", "1,key,0,0", "1,door,1,1") == KEY_DOOR
+
+
+def test_the_counters_of_pm4py_are_no_propositions(read):
+    with pytest.warns(InputWarning, match="ignored: '@@index'"):
+        assert read("case,event,outcome,@@index", "1,key,goal,0", "1,door,goal,1") == KEY_DOOR
+
+
+def test_a_key_of_a_record_can_be_given_its_role(read):
+    record = {"end": "goal", "mission": "m", "rewards": [0], "trace": [{"a": 1, "r": 5}]}
+    columns = {"outcome": "end", "task": "mission", "reward": "r"}
+    assert read(record, name="a.jsonl", columns=columns) == [Trace(["a"], "goal", "m", [5])]
+
+
+def test_the_rewards_of_steps_are_read_whatever_record_came_before(read):
+    record = {"outcome": "goal", "trace": [{"a": 1, "reward": 3}]}
+    with pytest.warns(InputWarning, match="'reward'"):
+        assert [t.rewards for t in read(record | {"rewards": [0]}, record, name="a.jsonl")] == [(0,), (3,)]
 
 
 @pytest.mark.parametrize("step", ["step", "t"])
@@ -232,6 +317,25 @@ def test_what_only_looks_like_a_list_of_steps_is_refused():
     for steps, cause in ((frame, "data frame"), ([frame], "data frame"), ({"key": [1]}, "dict"), ({"a", "b"}, "set")):
         with pytest.raises(InputError, match=cause):
             Trace(steps, "goal")
+
+
+@pytest.mark.parametrize(
+    "steps", [None, [b""], [np.array("a")], [Row(["1", "0"])], [{"key": 1, "reward": 0}]], ids=repr
+)
+def test_other_things_are_no_steps(steps):
+    with pytest.raises(InputError):
+        Trace(steps, "goal")
+
+
+@pytest.mark.parametrize("rewards", [{0: 5, 1: 6}, [None, 1], 1.0, "12", {1, 2}], ids=repr)
+def test_rewards_are_a_list_of_numbers(rewards):
+    with pytest.raises(InputError, match="the rewards are a list"):
+        Trace(["a", "b"], "goal", rewards=rewards)
+
+
+def test_the_numbers_of_numpy_become_plain_ones():
+    trace = Trace(["a"], "goal", np.int64(3), np.float32([0.5]))
+    assert json.dumps([trace.task, trace.rewards]) == '["3", [0.5]]'
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Closing a child's input needs preexec_fn.")

@@ -60,7 +60,7 @@ def test_a_bad_line_is_named_with_its_cause(tmp_path, line, cause):
         read(tmp_path, GOAL.encode() + b"\n" + line)
 
 
-@pytest.mark.parametrize("content", [b"plain text", gzip.compress(f"{GOAL}\n".encode())[:-12]])
+@pytest.mark.parametrize("content", [b"plain text", gzip.compress(f"{GOAL}\n".encode(), mtime=0)[:-12]])
 def test_damaged_gzip_is_named(tmp_path, content):
     with pytest.raises(InputError, match=r"runs.jsonl.gz:1: the gzip data is damaged"):
         read(tmp_path, content, "runs.jsonl.gz")

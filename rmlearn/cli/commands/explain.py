@@ -58,7 +58,7 @@ def explain(
     library = rmlearn.load(machine)
     reading = reading.over(library.reading)
     labels = labels_in(labels_from, input_format, library, options=reading)
-    episodes = stream_traces(trace_files(traces, input_format), input_format, reading) if traces else None
+    episodes = stream_traces(trace_files(traces, input_format, reading), input_format, reading) if traces else None
     if line is None:
         explanation = rmlearn.explain(library, episodes, labels=labels, discount=discount, noise=noise, **options)
         if as_json:

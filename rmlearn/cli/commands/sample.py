@@ -42,7 +42,8 @@ def sample(
     library = rmlearn.load(machine)
     if task is None and library.default_task is None:
         raise click.UsageError(f"no single task is on top, so give --task with one of {library.names}")
-    label_files = trace_files(labels_from, input_format)
+    reading = reading.over(library.reading)
+    label_files = trace_files(labels_from, input_format, reading)
     check_destination(output, [machine, *label_files], overwrite)
-    labels = labels_in(label_files, input_format, library, options=reading.over(library.reading))
+    labels = labels_in(label_files, input_format, library, options=reading)
     write_lines(map(to_line, stream_sample(library, count, task, seed, labels, with_callees)), output)

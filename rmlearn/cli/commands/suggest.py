@@ -62,10 +62,11 @@ def suggest(
     Record each one, drop any steps after the episode ended, add its "outcome", and fit again.
     """
     require_one_reader_of_stdin(traces, labels_from)
-    library, files = rmlearn.load(machine), trace_files(traces, input_format)
-    label_files = trace_files(labels_from, input_format)
-    check_destination(output, [machine, *files, *label_files], overwrite)
+    library = rmlearn.load(machine)
     reading = reading.over(library.reading)
+    files = trace_files(traces, input_format, reading)
+    label_files = trace_files(labels_from, input_format, reading)
+    check_destination(output, [machine, *files, *label_files], overwrite)
     labels = labels_in(label_files, input_format, options=reading) or ()
     suggestions = suggesting.suggest(library, stream_traces(files, input_format, reading), labels=labels, **options)
     write_lines((question.to_line() for question in suggestions), output)

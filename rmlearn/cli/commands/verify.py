@@ -45,11 +45,13 @@ def verify(
     **options: Any,
 ) -> None:
     """Replay traces on a machine. Exits with 1 if it misjudges any, or more than --noise allows."""
-    library, files = rmlearn.load(machine), trace_files(traces, input_format)
+    library = rmlearn.load(machine)
+    reading = reading.over(library.reading)
+    files = trace_files(traces, input_format, reading)
     labels: set[rmlearn.Label] = set()
 
     def noting_labels() -> Iterator[rmlearn.Trace]:
-        for trace in stream_traces(files, input_format, reading.over(library.reading)):
+        for trace in stream_traces(files, input_format, reading):
             labels.update(trace.labels)
             yield trace
 

@@ -8,7 +8,7 @@ import math
 import re
 import warnings
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import quoted
@@ -19,6 +19,8 @@ _NOTHING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "none", "null"}
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([\s'])\d{3}(?:[.,]\d+)?|([.,])\d{3}(?!\2)[.,]\d+)")
+_NANOSECONDS = re.compile(r"\.\d{6}(\d{1,3})")
+_EPOCH, _LOCAL_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _COLLECTION = re.compile(r"(?:frozenset|set)\(\{?(.*?)\}?\)|\[(.*)\]|\{(.*)\}|\((.*)\)", re.DOTALL)
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 
@@ -72,24 +74,31 @@ class Times:
     """Reads one column's times as numbers that sort alike. Times of different kinds cannot be compared."""
 
     def __init__(self, column: str, delimiter: str) -> None:
-        self._column, self._numbers = column, Numbers("time", delimiter)
+        self._numbers = Numbers("time", delimiter)
+        self._advice = f"If the rows are in order as they stand, add --ignore {quoted(column)}"
         self.examples: dict[str, str] = {}
 
     def read(self, cell: str) -> float:
-        advice = f"If the rows are in order as they stand, add --ignore {quoted(self._column)}"
         if is_number(cell):
-            kind, time = "number", self._numbers.read(cell)
+            # Integers stay exact, because a float cannot hold a Unix time in nanoseconds.
+            kind, time = "number", int(cell) if cell.isdecimal() and len(cell) < 30 else self._numbers.read(cell)
         else:
             try:
                 moment = datetime.fromisoformat(cell.strip().replace("/", "-").replace(" UTC", "Z"))
             except ValueError:
                 problem = f"the time {quoted(cell)} is neither a number nor ISO 8601, such as 2024-03-01 14:30:00"
-                raise InputError(f"{problem}. {advice}") from None
-            kind, time = "zoned" if moment.tzinfo else "local", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+                raise InputError(f"{problem}. {self._advice}") from None
+            kind, epoch = ("zoned", _EPOCH) if moment.tzinfo else ("local", _LOCAL_EPOCH)
+            # pandas writes nanoseconds, which datetime drops.
+            digits = "." in cell and _NANOSECONDS.search(cell)
+            nanoseconds = int(digits[1].ljust(3, "0")) if digits else 0
+            time = (moment - epoch) // timedelta.resolution * 1000 + nanoseconds
         self.examples.setdefault(kind, cell)
         if len(self.examples) > 1:
             pair = " and ".join(map(quoted, self.examples.values()))
-            raise InputError(f"the times {pair} cannot be compared: write all alike, with a zone or without. {advice}")
+            raise InputError(
+                f"the times {pair} cannot be compared: write all alike, with a zone or without. {self._advice}"
+            )
         return time
 
 

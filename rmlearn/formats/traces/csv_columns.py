@@ -11,7 +11,7 @@ from rmlearn.formats.traces.csv_cells import flag, is_missing, is_number
 from rmlearn.formats.traces.endings import FLAGS
 from rmlearn.formats.traces.names import MAX_PROPOSITIONS, Vocabulary, listed, may_be_logged, resembles, warn
 from rmlearn.model.errors import InputError
-from rmlearn.model.logging_fields import is_ambiguous, is_logging_field, is_reward_field, plain
+from rmlearn.model.logging_fields import is_action, is_ambiguous, is_logging_field, is_reward_field, plain
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.traces import quoted
 
@@ -46,9 +46,20 @@ class Columns:
 
     roles: dict[str, int]
     sources: list[int] = field(default_factory=list)
-    """Those that tell environments or runs apart, each of which may number its episodes by itself."""
+    """These tell environments or runs apart, each of which may number its episodes by itself."""
     propositions: list[int] = field(default_factory=list)
     ignored: list[int] = field(default_factory=list)
+    unread: list[int] = field(default_factory=list)
+    """The ignored columns that the user did not ask to ignore."""
+
+    @property
+    def key(self) -> list[int]:
+        """The columns that tell episodes apart."""
+        return [*(self.roles[role] for role in ("task", "episode") if role in self.roles), *self.sources]
+
+
+def is_spelt_like(name: str, role: str) -> bool:
+    return bool(re.fullmatch(_SPELLINGS[role].replace(" ", "|"), plain(name)))
 
 
 def _candidates(names: Sequence[str], options: ReadingOptions) -> dict[str, list[int]]:
@@ -96,7 +107,7 @@ def assign(names: Sequence[str], rows: Sequence[Sequence[str]], vocabulary: Voca
     _check_names(names, options := vocabulary.options)
     values = [Counter(cell for row in rows if not is_missing(cell := row[index])) for index in range(len(names))]
     columns = Columns(roles := _roles(names, values, options))
-    unread: list[int] = []
+    unread = columns.unread
     for index, name in enumerate(names):
         spelt, role, cells = plain(name), options.role_of(name), values[index]
         are_flags = all(flag(cell) is not None for cell in cells)
@@ -119,7 +130,7 @@ def assign(names: Sequence[str], rows: Sequence[Sequence[str]], vocabulary: Voca
             )
         elif are_flags and is_ambiguous(name):
             raise may_be_logged("column", name)
-        elif is_logging_field(name) or spelt in ("action", "actions"):
+        elif is_logging_field(name) or is_action(name) or name.startswith("@@"):  # pm4py marks its counters so.
             unread.append(index)
         elif are_flags or ("events" not in roles and _may_be_slips(cells)):  # The row with a slip is then refused.
             columns.propositions.append(index)
@@ -128,7 +139,7 @@ def assign(names: Sequence[str], rows: Sequence[Sequence[str]], vocabulary: Voca
     if {"step", "time"} <= roles.keys() and not options.role_of(names[roles["time"]]):
         unread.append(roles.pop("time"))
     columns.ignored += unread
-    _report_doubts(columns, names, values, sorted(unread), vocabulary)
+    _check_roles(columns, names, values, vocabulary)
     return columns
 
 
@@ -157,13 +168,13 @@ def _may_be_rewards(name: str, cells: Counter[str]) -> bool:
     return bool(is_named_so) and any(is_number(cell) and flag(cell) is None for cell in cells)
 
 
-def _report_doubts(
-    columns: Columns, names: Sequence[str], values: Sequence[Counter[str]], unread: list[int], vocabulary: Vocabulary
+def _check_roles(
+    columns: Columns, names: Sequence[str], values: Sequence[Counter[str]], vocabulary: Vocabulary
 ) -> None:
     if "episode" not in columns.roles and "step" not in columns.roles:
         raise NotSteps("there is no episode or step column to tell episodes apart: name one with --column episode=NAME")
     if "events" not in columns.roles and not columns.propositions:
-        texts = [names[i] for i in unread if any(flag(cell) is None and not is_number(cell) for cell in values[i])]
+        texts = [names[i] for i in columns.unread if any(flag(c) is None and not is_number(c) for c in values[i])]
         problem = "no column says what happened"
         if texts:
             raise InputError(f"{problem}. If one of {listed(texts)} names the events, add --column event=NAME")
@@ -172,7 +183,3 @@ def _report_doubts(
         for role in ("reward", "task", "episode"):
             if role not in columns.roles and resembles(names[index], role):
                 warn(f"{vocabulary.where}: the column {quoted(names[index])} is not read as the {role}: is it a slip?")
-    if unread:
-        which = ", ".join(quoted(names[index]) if names[index] else f"number {index + 1}" for index in unread)
-        advice = "Say what one is for with --column ROLE=NAME (event, time, reward, proposition), or --ignore it"
-        warn(f"{vocabulary.where}: these columns are not taken for propositions, and are ignored: {which}. {advice}")

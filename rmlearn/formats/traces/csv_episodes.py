@@ -26,7 +26,8 @@ class Episode:
     labels: list[Label] = field(default_factory=list)
     outcomes: list[Outcome | None] = field(default_factory=list)
     steps: array[float] = field(default_factory=lambda: array("d"))
-    times: array[float] = field(default_factory=lambda: array("d"))
+    times: list[float] = field(default_factory=list)
+    """An array of floats would round nanoseconds away."""
     rewards: array[float] = field(default_factory=lambda: array("d"))
     """NaN for an empty cell."""
     constants: dict[int, str] = field(default_factory=dict)
@@ -38,7 +39,8 @@ class Episode:
         """Only these rows, in this order."""
         self.labels, self.outcomes = [self.labels[row] for row in rows], [self.outcomes[row] for row in rows]
         self.lines = array("q", (self.lines[row] for row in rows))
-        for numbers in filter(None, (self.steps, self.times, self.rewards)):
+        self.times = self.times and [self.times[row] for row in rows]
+        for numbers in filter(None, (self.steps, self.rewards)):
             numbers[:] = array("d", (numbers[row] for row in rows))
 
     def sort(self, keys: Sequence[float]) -> bool:
@@ -62,6 +64,11 @@ class Episode:
         return next(
             (self.lines[row] for row, (a, b) in enumerate(pairwise([start - 1, *self.steps])) if b - a > 1), None
         )
+
+    def first_tie(self) -> int | None:
+        """The line of a row that has the time of the row before it, and another label."""
+        pairs = pairwise(zip(self.times, self.labels, self.lines, strict=True))
+        return next((b[2] for a, b in pairs if a[0] == b[0] and a[1] != b[1]), None)
 
     def trace(self, origin: Origin, names: Sequence[str]) -> Trace:
         outcome, rewards = self._outcome(origin.file), self._rewards(origin.file)
@@ -156,10 +163,17 @@ def order_by_step(episodes: Sequence[Episode], file: str) -> None:
 
 
 def order_by_time(episodes: Sequence[Episode], file: str, column: str, may_be_durations: bool) -> None:
+    is_newest_first = all(episode.times == sorted(episode.times, reverse=True) for episode in episodes)
     moved = [episode for episode in episodes if episode.sort(episode.times)]
     ordered = f"the rows are put in the order of {quoted(column)}"
-    if tied := next((episode for episode in moved if len(set(episode.times)) < len(episode.times)), None):
-        warn(f"{file}:{tied.lines[0]}: {ordered}, but some have the same time, and stay in the order of the file")
+    if moved and (line := next(filter(None, map(Episode.first_tie, episodes)), None)):
+        problem = f"{file}:{line}: {ordered}, but some have the same time"
+        if is_newest_first:
+            raise InputError(
+                f"{problem}. The log is newest first, so these may be too. Save it oldest first, or number its rows "
+                "and add --column step=NAME"
+            )
+        warn(f"{problem}, and stay in the order of the file")
     if moved and may_be_durations:
         warn(f"{file}:{moved[0].lines[0]}: {ordered}. If it holds durations or the time left, --ignore it")
 
@@ -177,12 +191,12 @@ def end_at_first_success(episodes: Sequence[Episode], file: str) -> None:
             episode.keep(range(row + 1))
 
 
-def check_order_of_rows(episodes: Sequence[Episode], file: str, has_events: bool) -> None:
+def check_order_of_rows(episodes: Sequence[Episode], file: str, needs_several_rows: bool) -> None:
     """Without step numbers or times, other layouts look much like a row per step."""
-    if has_events and len(episodes) > 1 and all(len(episode.lines) == 1 for episode in episodes):
+    if needs_several_rows and len(episodes) > 1 and all(len(episode.lines) == 1 for episode in episodes):
         raise InputError(
             f"{file}:{episodes[0].lines[0]}: every episode has one row, but a row is one step, not a whole trace. "
-            "If every episode does have one step, add a step column"
+            "Name the right column with --column episode=NAME. If every episode does have one step, add a step column"
         )
     if episode := next((one for one, later in pairwise(episodes) if one.lines[-1] > later.lines[0]), None):
         warn(

@@ -15,6 +15,7 @@ from rmlearn.formats.traces.csv_columns import Columns, assign
 from rmlearn.formats.traces.csv_episodes import Episode
 from rmlearn.formats.traces.csv_labels import RowLabels
 from rmlearn.formats.traces.csv_rows import MAX_ROW, Header, Row, find_header, read_rows
+from rmlearn.formats.traces.csv_unread import check_unread
 from rmlearn.formats.traces.endings import FLAGS, outcome_of
 from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.formats.traces.opening import numbered_lines
@@ -35,7 +36,8 @@ def read_csv(pieces: Iterable[str], origin: Origin, vocabulary: Vocabulary) -> I
     first_rows = list(islice(rows, _CELLS_TO_JUDGE_COLUMNS_BY // len(header.names) + 1))
     vocabulary.where = Origin(origin.file, header.line)
     try:
-        columns = assign(header.names, [cells for _, cells in first_rows], vocabulary)
+        columns = assign(header.names, sample := [cells for _, cells in first_rows], vocabulary)
+        check_unread(columns, header.names, sample, vocabulary)
     except InputError as error:
         raise type(error)(f"{origin.file}:{header.line}: {error}") from None
     table = _Table(header, columns, origin, vocabulary)
@@ -47,7 +49,7 @@ class _Table:
     def __init__(self, header: Header, columns: Columns, origin: Origin, vocabulary: Vocabulary) -> None:
         self._header, self._roles, self._origin, self._vocabulary = header, columns.roles, origin, vocabulary
         self._labels = RowLabels(columns, header.names, vocabulary)
-        self._key = [*(self._roles[role] for role in ("task", "episode") if role in self._roles), *columns.sources]
+        self._key = columns.key
         self._ignored = [index for index in columns.ignored if not is_logging_field(header.names[index])]
         self._time_column = header.names[self._roles["time"]] if "time" in self._roles else ""
         self._times = Times(self._time_column, header.delimiter)
@@ -129,7 +131,8 @@ class _Table:
             is_vague = self._time_column.lower() == "time" and not self._vocabulary.options.named("time")
             csv_episodes.order_by_time(episodes, file, self._time_column, is_vague and "number" in self._times.examples)
         elif "step" not in self._roles:
-            csv_episodes.check_order_of_rows(episodes, file, has_events="events" in self._roles)
+            is_vague = self._header.names[self._roles["episode"]].lower() == "id"
+            csv_episodes.check_order_of_rows(episodes, file, "events" in self._roles or is_vague)
         if "success" in self._roles:
             csv_episodes.end_at_first_success(episodes, file)
         csv_episodes.pass_over_resets(episodes, file)

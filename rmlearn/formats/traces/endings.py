@@ -5,7 +5,7 @@ from __future__ import annotations
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Outcome
 
-FLAGS: dict[str, tuple[str, ...]] = {"terminated": ("terminated",), "success": ("success", "issuccess")}
+FLAGS = {"terminated": ("terminated",), "success": ("success", "issuccess", "infosuccess", "infoissuccess")}
 """The keys or columns that stand in for a missing outcome, and their spellings."""
 
 

@@ -9,21 +9,22 @@ from rmlearn.formats.traces.names import warn
 from rmlearn.formats.traces.recognition import family_in, family_named_by, head_of, holds_machines, is_always_traces
 from rmlearn.model.errors import InputError
 from rmlearn.model.notation import abridged
+from rmlearn.model.reading_options import ReadingOptions
 
 _MAY_BE_TRACES = re.compile(r"\.(jsonl?|ndjson|csv|tsv|xlsx?|ods|parquet)(\.|$)", re.IGNORECASE)
 _MOST_TO_LIST = 10
 
 
-def files_in(folder: Path, family: str | None) -> list[Path]:
+def files_in(folder: Path, family: str | None, options: ReadingOptions) -> list[Path]:
     """Not recursive: subfolders tend to be train/ and test/, which must not be pooled by accident."""
     if family == "abbadingo":
         raise InputError(f"{folder} is a folder, but {family} files have no suffix of their own: name each file")
     files, others, subfolders = [], [], []
     for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
         if path.is_dir():
-            if any(map(_is_trace_file, path.glob("[!.]*"))):
+            if any(_is_trace_file(file, options) for file in path.glob("[!.]*")):
                 subfolders.append(path)
-        elif _is_trace_file(path) and family in (None, family_named_by(path)):
+        elif _is_trace_file(path, options) and family in (None, family_named_by(path)):
             files.append(path)
         elif not holds_machines(head := head_of(path)) and (_MAY_BE_TRACES.search(path.name) or family_in(head)):
             others.append(path)
@@ -40,7 +41,7 @@ def files_in(folder: Path, family: str | None) -> list[Path]:
     return files
 
 
-def _is_trace_file(path: Path) -> bool:
+def _is_trace_file(path: Path, options: ReadingOptions) -> bool:
     if is_always_traces(path):
         return not path.is_dir()
-    return family_named_by(path) is not None and family_in(head_of(path)) is not None
+    return family_named_by(path) is not None and family_in(head_of(path), options) is not None

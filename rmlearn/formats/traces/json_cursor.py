@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from rmlearn.formats.traces.opening import MAX_LINE, PIECE, check_text
+from rmlearn.formats.traces.opening import MAX_LINE, PIECE
 from rmlearn.formats.traces.records import TOO_DEEP
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Origin
@@ -39,7 +39,7 @@ class Cursor:
         return token[0]
 
     def origin(self) -> Origin:
-        """Of the next value, with a column if an earlier one was on the same line."""
+        """Where the next value starts. It has a column only if an earlier value was on the same line."""
         self.peek()
         column = self._column if self._line == self._line_of_last_origin else 0
         self._line_of_last_origin = self._line
@@ -65,40 +65,27 @@ class Cursor:
     def value(self) -> str:
         """Pass the next value, and return its text."""
         self.peek()
-        while (end := self._end_of_value()) is None:
-            pass
-        text = self._text[self._index : end]
-        if not text.isascii():
-            check_text(text, self._here)
-        self._move_to(end)
-        return text
-
-    def _end_of_value(self) -> int | None:
-        """Or None if more had to be read first."""
-        try:
-            end = _skip_value(self._text, self._index)[1]
-            # A number may go on in the text that is still to come.
-            return None if len(self._text) - end < _LONGEST_TOKEN and self._read_on() else end
-        except RecursionError:
-            raise self._error(TOO_DEEP) from None
-        except json.JSONDecodeError as error:
-            is_open = error.msg.startswith("Unterminated")
-            if (is_open or len(self._text) - error.pos <= _LONGEST_TOKEN) and self._read_rest_of_value():
-                return None
-            if is_open or re.fullmatch(r"[\w.+-]*\s*", self._text[error.pos :]):
-                raise self._error(CUT_OFF) from None
-            start = self._line
-            self._move_to(error.pos)
-            within = f", in the value that starts on line {start}" if start < self._line else ""
-            raise self._error(f"JSON is malformed: {error.msg.removesuffix(' at')}{within}") from None
-
-    def _read_rest_of_value(self) -> bool:
-        has_read = False
-        while self._read_on():
-            has_read = True
-            if len(self._text) <= PIECE or not _is_unfinished(self._text):
-                break
-        return has_read
+        while True:
+            try:
+                end = _skip_value(self._text, self._index)[1]
+                # A number may go on in the text that is still to come.
+                if len(self._text) - end >= _LONGEST_TOKEN or not self._read_on():
+                    text = self._text[self._index : end]
+                    self._move_to(end)
+                    return text
+            except RecursionError:
+                raise self._error(TOO_DEEP) from None
+            except json.JSONDecodeError as error:
+                is_open = error.msg.startswith("Unterminated")
+                if not ((is_open or len(self._text) - error.pos <= _LONGEST_TOKEN) and self._read_on()):
+                    if is_open or re.fullmatch(r"[\w.+-]*\s*", self._text[error.pos :]):
+                        raise self._error(CUT_OFF) from None
+                    start = self._line
+                    self._move_to(error.pos)
+                    within = f", in the value that starts on line {start}" if start < self._line else ""
+                    raise self._error(f"JSON is malformed: {error.msg.removesuffix(' at')}{within}") from None
+                while len(self._text) > PIECE and _is_unfinished(self._text) and self._read_on():
+                    pass
 
     def _read_on(self) -> bool:
         """Drop what has been passed, and double the rest. False at the end of the text."""
@@ -106,9 +93,11 @@ class Cursor:
         length = kept = len(parts[0])
         if kept > MAX_LINE:
             raise self._error(f"the record is longer than the limit of {MAX_LINE:,} characters")
-        while length <= min(2 * kept + 2**16, MAX_LINE) and (piece := next(self._pieces, "")):
+        wanted = min(2 * kept + 2**16, MAX_LINE)
+        for piece in self._pieces:
             parts.append(piece)
-            length += len(piece)
+            if (length := length + len(piece)) > wanted:
+                break
         if length > kept:
             self._text, self._index = "".join(parts), 0
         return length > kept
@@ -121,19 +110,14 @@ class Cursor:
             self._column += index - self._index
         self._index = index
 
-    @property
-    def _here(self) -> Origin:
-        return Origin(self._start.file, self._line)
-
     def _error(self, problem: str) -> InputError:
-        check_text(self._text[self._index : self._index + 2], self._here)
-        return InputError(f"{self._here}: {problem} (column {self._column})")
+        return InputError(f"{self._start.file}:{self._line}: {problem} (column {self._column})")
 
 
 def _is_unfinished(text: str) -> bool:
-    """Without building the value, which for one past the limit would take many times the memory of its text."""
+    """This builds no value, because one past the limit would take many times the memory of its text."""
     try:
         msgspec.json.decode(text, type=msgspec.Raw)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         return "truncated" in str(error)
     return False

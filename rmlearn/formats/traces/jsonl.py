@@ -11,7 +11,7 @@ import msgspec
 from rmlearn.formats.traces.json_cursor import CUT_OFF, Cursor
 from rmlearn.formats.traces.json_documents import read_documents
 from rmlearn.formats.traces.names import Vocabulary
-from rmlearn.formats.traces.opening import BYTE_ORDER_MARK, numbered_lines
+from rmlearn.formats.traces.opening import numbered_lines
 from rmlearn.formats.traces.recognition import holds_csv, holds_words
 from rmlearn.formats.traces.records import EXAMPLE, Records
 from rmlearn.model.errors import InputError
@@ -22,7 +22,7 @@ def read_json(pieces: Iterable[str], origin: Origin, vocabulary: Vocabulary) -> 
     """JSON Lines, an array of records or an example file. All are saved as .json, so the first line decides."""
     pieces, line, records = iter(pieces), 1, Records(vocabulary)
     for piece in pieces:
-        if first := piece.lstrip(BYTE_ORDER_MARK).strip():
+        if first := piece.strip():
             text = chain([piece], pieces)
             if _starts_a_document(first):
                 return read_documents(Cursor(text, origin._replace(line=line)), records)

@@ -6,12 +6,10 @@ import gzip
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TextIO
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Origin
 
 PIECE = 2**20
 MAX_LINE = 32 * 2**20
@@ -34,10 +32,8 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def open_text(path: Path) -> TextIO:
-    # Bytes that are not UTF-8 are let through here, so that the error can name their line.
-    opener = gzip.open if is_gzipped(path) else open
-    return opener(path, "rt", encoding="utf-8", errors="surrogateescape")
+def open_text(path: Path, errors: str = "strict") -> TextIO:
+    return (gzip.open if is_gzipped(path) else open)(path, "rt", encoding="utf-8-sig", errors=errors)
 
 
 def check_unpacked_size(path: Path) -> None:
@@ -59,39 +55,30 @@ def check_unpacked_size(path: Path) -> None:
                 )
 
 
-def pieces_of(file: TextIO) -> Iterator[str]:
+def pieces_of(file: TextIO, name: str) -> Iterator[str]:
     """The lines, with long ones cut into several pieces."""
-    return iter(partial(file.readline, PIECE), "")
+    line = 1
+    try:
+        while piece := file.readline(PIECE):
+            yield piece
+            if "\n" in piece:
+                line += 1
+    except UnicodeDecodeError as error:
+        line += len(error.object[: error.start + 1].splitlines()) - 1
+        cut = "the text stops in mid-character, so the file looks cut off, or " * ("end of data" in error.reason)
+        raise InputError(f"{name}:{line}: {cut}{_NOT_TEXT}") from None
+    except GZIP_ERRORS as error:
+        raise InputError(f"{name}:{line}: the gzip data is damaged or cut off: {error}") from None
 
 
 def numbered_lines(
     pieces: Iterable[str], file: str, limit: int = MAX_LINE, start: int = 1
 ) -> Iterator[tuple[int, str]]:
-    """Whole lines of valid text."""
+    """The pieces joined into whole lines again."""
     pieces = iter(pieces)
     for number, line in enumerate(pieces, start):
-        if len(line) >= PIECE:
-            line = _whole_line(line, pieces, Origin(file, number), limit)
-        if not line.isascii():
-            check_text(line, Origin(file, number))
-            # Files that were joined have a byte-order mark at the start of each part.
-            line = line.lstrip(BYTE_ORDER_MARK)
-        yield number, line
-
-
-def _whole_line(first: str, pieces: Iterator[str], where: Origin, limit: int) -> str:
-    parts, length = [first], len(first)
-    while not parts[-1].endswith("\n") and (piece := next(pieces, "")):
-        parts.append(piece)
-        if (length := length + len(piece.removesuffix("\n"))) > limit:
-            raise InputError(f"{where}: the line is longer than the limit of {limit:,} characters")
-    return "".join(parts)
-
-
-def check_text(text: str, where: Origin) -> None:
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        is_cut = error.end == len(text) > error.start > 0 and "\udcc2" <= text[error.start] <= "\udcf4"
-        problem = "the text stops in mid-character, so the file looks cut off, or " * is_cut
-        raise InputError(f"{where}: {problem}{_NOT_TEXT}") from None
+        while len(line) >= PIECE and not line.endswith("\n") and (piece := next(pieces, "")):
+            if len(line := line + piece) - line.endswith("\n") > limit:
+                raise InputError(f"{file}:{number}: the line is longer than the limit of {limit:,} characters")
+        # Files that were joined have a byte-order mark at the start of each part.
+        yield number, line.removeprefix(BYTE_ORDER_MARK)

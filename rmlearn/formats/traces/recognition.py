@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from rmlearn.formats.traces.csv_columns import NotSteps
 from rmlearn.formats.traces.csv_steps import read_csv
 from rmlearn.formats.traces.names import Vocabulary
-from rmlearn.formats.traces.opening import BYTE_ORDER_MARK, GZIP_ERRORS, open_text
+from rmlearn.formats.traces.opening import GZIP_ERRORS, open_text
 from rmlearn.formats.traces.records import SPELLINGS
 from rmlearn.model.errors import InputError
+from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.traces import Origin
 
 FAMILIES = {
@@ -62,17 +64,17 @@ def head_of(path: Path) -> str:
     """The start of a file, or "" if there is none to be had. A pipe is left alone, as it can be read only once."""
     with suppress(OSError, *GZIP_ERRORS):
         if path.is_file():
-            with open_text(path) as file:
-                return file.read(_HEAD).lstrip(BYTE_ORDER_MARK)
+            with open_text(path, errors="replace") as file:
+                return file.read(_HEAD)
     return ""
 
 
-def family_in(head: str) -> str | None:
+def family_in(head: str, options: ReadingOptions = NO_OPTIONS) -> str | None:
     """The family of the traces that a text starts with, or None if it seems to be something else."""
     if head.lstrip().startswith(("{", "[")):
         is_traces = _SURE_SIGN.search(head) or (_STEPS.search(head) and _OUTCOME.search(head))
         return "json" if is_traces and not holds_machines(head) else None
-    return "abbadingo" if holds_words(head) else "csv" if holds_csv(head) else None
+    return "abbadingo" if holds_words(head) else "csv" if holds_csv(head, options) else None
 
 
 def holds_machines(head: str) -> bool:
@@ -83,11 +85,18 @@ def holds_words(head: str) -> bool:
     return bool(re.match(r"\s*\d+[ \t]+\d+[ \t]*(\n|$)", head))
 
 
-def holds_csv(head: str) -> bool:
+def holds_csv(head: str, options: ReadingOptions = NO_OPTIONS) -> bool:
     """A table of steps, not one with a row per episode that has only its length and return."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            next(read_csv(head.splitlines(keepends=True)[:200], Origin("", 0), Vocabulary()), None)
+            next(
+                read_csv(
+                    head.splitlines(keepends=True)[:200],
+                    Origin("", 0),
+                    Vocabulary(replace(options, expected=frozenset())),
+                ),
+                None,
+            )
     except InputError as error:
         return not isinstance(error, NotSteps)
     return bool(head.strip())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -104,6 +104,10 @@ class Records:
         """What records with these keys call each key that is read, and the others that may tell episodes apart."""
         fields = dict(zip(names, are_arrays, strict=True))
         keys = self._keys(SPELLINGS, names)
+        for role, name in self._vocabulary.options.columns:
+            if role in ("task", "outcome") and name in names:
+                keys[role] = name
+                self._vocabulary.unmatched.discard(name)
         if "outcome" not in keys:
             keys |= self._keys(FLAGS, names)
         if "trace" not in keys or not ("outcome" in keys or "terminated" in keys):
@@ -117,7 +121,7 @@ class Records:
             self._remark(keys.pop("rewards"), "it is not a list with one reward per step")
         return keys, [key for key in names if key not in keys.values() and not is_logging_field(key)]
 
-    def _keys(self, roles: dict[str, tuple[str, ...]], fields: Iterable[str]) -> dict[str, str]:
+    def _keys(self, roles: Mapping[str, tuple[str, ...]], fields: Iterable[str]) -> dict[str, str]:
         keys: dict[str, str] = {}
         spelt = {key: plain(key) for key in fields}
         for role, spellings in roles.items():
