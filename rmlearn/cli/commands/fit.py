@@ -74,7 +74,7 @@ def fit(
 
     TRACES are files, folders, or - for standard input. Tasks may call each other: their order is found for you.
     """
-    started, files = time.monotonic(), trace_files(traces, input_format)
+    started, files = time.monotonic(), trace_files(traces, input_format, reading)
     if output is not None:
         if str(output) == STANDARD_STREAM or format_named_by(output) not in (None, "json", "text"):
             raise click.UsageError("-o names the JSON machine file to write. For other forms, see --json and export.")

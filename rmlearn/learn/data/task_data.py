@@ -24,7 +24,7 @@ class TaskData:
         for trace in self._in_time(clock):
             labels.update(trace.labels)
         self._letter = letters_for(labels)
-        max_wrong_traces, logging = leniency.allowance(len(traces)), reward_logging(traces, leniency)
+        max_wrong_traces, logging = leniency.max_wrong_traces(len(traces)), reward_logging(traces, leniency)
         self.has_own_rewards = logging is not RewardLogging.GOAL_ONLY
         """Whether the machine needs rewards of its own."""
         self.pays_late = logging is RewardLogging.AT_THE_HORIZON

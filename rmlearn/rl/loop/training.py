@@ -8,13 +8,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-from rmlearn import InputError, Interrupted, Library, Machine, Origin, Outcome, Trace, fit, suggest, verify
-from rmlearn.model.library import on_top
+from rmlearn.analysis.verify import verify
+from rmlearn.learn.fitting import fit
+from rmlearn.learn.results import Interrupted
+from rmlearn.model.errors import InputError
+from rmlearn.model.library import Library, on_top
+from rmlearn.model.machines import Machine
+from rmlearn.model.traces import Origin, Outcome, Trace
 from rmlearn.rl.agents.hierarchical import HierarchicalAgent
 from rmlearn.rl.agents.tabular import Learning
 from rmlearn.rl.episodes import Episode, Task
 from rmlearn.rl.loop.exploring import Explorer
 from rmlearn.rl.loop.lessons import Lesson, is_due, pick
+from rmlearn.suggestions import suggest
 
 _SHARE_OF_PRACTICE_WHILE_TESTING = 0.2
 _SHARE_OF_PRACTICE_ONCE_TESTED = 0.5

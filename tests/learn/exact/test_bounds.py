@@ -101,7 +101,7 @@ def check_bound(traces, leniency, minimize, calls):
     with suppress(InputError):
         result = rmlearn.fit(traces, **options, diagnose=False, jobs=1, time_limit=1)
         task, price = result.tasks["task"], 2 if minimize == "size" else 1
-        fit, allowance = task.machine and task.machine.fit, leniency.allowance(len(traces))
+        fit, allowance = task.machine and task.machine.fit, leniency.max_wrong_traces(len(traces))
         assert not fit or rmlearn.verify(result.library, traces).ok
         for rules, rival in rivals(bool(fit and fit.callable)):
             measure = size(rules) if minimize == "size" else len(rival.machines["task"].states)

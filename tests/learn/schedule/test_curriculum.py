@@ -168,4 +168,4 @@ def test_a_guard_too_long_to_write_is_given_up():
     pairs = library(pairs="u0 accept " + "|".join(f"x{n}&y{n}" for n in range(14)))
     rules = [rmlearn.Rule("u0", rmlearn.Term(), "u1", "pairs"), rmlearn.Rule("u0", rmlearn.Term(), "accept")]
     with pytest.raises(rmlearn.InputError, match="more than 1024 conjunctions"):
-        curriculum.assemble(rules, pairs.starts)
+        hierarchy.assemble(rules, pairs.starts)
