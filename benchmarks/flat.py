@@ -1,7 +1,7 @@
 """`rmlearn fit --flat` beside AALpy's state merging and dfa-identify: time, states and test accuracy.
 
     pip install ".[benchmarks]"
-    python benchmarks/flat.py CORPUS [WORLD/TASK...] [--timeout SECONDS] [--plot FILE]
+    python benchmarks/flat.py [WORLD/TASK...] [--timeout SECONDS] [--plot FILE]
 
 With --draws N it instead runs rmlearn alone, on N fresh splits of each task's episodes, each with its own seed.
 """
@@ -12,15 +12,12 @@ import argparse
 import json
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
 import peer
-from measure import FIT, timed
+from learners import Result, with_peer, with_rmlearn
+from measure import corpus_files
 
 import rmlearn
 
@@ -30,65 +27,28 @@ TASKS = (
 )
 
 
-class Result(NamedTuple):
-    seconds: float
-    states: int = 0
-    accuracy: float = 0
-    remark: str = ""
-
-    def __str__(self) -> str:
-        figures = [f"{self.seconds:.1f} s", str(self.states), f"{self.accuracy:.1%}"] if self.states else []
-        return ", ".join([*figures, *filter(None, [self.remark])])
-
-
-def with_rmlearn(train: Path, test: list[rmlearn.Trace], seed: int = 0) -> Result:
-    run = timed([*FIT, train, "--flat", "--json", "--seed", seed], exit_codes=(0, 3))
-    if (document := json.loads(run.output)["library"]) is None:
-        return Result(run.seconds, remark="none found")
-    library = rmlearn.from_json(json.dumps(document))
-    (machine,) = library.machines.values()
-    accuracy = 1 - len(rmlearn.verify(library, test).mismatches) / len(test)
-    return Result(run.seconds, len(machine.states), accuracy, "proved" if machine.fit and machine.fit.proved else "")
-
-
-def with_peer(name: str, train: Path, test: list[rmlearn.Trace], timeout: float) -> Result:
-    started = time.perf_counter()
-    try:
-        run = subprocess.run([sys.executable, peer.__file__, name, train], capture_output=True, timeout=timeout)
-    except subprocess.TimeoutExpired:
-        return Result(timeout, remark=f"over {timeout:g} s")
-    seconds = time.perf_counter() - started
-    if run.returncode:
-        return Result(seconds, remark="fails")
-    automaton = json.loads(run.stdout)
-    return Result(seconds, len(automaton), statistics.fmean(peer.fits(automaton, t, name == "AALpy") for t in test))
-
-
-def files(corpus: Path, task: str) -> tuple[Path, Path]:
-    world, name = task.split("/")
-    train, test = (next((corpus / world / part).glob(f"{name}.jsonl*")) for part in ("train", "test"))
-    return train, test
-
-
-def compare(corpus: Path, tasks: list[str], timeout: float) -> dict[str, list[Result]]:
+def compare(tasks: list[str], timeout: float) -> dict[str, list[Result]]:
     print(f"| Task | rmlearn | {' | '.join(peer.NAMES)} |\n|---|---|---|---|")
     results = {}
     for task in tasks:
-        train, test_file = files(corpus, task)
+        train, test_file = corpus_files(task)
         test = rmlearn.read_traces(test_file)
-        results[task] = [with_rmlearn(train, test), *(with_peer(name, train, test, timeout) for name in peer.NAMES)]
+        results[task] = [
+            with_rmlearn(train, test, "--flat"),
+            *(with_peer(name, train, test, timeout) for name in peer.NAMES),
+        ]
         print(f"| {task} | {' | '.join(map(str, results[task]))} |", flush=True)
     return results
 
 
-def redraw(corpus: Path, tasks: list[str], draws: int, train: Path) -> None:
+def redraw(tasks: list[str], draws: int, train: Path) -> None:
     print(
         "| Task | Proved | Most states | Lowest test accuracy | Median seconds | Most seconds |\n|---"
         + "|--:" * 5
         + "|"
     )
     for task in tasks:
-        episodes, results = rmlearn.read_traces(*files(corpus, task)), []
+        episodes, results = rmlearn.read_traces(*corpus_files(task)), []
         for seed in range(1, draws + 1):
             random.Random(seed).shuffle(episodes)
             half = len(episodes) // 2
@@ -96,7 +56,7 @@ def redraw(corpus: Path, tasks: list[str], draws: int, train: Path) -> None:
                 {"task": t.task, "outcome": t.outcome, "trace": list(map(sorted, t.labels))} for t in episodes[:half]
             )
             train.write_text("".join(json.dumps(record) + "\n" for record in records))
-            results.append(with_rmlearn(train, episodes[half:], seed))
+            results.append(with_rmlearn(train, episodes[half:], "--flat", "--seed", seed))
         seconds, states, accuracies, remarks = zip(*results, strict=True)
         quality = f"{remarks.count('proved')}/{draws} | {max(states)} | {min(accuracies):.1%}"
         print(f"| {task} | {quality} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |", flush=True)
@@ -122,7 +82,6 @@ def plot(results: dict[str, list[Result]], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
     parser.add_argument("--timeout", type=float, default=25, help="for each peer")
     parser.add_argument("--plot", type=Path)
@@ -130,9 +89,9 @@ def main() -> None:
     options = parser.parse_args()
     if options.draws:
         with tempfile.TemporaryDirectory() as folder:
-            redraw(options.corpus, options.tasks, options.draws, Path(folder) / "train.jsonl")
+            redraw(options.tasks, options.draws, Path(folder) / "train.jsonl")
         return
-    results = compare(options.corpus, options.tasks, options.timeout)
+    results = compare(options.tasks, options.timeout)
     if options.plot:
         plot(results, options.plot)
 

@@ -1,4 +1,4 @@
-"""Timing whole processes, on Linux."""
+"""Where the recorded episodes are, and how whole processes are timed, on Linux."""
 
 from __future__ import annotations
 
@@ -8,9 +8,21 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 FIT = [sys.executable, "-m", "rmlearn", "fit"]
+CORPUS = Path(__file__).parent / "corpus"
+REAL = Path(__file__).parent / "real"
+
+
+def corpus_files(task: str) -> tuple[Path, Path]:
+    """The training file and the test file of WORLD/TASK."""
+    world, _, name = task.partition("/")
+    train, test = (CORPUS / world / part / f"{name}.jsonl.gz" for part in ("train", "test"))
+    if not train.exists():
+        sys.exit(f"The corpus has no task {task!r}. Give WORLD/TASK, such as craft/book.")
+    return train, test
 
 
 class Run(NamedTuple):

@@ -1,6 +1,6 @@
 """Test accuracy and time of `rmlearn fit --noise` when some training outcomes are wrong.
 
-    python benchmarks/noise.py CORPUS [WORLD...] [--shares 0 0.05] [--draws N]
+    python benchmarks/noise.py [WORLD...] [--shares 0 0.05] [--draws N]
 
 In each task that share of the outcomes is changed, each to one of the other two at random. `fit` is told that up to
 twice as many may be wrong, and at least 10%. The test traces are clean. Each time is divided by that of a plain `fit`
@@ -16,7 +16,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from measure import FIT, timed
+from measure import CORPUS, FIT, timed
 
 import rmlearn
 from rmlearn.formats.trace_lines import to_line
@@ -59,7 +59,6 @@ def row(world: Path, share: float, draws: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
     parser.add_argument("worlds", nargs="*", default=["craft", "craft-lava"])
     parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.01, 0.05, 0.1, 0.2])
     parser.add_argument("--draws", type=int, default=3)
@@ -68,7 +67,7 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for name in options.worlds:
         for share in options.shares:
-            print(row(options.corpus / name, share, options.draws), flush=True)
+            print(row(CORPUS / name, share, options.draws), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
-"""How many of `suggest`'s questions it takes to learn the true machines of a corpus.
+"""How many of `suggest`'s questions it takes to learn the true machines of the corpus.
 
-    python benchmarks/questions.py CORPUS [WORLD | WORLD/TASK]...
+    python benchmarks/questions.py [WORLD | WORLD/TASK]...
 
-A world is a folder with train/ and truth/ in it, and is learned as one hierarchy. WORLD/TASK is learned flat. Each
-round asks about every task, answers from the truth, and fits again if an answer was not as predicted. The truth is
-used for nothing else but to judge, so the loop goes on until nothing is left to ask or the limit is reached.
+A world of the corpus is learned as one hierarchy, and WORLD/TASK is learned flat. Each round asks about every task,
+answers from the truth, and fits again if an answer was not as predicted. The truth is used for nothing else but to
+judge, so the loop goes on until nothing is left to ask or the limit is reached.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ import time
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+
+from measure import CORPUS
 
 import rmlearn
 from rmlearn import InputWarning, Library, Question, Runner, Trace, compare, suggest
@@ -43,7 +45,7 @@ def starting_traces(name: str, options: argparse.Namespace) -> dict[str, list[Tr
     world, _, flat_task = name.partition("/")
     traces: dict[str, list[Trace]] = {}
     for part in ["train", "test"] if options.with_test else ["train"]:
-        for trace in rmlearn.read_traces(options.corpus / world / part):
+        for trace in rmlearn.read_traces(CORPUS / world / part):
             if trace.task is not None and flat_task in ("", trace.task):
                 traces.setdefault(trace.task, []).append(trace)
     if options.traces:
@@ -54,7 +56,7 @@ def starting_traces(name: str, options: argparse.Namespace) -> dict[str, list[Tr
 def question(name: str, options: argparse.Namespace) -> tuple[Library, dict[str, Tally], float]:
     """The last machines, what each task took, and the CPU seconds of a mean call to `suggest`."""
     traces = starting_traces(name, options)
-    truths = {task: rmlearn.load(options.corpus / name.partition("/")[0] / "truth" / f"{task}.json") for task in traces}
+    truths = {task: rmlearn.load(CORPUS / name.partition("/")[0] / "truth" / f"{task}.json") for task in traces}
     labels = {task: {label for trace in own for label in trace.labels} for task, own in traces.items()}
     if options.pool_labels:
         labels = dict.fromkeys(labels, set().union(*labels.values()))
@@ -96,7 +98,6 @@ def question(name: str, options: argparse.Namespace) -> tuple[Library, dict[str,
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
     parser.add_argument("names", nargs="*", default=["craft", "water", "office", "craft/book"])
     parser.add_argument("--limit", type=int, default=200, help="questions a task")
     parser.add_argument("--count", type=int, default=10, help="questions a task and round")

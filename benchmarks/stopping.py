@@ -1,8 +1,8 @@
 """How long `rmlearn fit` runs past its time limit, and past Ctrl-C.
 
-    python benchmarks/stopping.py FIT-ARGUMENTS...
+    python benchmarks/stopping.py [FIT-ARGUMENTS...]
 
-Give it traces that it cannot prove within a few seconds.
+It needs traces that cannot be proved within a few seconds. The default is craft-random of the corpus, learned flat.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 
-from measure import FIT, timed
+from measure import CORPUS, FIT, timed
 
 MOMENTS = (0.5, 1, 2, 4, 8)
 
@@ -37,4 +37,7 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)
+    if {"-h", "--help"} & set(sys.argv):
+        print(__doc__)
+    else:
+        main(sys.argv[1:] or [str(CORPUS / "craft-random" / "train"), "--flat"])

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import timed
+from measure import CORPUS, timed
 
 import rmlearn
 from rmlearn.rl.craft_world import RECIPES
@@ -23,12 +23,12 @@ def cpu_of_children() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def measure(corpus: Path, world: str, seed: int, output: Path) -> dict[str, float]:
+def measure(world: str, seed: int, output: Path) -> dict[str, float]:
     before = cpu_of_children()
     run = timed([sys.executable, "-m", "rmlearn", "train", world, "--seed", seed, "-o", output, "--json"])
     cpu, report = cpu_of_children() - before, json.loads(run.output)
     library = rmlearn.load(output)
-    truths = {task: rmlearn.load(corpus / world / "truth" / f"{task}.json") for task in report["tasks"]}
+    truths = {task: rmlearn.load(CORPUS / world / "truth" / f"{task}.json") for task in report["tasks"]}
     seen = {label for trace in rmlearn.read_traces(report["traces"]) for label in trace.labels}
     comparisons = [rmlearn.compare(library, truth, task=task, labels=seen) for task, truth in truths.items()]
     return {
@@ -67,7 +67,6 @@ def plot(curves: list[Path], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="Holds the true machines, as WORLD/truth/TASK.json.")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="Leave the files of each run here.")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="The learning curves of craft.")
@@ -79,10 +78,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, seeds = options.keep or Path(scratch), range(options.seeds)
-        results = [
-            [measure(options.corpus, world, seed, folder / f"{world}-{seed}.json") for seed in seeds]
-            for world in WORLDS
-        ]
+        results = [[measure(world, seed, folder / f"{world}-{seed}.json") for seed in seeds] for world in WORLDS]
         print(f"| | {' | '.join(WORLDS)} |\n|---|{'---|' * len(WORLDS)}")
         for figure in results[0][0]:
             print(f"| {figure} | {' | '.join(cell([run[figure] for run in runs]) for runs in results)} |")
