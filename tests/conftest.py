@@ -1,4 +1,5 @@
 import signal
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -6,7 +7,9 @@ from hypothesis import settings
 from support import CRAFTING
 
 import rmlearn
+from rmlearn.cli.commands import fit as fit_command
 from rmlearn.cli.main import main
+from rmlearn.learn import budget, fitting
 from rmlearn.learn.schedule.workers import Workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
@@ -16,8 +19,23 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def no_worker_processes(request, monkeypatch):
     """Starting one takes longer than most tests do. Where the work runs changes nothing, as test_workers.py shows."""
-    if request.path.name not in ("test_workers.py", "test_stopping.py"):
+    if request.path.name != "test_workers.py":
         monkeypatch.setattr(Workers, "_in_own_process", lambda _, job: job.unit())
+
+
+@pytest.fixture
+def counted_time(monkeypatch):
+    """The learner's clock runs on counted work, so that a time limit cuts in at the same point on any computer."""
+    spent, charge = [0], budget.Budget.charge
+
+    def counting(self, work):
+        spent[0] += work
+        charge(self, work)
+
+    monkeypatch.setattr(budget.Budget, "charge", counting)
+    for module in (budget, fitting, fit_command):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: spent[0] / budget.SECOND))
+    monkeypatch.setattr("loky.cpu_count", lambda: 1)
 
 
 @pytest.fixture

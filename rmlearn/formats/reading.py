@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -63,8 +62,6 @@ def stream_traces(
 
 @contextmanager
 def _standard_input() -> Iterator[TextIO]:
-    if sys.stdin is None:
-        raise OSError(errno.EBADF, "standard input is closed")
     text = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig")
     try:
         yield text

@@ -13,6 +13,7 @@ from rmlearn.model.library import Library
 from rmlearn.model.traces import Trace
 
 _SHARE_OF_THE_TIME = 0.5
+"""The run on all the traces is about as hard, and must not be starved."""
 
 
 class Holdout:

@@ -72,7 +72,7 @@ def verified_result(curriculum: Curriculum) -> FitResult:
     solved = [name for name in checked.starts if name in tasks]
     results = {}
     for name in solved:
-        data, fit = curriculum.tasks[name].data, machines[name].fit
+        data, fit = tasks[name].data, machines[name].fit
         assert fit is not None
         mismatches = verify(checked, data.traces, default_task=name, **asdict(data.leniency)).mismatches
         if len(mismatches) > fit.set_aside:
@@ -82,13 +82,11 @@ def verified_result(curriculum: Curriculum) -> FitResult:
         if value < fit.lower_bound:
             raise InternalError(f"the lower bound for {name!r} is {fit.lower_bound}, but a machine of {value} fits")
         machines[name] = replace(machines[name], fit=replace(fit, value=value, set_aside=len(mismatches)))
-        set_aside = tuple(mismatch.origin for mismatch in mismatches if mismatch.origin)
-        results[name] = TaskResult(
-            machines[name], fit.lower_bound, fit.machine_class, len(data.traces), set_aside=set_aside
-        )
+        origins = tuple(mismatch.origin for mismatch in mismatches if mismatch.origin)
+        results[name] = TaskResult(machines[name], fit.lower_bound, fit.machine_class, len(data.traces), False, origins)
     for name, state in tasks.items():
         if name not in results:
-            traces, machine_class = len(curriculum.tasks[name].data.traces), state.main_scope.machine_class
+            traces, machine_class = len(state.data.traces), state.main_scope.machine_class
             lower_bound = state.sample.bound_for_any_rewards(state.lower_bound, objective.price)
             results[name] = TaskResult(None, lower_bound, machine_class, traces, state.memorised)
     propositions = set(curriculum.given.library.propositions).union(*(tasks[n].sample.propositions for n in solved))

@@ -34,6 +34,7 @@ def test_a_smaller_machine_that_heeds_empty_steps_beats_one_that_ignores_them():
     assert (fit.value, fit.lower_bound, fit.machine_class) == (3, 3, "all")
 
 
+@pytest.mark.usefixtures("counted_time")
 def test_a_long_sequence_is_found_though_it_cannot_be_proved():
     order = "abababababababc"
     truth = library(task=";".join(f"u{n} u{n + 1} {name}" for n, name in enumerate(order)) + "; u15 accept z")

@@ -21,6 +21,8 @@ from rmlearn.rl.craft_world import THINGS, true_machines
 from rmlearn.rl.loop.exploring import Explorer
 from rmlearn.rl.loop.lessons import Lesson, pick
 
+HELPERS = ROOT / "tests" / "helpers"
+
 
 @pytest.fixture(autouse=True)
 def _keep_the_import_path(monkeypatch):
@@ -59,7 +61,7 @@ def test_dead_ends_are_learned(cli):
 def test_equal_seeds_give_equal_files_in_separate_processes(tmp_path):
     for name, hashing in (("a", "1"), ("b", "2")):
         environment = os.environ | {"PYTHONHASHSEED": hashing}
-        run = command("train", "worlds:workshop", "-o", tmp_path / name, "--json", cwd=ROOT / "tests" / "helpers", env=environment)
+        run = command("train", "worlds:workshop", "-o", tmp_path / name, "--json", cwd=HELPERS, env=environment)
         assert json.loads(run.stdout)["solved"], run.stderr
     for suffix in ("", ".traces.jsonl", ".curves.csv"):
         assert (tmp_path / f"a{suffix}").read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
@@ -173,7 +175,7 @@ def test_the_machine_of_an_interrupted_fit_is_kept(cli, monkeypatch):
 
 
 def test_work_is_kept_when_the_process_dies(tmp_path):
-    assert command("train", "worlds:killed", "-o", tmp_path / "out.json", cwd=ROOT / "tests" / "helpers").returncode == 9
+    assert command("train", "worlds:killed", "-o", tmp_path / "out.json", cwd=HELPERS).returncode == 9
     assert len(verified(tmp_path / "out")[1]) == 99
 
 

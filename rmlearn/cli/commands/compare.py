@@ -9,11 +9,10 @@ import click
 
 import rmlearn
 from rmlearn.cli.exits import Exit
-from rmlearn.cli.labels import labels_in, labels_option
-from rmlearn.cli.options import PATH, format_option, json_option, reading_options
+from rmlearn.cli.inputs import Reader, labels_option, reader_options
+from rmlearn.cli.options import PATH, json_option
 from rmlearn.cli.reports.comparisons import comparison_lines
 from rmlearn.cli.reports.inspection_json import comparison_document
-from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -27,8 +26,7 @@ from rmlearn.model.reading_options import ReadingOptions
     help="How far rewards may differ. With inf, only outcomes count.",
 )
 @labels_option
-@format_option
-@reading_options
+@reader_options
 @json_option
 def compare(
     a: Path,
@@ -36,8 +34,7 @@ def compare(
     task: str | None,
     reward_tolerance: float,
     labels_from: tuple[Path, ...],
-    input_format: str | None,
-    reading: ReadingOptions,
+    reader: Reader,
     as_json: bool,
 ) -> None:
     """Check that two machines behave alike. Exits with 1 if not.
@@ -45,9 +42,7 @@ def compare(
     Outcomes and rewards are compared exactly, on all traces. A difference comes with a shortest trace that shows it.
     """
     first, second = rmlearn.load(a), rmlearn.load(b)
-    labels = labels_in(
-        labels_from, input_format, first, second, options=reading.over(first.reading).over(second.reading)
-    )
+    labels = reader.like(first).like(second).labels(labels_from, first, second)
     comparison = rmlearn.compare(first, second, task=task, labels=labels, reward_tolerance=reward_tolerance)
     if as_json:
         click.echo(json.dumps(comparison_document(comparison, labels), indent=2))

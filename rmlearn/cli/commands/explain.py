@@ -12,15 +12,12 @@ import click
 import rmlearn
 from rmlearn.analysis.account import trace_at
 from rmlearn.analysis.values import DEFAULT_DISCOUNT
-from rmlearn.cli.labels import labels_in, labels_option, require_one_reader_of_stdin
+from rmlearn.cli.inputs import Reader, labels_option, reader_options
 from rmlearn.cli.leniency import leniency_options
-from rmlearn.cli.options import PATH, as_option, format_option, json_option, machine_argument, reading_options
+from rmlearn.cli.options import PATH, as_option, json_option, machine_argument
 from rmlearn.cli.reports.accounts import print_account
 from rmlearn.cli.reports.explanations import print_explanation
 from rmlearn.cli.reports.inspection_json import account_document, explanation_document
-from rmlearn.formats.files import trace_files
-from rmlearn.formats.reading import stream_traces
-from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -33,8 +30,7 @@ from rmlearn.model.reading_options import ReadingOptions
     "--discount", metavar="X", type=float, default=DEFAULT_DISCOUNT, help=f"For values. Default: {DEFAULT_DISCOUNT}."
 )
 @labels_option
-@format_option
-@reading_options
+@reader_options
 @leniency_options()
 @json_option
 def explain(
@@ -43,8 +39,7 @@ def explain(
     line: str | None,
     discount: float,
     labels_from: tuple[Path, ...],
-    input_format: str | None,
-    reading: ReadingOptions,
+    reader: Reader,
     noise: float | None,
     as_json: bool,
     **options: Any,
@@ -54,11 +49,10 @@ def explain(
     Its landmarks, the shortest ways to the goal, what is fatal where, and each state's distance and value. With
     traces, also how many take each edge.
     """
-    require_one_reader_of_stdin(traces, labels_from)
     library = rmlearn.load(machine)
-    reading = reading.over(library.reading)
-    labels = labels_in(labels_from, input_format, library, options=reading)
-    episodes = stream_traces(trace_files(traces, input_format, reading), input_format, reading) if traces else None
+    reader = reader.like(library)
+    labels = reader.labels(labels_from, library)
+    episodes = reader.traces(traces) if traces else None
     if line is None:
         explanation = rmlearn.explain(library, episodes, labels=labels, discount=discount, noise=noise, **options)
         if as_json:

@@ -15,24 +15,15 @@ import click
 import rmlearn
 from rmlearn.cli.cluster import cluster
 from rmlearn.cli.exits import Exit, say
+from rmlearn.cli.inputs import Reader, reader_options
 from rmlearn.cli.leniency import leniency_options
-from rmlearn.cli.options import (
-    PATH,
-    as_option,
-    format_option,
-    json_option,
-    reading_options,
-    tasks_option,
-    traces_argument,
-)
+from rmlearn.cli.options import PATH, as_option, json_option, tasks_option, traces_argument
 from rmlearn.cli.progress import live_progress
 from rmlearn.cli.reports import fit_report
 from rmlearn.formats.export import format_named_by
-from rmlearn.formats.files import STANDARD_STREAM, check_output, trace_files
-from rmlearn.formats.reading import stream_traces
+from rmlearn.formats.files import STANDARD_STREAM, check_output
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning
 from rmlearn.model.leniency import Leniency
-from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -40,10 +31,9 @@ from rmlearn.model.reading_options import ReadingOptions
 @click.option("-o", "--output", metavar="FILE", type=PATH, help="Write the machines here instead of printing them.")
 @tasks_option
 @as_option
-@format_option
 @click.option("--flat", is_flag=True, help="Forbid calls.")
 @click.option("--minimize", type=click.Choice(["size", "states"]), default="size", help="Default: size.")
-@reading_options
+@reader_options
 @leniency_options(as_recorded=False)
 @click.option("--holdout", metavar="SHARE", default=0.0, help="First test on this share of the traces, then use all.")
 @click.option("--start", metavar="FILE", type=PATH, help="Earlier machines to keep if they fit, or else to repair.")
@@ -60,8 +50,7 @@ from rmlearn.model.reading_options import ReadingOptions
 @json_option
 def fit(
     traces: tuple[Path, ...],
-    input_format: str | None,
-    reading: ReadingOptions,
+    reader: Reader,
     output: Path | None,
     library: Path | None,
     start: Path | None,
@@ -74,7 +63,7 @@ def fit(
 
     TRACES are files, folders, or - for standard input. Tasks may call each other: their order is found for you.
     """
-    started, files = time.monotonic(), trace_files(traces, input_format, reading)
+    started, files = time.monotonic(), reader.files(traces)
     if output is not None:
         if str(output) == STANDARD_STREAM or format_named_by(output) not in (None, "json", "text"):
             raise click.UsageError("-o names the JSON machine file to write. For other forms, see --json and export.")
@@ -88,12 +77,12 @@ def fit(
             options |= {"executor": executor, "jobs": threads if jobs is None else jobs, "on_progress": on_progress}
             if (limit := options["time_limit"]) is not None and limit > 0:  # Loading and connecting count too.
                 options["time_limit"] = max(limit - (time.monotonic() - started), 1e-9)
-            result = rmlearn.fit(stream_traces(files, input_format, reading), **options)
+            result = rmlearn.fit(reader.traces(files), **options)
         code = Exit.DONE if result.solved else Exit.NO_MACHINE
     except rmlearn.Interrupted as interruption:
         result, code = interruption.result, Exit.INTERRUPTED
-    if reading.ignore or reading.columns:
-        result = replace(result, library=replace(result.library, reading=reading))
+    if reader.options.ignore or reader.options.columns:
+        result = replace(result, library=replace(result.library, reading=reader.options))
     written = output if any(task.machine for task in result.tasks.values()) else None
     if written is not None:
         rmlearn.save(result.library, written)

@@ -8,12 +8,10 @@ import click
 
 import rmlearn
 from rmlearn.analysis.sample import DEFAULT_COUNT, stream_sample
-from rmlearn.cli.labels import labels_in, labels_option
+from rmlearn.cli.inputs import Reader, labels_option, reader_options
 from rmlearn.cli.line_output import check_destination, line_output_options, write_lines
-from rmlearn.cli.options import format_option, machine_argument, reading_options
-from rmlearn.formats.files import trace_files
+from rmlearn.cli.options import machine_argument
 from rmlearn.formats.trace_lines import to_line
-from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -23,8 +21,7 @@ from rmlearn.model.reading_options import ReadingOptions
 @click.option("--seed", metavar="N", type=int, default=0, help="Default: 0.")
 @click.option("--with-callees", is_flag=True, help="As many traces again of each task that it calls, at any depth.")
 @labels_option
-@format_option
-@reading_options
+@reader_options
 @line_output_options
 def sample(
     machine: Path,
@@ -33,8 +30,7 @@ def sample(
     seed: int,
     with_callees: bool,
     labels_from: tuple[Path, ...],
-    input_format: str | None,
-    reading: ReadingOptions,
+    reader: Reader,
     output: Path,
     overwrite: bool,
 ) -> None:
@@ -42,8 +38,8 @@ def sample(
     library = rmlearn.load(machine)
     if task is None and library.default_task is None:
         raise click.UsageError(f"no single task is on top, so give --task with one of {library.names}")
-    reading = reading.over(library.reading)
-    label_files = trace_files(labels_from, input_format, reading)
+    reader = reader.like(library)
+    label_files = reader.files(labels_from)
     check_destination(output, [machine, *label_files], overwrite)
-    labels = labels_in(label_files, input_format, library, options=reading)
+    labels = reader.labels(label_files, library)
     write_lines(map(to_line, stream_sample(library, count, task, seed, labels, with_callees)), output)

@@ -9,21 +9,10 @@ import click
 
 import rmlearn
 from rmlearn.cli.exits import say
-from rmlearn.cli.labels import labels_in, require_one_reader_of_stdin
+from rmlearn.cli.inputs import Reader, reader_options
 from rmlearn.cli.leniency import leniency_options
 from rmlearn.cli.line_output import check_destination, line_output_options, write_lines
-from rmlearn.cli.options import (
-    PATH,
-    as_option,
-    format_option,
-    machine_argument,
-    reading_options,
-    tasks_option,
-    traces_argument,
-)
-from rmlearn.formats.files import trace_files
-from rmlearn.formats.reading import stream_traces
-from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.cli.options import PATH, as_option, machine_argument, tasks_option, traces_argument
 from rmlearn.suggestions import suggesting
 
 
@@ -43,16 +32,14 @@ from rmlearn.suggestions import suggesting
 @click.option("--labels-from", type=PATH, metavar="TRACES", multiple=True, help="Also use the labels of these traces.")
 @click.option("--solver/--no-solver", default=True, help="Whether to look for rivals by SAT too. Default: yes.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Orders equally good questions. Default: 0.")
-@format_option
-@reading_options
+@reader_options
 @leniency_options()
 @line_output_options
 def suggest(
     machine: Path,
     traces: tuple[Path, ...],
     labels_from: tuple[Path, ...],
-    input_format: str | None,
-    reading: ReadingOptions,
+    reader: Reader,
     output: Path,
     overwrite: bool,
     **options: Any,
@@ -61,14 +48,13 @@ def suggest(
 
     Record each one, drop any steps after the episode ended, add its "outcome", and fit again.
     """
-    require_one_reader_of_stdin(traces, labels_from)
     library = rmlearn.load(machine)
-    reading = reading.over(library.reading)
-    files = trace_files(traces, input_format, reading)
-    label_files = trace_files(labels_from, input_format, reading)
+    reader = reader.like(library)
+    files = reader.files(traces)
+    label_files = reader.files(labels_from)
     check_destination(output, [machine, *files, *label_files], overwrite)
-    labels = labels_in(label_files, input_format, options=reading) or ()
-    suggestions = suggesting.suggest(library, stream_traces(files, input_format, reading), labels=labels, **options)
+    labels = reader.labels(label_files) or ()
+    suggestions = suggesting.suggest(library, reader.traces(files), labels=labels, **options)
     write_lines((question.to_line() for question in suggestions), output)
     for task in suggestions.settled:
         say(f"Nothing left to ask about {task!r}: the traces rule out every rival that was tried.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,10 @@ import click
 
 import rmlearn
 from rmlearn.cli.exits import Exit, say
+from rmlearn.cli.inputs import Reader, reader_options
 from rmlearn.cli.leniency import leniency_options
-from rmlearn.cli.options import (
-    as_option,
-    format_option,
-    json_option,
-    machine_argument,
-    reading_options,
-    tasks_option,
-    traces_argument,
-)
+from rmlearn.cli.options import as_option, json_option, machine_argument, tasks_option, traces_argument
 from rmlearn.cli.reports import verify_report
-from rmlearn.formats.files import trace_files
-from rmlearn.formats.reading import stream_traces
-from rmlearn.model.reading_options import ReadingOptions
 
 
 @click.command()
@@ -32,30 +21,15 @@ from rmlearn.model.reading_options import ReadingOptions
 @traces_argument
 @tasks_option
 @as_option
-@format_option
-@reading_options
+@reader_options
 @leniency_options()
 @json_option
-def verify(
-    machine: Path,
-    traces: tuple[Path, ...],
-    input_format: str | None,
-    reading: ReadingOptions,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def verify(machine: Path, traces: tuple[Path, ...], reader: Reader, as_json: bool, **options: Any) -> None:
     """Replay traces on a machine. Exits with 1 if it misjudges any, or more than --noise allows."""
     library = rmlearn.load(machine)
-    reading = reading.over(library.reading)
-    files = trace_files(traces, input_format, reading)
-    labels: set[rmlearn.Label] = set()
-
-    def noting_labels() -> Iterator[rmlearn.Trace]:
-        for trace in stream_traces(files, input_format, reading):
-            labels.update(trace.labels)
-            yield trace
-
-    verification = rmlearn.verify(library, noting_labels(), **options)
+    episodes = list(reader.like(library).traces(traces))
+    verification = rmlearn.verify(library, episodes, **options)
+    labels = () if verification.ok else {label for trace in episodes for label in trace.labels}
     if as_json:
         click.echo(json.dumps(verify_report.document(verification), indent=2))
     else:

@@ -15,6 +15,7 @@ from rmlearn.learn.data.words import EMPTY, Letters, Word, fewest_to_set_aside, 
 from rmlearn.model.traces import Label, Outcome
 
 _WORDS_FOR_FREQUENCIES = 1000
+"""Frequencies only steer guesses, so they need not be exact."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,6 @@ class Sample:
             for name in label:
                 bits[name][letter >> 3] |= 1 << (letter & 7)
         return [int.from_bytes(row, "little") for row in bits.values()]
-
-    @cached_property
-    def lone_propositions(self) -> list[int]:
-        """The indices of those that occur in just one label."""
-        labels_with = Counter(chain.from_iterable(self.alphabet))
-        return [index for index, name in enumerate(self.propositions) if labels_with[name] == 1]
 
     @cached_property
     def letters_seen(self) -> range:

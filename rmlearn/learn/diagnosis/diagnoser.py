@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 
 from rmlearn.analysis.verify import verify
 from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.diagnosis.doubts import weak_rules
 from rmlearn.learn.diagnosis.signs import (
     could_be_slips,
     end_at_random,
@@ -15,19 +16,21 @@ from rmlearn.learn.diagnosis.signs import (
     seem_to_run_on,
     were_mislabelled,
 )
-from rmlearn.learn.diagnosis.thin_data import weak_rules
 from rmlearn.learn.results import Diagnosis, FitResult, verified_result
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model.leniency import Leniency, share_for
 from rmlearn.model.traces import Outcome
 
 _MOST_NOISE = 0.25
-_TRACES_PER_FEW = 100
-_LEAST_TRACES_TO_DOUBT = 20
-_LEAST_SIZE_TO_DOUBT = 7
+"""A machine that misjudges more than this explains too little to be worth showing."""
+_SHARE_THAT_IS_FEW = 0.01
+"""A rule that no more of the traces need may be there only for wrong ones."""
+_LEAST_TRACES_TO_DOUBT, _LEAST_SIZE_TO_DOUBT = 20, 7
+"""With fewer traces every rule rests on few, and a smaller machine cannot be much bloated."""
 _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE = 3
-_LEAST_RUNNING_ON_TO_BE_SURE = 20
-_LEAST_SUSPECTS_TO_BE_SURE = 3
+"""One task may just be hard, but so many point to the logs."""
+_LEAST_RUNNING_ON_TO_BE_SURE, _LEAST_SUSPECTS_TO_BE_SURE = 20, 3
+"""Fewer could be rare but real behaviour, for which the search must go on."""
 
 
 class Diagnoser:
@@ -42,7 +45,7 @@ class Diagnoser:
     def before_a_round(self) -> None:
         """A search that fails uses all the time there is, so this cannot wait until its end."""
         whole = self._curriculum
-        unsolved = [whole.tasks[name].data for name, state in whole.tasks.items() if state.best is None]
+        unsolved = [state.data for state in whole.tasks.values() if state.best is None]
         if self._rounds or len(unsolved) >= _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE or any(map(_shows_a_sign, unsolved)):
             self.examine()
         for name in self._sure if self._rounds else ():
@@ -60,7 +63,7 @@ class Diagnoser:
                     self._try(hopeful, leniency)
 
     def diagnosis(self, task: str) -> Diagnosis | None:
-        """If, traces set aside included, it is clearly better than the task's machine."""
+        """Only one whose machine is clearly better than the task's own, even with the price of its suspects."""
         found, value = self._found.get(task), self._curriculum.tasks[task].value
         if found is None or value is None:
             return found
@@ -76,19 +79,19 @@ class Diagnoser:
         return task not in self._found or not (task in self._sure or leniency.fixed_horizon)
 
     def _is_in_doubt(self, task: str) -> bool:
-        state, traces = self._curriculum.tasks[task], len(self._curriculum.tasks[task].data.traces)
+        traces = len((state := self._curriculum.tasks[task]).data.traces)
         if state.best is None:
             return True
         if traces < _LEAST_TRACES_TO_DOUBT or state.best_rank.size < _LEAST_SIZE_TO_DOUBT:
             return False
-        weak = weak_rules(state, 1 + traces // _TRACES_PER_FEW, self._curriculum.settings.clock)
-        return _shows_a_sign(self._curriculum.tasks[task].data) or any(weak)
+        weak = weak_rules(state, 1 + int(traces * _SHARE_THAT_IS_FEW), self._curriculum.settings.clock)
+        return _shows_a_sign(state.data) or any(weak)
 
     def _try(self, names: Sequence[str], leniency: Leniency) -> None:
         """All in one curriculum, since a task may be small only once its subtasks are."""
         whole = self._curriculum
         task_data = {name: TaskData(whole.tasks[name].data.traces, leniency, whole.settings.clock) for name in names}
-        task_data = {n: c for n, c in task_data.items() if c.sample.could_be_fitted and not c.has_an_untimed_prize}
+        task_data = {n: d for n, d in task_data.items() if d.sample.could_be_fitted and not d.has_an_untimed_prize}
         trial = Curriculum(task_data, whole.hierarchy.without(names), replace(whole.settings, uses_all_the_time=False))
         try:
             trial.take_turns()

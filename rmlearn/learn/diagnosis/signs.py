@@ -10,12 +10,15 @@ from rmlearn.learn.data.task_data import TaskData
 from rmlearn.model.traces import Label, Outcome, Trace
 
 _STANDARD_ERRORS = 3.5
+"""Chance seldom takes any of a few dozen propositions so far."""
 _SHARES_THAT_MAY_AND_MUST_MATTER = 0.1, 0.4
-_LEAST_ENDINGS = 10
-_LEAST_OTHER_OUTCOMES = 5
-_LEAST_PRIZES = 6
+"""Of the endings. A change that comes with fewer cannot be their cause, and one that comes with more is no chance."""
+_LEAST_ENDINGS, _LEAST_OTHER_OUTCOMES, _LEAST_PRIZES = 10, 5, 6
+"""With fewer, each sign would often show by chance."""
 _FEW_ERRORS = 3
+"""So few slips may well all look alike."""
 _SHARE_THAT_IS_ONE_WAY = 0.9
+"""Random slips are spread over at least two ways of being wrong."""
 
 
 def seem_to_run_on(traces: Sequence[Trace], early_ends: Sequence[Mismatch]) -> bool:

@@ -28,8 +28,6 @@ def prune_window(slots: Slots) -> None:
         rules_are_sorted_by_source,
         staying_is_spelled_one_way,
         stay_rules_shield_a_later_rule,
-        guards_of_calls_can_tell_starts_apart,
-        lone_propositions_stand_alone,
         independent_neighbours_are_sorted,
     ):
         slots.solver.add(family(slots))
@@ -74,28 +72,6 @@ def stay_rules_shield_a_later_rule(slots: Slots) -> Clauses:
             yield -slot.target[STAY], -slot.source[state], after.source[state]
     for last in slots.row[-1:]:
         yield (-last.target[STAY],)
-
-
-def guards_of_calls_can_tell_starts_apart(slots: Slots) -> Clauses:
-    """A call tests no proposition that has the same value on all labels that start the callee."""
-    sample = slots.problem.sample
-    for callee in slots.problem.callees:
-        varying = 0
-        for a, b in pairwise(mask for mask, starts in zip(sample.masks, callee.starts_on, strict=True) if starts):
-            varying |= a ^ b
-        for slot in slots.row:
-            for bit in range(len(sample.propositions)):
-                if not varying >> bit & 1:
-                    yield -slot.call[callee.name], -slot.present[bit]
-                    yield -slot.call[callee.name], -slot.absent[bit]
-
-
-def lone_propositions_stand_alone(slots: Slots) -> Clauses:
-    """A proposition that only ever occurs in one label identifies it, so it needs no second literal."""
-    for bit in slots.problem.sample.lone_propositions:
-        for slot in slots.row:
-            for has_two in slot.more_literals_than[1:2]:
-                yield -slot.present[bit], -has_two
 
 
 def independent_neighbours_are_sorted(slots: Slots) -> Clauses:

@@ -31,7 +31,7 @@ class Formula:
         prune(self.slots)
         self._runs = Runs(self._solver, problem, self.slots.states, Actions(self.slots).on)
         self._counterexamples = counterexamples
-        self._last_found: Candidate = ()
+        self._last_found: list[int] = []
         for word in short_goals_first(counterexamples):
             self._runs.add(word)
 
@@ -42,7 +42,7 @@ class Formula:
             words = self.problem.counterexamples(candidate, self._solver.budget)
             if not words:
                 if self.problem.completes_its_calls(candidate, self._solver.budget):
-                    self._last_found = candidate
+                    self._last_found = model
                     return renumbered(candidate)
                 self.slots.exclude(model)
             self._counterexamples += words
@@ -51,7 +51,7 @@ class Formula:
         return None
 
     def exclude_last_found(self) -> None:
-        self._solver.add([[-variable for variable in self.slots.spelling(self._last_found)]])
+        self.slots.exclude(self._last_found, with_extensions=True)
 
     def rivals(self, champion: Candidate) -> Iterator[Candidate]:
         """Fitting machines that are no larger, and have no more negative literals than any before."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import NamedTuple
 
 from rmlearn.learn.data.words import EMPTY
@@ -77,30 +78,14 @@ class Slots:
             if model[slot.used] > 0
         )
 
-    def spelling(self, candidate: Candidate) -> list[int]:
-        """The variables that are set when the slots hold a candidate that `read` returned."""
-        variables: list[int] = []
-        for slot, rule in zip(self.row, candidate, strict=False):
-            variables += slot.source[rule.source], slot.call[rule.call], slot.target[rule.target]
-            variables += (variable for bit, variable in enumerate(slot.present) if rule.present >> bit & 1)
-            variables += (variable for bit, variable in enumerate(slot.absent) if rule.absent >> bit & 1)
-        return variables
-
-    def exclude(self, model: list[int]) -> None:
-        """Rule out this very list of rules, and no other."""
-        choices = [
-            variable
+    def exclude(self, model: list[int], with_extensions: bool = False) -> None:
+        """Rule out this very list of rules, and if so asked every list that only adds literals or rules to it."""
+        choices = (
+            (slot.used, *slot.source.values(), *slot.target.values(), *slot.call.values(), *slot.present, *slot.absent)
             for slot in self.row
-            for variable in (
-                slot.used,
-                *slot.source.values(),
-                *slot.target.values(),
-                *slot.call.values(),
-                *slot.present,
-                *slot.absent,
-            )
-        ]
-        self.solver.add([[-model[variable] for variable in choices if variable > 0]])
+        )
+        values = [model[variable] for variable in chain(*choices) if variable > 0]
+        self.solver.add([[-value for value in values if value > 0 or not with_extensions]])
 
     def _rules_are_well_formed(self) -> Clauses:
         """A used slot has one source, target and callee. Rules for every state, and rules that stay, make no call."""

@@ -22,6 +22,7 @@ MAX_CLAUSES = 20_000_000
 
 _WORK_PER_CLAUSE = 6
 _CLAUSES_THAT_DOUBLE_THE_COST = 200_000
+"""A formula that outgrows the processor's caches propagates more slowly."""
 _CLAUSES_BETWEEN_CLOCK_CHECKS = 20_000
 _WORK_BETWEEN_CLOCK_CHECKS = SECOND // 10
 
@@ -69,7 +70,6 @@ class Solver:
         """A model, in which entry v is positive if variable v holds, or None if there is none."""
         while True:
             self.budget.check()
-            # A formula that outgrows the processor's caches propagates more slowly.
             cost = min(1 + self._clauses / _CLAUSES_THAT_DOUBLE_THE_COST, 4)
             self._limit_next_slice(int(min(self.budget.left, _WORK_BETWEEN_CLOCK_CHECKS) / cost) + 1)
             answer = self._sat.solve_limited(assumptions, expect_interrupt=True)  # MiniSat then releases the GIL.

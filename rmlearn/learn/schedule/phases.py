@@ -62,9 +62,6 @@ class Phases:
         work = options.TURN
         while work > 0 and patience(state) > 0:
             work -= state.prove(state.main_scope, min(work, patience(state)))
-        for scope, share in self._wider_scopes().items():
-            if patience(state) > 0:
-                state.prove(scope, options.TURN * share)
         self.finish()
 
     def jobs_of_next_round(self, keeps_solver: bool) -> list[Job]:

@@ -10,10 +10,8 @@ from rmlearn.learn import options
 from rmlearn.learn.budget import SECOND
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.fewer_propositions import propose_with_fewer_propositions
-from rmlearn.learn.heuristic.fewest_states import propose_fewest_states
 from rmlearn.learn.heuristic.proposer import Proposer
 from rmlearn.learn.heuristic.sequences import propose_sequence
-from rmlearn.learn.hypothesis.objectives import SIZE
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.task_state import TaskState
 
@@ -52,16 +50,8 @@ def is_hard(state: TaskState) -> bool:
     return state.rounds > 0 and not is_confirming(state)
 
 
-def has_no_size(state: TaskState) -> bool:
-    return state.rounds > 0 and state.best is None and state.objective == SIZE
-
-
 def with_empty_steps(state: TaskState) -> Scope:
     return state.main_scope.with_empty_steps()
-
-
-def without_calls(state: TaskState) -> Scope:
-    return state.main_scope.with_callees(frozenset())
 
 
 QUICK_GUESSES = [
@@ -87,6 +77,5 @@ IN_ROUNDS = [
     Use(propose_by_annealing, 1.5 * SECOND, when=is_hard),
     Use(propose_by_annealing, 1.5 * SECOND, when=is_hard, from_best=True),
     Use(propose_by_annealing, 0.3 * SECOND, when=is_hard, scope=attrgetter("widest_scope")),
-    Use(propose_fewest_states, 0.3 * SECOND, when=has_no_size, scope=without_calls),
 ]
 """In the workers, beside the bound searches."""

@@ -19,6 +19,7 @@ from typing import Any
 from rmlearn.learn.budget import Clock
 
 _ATTEMPTS = 4
+"""A job whose worker dies so often is the cause, most likely for want of memory."""
 _SECONDS_BETWEEN_LOOKS = 0.03
 _SECONDS_TO_HAND_IN = 0.4
 _SECONDS_BETWEEN_ROLL_CALLS = 1.0

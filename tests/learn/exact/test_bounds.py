@@ -99,7 +99,7 @@ def check_bound(traces, leniency, minimize, calls):
     """Whether there was a proof to check."""
     options = vars(leniency) | {"minimize": minimize, "library": CALLEES if calls else None}
     with suppress(InputError):
-        result = rmlearn.fit(traces, **options, diagnose=False, jobs=1, time_limit=1)
+        result = rmlearn.fit(traces, **options, diagnose=False, jobs=1, time_limit=0.3)
         task, price = result.tasks["task"], 2 if minimize == "size" else 1
         fit, allowance = task.machine and task.machine.fit, leniency.max_wrong_traces(len(traces))
         assert not fit or rmlearn.verify(result.library, traces).ok
@@ -128,7 +128,7 @@ def proofs_checked(seeds, rewards, noise, fixed_horizon, tolerance, minimize, ca
 
 
 @pytest.fixture(params=["minisat", "cadical"])
-def seeds(request, monkeypatch):
+def seeds(request, monkeypatch, counted_time):
     if request.param == "cadical":
         monkeypatch.setattr(size_search, "_WORK_BEFORE_CADICAL", -1)
     return [request.param]

@@ -80,15 +80,13 @@ def problem_of(traces, calls=False, ignores_empty_steps=False):
 
 
 def only(method, monkeypatch):
-    """Keep the other method from settling any bound, and the clique from skipping any."""
+    """Keep the other method from settling any bound."""
 
     def stall(self, budget):
         budget.charge(math.ceil(budget.left))
         budget.check()
 
     monkeypatch.setattr(Merging if method is Solving else Solving, "find", stall)
-    if method is Solving:
-        monkeypatch.setattr("rmlearn.learn.exact.states.search.clique", lambda *_: [prefix_tree.ROOT])
 
 
 def solved(search):

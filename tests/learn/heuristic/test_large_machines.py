@@ -119,6 +119,7 @@ def test_windows_mend_a_wrong_rule_or_a_missing_one(near_miss):
     assert (size(mended), problem.fits(mended, Budget(Clock()))) == (8, True)
 
 
+@pytest.mark.usefixtures("counted_time")
 def test_a_machine_that_merely_memorises_is_no_result(cli, tmp_path):
     # The only thing to say of this goal is how long it is.
     write_traces(tmp_path / "t.jsonl", [Trace(["a"] * 90, "goal"), Trace([[]] * 40, "incomplete")])

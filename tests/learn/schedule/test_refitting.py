@@ -36,6 +36,7 @@ def test_a_large_machine_that_still_fits_is_kept(raft):
     assert not refitted.tasks["raft"].machine.fit.proved
 
 
+@pytest.mark.usefixtures("counted_time")
 def test_a_large_machine_that_no_longer_fits_is_repaired(raft, monkeypatch):
     truth, traces = raft
     machine = truth.machines["raft"]

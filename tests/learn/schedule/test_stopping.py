@@ -3,13 +3,12 @@
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
-from rmlearn.learn import options, results
+from rmlearn.learn import fitting, options, results
 from rmlearn.learn.exact import solver
 
 
@@ -18,12 +17,14 @@ def noise(tmp_path):
     return write_traces(tmp_path / "noise.jsonl", coin_flips())
 
 
+@pytest.mark.usefixtures("counted_time")
 def test_at_the_limit_the_solved_tasks_are_written_with_exit_3(cli, noise):
     result = cli("fit", KEY_DOOR, noise, "--time-limit", 2, "-o", "m.json")
     assert (result.exit_code, "no machine found for 'noise'" in result.stderr) == (3, True)
     assert list(rmlearn.load("m.json").machines) == ["key-door"]
 
 
+@pytest.mark.usefixtures("counted_time")
 def test_a_run_that_solves_nothing_leaves_the_old_file(cli, tmp_path, noise):
     (tmp_path / "m.json").write_text("old")
     for limit in (0.3, 1e-9):
@@ -48,14 +49,12 @@ def test_a_formula_that_outgrows_memory_ends_the_search(monkeypatch):
 
 @pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_during_verification_loses_nothing(monkeypatch):
-    verify = results.verify
-
-    def interrupted_verify(*arguments, **options):
+    def interrupted(curriculum):
         signal.raise_signal(signal.SIGINT)
-        time.sleep(0.3)
-        return verify(*arguments, **options)
+        curriculum.settings.clock.interrupted.wait()
+        return results.verified_result(curriculum)
 
-    monkeypatch.setattr(results, "verify", interrupted_verify)
+    monkeypatch.setattr(fitting, "verified_result", interrupted)
     with pytest.raises(rmlearn.Interrupted) as caught:
         rmlearn.fit(rmlearn.read_traces(KEY_DOOR))
     assert caught.value.result.solved

@@ -13,6 +13,7 @@ from rmlearn.model.traces import Outcome
 ROOT = 0
 
 _MOST_STEPS = 60_000
+"""Merges fold whole subtrees, so a larger tree makes each slower and refutes few more."""
 _WORK_PER_STEP = 6
 _WORK_PER_MERGE = 20
 _WORK_PER_PAIR = 6

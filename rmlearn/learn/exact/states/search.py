@@ -11,7 +11,6 @@ from contextlib import suppress
 
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.exact.solver import TooLarge
-from rmlearn.learn.exact.states.clique import clique
 from rmlearn.learn.exact.states.merging import Merging
 from rmlearn.learn.exact.states.solving import Solving
 from rmlearn.learn.hypothesis.candidates import Candidate, size
@@ -39,10 +38,11 @@ class StatesSearch:
         """How far the favoured method has run ahead of its share."""
 
     def step(self, limit: float) -> Candidate | None:
-        before, finals = self.lower_bound, len(self.problem.needed_finals)
-        if before < limit and not self._methods:
-            self.lower_bound = max(before, finals + self._prepare())
-        if before >= limit or self.lower_bound > before:
+        if self.lower_bound >= limit:
+            return None
+        finals, self._methods = len(self.problem.needed_finals), self._methods or self._new_methods()
+        if self.lower_bound <= finals:
+            self.lower_bound = finals + 1
             return None
         if self._states != self.lower_bound - finals:
             self._states, self._lead = self.lower_bound - finals, 0
@@ -60,18 +60,12 @@ class StatesSearch:
         for method in self._methods:
             method.release_solver()
 
-    def _prepare(self) -> int:
-        """Returns how many inner states are plainly needed."""
+    def _new_methods(self) -> list[Merging | Solving]:
         self.budget.check()
         solving = Solving(self.problem, self.budget)
         # The tree knows only outcomes at last steps, and a prefix that ends within a call needs no state of its own.
-        if self.problem.callees or not self.problem.sample.demands_only_endings:
-            self._methods = [solving]
-            return 1
-        merging = Merging(self.problem, self.budget)
-        members = clique(merging.tree, self.budget)
-        self._methods = [merging, solving]
-        return len(members)
+        can_merge = not self.problem.callees and self.problem.sample.demands_only_endings
+        return [Merging(self.problem, self.budget), solving] if can_merge else [solving]
 
     def _take_turns(self) -> Candidate | None:
         while True:

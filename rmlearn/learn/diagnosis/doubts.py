@@ -1,0 +1,75 @@
+"""Reasons to doubt a machine that fits: too few traces, or propositions that give the outcome away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import Word, weight
+from rmlearn.learn.schedule.task_state import TaskState
+from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
+from rmlearn.model.machines import Machine, Rule
+from rmlearn.model.notation import name_text, printable, term_text
+from rmlearn.model.traces import Outcome
+
+_RULES_NAMED = 3
+
+
+def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[str]:
+    sample = state.sample
+    if sample.may_end_early and len(sample.outcomes) == 1:
+        yield f"all traces of {task!r} end alike, so at a fixed horizon nothing shows when. Record incomplete ones too"
+    elif sample.outcomes == {Outcome.GOAL} and not sample.levels:
+        yield f"no trace of {task!r} failed, so nothing shows which steps are needed. Record failures too"
+    if machine.accepting is None:
+        if goals := sum(trace.outcome is Outcome.GOAL for trace in state.data.traces):
+            yield f"every trace of {task!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"
+        elif not sample.has_own_rewards:  # A task that pays its own rewards may well never end.
+            yield f"no trace of {task!r} reached a goal, so it gets no accepting state"
+    if state.limit < state.best_rank.value < float("inf"):
+        reason = "but tasks that call it would then misjudge their traces, or its guards are too long to write"
+        yield f"a smaller machine fits the traces of {task!r}, {reason}"
+
+
+def about_propositions(task: str, machine: Machine, sample: Sample) -> Iterator[str]:
+    advice = "If it only records how an episode went, leave it out with --ignore"
+    for name in sorted(frozenset[str]().union(*(edge.guard.propositions for edge in machine.edges))):
+        if _marks_the_goal(name, sample):
+            yield f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} is just that. {advice}"
+        elif is_logging_field(name) and not is_ambiguous(name):
+            yield f"the machine for {task!r} tests {name!r}, which logs use for a reward or an ending. {advice}"
+
+
+def about_rules(task: str, machine: Machine, state: TaskState, clock: Clock) -> Iterator[str]:
+    if machine.fit and (weak := [(index, words[0]) for index, words in weak_rules(state, 1, clock) if words]):
+        origin = {state.data.word(trace): trace.origin for trace in state.data.traces}
+        named = [f"{_text(machine.fit.rules[n])} ({printable(str(origin[word]))})" for n, word in weak[:_RULES_NAMED]]
+        edges = "an edge" if len(weak) == 1 else f"{len(weak)} edges"
+        yield (
+            f"{task!r} has {edges} that only one trace supports: {', '.join(named)}{', ...' * (len(weak) > len(named))}"
+            ". That is too little to trust: record more episodes, such as those that `rmlearn suggest` asks for"
+        )
+
+
+def weak_rules(state: TaskState, few: int, clock: Clock) -> Iterator[tuple[int, list[Word]]]:
+    """Each rule that no more than a few traces need, by index, with the words that would be misjudged without it."""
+    if best := state.best:
+        problem = state.callees.problem_for(best).fitted_by(best, budget := Budget(clock))
+        for index in range(len(best)):
+            needing = list(islice(problem.misjudged(best[:index] + best[index + 1 :], budget), few + 1))
+            if weight(needing) <= few:
+                yield index, needing
+
+
+def _marks_the_goal(name: str, sample: Sample) -> bool:
+    letters = {letter for letter, label in enumerate(sample.alphabet) if name in label}
+    if not sample.goals or not all(goal[-1] in letters for goal in sample.goals):
+        return False
+    return all(letters.isdisjoint(w.letters[:-1] if w.outcome is Outcome.GOAL else w.letters) for w in sample.words)
+
+
+def _text(rule: Rule) -> str:
+    call = "" if rule.call is None else f", calling {name_text(rule.call)}"
+    return f"{rule.source or 'every state'} -> {rule.target or 'itself'} on {term_text(rule.when)}{call}"
