@@ -22,7 +22,8 @@ from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.work import limited_work
 
 FORMAT = "rmlearn-machine"
-VERSION = 1
+VERSION = 2
+"""Version 2 adds the objective "description". A file that does without it is written as version 1."""
 
 _NOT_TEXT = "this is not a machine file, which is text in UTF-8"
 _KEYS = {"source": "from", "target": "to", "machine_class": "class"}
@@ -55,6 +56,7 @@ class _Fit(msgspec.Struct, rename=_KEYS):
     set_aside: int = 0
     noise: float = 0
     fixed_horizon: bool = False
+    fatal: tuple[str, ...] = ()
     reward_tolerance: float | Literal["inf"] = 0
 
 
@@ -150,9 +152,10 @@ def machine_schema() -> str:
 
 def to_document(library: Library) -> dict[str, Any]:
     require_library(library)
+    fits = (machine.fit for machine in library.machines.values())
     return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if any(fit and fit.objective == "description" for fit in fits) else 1,
         "root": library.root,
         "propositions": list(library.propositions),
         **_optional(
@@ -186,7 +189,7 @@ def _check_header(document: Any) -> None:
         raise InputError(f'this is not a machine file: it lacks "format": "{FORMAT}"')
     version = document.get("version")
     if type(version) is not int or version < 1:
-        raise InputError(f'"version" must be a whole number such as {VERSION}, not {json.dumps(version)}')
+        raise InputError(f'"version" must be a whole number such as 1, not {json.dumps(version)}')
     if version > VERSION:
         raise InputError(f"format version {version} is newer than this rmlearn reads ({VERSION}): upgrade rmlearn")
 
@@ -214,7 +217,7 @@ def _machine(raw: _Machine) -> Machine:
         )
         claim = proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable
         leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance))
-        fit = Fit(*claim, rules, proof.set_aside, leniency)
+        fit = Fit(*claim, rules, proof.set_aside, leniency, proof.fatal)
     return Machine(raw.states, raw.initial, raw.accepting, raw.rejecting, edges, raw.idle_reward, fit)
 
 
@@ -244,6 +247,7 @@ def _fit_document(fit: Fit) -> dict[str, Any]:
         "callable": list(fit.callable),
         **_optional(
             set_aside=fit.set_aside or None,
+            fatal=list(fit.fatal) or None,
             noise=fit.leniency.noise or None,
             fixed_horizon=bool(fit.leniency.fixed_horizon) or None,
             reward_tolerance="inf" if math.isinf(tolerance) else tolerance or None,

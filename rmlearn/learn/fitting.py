@@ -17,6 +17,7 @@ from rmlearn.learn.data.checks import by_task, checked_data
 from rmlearn.learn.diagnosis import doubts
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning, in_words
 from rmlearn.learn.diagnosis.diagnoser import Diagnoser
+from rmlearn.learn.diagnosis.unrequired_steps import about_unrequired_steps
 from rmlearn.learn.holdout import Holdout
 from rmlearn.learn.hypothesis.objectives import OBJECTIVES
 from rmlearn.learn.results import FitResult, Interrupted, TaskResult, verified_result
@@ -49,7 +50,8 @@ def fit(
     flat: bool = False,
     library: Library | None = None,
     start: Library | None = None,
-    minimize: ObjectiveName = "size",
+    minimize: ObjectiveName | None = None,
+    fatal: str | Iterable[str] = (),
     noise: float = 0,
     fixed_horizon: bool = False,
     reward_tolerance: float = 0,
@@ -65,6 +67,8 @@ def fit(
 
     A trace with no task belongs to `default_task`, else to the task named after its file, else to "task".
     Propositions that match a pattern in `ignore` are left out.
+    Those in `fatal` are dead ends in every state. By default a task's size is minimised, or its description if all
+    its traces reach the goal.
     Tasks may call each other and the machines of `library`, unless `flat`. With a `time_limit`, in seconds, unproved
     tasks use all of it. Without one, the run ends when bounds stop moving, and after a minute at the latest.
     Hard tasks are worked on in up to `jobs` processes, by default one per core, or else on `executor`.
@@ -84,21 +88,23 @@ def fit(
             require_library(given)
     if flat and library is not None:
         raise InputError("a flat machine makes no calls, so it has no use for a library")
+    fatal = [fatal] if isinstance(fatal, str) else list(fatal)
+    _check_combinations(minimize, fatal, reading := ReadingOptions.given(ignore), fixed_horizon)
     _check_options(minimize, holdout, time_limit, jobs)
-    leniency, reading = Leniency(noise, fixed_horizon, reward_tolerance), ReadingOptions.given(ignore)
+    leniency = Leniency(noise, fixed_horizon, reward_tolerance)
     started, clock = time.monotonic(), Clock(options.LONGEST_RUN if time_limit is None else time_limit)
     selected = [tasks] if isinstance(tasks, str) else tasks
     try:
         groups = by_task(reading.without_ignored(numbered(traces)), selected, default_task, clock)
-        task_data = {name: checked_data(name, group, leniency, clock) for name, group in groups.items()}
+        task_data = {name: checked_data(name, group, leniency, clock, fatal) for name, group in groups.items()}
         clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - _SECONDS_OF_GRACE)
         workers, spare_work = Workers(jobs, executor, clock), options.SPARE_WORK / len(groups)
-        settings = Settings(OBJECTIVES[minimize], clock, seed, time_limit is not None, spare_work, workers)
+        settings = Settings(minimize and OBJECTIVES[minimize], clock, seed, time_limit is not None, spare_work, workers)
         samples = {name: data.sample for name, data in task_data.items()}
-        curriculum = Curriculum(task_data, prepare(library, start, samples, flat), settings)
+        curriculum = Curriculum(task_data, prepare(library, start, samples, flat, fatal), settings)
         trial = Holdout(curriculum, holdout) if holdout else None
     except Stopped:
-        return FitResult(Library({}), {}, minimize, timed_out=True)
+        return FitResult(Library({}), {}, minimize or "size", timed_out=True)
 
     def show_progress() -> None:
         progress = curriculum.progress or (trial.curriculum.progress if trial else None)
@@ -146,10 +152,23 @@ def _remarks(name: str, task: TaskResult, state: TaskState, diagnose: bool) -> I
         with suppress(Stopped):
             clock = state.settings.clock.extended(_SECONDS_OF_GRACE)
             yield from map(InputWarning, doubts.about_rules(name, task.machine, state, clock))
+            yield from map(InputWarning, about_unrequired_steps(name, state, clock))
 
 
-def _check_options(minimize: str, holdout: float, time_limit: float | None, jobs: int | None) -> None:
-    if minimize not in OBJECTIVES:
+def _check_combinations(
+    minimize: str | None, fatal: Sequence[str], reading: ReadingOptions, fixed_horizon: bool
+) -> None:
+    if fixed_horizon and minimize == "description":
+        raise InputError("--minimize description does not work with --fixed-horizon: it codes each step up to the end")
+    if fixed_horizon and fatal:
+        raise InputError("--fatal does not work with --fixed-horizon, where a log may show it after the episode's end")
+    for name in fatal:
+        if not isinstance(name, str) or not name or reading.ignores(name):
+            raise InputError(f"--fatal takes the name of a proposition that --ignore does not leave out, not {name!r}")
+
+
+def _check_options(minimize: str | None, holdout: float, time_limit: float | None, jobs: int | None) -> None:
+    if minimize is not None and minimize not in OBJECTIVES:
         raise InputError(f"minimize must be one of {', '.join(OBJECTIVES)}, not {minimize!r}")
     if not 0 <= holdout < 1:
         raise InputError(f"the holdout is a share from 0 to below 1, such as 0.2 for 20%, not {holdout:g}")

@@ -27,7 +27,7 @@ class Holdout:
         for name, state in whole.tasks.items():
             data = state.data
             kept, self._held_out[name] = _split(data.traces, share, random.Random(f"{settings.seed} {name}"))
-            task_data[name] = TaskData(kept, data.leniency, whole.settings.clock)
+            task_data[name] = TaskData(kept, data.leniency, whole.settings.clock, data.fatal.names)
         # Machines to start from may have seen the traces that are held out.
         self.curriculum = Curriculum(task_data, whole.given._replace(earlier={}, start=Library({})), settings)
 

@@ -22,6 +22,8 @@ MOST_ATTEMPTS_PER_ROUND = 16
 """Of one proposer, so that the results of a long run are merged now and then."""
 WIDER_SCOPE_SHARE = 0.2
 """Of the main search's work, for each scope that drops one of its guesses. Those are right far more often than not."""
+MOST_STATES_FOR_ANNEALING = 40
+"""Its moves double regions of a machine, and it has room for 62 states."""
 WORK_FOR_A_REPAIR = 1 * SECOND
 """Of a machine to start from. That is time for a window on each state of a near miss."""
 WORK_BEFORE_WORKERS = 0.03 * SECOND
@@ -63,4 +65,4 @@ GOALS_THAT_SHOW_CALLEES = 24
 
 LARGEST_SIZE_BEYOND_SUSPICION = 50
 TRACES_PER_RULE = 4
-"""A larger machine with fewer distinct traces than this to each rule merely lists them."""
+"""A larger machine with fewer distinct traces than this to each rule has to show that it does more than list them."""

@@ -49,6 +49,7 @@ class FitResult:
     tasks: Mapping[str, TaskResult]
     """Callees first, unsolved tasks last. Empty if the time ran out while the traces were being read."""
     objective: ObjectiveName
+    """Where tasks differ in it, this is "size", and each machine's `fit` has its own."""
     timed_out: bool = False
 
     @property
@@ -66,7 +67,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def verified_result(curriculum: Curriculum) -> FitResult:
-    machines, tasks, objective = curriculum.hierarchy.machines(), curriculum.tasks, curriculum.settings.objective
+    machines, tasks = curriculum.hierarchy.machines(), curriculum.tasks
     keep_earlier_machines(curriculum, machines)
     checked = Library(machines)
     solved = [name for name in checked.starts if name in tasks]
@@ -78,7 +79,7 @@ def verified_result(curriculum: Curriculum) -> FitResult:
         if len(mismatches) > fit.set_aside:
             raise InternalError(f"the machine learned for {name!r} fails verification: {mismatches[0]}")
         # A reward may turn out to be within the tolerance of a trace that the search had given up.
-        value = fit.value - objective.price * (fit.set_aside - len(mismatches))
+        value = fit.value - tasks[name].objective.price * (fit.set_aside - len(mismatches))
         if value < fit.lower_bound:
             raise InternalError(f"the lower bound for {name!r} is {fit.lower_bound}, but a machine of {value} fits")
         machines[name] = replace(machines[name], fit=replace(fit, value=value, set_aside=len(mismatches)))
@@ -87,8 +88,9 @@ def verified_result(curriculum: Curriculum) -> FitResult:
     for name, state in tasks.items():
         if name not in results:
             traces, machine_class = len(state.data.traces), state.main_scope.machine_class
-            lower_bound = state.sample.bound_for_any_rewards(state.lower_bound, objective.price)
+            lower_bound = state.reported_bound(state.lower_bound)
             results[name] = TaskResult(None, lower_bound, machine_class, traces, state.memorised)
     propositions = set(curriculum.given.library.propositions).union(*(tasks[n].sample.propositions for n in solved))
     library = Library(machines, on_top(solved, machines), tuple(propositions))
-    return FitResult(library, results, objective.name)
+    objectives = {state.objective.name for state in tasks.values()}
+    return FitResult(library, results, objectives.pop() if len(objectives) == 1 else "size")

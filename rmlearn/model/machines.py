@@ -10,7 +10,7 @@ from rmlearn.model.display import Displayable
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.leniency import STRICT, Leniency
 
-ObjectiveName = Literal["size", "states"]
+ObjectiveName = Literal["size", "states", "description"]
 MachineClass = Literal["all", "ignores-empty-steps"]
 
 
@@ -54,6 +54,8 @@ class Fit:
     """How many traces the machine does not fit. `value` and `lower_bound` include their price."""
     leniency: Leniency = STRICT
     """What "fits" meant."""
+    fatal: tuple[str, ...] = ()
+    """The propositions that were given as fatal. The bound speaks of machines whose rules begin with theirs."""
 
     @property
     def proved(self) -> bool:

@@ -23,6 +23,7 @@ from rmlearn.cli.reports import fit_report
 from rmlearn.formats.export import format_named_by
 from rmlearn.formats.files import STANDARD_STREAM, check_output
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning
+from rmlearn.learn.hypothesis.objectives import OBJECTIVES
 from rmlearn.model.leniency import Leniency
 
 
@@ -32,7 +33,10 @@ from rmlearn.model.leniency import Leniency
 @tasks_option
 @as_option
 @click.option("--flat", is_flag=True, help="Forbid calls.")
-@click.option("--minimize", type=click.Choice(["size", "states"]), default="size", help="Default: size.")
+@click.option(
+    "--minimize", type=click.Choice(list(OBJECTIVES)), help="Default: size, or description where no trace fails."
+)
+@click.option("--fatal", metavar="NAME", multiple=True, help="A proposition that is a dead end in every state.")
 @reader_options
 @leniency_options(as_recorded=False)
 @click.option("--holdout", metavar="SHARE", default=0.0, help="First test on this share of the traces, then use all.")
@@ -73,7 +77,10 @@ def fit(
     gc.set_threshold(50_000, 20, 100)
     warnings.simplefilter("ignore", DiagnosisWarning)  # The remarks say the same after the report, with the machine.
     try:
-        with cluster(scheduler) as (executor, threads), live_progress(options["minimize"]) as on_progress:
+        with (
+            cluster(scheduler) as (executor, threads),
+            live_progress("states" if options["minimize"] == "states" else "size") as on_progress,
+        ):
             options |= {"executor": executor, "jobs": threads if jobs is None else jobs, "on_progress": on_progress}
             if (limit := options["time_limit"]) is not None and limit > 0:  # Loading and connecting count too.
                 options["time_limit"] = max(limit - (time.monotonic() - started), 1e-9)
@@ -91,6 +98,8 @@ def fit(
     else:
         fit_report.show(result, with_machines=output is None, with_holdout=bool(options["holdout"]))
     leniency = Leniency(options["noise"], options["fixed_horizon"], options["reward_tolerance"])
+    for remark in fit_report.about_descriptions(result, was_asked_for=options["minimize"] is not None):
+        say(remark)
     for remark in fit_report.remarks(result, leniency, written, code, may_call=not options["flat"]):
         say(remark)
     raise SystemExit(code)

@@ -35,16 +35,22 @@ def show(result: FitResult, with_machines: bool, with_holdout: bool) -> None:
         rows = ({"task": name, **_cells(task, result.objective)} for name, task in result.tasks.items())
         print_table(header, ([row.get(column, "-") for column in header] for row in rows), _COLUMNS_OF_TEXT)
     for name, task in result.tasks.items():
-        if task.set_aside:
-            price = OBJECTIVES[result.objective].price
+        if task.set_aside and task.machine and task.machine.fit:
+            price = OBJECTIVES[task.machine.fit.objective].price
             click.echo(f"\n{name_text(name)}: {len(task.set_aside)} set aside, at {price} each in the sum:")
             click.echo(printable(abridged(task.set_aside, _SET_ASIDE_SHOWN)))
 
 
 def _cells(task: TaskResult, objective: str) -> dict[str, str]:
     counts_states = objective == "states" and not task.set_aside
-    bound = f"at least {task.lower_bound}" + " states" * counts_states
-    cells = {"minimal": bound, "class": task.machine_class, "traces": f"-/{task.traces}", "calls": ""}
+    is_described = "description" in (objective, task.machine and task.machine.fit and task.machine.fit.objective)
+    bound = "no claim" if is_described else f"at least {task.lower_bound}" + " states" * counts_states
+    cells = {
+        "minimal": bound,
+        "class": "-" if is_described else task.machine_class,
+        "traces": f"-/{task.traces}",
+        "calls": "",
+    }
     if task.holdout is not None:
         fitting, traces = task.holdout.fitting.total(), task.holdout.traces.total()
         cells["held out"] = f"{fitting}/{traces} ({1000 * fitting // traces / 10:g}%)"
@@ -58,6 +64,14 @@ def _cells(task: TaskResult, objective: str) -> dict[str, str]:
         "traces": f"{task.traces - fit.set_aside}/{task.traces}",
         "calls": ", ".join(task.machine.callees),
     }
+
+
+def about_descriptions(result: FitResult, was_asked_for: bool) -> Iterator[str]:
+    fits = {name: task.machine and task.machine.fit for name, task in result.tasks.items()}
+    if names := [repr(name) for name, fit in fits.items() if fit and fit.objective == "description"]:
+        no_proof = "The shortest description that was found comes with no proof."
+        chosen = f"No trace of {abridged(names, _TASKS_NAMED)} failed, so --minimize description was chosen."
+        yield no_proof if was_asked_for else f"{chosen} {no_proof} For the smallest machine, use --minimize size."
 
 
 def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: Exit, may_call: bool) -> Iterator[str]:

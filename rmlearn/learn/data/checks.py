@@ -39,9 +39,15 @@ def by_task(
     return {name: groups[name] for name in sorted(selected or groups)}
 
 
-def checked_data(task: str, traces: Sequence[Trace], leniency: Leniency, clock: Clock) -> TaskData:
-    data = TaskData(traces, leniency, clock)
+def checked_data(
+    task: str, traces: Sequence[Trace], leniency: Leniency, clock: Clock, fatal: Sequence[str]
+) -> TaskData:
+    data = TaskData(traces, leniency, clock, fatal)
     sample = data.sample
+    if sample.already_set_aside > sample.max_wrong_traces:
+        for trace in traces:
+            if problem := data.fatal.contradiction(trace):
+                raise InputError(f"{trace.origin}: {problem}.", "Correct the trace, or leave out that --fatal.")
     rewards = len(set(sample.levels.group_of_each()))
     if rewards > MOST_REWARDS + sample.max_wrong_traces:
         raise InputError(

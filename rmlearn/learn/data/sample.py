@@ -18,7 +18,7 @@ _WORDS_FOR_FREQUENCIES = 1000
 """Frequencies only steer guesses, so they need not be exact."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Nothing here depends on the order of the traces. The words are sorted, shortest first."""
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from rmlearn.learn.budget import Clock
+from rmlearn.learn.data.fatal import Fatal
 from rmlearn.learn.data.reward_levels import RewardLevels, Span, number_rewards
 from rmlearn.learn.data.sample import Sample, letters_for
 from rmlearn.learn.data.words import Removed, Word, as_letters, in_order, weight
@@ -18,12 +19,12 @@ from rmlearn.model.traces import Label, Outcome, Trace
 class TaskData:
     """One task's raw traces, and the `sample` of words that stands for them in every search."""
 
-    def __init__(self, traces: Sequence[Trace], leniency: Leniency, clock: Clock) -> None:
-        self.traces, self.leniency = traces, leniency
+    def __init__(self, traces: Sequence[Trace], leniency: Leniency, clock: Clock, fatal: Sequence[str] = ()) -> None:
+        self.traces, self.leniency, self.fatal = traces, leniency, Fatal(fatal, traces, leniency)
         labels: set[Label] = {frozenset()}
         for trace in self._in_time(clock):
             labels.update(trace.labels)
-        self._letter = letters_for(labels)
+        self._letter = letters_for(label for label in labels if label.isdisjoint(fatal))
         max_wrong_traces, logging = leniency.max_wrong_traces(len(traces)), reward_logging(traces, leniency)
         self.has_own_rewards = logging is not RewardLogging.GOAL_ONLY
         """Whether the machine needs rewards of its own."""
@@ -50,7 +51,13 @@ class TaskData:
         return self.pays_late and self._tariff is None
 
     def word(self, trace: Trace) -> Word | None:
-        """With one copy. None if its rewards and its outcome contradict each other."""
+        """With one copy. None if it contradicts its own rewards, or what is known to be fatal."""
+        if not self.has_own_rewards and not pays_goal_only(trace, trace.outcome, self.leniency):
+            return None
+        if self.fatal:
+            if (safe := self.fatal.before_the_end(trace)) is None:
+                return None
+            trace = safe
         letters = as_letters(map(self._letter.__getitem__, trace.labels), len(self._letter))
         may_end_early = self.leniency.fixed_horizon and trace.outcome is not Outcome.INCOMPLETE
         word = Word(letters, trace.outcome, (), may_end_early)
@@ -61,8 +68,6 @@ class TaskData:
         if self.has_own_rewards:
             levels = tuple(map(self._level.__getitem__, trace.rewards))
             return self._without_implied_rewards(word._replace(rewards=levels))
-        if not pays_goal_only(trace, trace.outcome, self.leniency):
-            return None
         end = step_of_the_goal(trace, self.leniency)
         return word if end is None else word._replace(letters=letters[:end], may_end_early=False)
 

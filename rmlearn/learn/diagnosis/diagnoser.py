@@ -64,14 +64,16 @@ class Diagnoser:
 
     def diagnosis(self, task: str) -> Diagnosis | None:
         """Only one whose machine is clearly better than the task's own, even with the price of its suspects."""
-        found, value = self._found.get(task), self._curriculum.tasks[task].value
-        if found is None or value is None:
+        found, state = self._found.get(task), self._curriculum.tasks[task]
+        if found is None or state.best is None:
             return found
-        margin = _value(found) if found.ignores_rewards else self._curriculum.settings.objective.price
-        return found if _value(found) + margin <= value else None
+        margin = _value(found) if found.ignores_rewards else state.objective.provable.price
+        return found if _value(found) + margin <= state.limit + state.value_of_fatal_rules else None
 
     def _could_gain(self, task: str, leniency: Leniency) -> bool:
         data = self._curriculum.tasks[task].data
+        if leniency.fixed_horizon and data.fatal:
+            return False
         if leniency.reward_tolerance != data.leniency.reward_tolerance:
             has_goals = data.has_own_rewards and Outcome.GOAL in data.sample.outcomes
             return has_goals and (task not in self._found or only_the_prize_varies(data))
@@ -85,14 +87,16 @@ class Diagnoser:
         if traces < _LEAST_TRACES_TO_DOUBT or state.best_rank.size < _LEAST_SIZE_TO_DOUBT:
             return False
         weak = weak_rules(state, 1 + int(traces * _SHARE_THAT_IS_FEW), self._curriculum.settings.clock)
-        return _shows_a_sign(state.data) or any(weak)
+        return _shows_a_sign(state.data) or any(words for _, words in weak)
 
     def _try(self, names: Sequence[str], leniency: Leniency) -> None:
         """All in one curriculum, since a task may be small only once its subtasks are."""
         whole = self._curriculum
-        task_data = {name: TaskData(whole.tasks[name].data.traces, leniency, whole.settings.clock) for name in names}
+        given = {name: whole.tasks[name].data for name in names}
+        task_data = {n: TaskData(d.traces, leniency, whole.settings.clock, d.fatal.names) for n, d in given.items()}
         task_data = {n: d for n, d in task_data.items() if d.sample.could_be_fitted and not d.has_an_untimed_prize}
-        trial = Curriculum(task_data, whole.hierarchy.without(names), replace(whole.settings, uses_all_the_time=False))
+        settings = replace(whole.settings, objective=whole.tasks[names[0]].objective.provable, uses_all_the_time=False)
+        trial = Curriculum(task_data, whole.hierarchy.without(names), settings)
         try:
             trial.take_turns()
         finally:  # When the time runs out, what was found until then still helps.

@@ -8,6 +8,7 @@ from itertools import islice
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
 from rmlearn.model.machines import Machine, Rule
@@ -21,14 +22,14 @@ def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[st
     sample = state.sample
     if sample.may_end_early and len(sample.outcomes) == 1:
         yield f"all traces of {task!r} end alike, so at a fixed horizon nothing shows when. Record incomplete ones too"
-    elif sample.outcomes == {Outcome.GOAL} and not sample.levels:
-        yield f"no trace of {task!r} failed, so nothing shows which steps are needed. Record failures too"
+    elif sample.outcomes == {Outcome.GOAL} and not sample.levels and state.objective != DESCRIPTION:
+        yield f"no trace of {task!r} failed, so the smallest machine means little. Consider --minimize description"
     if machine.accepting is None:
         if goals := sum(trace.outcome is Outcome.GOAL for trace in state.data.traces):
             yield f"every trace of {task!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"
         elif not sample.has_own_rewards:  # A task that pays its own rewards may well never end.
             yield f"no trace of {task!r} reached a goal, so it gets no accepting state"
-    if state.limit < state.best_rank.value < float("inf"):
+    if state.objective != DESCRIPTION and state.limit < state.best_rank.value < float("inf"):
         reason = "but tasks that call it would then misjudge their traces, or its guards are too long to write"
         yield f"a smaller machine fits the traces of {task!r}, {reason}"
 
@@ -45,7 +46,10 @@ def about_propositions(task: str, machine: Machine, sample: Sample) -> Iterator[
 def about_rules(task: str, machine: Machine, state: TaskState, clock: Clock) -> Iterator[str]:
     if machine.fit and (weak := [(index, words[0]) for index, words in weak_rules(state, 1, clock) if words]):
         origin = {state.data.word(trace): trace.origin for trace in state.data.traces}
-        named = [f"{_text(machine.fit.rules[n])} ({printable(str(origin[word]))})" for n, word in weak[:_RULES_NAMED]]
+        named = [
+            f"{_text(machine.fit.rules[len(state.data.fatal) + n])} ({printable(str(origin[word]))})"
+            for n, word in weak[:_RULES_NAMED]
+        ]
         edges = "an edge" if len(weak) == 1 else f"{len(weak)} edges"
         yield (
             f"{task!r} has {edges} that only one trace supports: {', '.join(named)}{', ...' * (len(weak) > len(named))}"

@@ -43,7 +43,7 @@ def propose_with_fewer_propositions(request: Request, budget: Budget) -> Iterato
     def lifted(mask: int) -> int:
         return sum(bit for index, bit in enumerate(bits) if mask >> index & 1)
 
-    if found := Prover(problem, request.objective, budget.clock).run(request.limit, budget.left).found:
+    if found := Prover(problem, request.objective.provable, budget.clock).run(request.limit, budget.left).found:
         yield tuple(rule._replace(present=lifted(rule.present), absent=lifted(rule.absent)) for rule in found)
 
 

@@ -1,4 +1,4 @@
-"""The two meanings of "minimal", and what a trace that is set aside adds to each."""
+"""What a run can minimise, and what a trace that is set aside adds to each."""
 
 from __future__ import annotations
 
@@ -30,10 +30,15 @@ NO_MACHINE = Rank(math.inf, 0, 0)
 
 class Objective(NamedTuple):
     name: ObjectiveName
-    measure: Callable[[Candidate], int]
+    measure: Callable[[Candidate, Problem], int]
     price: int
     """Of a trace that is set aside: that of the least part that could have explained it."""
     least_measure: Callable[[Sample], int]
+
+    @property
+    def provable(self) -> Objective:
+        """What the bound searches minimise. No bound on a description is proved, but small machines are candidates."""
+        return SIZE if self == DESCRIPTION else self
 
     def floor(self, sample: Sample) -> int:
         """What any machine needs, whatever it calls."""
@@ -43,7 +48,8 @@ class Objective(NamedTuple):
         """Where nothing may be set aside, the candidate is taken to fit."""
         errors = problem.errors(candidate, budget) if problem.sample.max_wrong_traces else 0
         is_valid = errors <= problem.sample.max_wrong_traces and problem.completes_its_calls(candidate, budget)
-        return Rank(self.measure(candidate) + self.price * errors if is_valid else math.inf, errors, size(candidate))
+        value = self.measure(candidate, problem) + self.price * errors if is_valid else math.inf
+        return Rank(value, errors, size(candidate))
 
 
 def _has_a_rule(sample: Sample) -> int:
@@ -57,6 +63,23 @@ def _has_a_start_and_a_goal(sample: Sample) -> int:
     return 1 + (Outcome.GOAL in sample.needed_outcomes)
 
 
-SIZE = Objective("size", size, 2, _has_a_rule)
-STATES = Objective("states", state_count, 1, _has_a_start_and_a_goal)
-OBJECTIVES = {objective.name: objective for objective in (SIZE, STATES)}
+def _size(candidate: Candidate, _: Problem) -> int:
+    return size(candidate)
+
+
+def _states(candidate: Candidate, _: Problem) -> int:
+    return state_count(candidate)
+
+
+def _bits(candidate: Candidate, problem: Problem) -> int:
+    from rmlearn.learn.hypothesis.description.length import description_of
+
+    has_steps = any(word.letters for word in problem.sample.words)
+    return round(description_of(problem.sample).bits(candidate, problem)) if has_steps else 1
+
+
+SIZE = Objective("size", _size, 2, _has_a_rule)
+STATES = Objective("states", _states, 1, _has_a_start_and_a_goal)
+DESCRIPTION = Objective("description", _bits, 8, _has_a_rule)
+"""In bits. A trace that is set aside costs those that say that it is wrong, at odds of 1 in 128, and how."""
+OBJECTIVES = {objective.name: objective for objective in (SIZE, STATES, DESCRIPTION)}

@@ -24,7 +24,8 @@ _STANDARD_ERRORS = 3
 def rules_with_rewards(candidate: Candidate, data: TaskData) -> tuple[tuple[Rule, ...], float]:
     """The candidate as the file spells it, and the idle reward."""
     rewards, idle_reward = _amounts(candidate, data) if data.has_own_rewards else ([], 0)
-    return named_rules(candidate, data.sample.propositions, rewards), idle_reward
+    fatal = data.fatal.rules(idle_reward if data.has_own_rewards else None)
+    return fatal + named_rules(candidate, data.sample.propositions, rewards), idle_reward
 
 
 def _amounts(candidate: Candidate, data: TaskData) -> tuple[list[float], float]:

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import EMPTY, Word
-from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate, NumberedRule, size
+from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, NumberedRule, size
 from rmlearn.learn.hypothesis.pay_groups import pay_groups
 from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.unfolding import DEAD_END, GOAL
 from rmlearn.model.errors import InternalError
 
 _WORK_PER_LITERAL_TRIED = 3
@@ -136,6 +137,19 @@ class RuleWriter:
         for bit in _bits(rule.absent):
             letters &= ~self._letters_with[bit]
         return letters
+
+
+def flat_table(candidate: Candidate, problem: Problem) -> list[list[int]]:
+    """By letter, the target of each position that the candidate can reach, calls in progress included."""
+    nodes = [problem.unfold(candidate)[0]]
+    number, rows = {GOAL: ACCEPT, DEAD_END: REJECT, nodes[0]: 0}, []
+    for node in nodes:
+        targets = [node[letter] for letter in range(len(problem.sample.alphabet))]
+        for target in targets:
+            if number.setdefault(target, len(nodes)) == len(nodes):
+                nodes.append(target)
+        rows.append([number[target] for target in targets])
+    return rows
 
 
 def _demands(state: int, row: dict[int, Entry], pay: Mapping[tuple[int, int], int]) -> _Demands:

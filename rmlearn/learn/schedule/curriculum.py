@@ -72,8 +72,8 @@ class Curriculum:
         if (name := self._current) is None:
             return None
         state, solved = self.tasks[name], sum(state.best is not None for state in self.tasks.values())
-        prover = state.provers.get(state.main_scope)
-        return Progress(name, prover.search.lower_bound if prover else 0, state.value, solved, len(self.tasks))
+        prover, size = state.provers.get(state.main_scope), None if state.best is None else int(state.limit)
+        return Progress(name, prover.search.lower_bound if prover else 0, size, solved, len(self.tasks))
 
     def _run_round(self) -> None:
         """The first task's bound search stays in this process, and so keeps its solver from round to round."""

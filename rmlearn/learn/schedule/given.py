@@ -5,13 +5,16 @@ from __future__ import annotations
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import reduce
 from itertools import count
+from operator import or_
 from typing import NamedTuple
 
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.flattening import flatten
+from rmlearn.model.guards import FALSE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine, Rule
 
@@ -27,7 +30,9 @@ class Given(NamedTuple):
     """Those machines, under the names of their tasks, with what they call."""
 
 
-def prepare(library: Library | None, start: Library | None, samples: Mapping[str, Sample], flat: bool) -> Given:
+def prepare(
+    library: Library | None, start: Library | None, samples: Mapping[str, Sample], flat: bool, fatal: Collection[str]
+) -> Given:
     """The machines of `start` that are not for one of the tasks join those of `library`."""
     names = {} if start is None else _earlier_names(start, samples)
     start = start or Library({})
@@ -41,7 +46,19 @@ def prepare(library: Library | None, start: Library | None, samples: Mapping[str
     kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()})
     if library is not None:
         _warn_of_useless(library, others, samples)
-    return Given(kept, frozenset(name for name in others if not kept.machines[name].has_own_rewards), earlier, own)
+    usable = (name for name in others if not kept.machines[name].has_own_rewards and _dies_on(kept, name, fatal))
+    return Given(kept, frozenset(usable), earlier, own)
+
+
+def _dies_on(library: Library, name: str, fatal: Collection[str]) -> bool:
+    """A caller's rules are not read during a call, so a callee must itself end on what is fatal, in every state."""
+    for machine in map(library.machines.__getitem__, library.below([name]) if fatal else ()):
+        for state in set(machine.states) - {machine.accepting, machine.rejecting}:
+            dying = (edge for edge in machine.outgoing[state] if edge.target == machine.rejecting and not edge.call)
+            if not Guard.of(*({each: True} for each in fatal)).implies(reduce(or_, (e.guard for e in dying), FALSE)):
+                warnings.warn(f"the machine {name!r} is not called, as it can survive what is fatal", InputWarning, 5)
+                return False
+    return True
 
 
 def _earlier_names(start: Library, tasks: Collection[str]) -> dict[str, str]:

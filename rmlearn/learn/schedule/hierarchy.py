@@ -15,7 +15,7 @@ from rmlearn.learn.schedule.given import Given
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Fit, Machine, Rule
+from rmlearn.model.machines import Machine, Rule
 
 
 class Hierarchy:
@@ -45,8 +45,9 @@ class Hierarchy:
             if name != task and state.best is not None:
                 callees = tuple(Callee(library, callee, state.sample.alphabet) for callee in sorted(calls(state.best)))
                 problem, budget = Problem(state.sample, callees, False), Budget(Clock())
-                gain -= state.objective.price * (problem.errors(state.best, budget) - state.best_rank.errors)
-                if gain < 0 or not problem.tolerates(state.best, budget):
+                more_errors = problem.errors(state.best, budget) - state.best_rank.errors
+                gain -= state.objective.price * more_errors
+                if (gain < 0 and more_errors > 0) or not problem.tolerates(state.best, budget):
                     return False
         self.library, self.rules = library, rules
         if self._callable is not None and not self.tasks[task].sample.has_own_rewards:
@@ -66,16 +67,8 @@ class Hierarchy:
         machines = dict(self.library.machines)
         for name, state in self.tasks.items():
             if state.value is not None:
-                scope, lower_bound = state.bounds.strongest(state.best_scope)
-                fit = Fit(
-                    objective=state.objective.name,
-                    value=state.value,
-                    lower_bound=state.sample.bound_for_any_rewards(lower_bound, state.objective.price),
-                    machine_class=scope.machine_class,
-                    callable=tuple(sorted(scope.callees)),
-                    rules=self.rules[name],
-                    set_aside=state.best_rank.errors,
-                    leniency=state.data.leniency,
+                fit = state.record(
+                    machines[name], self.rules[name], state.best_rank, *state.bounds.strongest(state.best_scope)
                 )
                 machines[name] = replace(machines[name], fit=fit)
         return machines

@@ -19,7 +19,9 @@ from rmlearn.learn.schedule.workers import Job
 def proposer_jobs(state: TaskState, uses: Iterable[Use], start: Candidate = (), growth: float = 1) -> Iterator[Job]:
     """Work that is too much for one attempt is split among several."""
     for use in uses:
-        if use.when(state):
+        if use.when(state) and use.is_one_attempt:
+            yield _attempt(state, use, start, use.work * growth)
+        elif use.when(state):
             attempts = min(math.ceil(use.work * growth / options.LONGEST_ATTEMPT), options.MOST_ATTEMPTS_PER_ROUND)
             for _ in range(attempts):
                 yield _attempt(state, use, start, min(use.work * growth / attempts, options.LONGEST_ATTEMPT))

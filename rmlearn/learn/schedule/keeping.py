@@ -7,14 +7,17 @@ from functools import cache
 
 from rmlearn.analysis.verify import Judge
 from rmlearn.learn.budget import Budget, Clock
-from rmlearn.learn.hypothesis.candidates import calls
+from rmlearn.learn.hypothesis.candidates import calls, size
 from rmlearn.learn.hypothesis.disassembly import as_candidate
+from rmlearn.learn.hypothesis.objectives import Rank
 from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.hypothesis.unfolding import Callee
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.learn.schedule.given import free_name, with_callees_renamed
+from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Fit, Machine
+from rmlearn.model.machines import Fit, Machine, Rule
 
 
 def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) -> None:
@@ -33,21 +36,22 @@ def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) 
         return name
 
     for task in start.starts:
-        if task in tasks and task not in machines and (fit := _fit_today(curriculum, start, task)):
+        if (
+            task in tasks
+            and task not in machines
+            and (fit := _fit_today(tasks[task], start, task, curriculum.given.earlier[task]))
+        ):
             machines[task] = with_its_callees(replace(start.machines[task], fit=fit))
 
 
-def _fit_today(curriculum: Curriculum, start: Library, task: str) -> Fit | None:
-    data, objective, rules = curriculum.tasks[task].data, curriculum.settings.objective, curriculum.given.earlier[task]
-    machine, sample = start.machines[task], data.sample
+def _fit_today(state: TaskState, start: Library, task: str, rules: tuple[Rule, ...]) -> Fit | None:
+    machine, data, sample = start.machines[task], state.data, state.sample
     errors = sum(map(bool, map(Judge(start, task, data.leniency, data.traces).mismatch, data.traces)))
-    if errors > sample.max_wrong_traces:
+    if errors > sample.max_wrong_traces or not data.fatal.come_first_in(rules):
         return None
     candidate = as_candidate(rules, sample)
     problem = Problem(sample, tuple(Callee(start, name, sample.alphabet) for name in calls(candidate)), False)
     if calls(candidate) != set(machine.callees) or not problem.completes_its_calls(candidate, Budget(Clock())):
         return None
-    measure = sum(rule.size for rule in rules) if objective.name == "size" else len(machine.states)
-    bound = sample.bound_for_any_rewards(objective.floor(sample), objective.price)
-    value = measure + objective.price * errors
-    return Fit(objective.name, value, bound, "all", machine.callees, rules, errors, data.leniency)
+    rank = Rank(state.objective.measure(candidate, problem) + state.objective.price * errors, errors, size(candidate))
+    return state.record(machine, rules, rank, Scope(False, calls(candidate)), state.objective.floor(sample))

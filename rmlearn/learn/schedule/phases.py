@@ -3,6 +3,7 @@
 1. Warm start: a machine that the user gave is kept if it still fits, and otherwise repaired.
 2. Quick guesses: cheap proposers run once for each main scope.
 3. Turns: short stretches of bound search in this process, which is all that most tasks need.
+   Where the description is minimised, the first turn also runs the search for it.
 4. Rounds: ever longer stretches of bound searches and proposers, side by side in the workers.
 5. Wider scopes: one look at the machines that the main search passed over.
 6. Ties: a choice among machines that are equally good.
@@ -21,11 +22,12 @@ from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.exact.solver import TooLarge
 from rmlearn.learn.heuristic import ties
+from rmlearn.learn.heuristic.factoring import propose_factored
 from rmlearn.learn.heuristic.proposer import Proposer, Request, best_proposal
 from rmlearn.learn.heuristic.windows import propose_repair, propose_shrunk
-from rmlearn.learn.hypothesis.candidates import Candidate, size
+from rmlearn.learn.hypothesis.candidates import Candidate, calls, size
 from rmlearn.learn.hypothesis.disassembly import as_candidate
-from rmlearn.learn.hypothesis.objectives import STATES
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule import proposers
@@ -62,6 +64,8 @@ class Phases:
         work = options.TURN
         while work > 0 and patience(state) > 0:
             work -= state.prove(state.main_scope, min(work, patience(state)))
+        if state.objective == DESCRIPTION:
+            self._describe()
         self.finish()
 
     def jobs_of_next_round(self, keeps_solver: bool) -> list[Job]:
@@ -89,6 +93,8 @@ class Phases:
         if self._is_ready_to_finish():
             self._look_once(self.state.main_scope.with_empty_steps(), options.SHARE_FOR_EMPTY_STEPS)
             self._break_ties()
+            if self.state.objective == DESCRIPTION:
+                self._add_likely_dead_ends()
 
     def try_all_callees(self) -> None:
         """Give every machine that may be called, likely or not, one chance to shrink this one or to join its proof."""
@@ -131,6 +137,33 @@ class Phases:
                 state.settings.workers.run(list(proposer_jobs(state, proposers.AGAINST_NOISE)))
                 state.settings.clock.check()
 
+    def _describe(self) -> None:
+        """It comes within the first turn, so that no other task comes to call a machine that is merely small."""
+        state = self.state
+        if self._turns.total() == 1:
+            state.settings.workers.run(list(proposer_jobs(state, proposers.FOR_A_DESCRIPTION, self._start)))
+            state.settings.clock.check()
+        if state.best is None or not self._shows_skill(state.best):
+            return  # The shortest description is then the smallest machine, so the search goes on as for size.
+        state.work_for_the_proof = options.TURNS_BEFORE_ROUNDS * options.TURN
+        if state.callees.likely and state.limit < state.provable_value(state.best):
+            problem = state.callees.problem(state.main_scope)
+            state.consider(self._proposal(propose_factored, problem, state.best, options.TURN))
+
+    def _shows_skill(self, candidate: Candidate) -> bool:
+        from rmlearn.learn.hypothesis.description.length import description_of
+
+        return bool(
+            description_of(self.state.sample).agent(candidate, self.state.callees.problem_for(candidate)).skill.any()
+        )
+
+    def _add_likely_dead_ends(self) -> None:
+        from rmlearn.learn.hypothesis.description.dead_ends import with_likely_dead_ends
+        from rmlearn.learn.hypothesis.description.length import description_of
+
+        if (best := self.state.best) and not calls(best) and self._shows_skill(best):
+            self.state.take(with_likely_dead_ends(best, description_of(self.state.sample)))
+
     def _wider_scopes(self) -> dict[Scope, float]:
         """Those that drop a guess and are still open, with their share of the main search's work."""
         state, main, share = self.state, self.state.main_scope, options.WIDER_SCOPE_SHARE
@@ -161,7 +194,8 @@ class Phases:
         """On the traces that the best machine keeps, the search is as fast as on clean ones, but proves nothing."""
         state, best = self.state, self.state.best or ()
         kept = state.callees.problem(scope).fitted_by(best, Budget(state.settings.clock))
-        prover = Prover(kept, state.objective, state.settings.clock).run(state.objective.measure(best), work)
+        objective = state.objective.provable
+        prover = Prover(kept, objective, state.settings.clock).run(objective.measure(best, kept), work)
         state.consider(prover.found)
         return prover
 
@@ -176,11 +210,11 @@ class Phases:
             prover = self._search_without_the_noise(state.main_scope, options.WORK_WITHOUT_THE_NOISE)
             if state.best_rank.value < value:
                 return self._break_ties()
-            is_settled = prover.has_reached(state.objective.measure(best))
+            is_settled = prover.has_reached(state.objective.provable.measure(best, prover.search.problem))
         search, found, work = prover.search, [best], self._spare_work(options.SHARE_FOR_TIES)
         if state.objective == STATES:
             found += filter(None, [self._proposal(propose_shrunk, search.problem, best, work / 6)])
-        elif not is_settled:
+        elif not is_settled or state.limit < state.provable_value(best):
             return
         if size(best) > options.LARGEST_SIZE_FOR_TIES:
             work *= (prover.spent < SECOND) / 4
@@ -194,7 +228,7 @@ class Phases:
                 break
 
     def _keeps_the_start(self) -> bool:
-        return bool(self._start) and self.state.best == self._start
+        return bool(self._start) and self.state.best == self._start and self.state.objective != DESCRIPTION
 
     def _is_ready_to_finish(self) -> bool:
         return self.state.best is not None and not is_open(self.state) and not self._keeps_the_start()

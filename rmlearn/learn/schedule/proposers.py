@@ -9,9 +9,12 @@ from typing import NamedTuple
 from rmlearn.learn import options
 from rmlearn.learn.budget import SECOND
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
+from rmlearn.learn.heuristic.description import propose_by_description
 from rmlearn.learn.heuristic.fewer_propositions import propose_with_fewer_propositions
 from rmlearn.learn.heuristic.proposer import Proposer
 from rmlearn.learn.heuristic.sequences import propose_sequence
+from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
+from rmlearn.learn.hypothesis.candidates import state_count
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.task_state import TaskState
 
@@ -24,6 +27,8 @@ class Use(NamedTuple):
     scope: Callable[[TaskState], Scope] = attrgetter("main_scope")
     from_best: bool = False
     """It begins from the best machine, or else from the one that the user gave."""
+    is_one_attempt: bool = False
+    """It restarts and stops by itself, so its work is not split among attempts."""
     work_for_the_proof: float | None = None
     """If set, a machine from here is unlikely to be bettered, and its proof gets only this much."""
 
@@ -50,6 +55,24 @@ def is_hard(state: TaskState) -> bool:
     return state.rounds > 0 and not is_confirming(state)
 
 
+def can_describe(state: TaskState) -> bool:
+    return not state.sample.may_end_early
+
+
+def needs_a_large_machine(state: TaskState) -> bool:
+    """Annealing with calls has had its round, or the machine has outgrown it."""
+    is_large = state.best is not None and state_count(state.best) > options.MOST_STATES_FOR_ANNEALING
+    return can_describe(state) and (is_hard(state) or is_large)
+
+
+def suits_merging(state: TaskState) -> bool:
+    return state.rounds == 0 and state.best is None and is_dense(state.sample)
+
+
+def without_calls(state: TaskState) -> Scope:
+    return state.main_scope.with_callees(frozenset())
+
+
 def with_empty_steps(state: TaskState) -> Scope:
     return state.main_scope.with_empty_steps()
 
@@ -71,7 +94,15 @@ AGAINST_NOISE = [
 ]
 """In the workers, after the quick guesses. They pick the traces to set aside, of which a bound search affords few."""
 
+FOR_A_DESCRIPTION = [
+    Use(propose_by_description, 25 * SECOND, from_best=True, is_one_attempt=True),
+    Use(propose_by_description, 25 * SECOND, scope=with_empty_steps, is_one_attempt=True),
+]
+"""In the workers, after a task's first stretch of bound search, if its description is to be minimised."""
+
 IN_ROUNDS = [
+    Use(propose_by_merging, 2 * SECOND, when=suits_merging, scope=without_calls),
+    Use(propose_by_description, 8 * SECOND, when=needs_a_large_machine, from_best=True, is_one_attempt=True),
     Use(propose_by_annealing, 1.2 * SECOND, when=is_first_round, from_best=True),
     Use(propose_by_annealing, 0.5 * SECOND, when=is_confirming, from_best=True),
     Use(propose_by_annealing, 1.5 * SECOND, when=is_hard),

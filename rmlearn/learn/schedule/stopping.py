@@ -35,7 +35,7 @@ def patience(state: TaskState) -> float:
     if state.best_rank.errors > options.MOST_ERRORS_FOR_A_LONG_PROOF:
         return state.settings.spare_work / 2 - prover.spent
     is_plain = prover.search.problem.every_rule_has_a_literal
-    sizes_per_bound = 2 if is_plain and state.objective == SIZE else 1
+    sizes_per_bound = 2 if is_plain and state.objective.provable == SIZE else 1
     further_bounds = (state.limit - state.lower_bound - 1) // sizes_per_bound
     cost = options.COST_OF_NEXT_BOUND if is_plain else options.COST_OF_NEXT_BOUND_WITH_CHOICES
     within_reach = options.PATIENCE_FOR_THE_LAST_BOUND * math.pow(cost, -further_bounds)

@@ -11,22 +11,25 @@ import math
 from collections.abc import Callable, Set
 from dataclasses import dataclass
 
-from rmlearn.learn import options
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.exact.bound_search import Prover
-from rmlearn.learn.hypothesis.candidates import Candidate, size
+from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.cleaning import cleaned
-from rmlearn.learn.hypothesis.objectives import NO_MACHINE, Objective, Rank
+from rmlearn.learn.hypothesis.memorising import memorises
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION, NO_MACHINE, SIZE, STATES, Objective, Rank
 from rmlearn.learn.hypothesis.scopes import LowerBounds, Scope
 from rmlearn.learn.schedule.callees import Callees
 from rmlearn.learn.schedule.workers import Workers
 from rmlearn.model.library import Library
+from rmlearn.model.machines import Fit, Machine, Rule
+from rmlearn.model.traces import Outcome
 
 
 @dataclass(frozen=True)
 class Settings:
-    objective: Objective
+    objective: Objective | None
+    """By default each task gets its own: see `TaskState`."""
     clock: Clock
     seed: int
     uses_all_the_time: bool
@@ -41,14 +44,16 @@ class TaskState:
 
     def __init__(self, data: TaskData, settings: Settings, adopt: Callable[[Candidate, float], bool]) -> None:
         self.data, self.sample, self.settings, self._adopt = data, data.sample, settings, adopt
-        self.objective = settings.objective
+        # With no failure to tell it otherwise, the smallest machine would only wait for the goals' last step.
+        never_fails = all(trace.outcome is Outcome.GOAL for trace in data.traces) and not data.leniency.fixed_horizon
+        self.objective = settings.objective or (DESCRIPTION if never_fails else SIZE)
         self.callees = Callees(self.sample)
         self.best: Candidate | None = None
         self.best_rank = NO_MACHINE
         self.best_scope = Scope(self.sample.without_empty_steps is not None, frozenset())
         self.limit = math.inf
-        """The lowest value of any machine known to fit, even one that was refused."""
-        self.bounds = LowerBounds(for_any_scope=self.objective.floor(self.sample))
+        """The lowest provable value of any machine known to fit, even one that was refused."""
+        self.bounds = LowerBounds(for_any_scope=self.objective.provable.floor(self.sample))
         self.provers: dict[Scope, Prover] = {}
         self.memorised = False
         """A machine was proposed that does no more than list the traces."""
@@ -82,7 +87,7 @@ class TaskState:
     def prover(self, scope: Scope) -> Prover:
         """The scope's own, told of all that has been proved elsewhere."""
         if scope not in self.provers:
-            self.provers[scope] = Prover(self.callees.problem(scope), self.objective, self.settings.clock)
+            self.provers[scope] = Prover(self.callees.problem(scope), self.objective.provable, self.settings.clock)
         search = self.provers[scope].search
         search.lower_bound = max(search.lower_bound, self.bounds.lower_bound(scope))
         return self.provers[scope]
@@ -101,15 +106,16 @@ class TaskState:
         self.provers[scope] = prover
         self.bounds.record(scope, prover.search.lower_bound)
         found, prover.found = prover.found, None
-        if found is not None and self.rank(found) < self.best_rank:
-            self.take(found)
+        if found is not None:
+            self.limit = min(self.limit, self.provable_value(found))
+            if self.rank(found) < self.best_rank:
+                self.take(found)
 
     def consider(self, candidate: Candidate | None) -> bool:
         """Take a fitting machine that comes with no proof, if it is better and does not merely list the traces."""
         if candidate is None or not (rank := self.rank(candidate)) < self.best_rank:
             return False
-        is_bulky = len(candidate) * options.TRACES_PER_RULE > len(self.sample.words)
-        if is_bulky and size(candidate) > options.LARGEST_SIZE_BEYOND_SUSPICION and rank.value > self.lower_bound:
+        if rank.value > self.lower_bound and memorises(candidate, self.callees.problem_for(candidate)):
             self.memorised = True
             return False
         return self.take(candidate)
@@ -119,7 +125,7 @@ class TaskState:
         if candidate != self.best:
             candidate = cleaned(candidate, self.data, self.callees.problem_for(candidate))
             rank = self.rank(candidate)
-            self.limit = min(self.limit, rank.value)
+            self.limit = min(self.limit, self.provable_value(candidate))
             if not self._adopt(candidate, self.best_rank.value - rank.value):
                 return False
             self.best, self.best_rank, self.best_scope = candidate, rank, self.callees.scope_of(candidate)
@@ -137,7 +143,32 @@ class TaskState:
         if self.best is not None and self.best_scope.callees & changed:  # It still fits, but its class may differ.
             self.callees.extend(library, self.best_scope.callees)
             self.best_scope, self.best_rank = self.callees.scope_of(self.best), self.rank(self.best)
-            self.limit = self.best_rank.value
+            self.limit = self.provable_value(self.best)
 
     def rank(self, candidate: Candidate) -> Rank:
         return self.objective.rank(candidate, self.callees.problem_for(candidate), Budget(Clock()))
+
+    def provable_value(self, candidate: Candidate) -> float:
+        return self.objective.provable.rank(candidate, self.callees.problem_for(candidate), Budget(Clock())).value
+
+    @property
+    def value_of_fatal_rules(self) -> int:
+        """What they add at the least. They are no part of any candidate."""
+        if self.objective == STATES:
+            return bool(self.data.fatal) and Outcome.DEAD_END not in self.sample.outcomes
+        return sum(rule.size for rule in self.data.fatal.rules(None))
+
+    def reported_bound(self, lower_bound: int) -> int:
+        bound = self.sample.bound_for_any_rewards(lower_bound, self.objective.price) + self.value_of_fatal_rules
+        return 0 if self.objective == DESCRIPTION else bound
+
+    def record(self, machine: Machine, rules: tuple[Rule, ...], rank: Rank, scope: Scope, lower_bound: int) -> Fit:
+        """What the file says of how the machine was learned."""
+        measures = {SIZE: sum(rule.size for rule in rules), STATES: len(machine.states)}
+        value = (
+            measures[self.objective] + self.objective.price * rank.errors if self.objective in measures else rank.value
+        )
+        claim = self.reported_bound(lower_bound), scope.machine_class, tuple(sorted(scope.callees))
+        return Fit(
+            self.objective.name, int(value), *claim, rules, rank.errors, self.data.leniency, self.data.fatal.names
+        )

@@ -147,7 +147,15 @@ class Training:
         self.fits += 1
         try:
             with self._timing("fit"):
-                result = fit(lesson.traces, library=callees, start=start, diagnose=False, seed=self._seed, jobs=1)
+                result = fit(
+                    lesson.traces,
+                    library=callees,
+                    start=start,
+                    minimize="size",
+                    diagnose=False,
+                    seed=self._seed,
+                    jobs=1,
+                )
         except InputError as error:
             lesson.problem = error.cause
             return

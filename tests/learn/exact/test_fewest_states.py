@@ -12,7 +12,7 @@ from rmlearn import Trace
 from rmlearn.formats.traces.abbadingo import read_abbadingo
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.words import EMPTY
-from rmlearn.learn.exact.states import prefix_tree
+from rmlearn.learn.exact.states import merging
 from rmlearn.learn.exact.states.merging import Merging
 from rmlearn.learn.exact.states.search import StatesSearch
 from rmlearn.learn.exact.states.solving import Solving
@@ -111,7 +111,7 @@ def counting_problem(modulus):
 @pytest.mark.parametrize("method", ["merging", "merging from an empty tree", "SAT", "SAT with a callee"])
 def test_the_search_stops_where_brute_force_does(method, ignores_empty_steps, monkeypatch):
     if method == "merging from an empty tree":
-        monkeypatch.setattr(prefix_tree, "_MOST_STEPS", 0)
+        monkeypatch.setattr(merging, "_MOST_STEPS", 0)
     only(Merging if "merging" in method else Solving, monkeypatch)
     calls, found = "callee" in method, set()
     for seed in range(60):

@@ -8,16 +8,21 @@ search is over before a formula could be written down.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rmlearn.learn.budget import Budget
+from rmlearn.learn.data.words import Word
 from rmlearn.learn.exact.states.prefix_tree import ROOT, PrefixTree
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import Entry, RuleWriter, Table
+from rmlearn.model.traces import Outcome
 
 _BLUE_NODES_COMPARED = 64
 """The busiest have the fewest options, so looking further seldom finds a tighter choice."""
+_MOST_STEPS = 60_000
+"""Merges fold whole subtrees, so a larger tree makes each slower and refutes few more."""
 _WORK_PER_EDGE = 4
 
 
@@ -42,7 +47,7 @@ class Merging:
 
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self._problem = problem
-        self.tree = PrefixTree(problem, budget)
+        self.tree = PrefixTree(problem, _affordable(problem.sample.words), budget)
         self.allow(1)
 
     def allow(self, states: int) -> None:
@@ -87,10 +92,10 @@ class Merging:
             for state, node in enumerate(red):
                 if refused.get(blue, 0) >> state & 1:
                     continue
-                if not (evidence := tree.try_merge(parent, letter, node, budget)):
+                if not (merge := tree.try_merge(parent, letter, node, budget)):
                     refused[blue] = refused.get(blue, 0) | 1 << state
                     continue
-                merges.append((evidence, node))
+                merges.append((len(merge.pairs), node))
                 if best and len(merges) >= len(best.options):
                     break
             else:
@@ -128,3 +133,12 @@ class Merging:
             {letter: Entry(None, state.get(child, child)) for letter, child in self.tree.edges[node].items()}
             for node in self._red
         ]
+
+
+def _affordable(words: Iterable[Word]) -> Iterable[Word]:
+    """The shortest words of each outcome, since only different outcomes tell nodes apart."""
+    steps = dict.fromkeys(Outcome, 0)
+    for word in words:
+        steps[word.outcome] += len(word.letters)
+        if steps[word.outcome] * len(steps) <= _MOST_STEPS:
+            yield word

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.candidates import FINAL_STATE
 from rmlearn.learn.hypothesis.problem import Problem
-from rmlearn.model.traces import Outcome
 
 ROOT = 0
 
-_MOST_STEPS = 60_000
-"""Merges fold whole subtrees, so a larger tree makes each slower and refutes few more."""
 _WORK_PER_STEP = 6
 _WORK_PER_MERGE = 20
 _WORK_PER_PAIR = 6
 
 
-class PrefixTree:
-    """It holds as much of the sample as is cheap to hold. What it rules out is ruled out."""
+class Merge(NamedTuple):
+    pairs: list[tuple[int, int]]
+    """The nodes that became one, each kept one with the one that was folded onto it."""
+    agreeing_endings: int
 
-    def __init__(self, problem: Problem, budget: Budget) -> None:
+
+class PrefixTree:
+    def __init__(self, problem: Problem, words: Iterable[Word], budget: Budget) -> None:
         self.edges: list[dict[int, int]] = [{}]
         """By node and letter: a node, or ACCEPT or REJECT, which are negative."""
         self.weight = [0]
@@ -30,7 +32,7 @@ class PrefixTree:
         self.is_contradictory = False
         self._ignores = problem.ignores
         self._trail: list[tuple[dict[int, int], int, int | None]] = []
-        for word in _affordable(problem.sample.words):
+        for word in words:
             self.add(word, budget)
 
     def add(self, word: Word, budget: Budget) -> None:
@@ -57,13 +59,13 @@ class PrefixTree:
         """For `undo`."""
         return len(self._trail)
 
-    def merge(self, parent: int, letter: int, into: int, budget: Budget) -> int:
+    def merge(self, parent: int, letter: int, into: int, budget: Budget) -> Merge | None:
         """Lead an edge to `into`, and fold the subtree that it led to onto what follows there.
 
-        Returns how many pairs of nodes became one, or 0 if two words then disagree. Either way it can be undone.
+        Returns None if two words then disagree. Either way it can be undone.
         """
         edges, trail = self.edges, self._trail
-        pairs = [(into, edges[parent][letter])]
+        pairs, agreeing = [(into, edges[parent][letter])], 0
         trail.append((edges[parent], letter, edges[parent][letter]))
         edges[parent][letter] = into
         for done, (kept, folded) in enumerate(pairs):
@@ -74,11 +76,13 @@ class PrefixTree:
                     trail.append((row, letter, None))
                 elif twin >= 0 and child >= 0:
                     pairs.append((twin, child))
-                elif twin != child:
+                elif twin == child:
+                    agreeing += 1
+                else:
                     budget.charge(_WORK_PER_MERGE + _WORK_PER_PAIR * done)
-                    return 0
+                    return None
         budget.charge(_WORK_PER_MERGE + _WORK_PER_PAIR * len(pairs))
-        return len(pairs)
+        return Merge(pairs, agreeing)
 
     def undo(self, mark: int) -> None:
         for row, letter, before in reversed(self._trail[mark:]):
@@ -88,18 +92,9 @@ class PrefixTree:
                 row[letter] = before
         del self._trail[mark:]
 
-    def try_merge(self, parent: int, letter: int, into: int, budget: Budget) -> int:
+    def try_merge(self, parent: int, letter: int, into: int, budget: Budget) -> Merge | None:
         mark = self.mark
         try:
             return self.merge(parent, letter, into, budget)
         finally:
             self.undo(mark)
-
-
-def _affordable(words: Iterable[Word]) -> Iterable[Word]:
-    """The shortest words of each outcome, since only different outcomes tell nodes apart."""
-    steps = dict.fromkeys(Outcome, 0)
-    for word in words:
-        steps[word.outcome] += len(word.letters)
-        if steps[word.outcome] * len(steps) <= _MOST_STEPS:
-            yield word

@@ -10,13 +10,12 @@ Agents tend to act differently in different states, so the entropy of the next e
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rmlearn.learn.heuristic.annealing.arrays import DIES, GOES_ON, Array, Steps
+from rmlearn.learn.heuristic.compiling import compiled
 
 MAX_STATES = 64
 MAX_RULES = 192
@@ -41,14 +40,7 @@ class Weights(NamedTuple):
     """Up to this share of a bucket can end with no rule of its own. Not in nats."""
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return njit(cache=True, nogil=True)(function)
-    except RuntimeError:  # No folder for the cache is writable, so each process compiles for itself.
-        return njit(nogil=True)(function)
-
-
-@_compiled
+@compiled
 def tabulate(steps: Steps, rules: Array, count: int, states: int, table: Array) -> None:
     """Each entry is the target, with the callee in the bits above it."""
     for state in range(states):
@@ -64,7 +56,7 @@ def tabulate(steps: Steps, rules: Array, count: int, states: int, table: Array) 
                 table[source, letter] = action
 
 
-@_compiled
+@compiled
 def replay(steps: Steps, table: Array, first_word: int, last_word: int, endings: Array, events: Array) -> int:
     """Add these words to the counts. Returns how many a call gets wrong, whatever its target."""
     if steps.may_end_early:
@@ -103,7 +95,7 @@ def replay(steps: Steps, table: Array, first_word: int, last_word: int, endings:
     return spoiled
 
 
-@_compiled
+@compiled
 def _replay_to_the_end(steps: Steps, table: Array, first: int, last: int, endings: Array, events: Array) -> int:
     """A word's outcome counts for its last state. Leaving a state counts as going on, since a final one holds."""
     spoiled = 0
@@ -126,7 +118,7 @@ def _replay_to_the_end(steps: Steps, table: Array, first: int, last: int, ending
     return spoiled
 
 
-@_compiled
+@compiled
 def _total(endings: Array, state: int, bucket: int) -> int:
     total = 0
     for mark in range(endings.shape[2]):
@@ -134,7 +126,7 @@ def _total(endings: Array, state: int, bucket: int) -> int:
     return total
 
 
-@_compiled
+@compiled
 def _surprise(states: int, endings: Array, events: Array, n_log_n: Array, weights: Weights) -> float:
     of_endings, of_events = 0.0, 0.0
     for state in range(states):
@@ -153,7 +145,7 @@ def _surprise(states: int, endings: Array, events: Array, n_log_n: Array, weight
     return weights.endings * of_endings + weights.events * of_events
 
 
-@_compiled
+@compiled
 def _price(rules: Array, count: int, states: int, endings: Array, weights: Weights) -> float:
     """Of the states that words visit, their rules, and the rules to final states that they would need."""
     visited, size, used = 0, 0.0, 0
@@ -172,14 +164,14 @@ def _price(rules: Array, count: int, states: int, endings: Array, weights: Weigh
     return weights.size * size + weights.state * used
 
 
-@_compiled
+@compiled
 def _put(rules: Array, at: int, source: int, first: int, second: int, call: int, target: int) -> int:
     rules[at, SOURCE], rules[at, FIRST], rules[at, SECOND] = source, first, second
     rules[at, CALL], rules[at, TARGET] = call, target
     return at + 1
 
 
-@_compiled
+@compiled
 def _copy_rules(rules: Array, count: int, source: int, copy: int) -> int:
     for rule in range(count):
         if rules[rule, SOURCE] == source and count < MAX_RULES - 2:
@@ -187,7 +179,7 @@ def _copy_rules(rules: Array, count: int, source: int, copy: int) -> int:
     return count
 
 
-@_compiled
+@compiled
 def _mutate(steps: Steps, rules: Array, count: int, states: int, dice: Array) -> int:
     """Make one random change, in which state number `states` is a new one. Returns the number of rules."""
     state, other, new = dice[1] % states, dice[2] % states, states
@@ -263,7 +255,7 @@ def _mutate(steps: Steps, rules: Array, count: int, states: int, dice: Array) ->
     return count
 
 
-@_compiled
+@compiled
 def _add_a_flag(steps: Steps, rules: Array, count: int, states: int, dice: Array) -> tuple[int, int]:
     """Double a region, to remember whether something has happened in it, and let only the copy leave it.
 
@@ -298,7 +290,7 @@ def _add_a_flag(steps: Steps, rules: Array, count: int, states: int, dice: Array
     return count, total
 
 
-@_compiled
+@compiled
 def _tidy(draft: Array, count: int, states: int, endings: Array, rules: Array) -> tuple[int, int]:
     """Copy the rules of the states that words visit, numbering states without gaps. Returns both counts."""
     number = np.full(MAX_STATES, -1)
@@ -324,7 +316,7 @@ def _tidy(draft: Array, count: int, states: int, endings: Array, rules: Array) -
     return kept, used
 
 
-@_compiled
+@compiled
 def anneal(
     steps: Steps, rules: Array, count: int, states: int, weights: Weights, dice: Array, n_log_n: Array
 ) -> tuple[int, int, int]:

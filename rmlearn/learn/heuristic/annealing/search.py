@@ -32,7 +32,8 @@ _WORDS_ADDED_AT_ONCE = 20
 
 
 def search(request: Request, budget: Budget) -> Iterator[Candidate]:
-    problem, objective, _, draft, seed, number = request
+    problem, _, _, draft, seed, number = request
+    objective = request.objective.provable
     if not problem.sample.propositions:
         return
     attempt = (_NoisyAttempt if problem.sample.max_wrong_traces else _Attempt)(problem, objective, budget)
@@ -115,7 +116,7 @@ class _NoisyAttempt(_Attempt):
         @cache
         def cost(each: Candidate) -> tuple[int, int, int]:
             errors = self._problem.errors(each, budget)
-            return self._objective.measure(each) + self._objective.price * errors, errors, size(each)
+            return self._objective.measure(each, self._problem) + self._objective.price * errors, errors, size(each)
 
         candidate = trimmed(annealer.candidate(), self._problem, budget, lambda a, b: cost(a) < cost(b))
         self._budget.charge(budget.spent)

@@ -1,0 +1,72 @@
+"""Rules that the words ask for, and that random moves would take long to hit upon.
+
+Two tables say, for each state and symbol, what a new rule would gain there: by leading to another target, judged by
+how well the rest of each word would fit from it, or by setting wrong marks right. A guard is then grown over the
+symbols that gain, a literal at a time, by information gain as in FOIL (Quinlan, 1990).
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rmlearn.learn.heuristic.description import kernel
+from rmlearn.learn.hypothesis.description.steps import Array, Steps
+
+_MOST_WORK = 10_000_000
+"""Steps times states, which keeps the compiled call short."""
+_PRIOR_STEPS = 10
+"""A state's distribution of symbols leans on the overall one as on so many steps, so that none is impossible."""
+_WORK_PER_CALL = 400_000
+_NATS_PER_ERROR = _NATS_PER_LITERAL = 5
+"""Rough prices will do, since the annealer scores each hint exactly."""
+_CANDIDATES, _HINTS = 128, 24
+"""Guards are grown for the pairs of states with the most to gain, and the best of those are tried."""
+
+
+def hints(steps: Steps, run: kernel.Run, states: int, columns: int) -> tuple[Array, int]:
+    """Rows for the annealer, best first, and the work done."""
+    uses, target = run.uses[:states], run.target[:states]
+    is_wrong = steps.mark != run.verdict[run.rule[:states]]
+    wrong_state, wrong_symbol = np.nonzero(is_wrong * uses)
+    source, mark = np.divmod(np.unique(wrong_state * steps.marks + steps.mark[wrong_symbol]), steps.marks)
+    repairs = _NATS_PER_ERROR * uses[source] * np.where(steps.mark == mark[:, None], is_wrong[source], -1)
+    words = int(np.searchsorted(steps.bounds[:-1], _MOST_WORK // states))
+    detours = _detours(steps, words, uses, target).transpose(0, 2, 1).reshape(states * states, -1)
+    edges = np.vstack([np.column_stack([source, source]), np.column_stack(np.divmod(np.arange(states**2), states))])
+    gains = np.vstack([repairs, detours])
+    chosen = np.argsort(-np.maximum(gains, 0).sum(axis=1), kind="stable")[:_CANDIDATES]
+    guards, gain = _grow_guards(gains[chosen], steps, columns - int(kernel.GUARD))
+    best = np.argsort(-gain, kind="stable")[: min(_HINTS, np.count_nonzero(gain))]
+    work = steps.bounds[words] * (states + 2) + 4 * gains.size + _CANDIDATES * steps.holds.size + _WORK_PER_CALL
+    return np.hstack([edges[chosen], guards])[best], int(work)
+
+
+def _detours(steps: Steps, words: int, uses: Array, target: Array) -> Array:
+    """By state, symbol and new target."""
+    weights = uses + _PRIOR_STEPS * (uses.sum(axis=0) + 1) / (uses.sum() + uses.shape[1])
+    fit = np.log(weights / weights.sum(axis=1, keepdims=True))
+    path = np.zeros(len(steps.symbol), np.int64)
+    kernel.walk(steps.bounds, steps.symbol, target, 0, words, path)
+    gain = np.zeros((*uses.shape, len(uses)))
+    kernel.add_detours(steps, words, path, target.T.copy(), fit.T.copy(), np.zeros((2, len(uses))), gain)
+    return gain
+
+
+def _grow_guards(gains: Array, steps: Steps, most_literals: int) -> tuple[Array, Array]:
+    """For each row of gains by symbol, a guard and what it gains."""
+    rows, holds = np.arange(len(gains)), steps.holds.T.astype(float)
+    guards = np.zeros((len(gains), most_literals), np.int64)
+    best, best_gain = guards.copy(), np.zeros(len(gains))
+    for width in range(most_literals if steps.has_conjunctions else 1):
+        good, bad = np.maximum(gains, 0) @ holds + 1e-9, np.maximum(-gains, 0) @ holds
+        purity = np.log(good / (good + bad + 1))
+        merit = good * (purity - purity[:, :1]) if steps.has_conjunctions else good - bad
+        if not width and steps.ignores_empty_steps:
+            merit[:, ::2] = -np.inf  # Only odd literals are positive.
+        # Rounding keeps ties from depending on how the linear algebra library adds up.
+        guards[:, width] = literal = merit.round(6).argmax(axis=1)
+        gains = gains * steps.holds[literal]
+        gain = ((good - bad)[rows, literal] - _NATS_PER_LITERAL * width).round(6)
+        is_better = gain > best_gain
+        best[is_better], best_gain[is_better] = guards[is_better], gain[is_better]
+    return -np.sort(-best), best_gain
