@@ -145,7 +145,7 @@ def _learn(curriculum: Curriculum, holdout: Holdout | None, diagnoser: Diagnoser
 def _remarks(name: str, task: TaskResult, state: TaskState, diagnose: bool) -> Iterator[InputWarning]:
     if task.machine is not None:
         yield from map(InputWarning, doubts.about_outcomes(name, task.machine, state))
-        yield from map(InputWarning, doubts.about_propositions(name, task.machine, state.sample))
+        yield from map(InputWarning, doubts.about_propositions(name, task.machine, state))
     if task.diagnosis is not None:
         yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, state.data.leniency))
     elif diagnose and task.machine is not None:

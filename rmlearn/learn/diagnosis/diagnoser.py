@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from rmlearn.analysis.verify import verify
+from rmlearn.learn import options
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.diagnosis.doubts import weak_rules
 from rmlearn.learn.diagnosis.signs import (
@@ -16,6 +17,7 @@ from rmlearn.learn.diagnosis.signs import (
     seem_to_run_on,
     were_mislabelled,
 )
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.results import Diagnosis, FitResult, verified_result
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model.leniency import Leniency, share_for
@@ -25,6 +27,8 @@ _MOST_NOISE = 0.25
 """A machine that misjudges more than this explains too little to be worth showing."""
 _SHARE_THAT_IS_FEW = 0.01
 """A rule that no more of the traces need may be there only for wrong ones."""
+_SHARE_OF_WEAK_RULES = 0.1
+"""A large machine that is right has fewer that only one trace needs."""
 _LEAST_TRACES_TO_DOUBT, _LEAST_SIZE_TO_DOUBT = 20, 7
 """With fewer traces every rule rests on few, and a smaller machine cannot be much bloated."""
 _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE = 3
@@ -86,8 +90,13 @@ class Diagnoser:
             return True
         if traces < _LEAST_TRACES_TO_DOUBT or state.best_rank.size < _LEAST_SIZE_TO_DOUBT:
             return False
-        weak = weak_rules(state, 1 + int(traces * _SHARE_THAT_IS_FEW), self._curriculum.settings.clock)
-        return _shows_a_sign(state.data) or any(words for _, words in weak)
+        if state.objective == DESCRIPTION:
+            return False  # It is not meant to be the smallest, and its weak rules are named anyway.
+        # A large machine has rare rules in any case, so there it takes many that are very rare.
+        is_large = state.best_rank.size > options.LARGEST_SIZE_BEYOND_SUSPICION
+        few = 1 if is_large else 1 + int(traces * _SHARE_THAT_IS_FEW)
+        weak = (index for index, words in weak_rules(state, few, self._curriculum.settings.clock) if words)
+        return _shows_a_sign(state.data) or len(list(weak)) > is_large * _SHARE_OF_WEAK_RULES * len(state.best)
 
     def _try(self, names: Sequence[str], leniency: Leniency) -> None:
         """All in one curriculum, since a task may be small only once its subtasks are."""
@@ -145,5 +154,5 @@ def _value(diagnosis: Diagnosis) -> int:
 
 def _more_lenient(given: Leniency) -> Iterator[Leniency]:
     noisy = replace(given, noise=max(given.noise, _MOST_NOISE))
-    options = [replace(given, fixed_horizon=True), noisy, replace(noisy, fixed_horizon=True)]
-    return (each for each in dict.fromkeys([*options, replace(given, reward_tolerance=math.inf)]) if each != given)
+    kinds = [replace(given, fixed_horizon=True), noisy, replace(noisy, fixed_horizon=True)]
+    return (each for each in dict.fromkeys([*kinds, replace(given, reward_tolerance=math.inf)]) if each != given)

@@ -34,10 +34,11 @@ def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[st
         yield f"a smaller machine fits the traces of {task!r}, {reason}"
 
 
-def about_propositions(task: str, machine: Machine, sample: Sample) -> Iterator[str]:
+def about_propositions(task: str, machine: Machine, state: TaskState) -> Iterator[str]:
+    asks_for_more = state.objective == DESCRIPTION and len(machine.states) > 2
     advice = "If it only records how an episode went, leave it out with --ignore"
     for name in sorted(frozenset[str]().union(*(edge.guard.propositions for edge in machine.edges))):
-        if _marks_the_goal(name, sample):
+        if not asks_for_more and _marks_the_goal(name, state.sample):
             yield f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} is just that. {advice}"
         elif is_logging_field(name) and not is_ambiguous(name):
             yield f"the machine for {task!r} tests {name!r}, which logs use for a reward or an ending. {advice}"

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from operator import getitem
 from statistics import median
 
 from rmlearn.learn import options
 from rmlearn.learn.hypothesis.candidates import Candidate, size
 from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.unfolding import Node
 
 
 def memorises(candidate: Candidate, problem: Problem) -> bool:
@@ -19,13 +20,17 @@ def memorises(candidate: Candidate, problem: Problem) -> bool:
         words
     ):
         return False
-    initial = problem.unfold(candidate)[0]
-    ways = (set(zip(accumulate(word.letters, getitem, initial=initial), word.letters, strict=False)) for word in words)
-    support = Counter(move for way in ways for move in {(node, node[letter]) for node, letter in way})
-    typical = median([count for (source, target), count in support.items() if source is not target] or [0])
-    if typical >= max(options.TRACES_PER_RULE, len(words) / options.TRACES_PER_RULE):
+    if typical_support(candidate, problem) >= max(options.TRACES_PER_RULE, len(words) / options.TRACES_PER_RULE):
         return False
     from rmlearn.learn.hypothesis.description.length import description_of
 
     description = description_of(problem.sample)
     return description.bits(candidate, problem) >= description.bits_without_a_machine()
+
+
+def typical_support(candidate: Candidate, problem: Problem) -> float:
+    """How many words take the median edge."""
+    initial, support = problem.unfold(candidate)[0], Counter[tuple[Node, Node]]()
+    for word in problem.sample.words:
+        support.update(set(pairwise(accumulate(word.letters, getitem, initial=initial))))
+    return median([count for (source, target), count in support.items() if source is not target] or [0])

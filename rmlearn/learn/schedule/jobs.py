@@ -3,28 +3,38 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 from rmlearn.learn import options
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
+from rmlearn.learn.hypothesis.memorising import typical_support
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.proposers import Use
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.learn.schedule.workers import Job
 
 
-def proposer_jobs(state: TaskState, uses: Iterable[Use], start: Candidate = (), growth: float = 1) -> Iterator[Job]:
+def proposer_jobs(state: TaskState, uses: Iterable[Use], start: Candidate = (), growth: float = 1) -> list[Job]:
     """Work that is too much for one attempt is split among several."""
-    for use in uses:
-        if use.when(state) and use.is_one_attempt:
-            yield _attempt(state, use, start, use.work * growth)
-        elif use.when(state):
-            attempts = min(math.ceil(use.work * growth / options.LONGEST_ATTEMPT), options.MOST_ATTEMPTS_PER_ROUND)
-            for _ in range(attempts):
-                yield _attempt(state, use, start, min(use.work * growth / attempts, options.LONGEST_ATTEMPT))
+    jobs: list[Job] = []
+    for use in (use for use in uses if state.meets(use.when)):
+        work = use.work * growth
+        attempts = 1 if use.is_one_attempt else math.ceil(work / options.LONGEST_ATTEMPT)
+        needless_if = [_has_convinced(job, state) for job in jobs if use.is_fallback]
+        for _ in range(min(attempts, options.MOST_ATTEMPTS_PER_ROUND)):
+            jobs.append(_attempt(state, use, start, work / attempts))
+            jobs[-1].needless_if += needless_if
+    return jobs
+
+
+def _has_convinced(job: Job, state: TaskState) -> Callable[[], bool]:
+    """Whether the job has ended with a machine whose edges each serve more than a few traces."""
+    problem = state.callees.problem(state.widest_scope)
+    is_convincing = cache(lambda found: typical_support(found, problem) >= options.TRACES_PER_RULE)
+    return lambda: job.result is not None and is_convincing(job.result)
 
 
 def _attempt(state: TaskState, use: Use, start: Candidate, work: float) -> Job:

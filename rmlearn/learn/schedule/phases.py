@@ -75,7 +75,8 @@ class Phases:
         self._guess_quickly()
         growth = min(options.ROUND_GROWTH**state.rounds, 1e6)
         work, limit = options.FIRST_ROUND * growth, state.limit
-        jobs = list(proposer_jobs(state, proposers.IN_ROUNDS, self._start, growth)) if wants_proposals(state) else []
+        jobs = proposer_jobs(state, proposers.IN_ROUNDS, self._start, growth) if wants_proposals(state) else []
+        state.failed_attempts += wants_proposals(state) and not jobs  # No proposer suits the task any more.
         if patience(state) > 0:
             if state.rounds > 0 and (state.best is None or state.settings.uses_all_the_time):
                 jobs += [prover_job(state, scope, work * share) for scope, share in self._wider_scopes().items()]
@@ -83,7 +84,7 @@ class Phases:
             # The first attempt of a proposer often finds the very machine that the next bound would look for.
             main = prover_job(state, state.main_scope, work, _reserve(work) * (state.rounds == 0), keeps_solver)
             for job in jobs:
-                job.is_needless = lambda: main.result is not None and main.result.has_reached(limit)
+                job.needless_if.append(lambda: main.result is not None and main.result.has_reached(limit))
             jobs.insert(0, main)
         state.rounds += 1
         return jobs
@@ -127,25 +128,25 @@ class Phases:
             return
         state.work_for_the_proof = None
         for use in proposers.QUICK_GUESSES:
-            if use.when(state) and state.consider(
+            if state.meets(use.when) and state.consider(
                 self._proposal(use.proposer, state.callees.problem(use.scope(state)), (), use.work)
             ):
                 state.work_for_the_proof = use.work_for_the_proof
         if state.sample.max_wrong_traces:
             state.prove(state.main_scope, options.WORK_BEFORE_WORKERS)
             if not state.is_settled(state.main_scope):
-                state.settings.workers.run(list(proposer_jobs(state, proposers.AGAINST_NOISE)))
+                state.settings.workers.run(proposer_jobs(state, proposers.AGAINST_NOISE))
                 state.settings.clock.check()
 
     def _describe(self) -> None:
         """It comes within the first turn, so that no other task comes to call a machine that is merely small."""
         state = self.state
         if self._turns.total() == 1:
-            state.settings.workers.run(list(proposer_jobs(state, proposers.FOR_A_DESCRIPTION, self._start)))
+            state.settings.workers.run(proposer_jobs(state, proposers.FOR_A_DESCRIPTION, self._start))
             state.settings.clock.check()
         if state.best is None or not self._shows_skill(state.best):
             return  # The shortest description is then the smallest machine, so the search goes on as for size.
-        state.work_for_the_proof = options.TURNS_BEFORE_ROUNDS * options.TURN
+        state.work_for_the_proof = options.TURN * (options.TURNS_BEFORE_ROUNDS if state.callees.likely else 0)
         if state.callees.likely and state.limit < state.provable_value(state.best):
             problem = state.callees.problem(state.main_scope)
             state.consider(self._proposal(propose_factored, problem, state.best, options.TURN))
@@ -176,6 +177,8 @@ class Phases:
 
     def _look_once(self, scope: Scope, share: float) -> None:
         state = self.state
+        if state.objective == DESCRIPTION and state.work_for_the_proof == 0:
+            return  # The look would only find a smaller machine, which is not what is wanted.
         if (
             scope == state.main_scope
             or not state.can_raise_bound(scope)

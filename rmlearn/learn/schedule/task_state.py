@@ -8,7 +8,7 @@ is reported with the scope in which it was proved.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 
 from rmlearn.learn.budget import Budget, Clock
@@ -130,6 +130,9 @@ class TaskState:
                 return False
             self.best, self.best_rank, self.best_scope = candidate, rank, self.callees.scope_of(candidate)
         return True
+
+    def meets(self, conditions: Iterable[Callable[[TaskState], bool]]) -> bool:
+        return all(condition(self) for condition in conditions)
 
     def give_up(self) -> None:
         """Leave the search to whatever a time limit allows."""

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import repeat
 from multiprocessing import resource_tracker
 from typing import Any
@@ -35,9 +35,12 @@ class Job:
     merge: Callable[[Any], None]
     is_local: bool = False
     """It runs in this process, because it holds a live solver."""
-    is_needless: Callable[[], bool] = lambda: False
-    """May turn true while the round runs, but must then be the same at its end whatever the timing."""
+    needless_if: list[Callable[[], bool]] = field(default_factory=list)
+    """Each may turn true while the round runs, but must then be the same at its end whatever the timing."""
     result: Any = None
+
+    def is_needless(self) -> bool:
+        return any(condition() for condition in self.needless_if)
 
 
 class Workers:

@@ -25,6 +25,8 @@ _SHARE_FOR_SAT = 0.2
 """For windows, which take the last few steps that random moves are slow to hit on."""
 _CYCLES_WITHOUT_GAIN = 2
 """After these, a fresh attempt is the better bet."""
+_MOST_RULES_TO_TRIM = 50
+"""Each cut is tried on every word, so a larger machine would take many times as long as the annealing did."""
 _NEAR_MISS = 6
 """With more errors than this, one window is unlikely to repair a machine."""
 _WORDS_ADDED_AT_ONCE = 20
@@ -118,7 +120,9 @@ class _NoisyAttempt(_Attempt):
             errors = self._problem.errors(each, budget)
             return self._objective.measure(each, self._problem) + self._objective.price * errors, errors, size(each)
 
-        candidate = trimmed(annealer.candidate(), self._problem, budget, lambda a, b: cost(a) < cost(b))
+        if len(candidate := annealer.candidate()) > _MOST_RULES_TO_TRIM:
+            return
+        candidate = trimmed(candidate, self._problem, budget, lambda a, b: cost(a) < cost(b))
         self._budget.charge(budget.spent)
         if self._rank(candidate) < (NO_MACHINE if self.best is None else self._rank(self.best)):
             self.best = candidate

@@ -30,8 +30,9 @@ def with_likely_dead_ends(rules: Candidate, description: Description) -> Candida
     for state in sorted({state for states in fatal_in.values() for state in states}):
         alike = sorted({other for states in fatal_in.values() if state in states for other in states})
         for guard, states in fatal_in.items():
-            met = (uses > 0) & description.steps.holds[literals(guard)].all(axis=0)
+            holds = description.steps.holds[literals(guard)].all(axis=0)
+            met = (uses > 0) & holds
             always_ends = not (met & goes_on)[alike].any()
-            if always_ends and states.intersection(alike) and not met[state].any():
+            if always_ends and states.intersection(alike) and not met[state].any() and goes_on[state, holds].any():
                 added.append(guard._replace(source=state))
     return tuple(sorted([*rules, *added], key=lambda rule: rule.source))
