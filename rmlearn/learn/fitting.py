@@ -151,6 +151,7 @@ def _remarks(name: str, task: TaskResult, state: TaskState, diagnose: bool) -> I
     elif diagnose and task.machine is not None:
         with suppress(Stopped):
             clock = state.settings.clock.extended(_SECONDS_OF_GRACE)
+            yield from map(InputWarning, doubts.about_failures(name, state))
             yield from map(InputWarning, doubts.about_rules(name, task.machine, state, clock))
             yield from map(InputWarning, about_unrequired_steps(name, state, clock))
 

@@ -116,7 +116,7 @@ def test_a_logging_field_in_a_guard_is_named():
 
 def test_goals_alone_are_remarked_on():
     with pytest.warns(InputWarning, match="no trace of 'task' failed"):
-        rmlearn.fit([trace for trace in KEY_DOOR if trace.outcome == "goal"])
+        rmlearn.fit([trace for trace in KEY_DOOR if trace.outcome == "goal"], minimize="size")
 
 
 def test_an_ignored_key_that_tells_clashing_traces_apart_is_named():

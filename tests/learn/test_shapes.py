@@ -60,7 +60,7 @@ def test_without_goals_there_is_a_warning_and_no_accepting_state(outcome, size):
 
 @pytest.mark.filterwarnings("ignore:.*only one trace supports")
 def test_traces_without_any_proposition_can_still_be_counted():
-    machine = rmlearn.fit([Trace([[], [], []], "goal")]).library.machines["task"]
+    machine = rmlearn.fit([Trace([[], [], []], "goal")], minimize="size").library.machines["task"]
     assert (machine.fit.value, machine.fit.machine_class, machine.fit.proved) == (3, "all", True)
 
 

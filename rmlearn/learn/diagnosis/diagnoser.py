@@ -42,8 +42,6 @@ class Diagnoser:
         self._curriculum = curriculum
         self._found: dict[str, Diagnosis] = {}
         self._examined: set[str] = set()
-        self._sure: set[str] = set()
-        """Rare but real behaviour can look like a fault, so it takes a further sign to give a task up."""
         self._rounds = 0
 
     def before_a_round(self) -> None:
@@ -52,9 +50,9 @@ class Diagnoser:
         unsolved = [state.data for state in whole.tasks.values() if state.best is None]
         if self._rounds or len(unsolved) >= _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE or any(map(_shows_a_sign, unsolved)):
             self.examine()
-        for name in self._sure if self._rounds else ():
-            if whole.tasks[name].best is None:
-                whole.tasks[name].give_up()
+        for state in whole.tasks.values():
+            if self._rounds and state.is_suspect and state.best is None:
+                state.give_up()
         self._rounds += 1
 
     def examine(self) -> None:
@@ -82,7 +80,7 @@ class Diagnoser:
             has_goals = data.has_own_rewards and Outcome.GOAL in data.sample.outcomes
             return has_goals and (task not in self._found or only_the_prize_varies(data))
         # One wrong trace can look like one that runs on, so a few of those are weighed against noise.
-        return task not in self._found or not (task in self._sure or leniency.fixed_horizon)
+        return task not in self._found or not (self._curriculum.tasks[task].is_suspect or leniency.fixed_horizon)
 
     def _is_in_doubt(self, task: str) -> bool:
         traces = len((state := self._curriculum.tasks[task]).data.traces)
@@ -136,8 +134,8 @@ class Diagnoser:
             is_sure = len(early) >= _LEAST_RUNNING_ON_TO_BE_SURE
         else:
             is_sure = tally.misjudged >= _LEAST_SUSPECTS_TO_BE_SURE and were_mislabelled(leniently.mismatches)
-        if is_sure:
-            self._sure.add(name)
+        # Rare but real behaviour can look like a fault, so it takes this further sign to give a task up.
+        self._curriculum.tasks[name].is_suspect |= is_sure
         noise = max(given.noise, share_for(tally.misjudged, task.traces))
         found = Diagnosis(task.machine, task.set_aside, noise, leniency.fixed_horizon, ignores_rewards)
         self._found[name] = min(self._found.get(name, found), found, key=_value)

@@ -22,8 +22,6 @@ def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[st
     sample = state.sample
     if sample.may_end_early and len(sample.outcomes) == 1:
         yield f"all traces of {task!r} end alike, so at a fixed horizon nothing shows when. Record incomplete ones too"
-    elif sample.outcomes == {Outcome.GOAL} and not sample.levels and state.objective != DESCRIPTION:
-        yield f"no trace of {task!r} failed, so the smallest machine means little. Consider --minimize description"
     if machine.accepting is None:
         if goals := sum(trace.outcome is Outcome.GOAL for trace in state.data.traces):
             yield f"every trace of {task!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"
@@ -32,6 +30,14 @@ def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[st
     if state.objective != DESCRIPTION and state.limit < state.best_rank.value < float("inf"):
         reason = "but tasks that call it would then misjudge their traces, or its guards are too long to write"
         yield f"a smaller machine fits the traces of {task!r}, {reason}"
+
+
+def about_failures(task: str, state: TaskState) -> Iterator[str]:
+    sample = state.sample
+    if sample.outcomes == {Outcome.GOAL} and not (
+        sample.levels or sample.may_end_early or state.objective == DESCRIPTION
+    ):
+        yield f"no trace of {task!r} failed, so the smallest machine means little. Consider --minimize description"
 
 
 def about_propositions(task: str, machine: Machine, state: TaskState) -> Iterator[str]:

@@ -44,6 +44,7 @@ class Phases:
     def __init__(self, state: TaskState, earlier: Sequence[Rule] | None) -> None:
         self.state, self._earlier = state, earlier
         self._start: Candidate = ()
+        self._with_dead_ends: Candidate = ()
         self._turns: Counter[Scope] = Counter()
         self._looked_at: set[Prover] = set()
         self._ties_broken_at = math.inf
@@ -144,26 +145,21 @@ class Phases:
         if self._turns.total() == 1:
             state.settings.workers.run(proposer_jobs(state, proposers.FOR_A_DESCRIPTION, self._start))
             state.settings.clock.check()
-        if state.best is None or not self._shows_skill(state.best):
+        if not state.shows_skill():
             return  # The shortest description is then the smallest machine, so the search goes on as for size.
-        state.work_for_the_proof = options.TURN * (options.TURNS_BEFORE_ROUNDS if state.callees.likely else 0)
-        if state.callees.likely and state.limit < state.provable_value(state.best):
+        state.work_for_the_proof = 0
+        if state.callees.likely and state.best and state.limit < state.provable_value(state.best):
             problem = state.callees.problem(state.main_scope)
             state.consider(self._proposal(propose_factored, problem, state.best, options.TURN))
-
-    def _shows_skill(self, candidate: Candidate) -> bool:
-        from rmlearn.learn.hypothesis.description.length import description_of
-
-        return bool(
-            description_of(self.state.sample).agent(candidate, self.state.callees.problem_for(candidate)).skill.any()
-        )
 
     def _add_likely_dead_ends(self) -> None:
         from rmlearn.learn.hypothesis.description.dead_ends import with_likely_dead_ends
         from rmlearn.learn.hypothesis.description.length import description_of
 
-        if (best := self.state.best) and not calls(best) and self._shows_skill(best):
-            self.state.take(with_likely_dead_ends(best, description_of(self.state.sample)))
+        state = self.state
+        if state.best and state.best != self._with_dead_ends and not calls(state.best) and state.shows_skill():
+            state.take(with_likely_dead_ends(state.best, description_of(state.sample)))
+            self._with_dead_ends = state.best
 
     def _wider_scopes(self) -> dict[Scope, float]:
         """Those that drop a guess and are still open, with their share of the main search's work."""
@@ -177,7 +173,7 @@ class Phases:
 
     def _look_once(self, scope: Scope, share: float) -> None:
         state = self.state
-        if state.objective == DESCRIPTION and state.work_for_the_proof == 0:
+        if state.objective == DESCRIPTION and state.work_for_the_proof == 0 and not state.callees.names:
             return  # The look would only find a smaller machine, which is not what is wanted.
         if (
             scope == state.main_scope

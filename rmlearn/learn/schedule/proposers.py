@@ -17,6 +17,7 @@ from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
 from rmlearn.learn.hypothesis.candidates import state_count
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.task_state import TaskState
+from rmlearn.model.traces import Outcome
 
 
 class Use(NamedTuple):
@@ -63,7 +64,8 @@ def is_hard(state: TaskState) -> bool:
 
 
 def can_describe(state: TaskState) -> bool:
-    return not state.sample.may_end_early
+    """Its machines are so large that it would fit logs that are at fault, as by counting to their horizon."""
+    return not state.sample.may_end_early and not state.is_suspect
 
 
 def is_too_large_to_anneal(state: TaskState) -> bool:
@@ -74,6 +76,16 @@ def is_too_large_to_anneal(state: TaskState) -> bool:
 
 def can_be_annealed(state: TaskState) -> bool:
     return not is_too_large_to_anneal(state)
+
+
+def looks_random(state: TaskState) -> bool:
+    """Failures have pinned a machine down, and the agent does not aim at its goal."""
+    has_failures = Outcome.INCOMPLETE in state.sample.outcomes
+    return has_failures and state.best is not None and state.is_settled(state.main_scope) and not state.shows_skill()
+
+
+def may_have_purpose(state: TaskState) -> bool:
+    return not looks_random(state)
 
 
 def is_unsolved(state: TaskState) -> bool:
@@ -123,8 +135,23 @@ AGAINST_NOISE = [
 """In the workers, after the quick guesses. They pick the traces to set aside, of which a bound search affords few."""
 
 FOR_A_DESCRIPTION = [
-    Use(propose_by_description, 20 * SECOND, scope=without_empty_steps, from_best=True, is_one_attempt=True),
-    Use(propose_by_description, 20 * SECOND, scope=with_empty_steps, is_one_attempt=True, is_fallback=True),
+    Use(propose_by_description, 1 * SECOND, when=[looks_random], scope=without_empty_steps),
+    Use(
+        propose_by_description,
+        20 * SECOND,
+        when=[may_have_purpose],
+        scope=without_empty_steps,
+        from_best=True,
+        is_one_attempt=True,
+    ),
+    Use(
+        propose_by_description,
+        20 * SECOND,
+        when=[may_have_purpose],
+        scope=with_empty_steps,
+        is_one_attempt=True,
+        is_fallback=True,
+    ),
 ]
 """In the workers, after a task's first stretch of bound search, if its description is to be minimised."""
 

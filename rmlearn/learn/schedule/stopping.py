@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from rmlearn.learn import options
-from rmlearn.learn.hypothesis.objectives import SIZE
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE
 from rmlearn.learn.schedule.task_state import TaskState
 
 
@@ -28,6 +28,12 @@ def patience(state: TaskState) -> float:
         return 0
     if state.settings.uses_all_the_time or (prover := state.provers.get(state.main_scope)) is None:
         return math.inf
+    if (
+        state.objective == DESCRIPTION
+        and state.main_scope.callees
+        and prover.spent < options.TURNS_BEFORE_ROUNDS * options.TURN
+    ):
+        return options.TURN  # The search for a description makes no calls, so its machine must not cut the turns short.
     if state.work_for_the_proof is not None:
         return state.work_for_the_proof - prover.spent
     if state.best is None:

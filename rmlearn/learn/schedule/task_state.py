@@ -57,6 +57,8 @@ class TaskState:
         self.provers: dict[Scope, Prover] = {}
         self.memorised = False
         """A machine was proposed that does no more than list the traces."""
+        self.is_suspect = False
+        """The diagnosis has found plain signs of a fault in the logs."""
         self.rounds = self.attempts = self.failed_attempts = 0
         """The failed attempts of proposers are counted since the last that improved the machine."""
         self.work_for_the_proof: float | None = None
@@ -130,6 +132,13 @@ class TaskState:
                 return False
             self.best, self.best_rank, self.best_scope = candidate, rank, self.callees.scope_of(candidate)
         return True
+
+    def shows_skill(self) -> bool:
+        """Whether the agent favours what brings the best machine nearer to its goal."""
+        from rmlearn.learn.hypothesis.description.length import description_of
+
+        best = self.best
+        return bool(best and description_of(self.sample).agent(best, self.callees.problem_for(best)).skill.any())
 
     def meets(self, conditions: Iterable[Callable[[TaskState], bool]]) -> bool:
         return all(condition(self) for condition in conditions)

@@ -168,7 +168,7 @@ def test_a_reward_that_shows_when_the_goal_came_binds_verify_too():
 def test_a_bound_above_the_machine_is_a_bug_and_no_proof(monkeypatch):
     monkeypatch.setattr(LowerBounds, "strongest", lambda _, scope: (scope, 9))
     with pytest.raises(rmlearn.InternalError, match="lower bound for 'task' is 9, but a machine of 2 fits"):
-        rmlearn.fit([Trace(["b", "a"], "goal"), Trace(["a"], "goal")])
+        rmlearn.fit([Trace(["b", "a"], "goal"), Trace(["a"], "goal")], minimize="size")
 
 
 def test_the_file_records_what_fitting_meant(cli, tmp_path):

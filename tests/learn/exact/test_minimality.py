@@ -58,7 +58,11 @@ def test_fit_proves_the_size_that_enumeration_finds(budget, calls):
     for seed in range(1, 40):
         traces = tiny_input(seed, budget, calls, False)
         if (expected := smallest_size(traces, budget, calls, False)) is not None:
-            fit = rmlearn.fit(traces, library=library(c=CALLEE) if calls else None).library.machines["task"].fit
+            fit = (
+                rmlearn.fit(traces, minimize="size", library=library(c=CALLEE) if calls else None)
+                .library.machines["task"]
+                .fit
+            )
             assert (fit.value, fit.lower_bound) == (expected, expected), seed
             assert fit.value == sum(rule.size for rule in fit.rules)
 

@@ -65,10 +65,15 @@ def test_with_flat_the_earlier_hierarchy_is_flattened(crafting):
 
 def test_edited_edges_count_and_not_the_rules_recorded_beside_them():
     traces = [rmlearn.Trace([["c"], ["a", "b"]], "goal", "m"), rmlearn.Trace([["a", "b"]], "goal", "m")]
-    learned = rmlearn.fit(traces).library.machines["m"]
+    learned = rmlearn.fit(traces, minimize="size").library.machines["m"]
     (other,) = {"a", "b"} - learned.edges[0].guard.propositions
     edges = (replace(learned.edges[0], guard=rmlearn.Guard.of({other: True})),)
-    assert rmlearn.fit(traces, start=Library({"m": replace(learned, edges=edges)})).library.machines["m"].edges == edges
+    assert (
+        rmlearn.fit(traces, minimize="size", start=Library({"m": replace(learned, edges=edges)}))
+        .library.machines["m"]
+        .edges
+        == edges
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*only one trace supports")
@@ -94,7 +99,11 @@ def test_literals_that_only_keep_edges_apart_cost_a_handwritten_machine_nothing(
 @pytest.mark.filterwarnings("ignore:.*only one trace supports")
 def test_an_earlier_proof_is_not_trusted():
     start = rmlearn.fit(record(library(m="u0 u1 a; u1 accept b"), LABELS)).library
-    fit = rmlearn.fit([rmlearn.Trace(["a", "a", "b"], "goal", "m")], start=start).library.machines["m"].fit
+    fit = (
+        rmlearn.fit([rmlearn.Trace(["a", "a", "b"], "goal", "m")], minimize="size", start=start)
+        .library.machines["m"]
+        .fit
+    )
     assert (fit.value, fit.lower_bound) == (2, 2)
 
 

@@ -1,0 +1,184 @@
+"""`--minimize description`, and what `size` says where it would mislead."""
+
+import json
+import math
+import random
+import warnings
+from functools import reduce
+
+import pytest
+from support import (
+    ROOT,
+    all_labels,
+    crafting_world,
+    equivalent,
+    guided,
+    library,
+    mislabelled,
+    record,
+    sample_of,
+    single_labels,
+    write_traces,
+)
+
+import rmlearn
+from rmlearn import InputError, InputWarning, Runner, Trace
+from rmlearn.learn.budget import SECOND, Budget, Clock
+from rmlearn.learn.heuristic.description import propose_by_description
+from rmlearn.learn.heuristic.proposer import Request, best_proposal
+from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
+from rmlearn.learn.hypothesis.candidates import size, state_count
+from rmlearn.learn.hypothesis.description.dead_ends import with_likely_dead_ends
+from rmlearn.learn.hypothesis.description.length import description_of
+from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
+from rmlearn.learn.hypothesis.objectives import SIZE
+from rmlearn.learn.hypothesis.problem import Problem
+
+pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
+
+LABELS = single_labels("abcdef")
+
+
+def chain(events):
+    states = [f"u{index}" for index in range(len(events))] + ["accept"]
+    return library(task=";".join(f"{states[n]} {states[n + 1]} {event}" for n, event in enumerate(events)))
+
+
+def purposeful(events, count, seed=0, world=None, length=None):
+    """Episodes of an agent whose skill differs each time, and which aims at these events in turn."""
+    rng, runner = random.Random(seed), Runner(world or chain(events))
+    for _ in range(count):
+        skill, labels, done = rng.uniform(0.3, 0.9), [], 0
+        runner.reset()
+        while runner.outcome == "incomplete" and len(labels) < (length or rng.uniform(1.5, 9) * len(events)):
+            labels.append({events[done]} if rng.random() < skill else rng.choice(LABELS))
+            done = min(done + (events[done] in labels[-1]), len(events) - 1)
+            runner.step(labels[-1])
+        yield Trace(labels, runner.outcome)
+
+
+def test_steps_that_no_failure_shows_to_be_needed_are_learned_and_named():
+    traces = list(purposeful("abcde", 150, length=60))
+    traces.append(Trace(["a", "b"], "incomplete"))
+    with pytest.warns(InputWarning, match="steps that the machine does not require: .*--minimize description"):
+        assert len(rmlearn.fit(traces).library.machines["task"].states) < 6
+    assert equivalent(chain("abcde"), rmlearn.fit(traces, minimize="description").library, LABELS)
+
+
+def test_successes_alone_choose_it_and_say_so(cli, tmp_path):
+    runs = write_traces(tmp_path / "task.jsonl", purposeful("abac", 40, length=99))
+    result = cli("fit", runs, "-o", "m.json")
+    assert (
+        "so --minimize description was chosen. The shortest description that was found comes with no proof"
+        in result.stderr
+    )
+    assert "no claim" in result.stdout
+    learned = rmlearn.load("m.json")
+    assert equivalent(chain("abac"), learned, LABELS)
+    assert (learned.machines["task"].fit.objective, learned.machines["task"].fit.proved) == ("description", False)
+    assert json.loads((tmp_path / "m.json").read_text())["version"] == 2
+    assert cli("fit", runs, "--minimize", "size", "-o", "m.json").exit_code == 0
+    assert json.loads((tmp_path / "m.json").read_text())["version"] == 1
+
+
+def test_a_stored_file_of_version_2_opens_whole():
+    path = ROOT / "tests" / "data" / "version-2.json"
+    assert rmlearn.to_json(rmlearn.load(path)) == path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("text", ["u0 u1 a; u1 accept b; u1 u0 c&!b", "u0 u1 a; u0 reject c&!a; u1 u2 b; u2 accept a"])
+def test_with_a_random_agent_it_is_the_smallest_machine(text):
+    traces = record(library(task=text), LABELS, count=200, length=30)
+    by_size, by_description = (rmlearn.fit(traces, minimize=name).library for name in ("size", "description"))
+    assert by_description.machines["task"].edges == by_size.machines["task"].edges
+
+
+def test_a_habit_that_some_goal_breaks_adds_no_state():
+    truth = chain("ac")
+    traces = [*purposeful("abc", 200, world=truth), *purposeful("ac", 4, seed=1)]
+    assert equivalent(truth, rmlearn.fit(traces, minimize="description").library, LABELS)
+
+
+def test_it_works_with_noise():
+    traces = mislabelled(list(purposeful("abcab", 200)), range(0, 200, 25))
+    result = rmlearn.fit(traces, minimize="description", noise=0.1)
+    assert equivalent(chain("abcab"), result.library, LABELS)
+    assert len(result.tasks["task"].set_aside) == 8
+
+
+def test_a_curriculum_of_successes_gives_the_true_hierarchy():
+    world = crafting_world()
+    traces = [t for task in ("ingot", "nails") for t in guided(world, task, count=100) if t.outcome == "goal"]
+    learned = rmlearn.fit(traces).library
+    assert learned.machines["nails"].callees == ("ingot",)
+    assert equivalent(world, learned, single_labels(learned.propositions), "nails")
+
+
+def test_a_chain_of_more_states_than_annealing_holds():
+    rng = random.Random(0)
+    events = [rng.choice("abcd") for _ in range(64)]
+    assert equivalent(chain(events), rmlearn.fit(purposeful(events, 40, length=999), diagnose=False).library, LABELS)
+
+
+def test_a_true_chain_is_not_taken_for_memorising():
+    traces = record(chain("ab" * 15 + "c"), single_labels("abc"), count=60, length=300)
+    assert len(rmlearn.fit(traces, diagnose=False).library.machines["task"].states) == 32
+
+
+def test_guards_of_three_literals_among_many_propositions_at_once():
+    truth, labels = chain(["a&b&!c", "d&e&a", "c&!d&b"]), all_labels("abcde")
+    problem = Problem(sample_of(record(truth, labels, count=300, length=40)), (), True)
+    found = best_proposal(propose_by_description, Request(problem, SIZE, math.inf), 3 * SECOND, Clock())
+    assert (size(found), problem.fits(found, Budget(Clock()))) == (12, True)
+
+
+def test_a_guard_that_is_fatal_in_like_states_is_fatal_where_it_was_never_met():
+    words = ["a x", "a y", "a z", "b y", "b z"]
+    sample = sample_of(
+        [Trace(word.split(), "goal" if word in ("a x", "b y") else "dead-end") for word in words]
+        + [Trace(["c", "x"], "dead-end"), Trace(["c", "y"], "dead-end")]
+    )
+    cues = "u0 u1 a; u0 u2 b&!a; u0 u3 c&!a&!b"
+    world = library(m=f"{cues}; u1 accept x; u1 reject y&!x|z&!x; u2 accept y; u2 reject z&!y; u3 reject x|y")
+    before = as_candidate(rules_of(world.machines["m"], world.starts), sample)
+    after = with_likely_dead_ends(before, description_of(sample))
+    z = 1 << sample.propositions.index("z")
+    assert [rule.present for rule in set(after) - set(before)] == [z]
+
+
+@pytest.mark.parametrize(
+    "traces",
+    [
+        [Trace([[]], "goal")],
+        [Trace(["a"], "goal")],
+        [Trace([], "incomplete")],
+        [Trace([[], []], "goal"), Trace([[]], "incomplete")],
+    ],
+)
+def test_the_least_of_traces_are_fitted(traces):
+    assert rmlearn.verify(rmlearn.fit(traces, minimize="description").library, traces).ok
+
+
+def test_it_is_refused_with_a_fixed_horizon():
+    with pytest.raises(InputError, match="--minimize description does not work with --fixed-horizon"):
+        rmlearn.fit([Trace(["a"], "goal")], minimize="description", fixed_horizon=True)
+
+
+def test_idle_steps_that_come_by_chance_are_not_named():
+    with warnings.catch_warnings(action="error"):
+        assert rmlearn.fit(record(chain("abc"), LABELS, count=300, length=200)).solved
+
+
+def test_state_merging_fits_a_large_automaton():
+    rng = random.Random(0)
+    table = [[(state + 1) % 30, rng.randrange(30)] for state in range(30)]
+    accepting = set(rng.sample(range(30), 15))
+    words = {tuple(rng.choices([0, 1], k=rng.randint(1, 14))) for _ in range(4000)}
+    ends = {word: reduce(lambda state, letter: table[state][letter], word, 0) for word in words}
+    sample = sample_of(
+        [Trace([*map(str, w), "end"], "goal" if end in accepting else "dead-end") for w, end in ends.items()]
+    )
+    problem = Problem(sample, (), True)
+    found = best_proposal(propose_by_merging, Request(problem, SIZE, math.inf), SECOND, Clock())
+    assert (is_dense(sample), problem.fits(found, Budget(Clock()))) == (True, True)
+    assert state_count(found) <= 32
