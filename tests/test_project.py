@@ -21,7 +21,7 @@ def blocks(path, language):
 
 @pytest.fixture
 def folder(tmp_path):
-    for name in ("traces", "examples"):
+    for name in ("traces", "examples", "benchmarks/real"):
         shutil.copytree(ROOT / name, tmp_path / name)
     return tmp_path
 

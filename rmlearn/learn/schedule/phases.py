@@ -173,8 +173,9 @@ class Phases:
 
     def _look_once(self, scope: Scope, share: float) -> None:
         state = self.state
-        if state.objective == DESCRIPTION and state.work_for_the_proof == 0 and not state.callees.names:
-            return  # The look would only find a smaller machine, which is not what is wanted.
+        is_idle = state.work_for_the_proof == 0 or not proposers.has_failures(state)
+        if state.objective == DESCRIPTION and is_idle and scope.callees == state.main_scope.callees:
+            return  # With no new callee, the look would only find a machine that is merely smaller.
         if (
             scope == state.main_scope
             or not state.can_raise_bound(scope)

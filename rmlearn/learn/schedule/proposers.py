@@ -78,10 +78,19 @@ def can_be_annealed(state: TaskState) -> bool:
     return not is_too_large_to_anneal(state)
 
 
+def has_failures(state: TaskState) -> bool:
+    """Without them, nothing can show that an empty step matters, unless the goals contradict each other."""
+    return state.sample.outcomes != {Outcome.GOAL}
+
+
 def looks_random(state: TaskState) -> bool:
     """Failures have pinned a machine down, and the agent does not aim at its goal."""
-    has_failures = Outcome.INCOMPLETE in state.sample.outcomes
-    return has_failures and state.best is not None and state.is_settled(state.main_scope) and not state.shows_skill()
+    return (
+        has_failures(state)
+        and state.best is not None
+        and state.is_settled(state.main_scope)
+        and not state.shows_skill()
+    )
 
 
 def may_have_purpose(state: TaskState) -> bool:
@@ -147,7 +156,7 @@ FOR_A_DESCRIPTION = [
     Use(
         propose_by_description,
         20 * SECOND,
-        when=[may_have_purpose],
+        when=[may_have_purpose, has_failures],
         scope=with_empty_steps,
         is_one_attempt=True,
         is_fallback=True,

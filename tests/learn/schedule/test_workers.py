@@ -6,6 +6,7 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -20,7 +21,10 @@ from rmlearn.learn.schedule.workers import Job, Workers
 def hard(tmp_path_factory):
     """Two tasks that need local search, and the bytes that one job makes of them."""
     folder, world = tmp_path_factory.mktemp("hard"), crafting_world()
-    traces = write_traces(folder / "t.jsonl", guided(world, "crate", count=200) + guided(world, "raft", count=200))
+    traces = write_traces(
+        folder / "t.jsonl",
+        [replace(t, task=f"crate-{n}") for n in (0, 1) for t in guided(world, "crate", count=150, seed=n)],
+    )
     assert command("fit", traces, "--flat", "--jobs", 1, "-o", folder / "m.json").returncode == 0
     return traces, (folder / "m.json").read_bytes()
 
