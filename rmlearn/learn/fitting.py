@@ -89,6 +89,9 @@ def fit(
     if flat and library is not None:
         raise InputError("a flat machine makes no calls, so it has no use for a library")
     fatal = [fatal] if isinstance(fatal, str) else list(fatal)
+    fatal = fatal or [
+        name for each in (start.machines.values() if start else ()) if each.fit for name in each.fit.fatal
+    ]
     _check_combinations(minimize, fatal, reading := ReadingOptions.given(ignore), fixed_horizon)
     _check_options(minimize, holdout, time_limit, jobs)
     leniency = Leniency(noise, fixed_horizon, reward_tolerance)

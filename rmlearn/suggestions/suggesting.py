@@ -11,6 +11,7 @@ from itertools import chain, islice
 from rmlearn.analysis.belonging import with_tasks
 from rmlearn.analysis.verify import Judge
 from rmlearn.analysis.witnesses import distinct_labels
+from rmlearn.learn.data.fatal import Fatal
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
@@ -55,7 +56,10 @@ def suggest(
     suggestions = Suggestions()
     for task, own in _by_task(library, traces, tasks, default_task).items():
         leniency = library.machines[task].leniency.overridden(noise, fixed_horizon, reward_tolerance)
-        alphabet = further.union(*(trace.labels for trace in own))
+        # What the user has said to be fatal is not in doubt.
+        fatal = Fatal(fit.fatal if (fit := library.machines[task].fit) else (), own, leniency)
+        own = [fatal.before_the_end(trace) or trace for trace in own]
+        alphabet = {label for label in further if label.isdisjoint(fatal.names)}.union(*(trace.labels for trace in own))
         table = Table(library, task, alphabet, any(trace.rewards for trace in own), leniency)
         if not table.alphabet:
             raise InputError(f"the traces of {task!r} have no steps, so there are no labels to ask about")

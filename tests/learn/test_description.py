@@ -27,7 +27,8 @@ from rmlearn.learn.budget import SECOND, Budget, Clock
 from rmlearn.learn.heuristic.description import propose_by_description
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
 from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
-from rmlearn.learn.hypothesis.candidates import size, state_count
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, NumberedRule, size, state_count
+from rmlearn.learn.hypothesis.description import dead_ends
 from rmlearn.learn.hypothesis.description.dead_ends import with_likely_dead_ends
 from rmlearn.learn.hypothesis.description.length import description_of
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
@@ -182,3 +183,9 @@ def test_state_merging_fits_a_large_automaton():
     found = best_proposal(propose_by_merging, Request(problem, SIZE, math.inf), SECOND, Clock())
     assert (is_dense(sample), problem.fits(found, Budget(Clock()))) == (True, True)
     assert state_count(found) <= 32
+
+
+def test_a_likely_dead_end_that_some_trace_contradicts_is_not_added(monkeypatch):
+    everywhere = (NumberedRule(EVERYWHERE, 1, 0, None, REJECT),)
+    monkeypatch.setattr(dead_ends, "with_likely_dead_ends", lambda rules, _: everywhere + rules)
+    assert equivalent(chain("bc"), rmlearn.fit(purposeful("bc", 100), minimize="description").library, LABELS)

@@ -55,7 +55,7 @@ def test_it_holds_within_calls_and_from_a_start():
     learned = rmlearn.fit(traces, fatal="lava").library
     assert learned.machines["top"].callees == ("task",)
     assert equivalent(world, learned, SEEN, "top")
-    assert equivalent(world, rmlearn.fit(traces, fatal="lava", start=learned).library, SEEN, "top")
+    assert equivalent(world, rmlearn.fit(traces, start=learned).library, SEEN, "top")
 
 
 def test_a_library_machine_that_can_survive_it_is_not_called():
@@ -71,3 +71,21 @@ def test_a_library_machine_that_can_survive_it_is_not_called():
 def test_what_it_cannot_work_with_is_refused_by_name(options, named):
     with pytest.raises(InputError, match=f"--fatal .*{named}"):
         rmlearn.fit([Trace(["key"], "goal")], fatal="lava", **options)
+
+
+def test_where_no_trace_shows_it_it_pays_what_other_dead_ends_do():
+    truth = paying("u0 u1 key&!pit; u1 accept door&!pit; u0 reject pit; u1 reject pit", [2, 10, -5, -5], idle=-1)
+    learned = rmlearn.fit(record(truth, single_labels(["key", "door", "pit"]), paid=True), fatal="lava").library
+    assert rmlearn.Runner(learned).step("lava")[1:] == (-5, "dead-end")
+
+
+def test_suggest_does_not_ask_about_it():
+    traces = record(TRUTH, SEEN, count=12)
+    questions = rmlearn.suggest(rmlearn.fit(traces, fatal="lava", diagnose=False).library, traces, count=30)
+    assert questions
+    assert not any("lava" in label for question in questions for label in question.labels)
+
+
+def test_a_goal_that_another_trace_goes_on_from_is_named_as_such():
+    with pytest.raises(InputError, match="traces:1 ends as a goal at step 1, but traces:2 starts with the same steps"):
+        rmlearn.fit([Trace(["a"], "goal"), Trace(["a", "x"], "dead-end")], fatal="x")

@@ -4,7 +4,18 @@ import random
 from dataclasses import replace
 
 import pytest
-from support import all_labels, completed_calls, equivalent, library, record, run, single_labels, steps, write_traces
+from support import (
+    all_labels,
+    completed_calls,
+    equivalent,
+    library,
+    record,
+    run,
+    sample_of,
+    single_labels,
+    steps,
+    write_traces,
+)
 
 import rmlearn
 from rmlearn import InputError, InputWarning, Trace
@@ -136,3 +147,9 @@ def test_very_long_traces_get_their_machine():
     padded = [[step for label in t.labels for step in [*rng.choices("xyz", k=3000), label]] for t in short]
     learned = rmlearn.fit([Trace(labels, t.outcome) for labels, t in zip(padded, short, strict=True)], diagnose=False)
     assert equivalent(truth, learned.library, single_labels(["a", "b", "lava", "x"]))
+
+
+def test_an_empty_step_between_equal_labels_matters_where_repeats_were_removed():
+    traces = [Trace(steps("a - a"), "goal", repeats_removed=True), Trace(["a"], "incomplete", repeats_removed=True)]
+    assert sample_of(traces).without_empty_steps is None
+    assert rmlearn.fit(traces).library.machines["task"].fit.proved

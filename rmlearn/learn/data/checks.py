@@ -101,7 +101,7 @@ def _contradiction(data: TaskData, a: Word, b: Word) -> InputError:
             "If the task depends on it, make each of its values a task of its own, or name the propositions by "
             "their part in the task."
         )
-    if a.letters == b.letters and a.outcome is not b.outcome:
+    if a.letters == b.letters and a.outcome is not b.outcome and (x.labels == y.labels or not data.fatal):
         outcomes = f"({x.outcome}, {y.outcome})"
         return InputError(f"{both} are the same trace with different outcomes {outcomes}.{count}\n{_MISSING}", noise)
     if (step := step_paid_differently(a, b, sample.levels)) is not None and x.rewards and y.rewards:

@@ -27,9 +27,9 @@ class Fatal:
     def __len__(self) -> int:
         return len(self.names)
 
-    def rules(self, idle_reward: float | None) -> tuple[Rule, ...]:
-        """A machine without rewards of its own has no idle reward. A rule that no trace takes pays the idle one."""
-        amounts = (None if idle_reward is None else self._rewards.get(name, idle_reward) for name in self.names)
+    def rules(self, penalty: float | None) -> tuple[Rule, ...]:
+        """A machine without rewards of its own has no penalty. A rule that no trace takes pays the one given."""
+        amounts = (None if penalty is None else self._rewards.get(name, penalty) for name in self.names)
         whens = (Term(frozenset([name])) for name in self.names)
         return tuple(Rule(None, when, "reject", None, paid) for when, paid in zip(whens, amounts, strict=True))
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.learn.data.reward_levels import RewardLevels
-from rmlearn.learn.data.words import EMPTY, Letters, Word, fewest_to_set_aside, in_order, translated, weight
+from rmlearn.learn.data.words import EMPTY, Letters, Removed, Word, fewest_to_set_aside, in_order, translated, weight
 from rmlearn.model.traces import Label, Outcome
 
 _WORDS_FOR_FREQUENCIES = 1000
@@ -159,6 +159,9 @@ class Sample:
         if word.may_end_early:
             return not any(word.letters)
         ends_on_one = word.outcome is not Outcome.INCOMPLETE and word.letters[-1] == EMPTY
+        if word.removed & Removed.REPEATS and word.outcome is not Outcome.INCOMPLETE:
+            # Without the empty steps between them, an ending on the label before would be one on a repeat.
+            ends_on_one |= len(events := word.without_empty_steps().letters[-2:]) > len(set(events))
         return ends_on_one or not self.levels.are_alike(word.levels_of_empty_steps)
 
     @property

@@ -22,6 +22,12 @@ def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[st
     sample = state.sample
     if sample.may_end_early and len(sample.outcomes) == 1:
         yield f"all traces of {task!r} end alike, so at a fixed horizon nothing shows when. Record incomplete ones too"
+    if (
+        state.data.fatal
+        and sample.has_own_rewards
+        and all(t.outcome is not Outcome.DEAD_END for t in state.data.traces)
+    ):
+        yield f"no trace of {task!r} shows what a dead end pays, so it pays like an idle step. Set it in the file"
     if machine.accepting is None:
         if goals := sum(trace.outcome is Outcome.GOAL for trace in state.data.traces):
             yield f"every trace of {task!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"

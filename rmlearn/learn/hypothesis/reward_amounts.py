@@ -10,12 +10,13 @@ from statistics import fmean
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.assembly import named_rules
-from rmlearn.learn.hypothesis.candidates import ACCEPT, Candidate
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate
 from rmlearn.learn.hypothesis.payments import IDLE
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import OUTCOME_AT, Node
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.machines import Rule
+from rmlearn.model.traces import Outcome
 
 _STANDARD_ERRORS = 3
 """A rounder reward is preferred while chance could put the mean that far from it."""
@@ -24,8 +25,14 @@ _STANDARD_ERRORS = 3
 def rules_with_rewards(candidate: Candidate, data: TaskData) -> tuple[tuple[Rule, ...], float]:
     """The candidate as the file spells it, and the idle reward."""
     rewards, idle_reward = _amounts(candidate, data) if data.has_own_rewards else ([], 0)
-    fatal = data.fatal.rules(idle_reward if data.has_own_rewards else None)
+    fatal = data.fatal.rules(_penalty(data, idle_reward) if data.has_own_rewards else None)
     return fatal + named_rules(candidate, data.sample.propositions, rewards), idle_reward
+
+
+def _penalty(data: TaskData, idle_reward: float) -> float:
+    """For a dead end that no trace shows: what the others mostly pay, since a cheaper one would be a way out."""
+    paid = Counter(t.rewards[-1] for t in data.traces if t.rewards and t.outcome is Outcome.DEAD_END)
+    return max(sorted(paid), key=paid.__getitem__, default=idle_reward)
 
 
 def _amounts(candidate: Candidate, data: TaskData) -> tuple[list[float], float]:
@@ -50,7 +57,8 @@ def _amounts(candidate: Candidate, data: TaskData) -> tuple[list[float], float]:
     for payer in sorted(filter(asked.get, asked), key=lambda payer: (-asked[payer].total(), payer)):
         paid[payer] = fair_reward(asked[payer], data.leniency, paid.values())
     idle = paid.get(IDLE, 0.0)
-    return [paid.get(index, 1.0 if rule.target == ACCEPT else idle) for index, rule in enumerate(candidate)], idle
+    unseen = {ACCEPT: 1.0, REJECT: _penalty(data, idle)}
+    return [paid.get(index, unseen.get(rule.target, idle)) for index, rule in enumerate(candidate)], idle
 
 
 def fair_reward(counts: Mapping[float, int], leniency: Leniency, paid_elsewhere: Collection[float] = ()) -> float:

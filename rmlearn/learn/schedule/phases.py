@@ -158,7 +158,13 @@ class Phases:
 
         state = self.state
         if state.best and state.best != self._with_dead_ends and not calls(state.best) and state.shows_skill():
-            state.take(with_likely_dead_ends(state.best, description_of(state.sample)))
+            guess, budget = (
+                with_likely_dead_ends(state.best, description_of(state.sample)),
+                Budget(state.settings.clock),
+            )
+            # The description knows only a spread of a large sample, and nothing of removed steps.
+            if state.callees.problem_for(guess).errors(guess, budget) == state.best_rank.errors:
+                state.take(guess)
             self._with_dead_ends = state.best
 
     def _wider_scopes(self) -> dict[Scope, float]:
