@@ -88,7 +88,64 @@ def crowded(rng, length, propositions):
     return Task(0, step, [[p for p in names(propositions) if rng.random() < 0.35] for _ in range(400)])
 
 
+def ring(rng, rooms):
+    """Walk round a ring either way, and leave from the far side."""
+
+    def step(room, label):
+        return (
+            GOAL if "out" in label and room == rooms // 2 else (room + ("left" in label) - ("right" in label)) % rooms
+        )
+
+    return Task(0, step, ["left", "right", "out", *names(2)])
+
+
+def three_phases(rng, things):
+    """Some things in any order, then two others while lava is fatal, then the first ones again."""
+
+    def step(state, label):
+        phase, done = state
+        if phase == 1 and "lava" in label:
+            return DEAD
+        wanted = {"x", "y"} if phase == 1 else set(names(things))
+        if (done := done | (label & wanted)) != wanted:
+            return phase, done
+        return GOAL if phase == 2 else (phase + 1, EMPTY)
+
+    return Task((0, EMPTY), step, [*names(things + 1), "x", "y", "lava"])
+
+
+def late_deadline(rng, length, steps):
+    """A sequence, and only then a button that opens the door for so many steps, empty ones included."""
+    events = [rng.choice(names(4)) for _ in range(length)]
+
+    def step(state, label):
+        done, left = state
+        if done < length:
+            return done + (events[done] in label), 0
+        if "button" in label:
+            return done, steps
+        return GOAL if left and "door" in label else (done, max(left - 1, 0))
+
+    return Task((0, 0), step, [*names(5), "button", "door"], idle=0.6)
+
+
+def coins_and_lever(rng, coins):
+    """Leave with enough coins, and with a lever pulled an odd number of times."""
+
+    def step(state, label):
+        held, is_pulled = state
+        if "exit" in label and held == coins and is_pulled:
+            return GOAL
+        return min(held + ("coin" in label), coins), is_pulled ^ ("lever" in label)
+
+    return Task((0, False), step, ["coin", "lever", "exit", *names(2)])
+
+
 FAMILIES = {
+    "ring-10": (ring, 10),
+    "three-phases-3": (three_phases, 3),
+    "late-deadline-8": (late_deadline, 8, 4),
+    "coins-and-lever-6": (coins_and_lever, 6),
     "two-counts-8-6": (two_counts, 8, 6),
     "stock-6": (stock, 6),
     "routes-4x6": (routes, 4, 6),

@@ -1,5 +1,6 @@
 """Where the process starts, for both `rmlearn` and `python -m rmlearn`."""
 
+import gc
 import os
 
 
@@ -17,7 +18,10 @@ def run() -> None:
     from rmlearn.cli.streams import guard_streams
 
     guard_streams()
-    main(prog_name="rmlearn")
+    try:
+        main(prog_name="rmlearn")
+    finally:
+        gc.freeze()  # Python would otherwise spend seconds of a time limit on collecting what a large run leaves.
 
 
 def _quit(*_: object) -> None:
