@@ -11,6 +11,7 @@ import rmlearn
 from rmlearn.cli.commands import fit as fit_command
 from rmlearn.cli.main import main
 from rmlearn.learn import budget, fitting
+from rmlearn.learn.schedule import proposers
 from rmlearn.learn.schedule.workers import Workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
@@ -39,6 +40,12 @@ def counted_time(monkeypatch):
     for module in (budget, fitting, fit_command):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: spent[0] / budget.SECOND))
     monkeypatch.setattr("loky.cpu_count", lambda: 1)
+
+
+@pytest.fixture
+def brief_rounds(monkeypatch):
+    """For traces that no proposer can fit, on which each would use all the work that it is given."""
+    monkeypatch.setattr(proposers, "IN_ROUNDS", [use._replace(work=use.work / 20) for use in proposers.IN_ROUNDS])
 
 
 @pytest.fixture

@@ -40,6 +40,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 LABELS = single_labels("abcdef")
 
 
+@pytest.fixture(autouse=True)
+def little_confirming(monkeypatch):
+    """Most of a search goes on making sure that nothing better turns up."""
+    monkeypatch.setattr("rmlearn.learn.heuristic.description.search._IDLE_ATTEMPTS", 2)
+
+
 def chain(events):
     states = [f"u{index}" for index in range(len(events))] + ["accept"]
     return library(task=";".join(f"{states[n]} {states[n + 1]} {event}" for n, event in enumerate(events)))

@@ -37,6 +37,7 @@ def test_a_wrong_reward_is_not_taken_for_a_log_that_runs_on():
         assert not rmlearn.fit(traces).tasks["task"].diagnosis.fixed_horizon
 
 
+@pytest.mark.usefixtures("brief_rounds")
 def test_logs_that_run_on_are_recognised_and_the_old_file_is_kept(cli, tmp_path):
     (tmp_path / "m.json").write_text("old")
     result = cli("fit", write_traces(tmp_path / "runs.jsonl", logged_on(CLEAN, SEEN, 30)), "-o", "m.json")
@@ -68,6 +69,7 @@ def test_collecting_in_any_order_does_not_end_at_random():
     assert end_at_random(Trace(word, "goal") for word in words)
 
 
+@pytest.mark.usefixtures("brief_rounds")
 def test_many_wrong_outcomes_end_the_run_early_with_their_lines():
     wrong = range(0, 400, 20)
     traces = mislabelled([trace for trace in record(TRUTH, SEEN, 900, 30) if len(trace.labels) > 7][:400], wrong)
@@ -77,6 +79,7 @@ def test_many_wrong_outcomes_end_the_run_early_with_their_lines():
     assert [origin.line - 1 for origin in result.tasks["task"].diagnosis.suspects] == list(wrong)
 
 
+@pytest.mark.usefixtures("brief_rounds")
 def test_a_prize_that_shrinks_with_time_is_recognised():
     def prize(trace):
         return (1 - 0.9 * len(trace.labels) / 100) * (trace.outcome == "goal")

@@ -16,6 +16,8 @@ SHAPES = {
     "a trap that is no dead end": ("u0 u1 mud; u0 accept door&!mud", 4),
 }
 
+pytestmark = pytest.mark.filterwarnings("ignore:no trace of .* failed")
+
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_true_machine_is_found_and_proved(shape):

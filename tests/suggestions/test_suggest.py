@@ -86,7 +86,7 @@ def test_answers_lead_to_the_truth(truth, start):
     world = library(task=truth)
     traces = [episode(world, text) for text in start]
     labels = {label for trace in traces for label in trace.labels}
-    assert not equivalent(fit(traces, jobs=1).library, world, labels)
+    assert not equivalent(fit(traces, minimize="size", jobs=1).library, world, labels)
     assert equivalent(taught(world, traces, solver=False), world, labels)
 
 

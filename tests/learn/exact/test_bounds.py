@@ -127,23 +127,25 @@ def proofs_checked(seeds, rewards, noise, fixed_horizon, tolerance, minimize, ca
     return proofs
 
 
-@pytest.fixture(params=["minisat", "cadical"])
-def seeds(request, monkeypatch, counted_time):
-    if request.param == "cadical":
+# Only the search for size with no noise ever turns to CaDiCaL.
+SEARCHES = [(*pair, "minisat") for pair in product([0, 0.2], ["size", "states"])] + [(0, "size", "cadical")]
+
+
+@pytest.fixture
+def seeds(solver, monkeypatch, counted_time):
+    if solver == "cadical":
         monkeypatch.setattr(size_search, "_WORK_BEFORE_CADICAL", -1)
-    return [request.param]
+    return [solver]
 
 
-@pytest.mark.parametrize("minimize", ["size", "states"])
-@pytest.mark.parametrize("noise", [0, 0.2])
+@pytest.mark.parametrize(("noise", "minimize", "solver"), SEARCHES)
 def test_with_every_kind_of_reward_horizon_and_tolerance(seeds, noise, minimize):
     cases = list(product(REWARDS, [False, True], [0, 0.6]))
     proofs = sum(proofs_checked(seeds, kind, noise, horizon, off, minimize) for kind, horizon, off in cases)
     assert proofs >= len(cases) / 3
 
 
-@pytest.mark.parametrize("minimize", ["size", "states"])
-@pytest.mark.parametrize("noise", [0, 0.2])
+@pytest.mark.parametrize(("noise", "minimize", "solver"), SEARCHES)
 def test_with_calls_and_removed_steps(seeds, noise, minimize):
     cases = list(product([False, True], repeat=3))
     assert sum(proofs_checked(seeds, "none", noise, horizon, 0, minimize, *rest) for horizon, *rest in cases) >= 2

@@ -17,6 +17,8 @@ from rmlearn.learn.schedule.workers import Workers
 
 LABELS = single_labels("abcde")
 
+pytestmark = pytest.mark.filterwarnings("ignore:no trace of .* failed")
+
 
 @pytest.fixture(autouse=True)
 def no_long_rounds(monkeypatch):

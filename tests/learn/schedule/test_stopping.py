@@ -10,7 +10,6 @@ from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 import rmlearn
 from rmlearn.learn import fitting, options, results
 from rmlearn.learn.exact import solver
-from rmlearn.learn.schedule import proposers
 
 
 @pytest.fixture
@@ -33,10 +32,10 @@ def test_a_run_that_solves_nothing_leaves_the_old_file(cli, tmp_path, noise):
         assert (tmp_path / "m.json").read_text() == "old"
 
 
+@pytest.mark.usefixtures("brief_rounds")
 def test_without_a_limit_the_run_ends_when_bounds_stop_moving(monkeypatch):
     monkeypatch.setattr(options, "PATIENCE_WITHOUT_A_MACHINE", 1_000_000)
     monkeypatch.setattr(options, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 1)
-    monkeypatch.setattr(proposers, "IN_ROUNDS", [use._replace(work=use.work / 20) for use in proposers.IN_ROUNDS])
     result = rmlearn.fit(coin_flips())
     assert (result.solved, result.timed_out) == (False, False)
     assert result.tasks["noise"].lower_bound > 4
