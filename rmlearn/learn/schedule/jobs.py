@@ -8,9 +8,10 @@ from functools import cache, partial
 
 from rmlearn.learn import options
 from rmlearn.learn.exact.bound_search import Prover
-from rmlearn.learn.heuristic.proposer import Request, best_proposal
+from rmlearn.learn.heuristic.proposer import Proposer, Request, best_proposal
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
 from rmlearn.learn.hypothesis.memorising import typical_support
+from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.proposers import Use
 from rmlearn.learn.schedule.task_state import TaskState
@@ -68,3 +69,14 @@ def prover_job(state: TaskState, scope: Scope, work: float, reserve: float = 0, 
     if not is_local:
         prover.search.release_solver()
     return Job(partial(prover.run, state.limit, work, reserve, keeps_solver=is_local), merge, is_local)
+
+
+def proposal(state: TaskState, proposer: Proposer, problem: Problem, start: Candidate, work: float) -> Candidate | None:
+    """One attempt, here and now."""
+    request = Request(problem, state.objective, state.limit, start, state.settings.seed)
+    return best_proposal(proposer, request, work, state.settings.clock)
+
+
+def reserve_of(work: float) -> float:
+    """A bound costs about twice all those below it, so one that is started with less than this left is not finished."""
+    return work * 2 / 3

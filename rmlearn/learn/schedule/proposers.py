@@ -6,18 +6,36 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from rmlearn.learn import options
 from rmlearn.learn.budget import SECOND
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.description import propose_by_description
 from rmlearn.learn.heuristic.fewer_propositions import propose_with_fewer_propositions
 from rmlearn.learn.heuristic.proposer import Proposer
 from rmlearn.learn.heuristic.sequences import propose_sequence
-from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
-from rmlearn.learn.hypothesis.candidates import state_count
+from rmlearn.learn.heuristic.state_merging import propose_by_merging
 from rmlearn.learn.hypothesis.scopes import Scope
+from rmlearn.learn.schedule.conditions import (
+    can_be_annealed,
+    can_describe,
+    has_failures,
+    in_turn_with_empty_steps,
+    is_clean,
+    is_confirming,
+    is_first_round,
+    is_hard,
+    is_noisy,
+    is_sparse,
+    is_too_large_to_anneal,
+    is_unsolved,
+    looks_random,
+    may_be_a_sequence,
+    may_have_purpose,
+    suits_merging,
+    with_empty_steps,
+    without_calls,
+    without_empty_steps,
+)
 from rmlearn.learn.schedule.task_state import TaskState
-from rmlearn.model.traces import Outcome
 
 
 class Use(NamedTuple):
@@ -35,95 +53,6 @@ class Use(NamedTuple):
     """It is called off once a proposer before it in the list has found a convincing machine."""
     work_for_the_proof: float | None = None
     """If set, a machine from here is unlikely to be bettered, and its proof gets only this much."""
-
-
-def is_clean(state: TaskState) -> bool:
-    return not state.sample.max_wrong_traces
-
-
-def is_noisy(state: TaskState) -> bool:
-    return not is_clean(state)
-
-
-def may_be_a_sequence(state: TaskState) -> bool:
-    return state.main_scope.ignores_empty_steps and state.work_for_the_proof is None
-
-
-def is_first_round(state: TaskState) -> bool:
-    return state.rounds == 0
-
-
-def is_confirming(state: TaskState) -> bool:
-    """There is a machine, and either no time limit to fill or no sign that proposers can still better it."""
-    has_stalled = state.failed_attempts > options.FAILED_ATTEMPTS_WITHOUT_A_MACHINE
-    return state.rounds > 0 and state.best is not None and (has_stalled or not state.settings.uses_all_the_time)
-
-
-def is_hard(state: TaskState) -> bool:
-    return state.rounds > 0 and not is_confirming(state)
-
-
-def can_describe(state: TaskState) -> bool:
-    """Its machines are so large that it would fit logs that are at fault, as by counting to their horizon."""
-    return not state.sample.may_end_early and not state.is_suspect
-
-
-def is_too_large_to_anneal(state: TaskState) -> bool:
-    return (
-        state.best is not None and state_count(state.best) > options.MOST_STATES_FOR_ANNEALING and can_describe(state)
-    )
-
-
-def can_be_annealed(state: TaskState) -> bool:
-    return not is_too_large_to_anneal(state)
-
-
-def has_failures(state: TaskState) -> bool:
-    """Without them, nothing can show that an empty step matters, unless the goals contradict each other."""
-    return state.sample.outcomes != {Outcome.GOAL}
-
-
-def looks_random(state: TaskState) -> bool:
-    """Failures have pinned a machine down, and the agent does not aim at its goal."""
-    return (
-        has_failures(state)
-        and state.best is not None
-        and state.is_settled(state.main_scope)
-        and not state.shows_skill()
-    )
-
-
-def may_have_purpose(state: TaskState) -> bool:
-    return not looks_random(state)
-
-
-def is_unsolved(state: TaskState) -> bool:
-    return state.best is None
-
-
-def suits_merging(state: TaskState) -> bool:
-    return is_dense(state.sample)
-
-
-def is_sparse(state: TaskState) -> bool:
-    return not suits_merging(state)
-
-
-def without_calls(state: TaskState) -> Scope:
-    return state.main_scope.with_callees(frozenset())
-
-
-def without_empty_steps(state: TaskState) -> Scope:
-    """A machine that is merely small may count steps, which says nothing of whether the task does."""
-    return Scope(state.sample.without_empty_steps is not None, state.main_scope.callees)
-
-
-def with_empty_steps(state: TaskState) -> Scope:
-    return state.main_scope.with_empty_steps()
-
-
-def in_turn_with_empty_steps(state: TaskState) -> Scope:
-    return with_empty_steps(state) if state.rounds % 2 else state.main_scope
 
 
 QUICK_GUESSES = [
