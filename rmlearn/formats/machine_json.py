@@ -16,14 +16,14 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Edge, Fit, Machine, MachineClass, ObjectiveName, Rule
+from rmlearn.model.machines import Call, Edge, Fit, Machine, MachineClass, ObjectiveName, Rule, Tariff, call_to
 from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.work import limited_work
 
 FORMAT = "rmlearn-machine"
-VERSION = 2
-"""Version 2 adds the objective "description". A file that does without it is written as version 1."""
+VERSION = 3
+"""A file is written as the oldest version that has all that it uses."""
 
 _NOT_TEXT = "this is not a machine file, which is text in UTF-8"
 _KEYS = {"source": "from", "target": "to", "machine_class": "class"}
@@ -34,7 +34,7 @@ class _Edge(msgspec.Struct, rename=_KEYS, forbid_unknown_fields=True):
     source: str
     target: str
     when: list[dict[str, bool]]
-    call: str | None = None
+    call: Call = None
     reward: float | None = None
 
 
@@ -42,7 +42,7 @@ class _Rule(msgspec.Struct, rename=_KEYS):
     source: str | None
     when: dict[str, bool]
     target: str | None
-    call: str | None = None
+    call: Call = None
     reward: float | None = None
 
 
@@ -60,6 +60,12 @@ class _Fit(msgspec.Struct, rename=_KEYS):
     reward_tolerance: float | Literal["inf"] = 0
 
 
+class _Tariff(msgspec.Struct, forbid_unknown_fields=True):
+    step: float = 0
+    prize: float = 1
+    penalty: float = 0
+
+
 class _Machine(msgspec.Struct, forbid_unknown_fields=True):
     states: tuple[str, ...]
     initial: str
@@ -67,6 +73,8 @@ class _Machine(msgspec.Struct, forbid_unknown_fields=True):
     accepting: str | None = None
     rejecting: str | None = None
     idle_reward: float = 0
+    rewards: _Tariff | None = None
+    invented: bool = False
     fit: _Fit | None = None
 
 
@@ -152,10 +160,9 @@ def machine_schema() -> str:
 
 def to_document(library: Library) -> dict[str, Any]:
     require_library(library)
-    fits = (machine.fit for machine in library.machines.values())
     return {
         "format": FORMAT,
-        "version": VERSION if any(fit and fit.objective == "description" for fit in fits) else 1,
+        "version": max((_version(library, machine) for machine in library.machines.values()), default=1),
         "root": library.root,
         "propositions": list(library.propositions),
         **_optional(
@@ -164,6 +171,14 @@ def to_document(library: Library) -> dict[str, Any]:
         ),
         "machines": {name: _machine_document(library.machines[name]) for name in library.starts},
     }
+
+
+def _version(library: Library, machine: Machine) -> int:
+    calls_in_parallel = any(len(edge.callees) > 1 for edge in machine.edges)
+    calls_with_rewards = any(library.machines[callee].has_own_rewards for callee in machine.callees)
+    if calls_in_parallel or calls_with_rewards or machine.tariff or machine.invented:
+        return 3
+    return 2 if machine.fit and machine.fit.objective == "description" else 1
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -209,16 +224,26 @@ def _check_counts(bodies: Collection[_Machine]) -> None:
 
 
 def _machine(raw: _Machine) -> Machine:
-    edges = tuple(Edge(edge.source, edge.target, Guard.of(*edge.when), edge.call, edge.reward) for edge in raw.edges)
+    edges = tuple(Edge(e.source, e.target, Guard.of(*e.when), _plainest(e.call), e.reward) for e in raw.edges)
     fit = None
     if (proof := raw.fit) is not None:
         rules = tuple(
-            Rule(rule.source, Term.of(rule.when), rule.target, rule.call, rule.reward) for rule in proof.rules
+            Rule(rule.source, Term.of(rule.when), rule.target, _plainest(rule.call), rule.reward)
+            for rule in proof.rules
         )
         claim = proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable
         leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance))
         fit = Fit(*claim, rules, proof.set_aside, leniency, proof.fatal)
-    return Machine(raw.states, raw.initial, raw.accepting, raw.rejecting, edges, raw.idle_reward, fit)
+    if raw.rewards and raw.idle_reward:
+        raise InputError('a machine with "rewards" takes no idle_reward: its "step" is paid on idle steps too')
+    tariff = raw.rewards and Tariff(*msgspec.structs.astuple(raw.rewards))
+    roles = raw.initial, raw.accepting, raw.rejecting
+    return Machine(raw.states, *roles, edges, raw.idle_reward, fit, tariff, raw.invented)
+
+
+def _plainest(call: Call) -> Call:
+    """A list of one callee is that callee."""
+    return call_to(call) if call and isinstance(call, tuple) else call
 
 
 def _machine_document(machine: Machine) -> dict[str, Any]:
@@ -227,10 +252,14 @@ def _machine_document(machine: Machine) -> dict[str, Any]:
         "initial": machine.initial,
         "accepting": machine.accepting,
         "rejecting": machine.rejecting,
-        **_optional(idle_reward=machine.idle_reward or None),
+        **_optional(
+            invented=machine.invented or None,
+            rewards=machine.tariff and machine.tariff._asdict(),
+            idle_reward=None if machine.tariff else machine.idle_reward or None,
+        ),
         "edges": [
             {"from": edge.source, "to": edge.target, "when": [term.literals for term in edge.guard.terms]}
-            | _optional(call=edge.call, reward=edge.reward)
+            | _optional(call=_call_document(edge.call), reward=edge.reward)
             for edge in machine.edges
         ],
         **_optional(fit=machine.fit and _fit_document(machine.fit)),
@@ -253,11 +282,20 @@ def _fit_document(fit: Fit) -> dict[str, Any]:
             reward_tolerance="inf" if math.isinf(tolerance) else tolerance or None,
         ),
         "rules": [
-            {"from": rule.source, "when": rule.when.literals, **_optional(call=rule.call), "to": rule.target}
+            {
+                "from": rule.source,
+                "when": rule.when.literals,
+                **_optional(call=_call_document(rule.call)),
+                "to": rule.target,
+            }
             | _optional(reward=rule.reward)
             for rule in fit.rules
         ],
     }
+
+
+def _call_document(call: Call) -> str | list[str] | None:
+    return list(call) if isinstance(call, tuple) else call
 
 
 def _optional(**values: Any) -> dict[str, Any]:

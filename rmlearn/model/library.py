@@ -6,13 +6,15 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
+from operator import or_
 
 from rmlearn.model.display import Displayable
 from rmlearn.model.errors import InputError
-from rmlearn.model.guards import FALSE, Guard, GuardTooLarge
-from rmlearn.model.machines import Edge, Machine
+from rmlearn.model.guards import FALSE, TRUE, Guard, GuardTooLarge
+from rmlearn.model.machines import Call, Edge, Machine, callees_of
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 
 
@@ -30,7 +32,7 @@ class Library(Displayable):
     """How the traces that it was learned from were read."""
     starts: dict[str, Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
     """For each machine, callees first, the labels on which a call to it starts."""
-    _triggers: dict[tuple[Guard, str], Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
+    _triggers: dict[tuple[Guard, Call], Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.root is not None and self.root not in self.machines:
@@ -51,11 +53,11 @@ class Library(Displayable):
         object.__setattr__(self, "propositions", tuple(sorted(set(self.propositions).union(*tested))))
 
     def trigger(self, edge: Edge) -> Guard:
-        """The labels on which an edge applies: its guard, and for a call the callee's first step as well."""
+        """The labels on which an edge applies: its guard, and for a call a callee's first step as well."""
         if edge.call is None:
             return edge.guard
         if (trigger := self._triggers.get(key := (edge.guard, edge.call))) is None:
-            trigger = self._triggers[key] = edge.guard & self.starts[edge.call]
+            trigger = self._triggers[key] = edge.guard & start_of(edge.call, self.starts)
         return trigger
 
     @property
@@ -110,8 +112,11 @@ class Library(Displayable):
         for callee in machine.callees:
             if callee not in self.machines:
                 return f"it calls {callee!r}, which is not one of the machines ({self.names})"
-            if machine.has_own_rewards or self.machines[callee].has_own_rewards:
-                return f"it calls {callee!r}, but machines that call or are called take no reward or idle_reward"
+            if machine.has_own_rewards and machine.tariff is None:
+                return f'it calls {callee!r}, so it takes no reward or idle_reward: give it "rewards" as a whole'
+        for edge in machine.edges:
+            if edge.call == () or len(set(edge.callees)) < len(edge.callees):
+                return f"{_name(edge)} must name each of its callees once"
         return None
 
     def _edges_exclude_each_other(self, machine: Machine) -> str | None:
@@ -123,6 +128,11 @@ class Library(Displayable):
                         f"guards overlap in state {state!r}: {_name(a)} and {_name(b)} both apply to the label {label}"
                     )
         return None
+
+
+def start_of(call: Call, starts: Mapping[str, Guard]) -> Guard:
+    """The labels on which a call can start, given those of each machine. Without a call, that is every label."""
+    return TRUE if call is None else reduce(or_, map(starts.__getitem__, callees_of(call)))
 
 
 def require_library(library: object) -> None:
@@ -174,7 +184,9 @@ def _edges_join_known_states(machine: Machine) -> str | None:
 
 
 def _rewards_are_finite(machine: Machine) -> str | None:
-    for reward in (machine.idle_reward, *(edge.reward for edge in machine.edges)):
+    if machine.tariff is not None and any(edge.reward is not None for edge in machine.edges):
+        return 'it has "rewards" as a whole, so its edges take no reward'
+    for reward in (machine.idle_reward, *(machine.tariff or ()), *(edge.reward for edge in machine.edges)):
         if reward is not None and not math.isfinite(reward):
             return f"the reward {reward} is not a finite number"
     return None

@@ -2,27 +2,48 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rmlearn.model.display import Displayable
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.leniency import STRICT, Leniency
+from rmlearn.model.traces import Outcome
 
 ObjectiveName = Literal["size", "states", "description"]
 MachineClass = Literal["all", "ignores-empty-steps"]
+Call = str | tuple[str, ...] | None
+"""One callee, several that run side by side, or none."""
+
+
+def callees_of(call: Call) -> tuple[str, ...]:
+    return () if call is None else (call,) if isinstance(call, str) else call
+
+
+def call_to(callees: Iterable[str]) -> Call:
+    """
+    >>> call_to([]), call_to(["paper"]), call_to(["paper", "leather"])
+    (None, 'paper', ('paper', 'leather'))
+    """
+    names = tuple(callees)
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 @dataclass(frozen=True)
 class Edge:
-    """With a `call`, `target` is where the machine goes once the callee has accepted."""
+    """With a `call`, `target` is where the machine goes once every callee has accepted."""
 
     source: str
     target: str
     guard: Guard
-    call: str | None = None
+    call: Call = None
     reward: float | None = None
+
+    @property
+    def callees(self) -> tuple[str, ...]:
+        return callees_of(self.call)
 
 
 @dataclass(frozen=True)
@@ -32,12 +53,27 @@ class Rule:
     source: str | None
     when: Term
     target: str | None
-    call: str | None = None
+    call: Call = None
     reward: float | None = None
 
     @property
+    def callees(self) -> tuple[str, ...]:
+        return callees_of(self.call)
+
+    @property
     def size(self) -> int:
-        return 1 + len(self.when.literals)
+        return max(1, len(self.callees)) + len(self.when.literals)
+
+
+class Tariff(NamedTuple):
+    """What a task pays for a step that goes on, for its goal and for a dead end, at any depth of calls."""
+
+    step: float = 0
+    prize: float = 1
+    penalty: float = 0
+
+    def pays(self, outcome: Outcome) -> float:
+        return float({Outcome.GOAL: self.prize, Outcome.DEAD_END: self.penalty}.get(outcome, self.step))
 
 
 @dataclass(frozen=True)
@@ -73,6 +109,14 @@ class Machine(Displayable):
     edges: tuple[Edge, ...]
     idle_reward: float = 0
     fit: Fit | None = None
+    tariff: Tariff | None = None
+    """In place of rewards on edges, which a machine that calls cannot have. Its `step` is the `idle_reward`."""
+    invented: bool = False
+    """It is a part that was found in other tasks, and has no traces of its own."""
+
+    def __post_init__(self) -> None:
+        if self.tariff is not None:
+            object.__setattr__(self, "idle_reward", self.tariff.step)
 
     @cached_property
     def outgoing(self) -> dict[str, list[Edge]]:
@@ -83,12 +127,12 @@ class Machine(Displayable):
 
     @cached_property
     def callees(self) -> tuple[str, ...]:
-        return tuple(sorted({edge.call for edge in self.edges if edge.call is not None}))
+        return tuple(sorted({callee for edge in self.edges for callee in edge.callees}))
 
     @cached_property
     def has_own_rewards(self) -> bool:
         """Whether it says what to pay, rather than paying 1 at the goal."""
-        return self.idle_reward != 0 or any(edge.reward is not None for edge in self.edges)
+        return self.tariff is not None or self.idle_reward != 0 or any(edge.reward is not None for edge in self.edges)
 
     @property
     def leniency(self) -> Leniency:
@@ -96,5 +140,8 @@ class Machine(Displayable):
         return self.fit.leniency if self.fit else STRICT
 
     def reward_of(self, edge: Edge) -> float:
-        """What an edge pays in a machine that neither calls nor is called."""
-        return float(edge.target == self.accepting if edge.reward is None else edge.reward)
+        """What an edge pays in a machine that makes no calls."""
+        if edge.reward is not None:
+            return float(edge.reward)
+        ends = {self.accepting: Outcome.GOAL, self.rejecting: Outcome.DEAD_END}
+        return (self.tariff or Tariff()).pays(ends.get(edge.target, Outcome.INCOMPLETE))
