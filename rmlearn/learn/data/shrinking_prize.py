@@ -21,7 +21,6 @@ from rmlearn.learn.data.reward_levels import number_rewards
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.leniency import STRICT, Leniency
 from rmlearn.model.machines import Machine
-from rmlearn.model.notation import reward_text
 from rmlearn.model.reward_logging import pays_goal_only
 from rmlearn.model.traces import Label, Outcome, Trace
 
@@ -70,7 +69,7 @@ def shrinking_prize(task: str, traces: Sequence[Trace], leniency: Leniency) -> S
         InputWarning(
             f"the prize of {task!r} shrinks with time, from {quickest.prize:.4g} on step {quickest.steps} to "
             f"{slowest.prize:.4g} on step {slowest.steps}. So its goals are learned from their outcomes, and the "
-            f"machine pays {reward_text(float(f'{paid:.7g}'))} for each. It records that the prize is not to be checked."
+            f"machine pays {paid:.7g} for each. It records that the prize is not to be checked."
         ),
     )
 
