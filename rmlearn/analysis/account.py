@@ -66,7 +66,7 @@ def explain_trace(
             if frame.state != library.machines[frame.machine].accepting:
                 break
             returns.append(frame.machine)
-        edges = tuple(zip(running.owners(stack[-1], taken), taken, strict=True))
+        edges = tuple((frame.machine, edge) for frame, edge in taken.items())
         return AccountedStep(label, edges, tuple(returns), *move, routes.steps_left(move.stack))
 
     stack, steps = running.start(library, task), []

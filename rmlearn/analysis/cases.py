@@ -11,18 +11,17 @@ from typing import NamedTuple
 
 from rmlearn.analysis.witnesses import plainness, witness
 from rmlearn.model import running
-from rmlearn.model.flat import edge_chains
+from rmlearn.model.branching import Branching
 from rmlearn.model.guards import TRUE, Term
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Edge
-from rmlearn.model.running import Frame
+from rmlearn.model.running import Taken, Top
 from rmlearn.model.traces import Label
 
 
 class Case(NamedTuple):
     """The labels that satisfy one of `terms` and none of `avoiding` take the edges `taken`."""
 
-    taken: list[Edge]
+    taken: Taken
     terms: Sequence[Term]
     avoiding: Sequence[Term] = ()
 
@@ -36,33 +35,34 @@ class Cases:
 
     def __init__(self, library: Library, labels: Sequence[Label] | None = None) -> None:
         self.library, self.labels = library, labels
+        self._branching = Branching(library)
         self.at = cache(self._at)
         self.taken_by_each_label = cache(self._taken_by_each_label)
 
-    def examples(self, frame: Frame) -> list[tuple[list[Edge], list[Label]]]:
+    def examples(self, frame: Top) -> list[tuple[Taken, list[Label]]]:
         """Each case that can occur, with its labels among those given, or else a plain one for each of its terms."""
         if self.labels is None:
             found = ((case, {witness([term], case.avoiding) for term in case.terms}) for case in self.at(frame))
             cases = ((case.taken, [label for label in labels if label is not None]) for case, labels in found)
             return [(taken, sorted(labels, key=plainness)) for taken, labels in cases if labels]
-        groups: dict[int, tuple[list[Edge], list[Label]]] = {}
+        groups: dict[int, tuple[Taken, list[Label]]] = {}
         for label, taken in zip(self.labels, self.taken_by_each_label(frame), strict=True):
             groups.setdefault(id(taken), (taken, []))[1].append(label)
         return list(groups.values())
 
-    def _at(self, frame: Frame) -> list[Case]:
+    def _at(self, frame: Top) -> list[Case]:
         """The last case is staying idle. It may hold no label at all."""
-        moving = [Case(taken, guard.terms) for taken, guard in edge_chains(self.library, frame)]
-        return [*moving, Case([], TRUE.terms, [term for case in moving for term in case.terms])]
+        moving = [Case(taken, guard.terms) for taken, guard in self._branching.cases(frame)]
+        return [*moving, Case({}, TRUE.terms, [term for case in moving for term in case.terms])]
 
-    def _taken_by_each_label(self, frame: Frame) -> list[list[Edge]]:
+    def _taken_by_each_label(self, frame: Top) -> list[Taken]:
         """Labels that take the same edges share one list."""
-        shared: dict[tuple[int, ...], list[Edge]] = {}
+        shared: dict[tuple[int, ...], Taken] = {}
         chains = (running.edges_taken(self.library, frame, label) for label in self.labels or ())
-        return [shared.setdefault(tuple(map(id, taken)), taken) for taken in chains]
+        return [shared.setdefault(tuple(map(id, taken.values())), taken) for taken in chains]
 
 
-def joint_cases(a: Cases, at_a: Frame, b: Cases, at_b: Frame) -> Iterator[tuple[Label, list[Edge], list[Edge]]]:
+def joint_cases(a: Cases, at_a: Top, b: Cases, at_b: Top) -> Iterator[tuple[Label, Taken, Taken]]:
     """One label for each combination of what two machines can do on the same step."""
     if a.labels is None:
         for one in a.at(at_a):

@@ -47,7 +47,7 @@ class Landmarks:
         landmarks = []
         for first, between, last in self._stages(start) if start in self._routes.distance else ():
             facts = sorted(self._unavoidable(last, between)[first])
-            arrivals = [leg.taken[0] for leg in self._routes.legs_into(last) if leg.source in between]
+            arrivals = [leg.taken[leg.source] for leg in self._routes.legs_into(last) if leg.source in between]
             landmarks.append(
                 Landmark(
                     last.state,

@@ -101,7 +101,7 @@ class Routes:
 
 def frames_after(frame: Frame, taken: list[Edge]) -> Stack:
     """What replaces the running frame, before any call returns."""
-    return tuple(map(Frame, running.owners(frame, taken), (edge.target for edge in taken))) or (frame,)
+    return tuple(Frame(at.machine, edge.target) for at, edge in taken.items()) or (frame,)
 
 
 def plainest(legs: Sequence[Leg]) -> list[tuple[Label, Leg]]:

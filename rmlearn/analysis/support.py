@@ -23,7 +23,7 @@ def edge_support(library: Library, traces: Iterable[tuple[str, Trace]]) -> dict[
         position, used = starts[task], set()
         for label in trace.labels:
             _, onward, edges = position[label]
-            for name, edge in edges:
+            for (name, _), edge in edges.items():
                 used.add((name, indices[name, id(edge)]))
             if onward is None:
                 break

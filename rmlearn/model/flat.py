@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from rmlearn.model import running
-from rmlearn.model.errors import InputError
-from rmlearn.model.guards import TRUE, Guard
+from rmlearn.model.branching import Branching, TooLarge
+from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Edge
-from rmlearn.model.running import Frame, Move, Stack
+from rmlearn.model.running import Move, Stack, Taken, Top
 from rmlearn.model.traces import Label, Outcome
 
 # Calls can double the states at each level, so a small file could fill the memory without these limits.
@@ -44,24 +43,31 @@ class Transition(NamedTuple, Generic[When]):
     when: When
     target: int
     reward: float
-    taken: list[Edge]
+    taken: Taken
+
+
+class NumberedStates(Protocol):
+    @property
+    def n_states(self) -> int: ...
+    def number_of(self, place: Place) -> int: ...
+    def place_of(self, number: int) -> Place: ...
 
 
 class FlatMachine(Generic[When]):
-    """States are numbered breadth first from 0. `cases` gives the edges that a step can take in a frame, and when."""
+    """States are numbered breadth first from 0. `cases` gives the edges that a step can take in a position, and when."""
 
     def __init__(
         self,
         library: Library,
         task: str,
-        cases: Callable[[Frame], Iterable[tuple[list[Edge], When]]],
+        cases: Callable[[Top], Iterable[tuple[Taken, When]]],
         max_states: int = MAX_FLAT_STATES,
     ) -> None:
         self.library, self.task, self.machine = library, task, library.machines[task]
         self.places: list[Place] = [running.start(library, task)]
         self.number = {self.places[0]: 0}
         self.transitions: list[list[Transition[When]]] = []
-        cases_at, terms, frames = cache(lambda frame: list(cases(frame))), 0, 0
+        cases_at, terms, frames = cache(lambda top: list(cases(top))), 0, 0
         for source, place in enumerate(self.places):
             self.transitions.append([])
             if isinstance(place, Outcome):
@@ -79,38 +85,38 @@ class FlatMachine(Generic[When]):
                 (frames, MAX_FLAT_FRAMES, "open calls, summed over its edges"),
             ):
                 if size > limit:
-                    raise InputError(f"made flat, {task!r} would have more than {limit} {what}")
+                    raise TooLarge(f"made flat, {task!r} would have more than {limit} {what}")
         self.outcomes = [place if isinstance(place, Outcome) else Outcome.INCOMPLETE for place in self.places]
         self.stacks = {state: place for state, place in enumerate(self.places) if not isinstance(place, Outcome)}
         """The position of each state that is not final."""
 
+    @property
+    def n_states(self) -> int:
+        return len(self.places)
+
+    def number_of(self, place: Place) -> int:
+        return self.number[place]
+
+    def place_of(self, number: int) -> Place:
+        return self.places[number]
+
     def step(self, state: int, label: Label) -> StepResult:
-        """A final state stays where it is, and pays nothing."""
-        if isinstance(place := self.places[state], Outcome):
-            return StepResult(state, 0.0, place)
-        move = running.step(self.library, place, label)
-        return StepResult(self.number[place_after(move)], move.reward, move.outcome)
+        return numbered_step(self.library, self, state, label)
+
+
+def numbered_step(library: Library, states: NumberedStates, state: int, label: Label) -> StepResult:
+    """A final state stays where it is, and pays nothing."""
+    if isinstance(place := states.place_of(state), Outcome):
+        return StepResult(state, 0.0, place)
+    move = running.step(library, place, label)
+    return StepResult(states.number_of(place_after(move)), move.reward, move.outcome)
 
 
 def unfold(library: Library, task: str | None = None) -> FlatMachine[Guard]:
     """The flat form of a task, by default the root, over all labels. Idle steps have no transition."""
     require_library(library)
-    return FlatMachine(library, library.task(task), partial(edge_chains, library))
+    return FlatMachine(library, library.task(task), Branching(library).cases)
 
 
 def place_after(move: Move) -> Place:
     return move.stack if move.outcome is Outcome.INCOMPLETE else move.outcome
-
-
-def edge_chains(library: Library, frame: Frame) -> Iterator[tuple[list[Edge], Guard]]:
-    """The edges that one label can take together. A callee's first edge applies only within its callers' guards."""
-    name, state = frame
-    open_chains: list[tuple[list[Edge], Guard]] = [([], TRUE)]
-    for taken, context in open_chains:
-        if taken:
-            if taken[-1].call is None:
-                yield taken, context
-                continue
-            name, state = taken[-1].call, library.machines[taken[-1].call].initial
-        edges = library.machines[name].outgoing[state]
-        open_chains += [([*taken, edge], guard) for edge in edges if (guard := context & edge.guard)]

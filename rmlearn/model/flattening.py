@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 from rmlearn.model.flat import unfold
 from rmlearn.model.guards import FALSE, Guard
-from rmlearn.model.library import Library
+from rmlearn.model.library import Library, start_of
 from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.minimising import State, representatives
 from rmlearn.model.traces import Outcome
 
 _Exits = Mapping[State, Sequence[tuple[Guard, State, Any]]]
-"""For each state, the guard, target and effect of each of its edges. An effect is a reward, or else a callee."""
+"""For each state, the guard, target and effect of each of its edges. An effect is a reward, or else callees."""
 _Union = Callable[[tuple[Guard, ...]], Guard]
 
 
 def flatten(library: Library, task: str | None = None) -> Library:
-    """A task, by default the root, as one machine without calls. With neither, every task."""
+    """A task, by default the root, as one machine without calls. With neither, all but the invented ones."""
     top = library.root if task is None else library.task(task)
-    names = library.machines if top is None else [top]
-    return Library({name: _minimised(library, name) for name in names}, top, library.propositions, library.reading)
+    names = [name for name, machine in library.machines.items() if not machine.invented] if top is None else [top]
+    return replace(library, machines={name: _minimised(library, name) for name in names}, root=top)
 
 
 def first_alike(machine: Machine, starts: Mapping[str, Guard]) -> dict[str, str]:
@@ -32,7 +33,8 @@ def first_alike(machine: Machine, starts: Mapping[str, Guard]) -> dict[str, str]
         if edge.call is None:
             exits[edge.source].append((edge.guard, edge.target, machine.reward_of(edge)))
         else:
-            exits[edge.source].append((edge.guard & starts[edge.call], edge.target, edge.call))
+            when = edge.guard & start_of(edge.call, starts)
+            exits[edge.source].append((when, edge.target, frozenset(edge.callees)))
     return _merged(exits, {machine.accepting, machine.rejecting}, machine.idle_reward, _union)
 
 
@@ -42,7 +44,8 @@ def _minimised(library: Library, task: str) -> Machine:
     # The many copies of a callee have the same guards.
     union, simplified = cache(_union), cache(Guard.simplified)
     first = _merged(exits, exits.keys() - flat.stacks, original.idle_reward, union)
-    if not original.callees and len(set(first.values())) == len(original.states):
+    is_plain = not (original.callees or original.tariff or original.invented)
+    if is_plain and len(set(first.values())) == len(original.states):
         return original
     inner = [state for state in flat.stacks if first[state] == state]
     ends = {Outcome.GOAL: "accept", Outcome.DEAD_END: "reject"}
@@ -74,4 +77,5 @@ def _behaviour(
 
 
 def _union(guards: tuple[Guard, ...]) -> Guard:
-    return FALSE | Guard(tuple(term for guard in guards for term in guard.terms))
+    terms = tuple(term for guard in guards for term in guard.terms)
+    return guards[0] if len(guards) == len(terms) == 1 else FALSE | Guard(terms)

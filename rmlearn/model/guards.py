@@ -102,6 +102,9 @@ class Guard:
 
     def __and__(self, other: Guard) -> Guard:
         _charge_comparing(self.terms, len(other.terms))
+        if len(self.terms) == len(other.terms) == 1:  # Flattening a parallel call does little else.
+            [a], [b] = self.terms, other.terms
+            return Guard(tuple(_charged([a.both(b)]))) if a.meets(b) else FALSE
         return _weakest(a.both(b) for a in self.terms for b in other.terms if a.meets(b))
 
     def __sub__(self, other: Guard) -> Guard:
@@ -112,6 +115,8 @@ class Guard:
 
     def simplified(self, within: Guard | None = None) -> Guard:
         """A guard with no literal or term to spare that agrees with this one wherever `within` holds."""
+        if within is None and len(self.terms) == 1:
+            return self
         within = TRUE if within is None else within
         if (
             len(self.terms) * len(within.terms) > _MOST_TERMS_TO_SIMPLIFY**2
@@ -147,6 +152,53 @@ class Guard:
             if not any(part.implies(other) for other in terms):
                 open_parts.extend((rest, terms[1:]) for rest in _charged(part.without(terms[0])))
         return True
+
+
+class TermIndex:
+    """Finds the terms that meet a given one without trying each. A set of terms is an integer, with a bit for each.
+
+    >>> TermIndex(Guard.of({"key": True}, {"key": False}, {"door": True}).terms).meeting(Term.of({"key": True}))
+    [0, 2]
+    """
+
+    def __init__(self, terms: Sequence[Term]) -> None:
+        self._count = len(terms)
+        self._present: dict[str, int] = {}
+        self._absent: dict[str, int] = {}
+        for place, term in enumerate(terms):
+            self._charge(_width(term))
+            for names, having in ((term.present, self._present), (term.absent, self._absent)):
+                for name in names:
+                    having[name] = having.get(name, 0) | 1 << place
+
+    def meeting(self, term: Term) -> list[int]:
+        """Their places, in order."""
+        clashing = 0
+        for names, having in ((term.present, self._absent), (term.absent, self._present)):
+            for name in names:
+                clashing |= having.get(name, 0)
+        left, places = ((1 << self._count) - 1) ^ clashing, []
+        self._charge(_width(term) + left.bit_count())
+        while left:
+            places.append(left.bit_length() - 1)
+            left ^= 1 << places[-1]
+        return places[::-1]
+
+    def _charge(self, operations: int) -> None:
+        if budget := GUARD_BUDGET.get():
+            budget.spend(10 + operations * (2 + self._count // 64))
+
+
+def first_overlap(guards: Sequence[Guard]) -> tuple[int, int] | None:
+    """The places of the first two guards that hold on the same label, if any do."""
+    if len(guards) < 2:
+        return None
+    owners = [place for place, guard in enumerate(guards) for _ in guard.terms]
+    index = TermIndex([term for guard in guards for term in guard.terms])
+    for place, guard in enumerate(guards):
+        if others := {owners[met] for term in guard.terms for met in index.meeting(term)} - {place}:
+            return place, min(others)
+    return None
 
 
 def _weakest(terms: Iterable[Term]) -> Guard:

@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 from rmlearn.model import running
-from rmlearn.model.flat import StepResult, place_after, unfold
+from rmlearn.model.branching import TooLarge
+from rmlearn.model.flat import NumberedStates, StepResult, numbered_step, place_after, unfold
+from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
+from rmlearn.model.numbering import Numbering
 from rmlearn.model.traces import Outcome, Step, as_label
 
 __all__ = ["Runner", "StepResult"]
 
 
 class Runner:
-    """Runs a task, by default the root. Its states, calls in progress included, are `range(n_states)`."""
+    """Runs a task, by default the root. Its states, calls in progress included, are `range(n_states)`.
+
+    They are those of the flat form. If that is too large to build, `n_states` is vast and some numbers go unused.
+    """
 
     def __init__(self, library: Library, task: str | None = None) -> None:
-        self._flat = unfold(library, task)
-        self.task, self.n_states = self._flat.task, len(self._flat.places)
+        self._states: NumberedStates
+        try:
+            self._states = unfold(library, task)
+        except (TooLarge, GuardTooLarge):
+            self._states = Numbering(library, library.task(task))
+        self._library, self.task, self.n_states = library, library.task(task), self._states.n_states
         self.reset()
 
     @property
     def state(self) -> int:
-        return self._flat.number[place_after(self._move)]
+        return self._states.number_of(place_after(self._move))
 
     @property
     def stack(self) -> running.Stack:
@@ -32,16 +42,16 @@ class Runner:
 
     def reset(self) -> int:
         """Start an episode. Returns the initial state, 0."""
-        self._move = running.Move(running.start(self._flat.library, self.task), 0.0, Outcome.INCOMPLETE)
+        self._move = running.Move(running.start(self._library, self.task), 0.0, Outcome.INCOMPLETE)
         return self.state
 
     def step(self, label: Step) -> StepResult:
         """Read the propositions that are true now. Those that the machine does not test are ignored."""
         if self.outcome is not Outcome.INCOMPLETE:
             raise RuntimeError(f"the episode has ended as a {self.outcome}: call reset() before the next step")
-        self._move = running.step(self._flat.library, self.stack, as_label(label))
+        self._move = running.step(self._library, self.stack, as_label(label))
         return StepResult(self.state, self._move.reward, self.outcome)
 
     def transition(self, state: int, label: Step) -> StepResult:
         """What `step` would give in that state, for counterfactual updates. A final state stays, and pays nothing."""
-        return self._flat.step(state, as_label(label))
+        return numbered_step(self._library, self._states, state, as_label(label))

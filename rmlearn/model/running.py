@@ -1,13 +1,19 @@
-"""What a hierarchy does with a label: the semantics of Furelos-Blanco et al., ICML 2023."""
+"""What a hierarchy does with a label: the semantics of Furelos-Blanco et al., ICML 2023, with parallel calls added."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Edge
-from rmlearn.model.notation import name_text
+from rmlearn.model.machines import Edge, Tariff
+from rmlearn.model.notation import abridged, name_text
 from rmlearn.model.traces import Label, Outcome
+
+_MOST_FRAMES_NAMED = 6
+"""A fork may have dozens of machines running, and its description has to fit in a message."""
+_ONE_AT_THE_GOAL = Tariff()
 
 
 class Frame(NamedTuple):
@@ -15,8 +21,40 @@ class Frame(NamedTuple):
     state: str
 
 
-Stack = tuple[Frame, ...]
-"""The last frame is running. Each one before it holds the state to which a caller will return."""
+class _ForkFields(NamedTuple):
+    machine: str
+    state: str
+    branches: tuple[Stack, ...]
+
+
+class Fork(_ForkFields):
+    """A caller that will be in `state` once all its `branches` have accepted. They are two or more, sorted by callee.
+
+    Shared callees make the tree of branches far larger than the hierarchy, so nothing walks it twice.
+    """
+
+    @cached_property
+    def running(self) -> dict[Frame, None]:
+        """The frames that read the next label, each once, in order."""
+        return {frame: None for branch in self.branches for frame in running_frames(branch[-1])}
+
+    @cached_property
+    def _hash(self) -> int:
+        return tuple.__hash__(self)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __getstate__(self) -> None:
+        """Another process hashes strings differently."""
+
+
+Top = Frame | Fork
+"""The last item of a stack, which alone decides what a label does."""
+Stack = tuple[Top, ...]
+"""The last item is running. Each one before it is a frame, with the state to which a caller will return."""
+Taken = Mapping[Frame, Edge]
+"""The edges of one step, by the frame that each leaves, callers first. Copies of a frame all take the same edge."""
 
 
 class Move(NamedTuple):
@@ -27,32 +65,50 @@ class Move(NamedTuple):
     outcome: Outcome
 
 
-class Position(dict[Label, "tuple[Move, Position | None, list[tuple[str, Edge]]]"]):
+class Position(dict[Label, "tuple[Move, Position | None, Taken]"]):
     """A stack that remembers the steps out of it, so that replaying a step costs one look-up and nothing is made flat.
 
-    `position[label]` is the move, the next position unless the episode ends, and each edge taken with its machine.
+    `position[label]` is the move, the next position unless the episode ends, and the edges taken.
     """
 
-    def __init__(self, library: Library, stack: Stack, known: dict[Stack, Position] | None = None) -> None:
-        self._library, self.stack, self._known = library, stack, known or {stack: self}
+    def __init__(self, library: Library, stack: Stack, before: Position | None = None) -> None:
+        self._library, self.stack = library, stack
+        self._known: dict[Stack, Position] = {stack: self} if before is None else before._known
+        self._edges_taken: Callable[[Top, Label], Taken] = (
+            edge_finder(library) if before is None else before._edges_taken
+        )
 
-    def __missing__(self, label: Label) -> tuple[Move, Position | None, list[tuple[str, Edge]]]:
-        taken = edges_taken(self._library, self.stack[-1], label)
+    def __missing__(self, label: Label) -> tuple[Move, Position | None, Taken]:
+        taken = self._edges_taken(self.stack[-1], label)
         move, onward = follow(self._library, self.stack, taken), None
-        if move.outcome is Outcome.INCOMPLETE:
-            onward = self._known.setdefault(move.stack, Position(self._library, move.stack, self._known))
-        return self.setdefault(label, (move, onward, list(zip(owners(self.stack[-1], taken), taken, strict=True))))
+        if move.outcome is Outcome.INCOMPLETE and (onward := self._known.get(move.stack)) is None:
+            onward = self._known[move.stack] = Position(self._library, move.stack, self)
+        return self.setdefault(label, (move, onward, taken))
 
 
 def position_text(stack: Stack) -> str:
-    """In words, the running machine first."""
-    *callers, (machine, state) = stack
+    """In words, the running machines first."""
+    frames = [f"{name_text(state)} of {name_text(machine)}" for machine, state in running_frames(stack[-1])]
+    callers = stack if isinstance(stack[-1], Fork) else stack[:-1]
     chain = "".join(f", called by {name_text(caller.machine)}" for caller in reversed(callers))
-    return f"{name_text(state)} of {name_text(machine)}{chain}"
+    return abridged(frames, _MOST_FRAMES_NAMED) + " side by side" * (len(frames) > 1) + chain
+
+
+def running_frames(top: Top) -> Iterable[Frame]:
+    return top.running if isinstance(top, Fork) else (top,)
+
+
+def initial_frame(library: Library, name: str) -> Frame:
+    return Frame(name, library.machines[name].initial)
 
 
 def start(library: Library, task: str) -> Stack:
-    return (Frame(task, library.machines[task].initial),)
+    return (initial_frame(library, task),)
+
+
+def start_branches(library: Library, edge: Edge) -> list[Stack]:
+    """The callees of an edge, before they read the label that takes it."""
+    return [start(library, callee) for callee in sorted(edge.callees)]
 
 
 def step(library: Library, stack: Stack, label: Label) -> Move:
@@ -60,45 +116,91 @@ def step(library: Library, stack: Stack, label: Label) -> Move:
     return follow(library, stack, edges_taken(library, stack[-1], label))
 
 
-def edges_taken(library: Library, frame: Frame, label: Label) -> list[Edge]:
-    """A call starts on the label that triggers it, so one step may take an edge at several depths."""
-    taken: list[Edge] = []
-    name, state = frame
-    while edge := next((e for e in library.machines[name].outgoing[state] if _applies(library, e, label)), None):
-        taken.append(edge)
-        if edge.call is None:
-            break
-        name, state = edge.call, library.machines[edge.call].initial
+def edges_taken(library: Library, top: Top, label: Label) -> Taken:
+    """A call starts on the label that triggers it, so one step may take edges at several depths."""
+    return _edges_taken(library, partial(_edge_from, library), top, label)
+
+
+def edge_finder(library: Library) -> Callable[[Top, Label], Taken]:
+    """`edges_taken` for many steps. It remembers what each frame does with each label."""
+    return partial(_edges_taken, library, cache(partial(_edge_from, library)))
+
+
+def follow(library: Library, stack: Stack, taken: Taken) -> Move:
+    """Take the edges of one step. With none, stay. The machine at the bottom of the stack decides the reward."""
+    root = library.machines[stack[0].machine]
+    if not taken:
+        return Move(stack, float(root.idle_reward), Outcome.INCOMPLETE)
+    after = _advance(library, stack, taken, {})
+    outcome = outcome_of(library, after)
+    if root.callees:
+        return Move(after, (root.tariff or _ONE_AT_THE_GOAL).pays(outcome), outcome)
+    [edge] = taken.values()
+    return Move(after, root.reward_of(edge), outcome)
+
+
+def follow_branches(
+    library: Library, branches: Iterable[Stack], taken: Taken, known: dict[Stack, Stack] | None = None
+) -> tuple[Stack, ...]:
+    """The branches that have not accepted after the step. If one rejects, just that one."""
+    known, left = {} if known is None else known, []
+    for branch in branches:
+        top = branch[-1]
+        if not taken.keys().isdisjoint(top.running) if isinstance(top, Fork) else top in taken:
+            branch = known.get(branch) or known.setdefault(branch, _advance(library, branch, taken, known))
+            if (outcome := outcome_of(library, branch)) is Outcome.DEAD_END:
+                return (branch,)
+            if outcome is Outcome.GOAL:
+                continue
+        left.append(branch)
+    return tuple(left)
+
+
+def outcome_of(library: Library, stack: Stack) -> Outcome:
+    top = stack[-1]
+    if isinstance(top, Frame):
+        machine = library.machines[top.machine]
+        if top.state == machine.accepting:
+            return Outcome.GOAL
+        if top.state == machine.rejecting:
+            return Outcome.DEAD_END
+    return Outcome.INCOMPLETE
+
+
+def _edges_taken(library: Library, edge_from: Callable[[Frame, Label], Edge | None], top: Top, label: Label) -> Taken:
+    taken: dict[Frame, Edge] = {}
+    frames = list(running_frames(top))
+    for frame in frames:
+        if (edge := edge_from(frame, label)) and frame not in taken:
+            taken[frame] = edge
+            frames += [initial_frame(library, callee) for callee in edge.callees]
     return taken
 
 
-def owners(frame: Frame, taken: list[Edge]) -> list[str]:
-    """The machine to which each of the edges of one step belongs."""
-    return [frame.machine, *(edge.call for edge in taken if edge.call is not None)][: len(taken)]
+def _edge_from(library: Library, frame: Frame, label: Label) -> Edge | None:
+    for edge in library.machines[frame.machine].outgoing[frame.state]:
+        if edge.guard.holds(label) and (edge.call is None or any(library.starts[c].holds(label) for c in edge.callees)):
+            return edge
+    return None
 
 
-def follow(library: Library, stack: Stack, taken: list[Edge]) -> Move:
-    """Take an edge of the running machine, then the first edge of each callee that this starts. With none, stay."""
-    if not taken:
-        return Move(stack, float(library.machines[stack[-1].machine].idle_reward), Outcome.INCOMPLETE)
-    names = owners(stack[-1], taken)
-    stack = stack[:-1] + tuple(Frame(name, edge.target) for name, edge in zip(names, taken, strict=True))
-    stack, outcome = _return_from_calls(library, stack)
-    reward = taken[0].reward
-    return Move(stack, float(outcome is Outcome.GOAL if reward is None else reward), outcome)
+def _advance(library: Library, stack: Stack, taken: Taken, known: dict[Stack, Stack]) -> Stack:
+    """The top must take an edge. `known` has the branches that this step has moved already."""
+    *frames, top = stack
+    if isinstance(top, Fork):
+        state, left = top.state, follow_branches(library, top.branches, taken, known)
+    else:
+        while isinstance((edge := taken[top]).call, str):
+            frames.append(Frame(top.machine, edge.target))
+            top = initial_frame(library, edge.call)
+        state = edge.target
+        left = follow_branches(library, start_branches(library, edge), taken, known) if edge.call else ()
+    if len(left) > 1:
+        return (*frames, Fork(top.machine, state, left))
+    return _return_from_calls(library, (*frames, Frame(top.machine, state), *(left[0] if left else ())))
 
 
-def _applies(library: Library, edge: Edge, label: Label) -> bool:
-    return edge.guard.holds(label) and (edge.call is None or library.starts[edge.call].holds(label))
-
-
-def _return_from_calls(library: Library, stack: Stack) -> tuple[Stack, Outcome]:
-    while True:
-        name, state = stack[-1]
-        if state == library.machines[name].rejecting:
-            return stack[-1:], Outcome.DEAD_END
-        if state != library.machines[name].accepting:
-            return stack, Outcome.INCOMPLETE
-        if len(stack) == 1:
-            return stack, Outcome.GOAL
+def _return_from_calls(library: Library, stack: Stack) -> Stack:
+    while (outcome := outcome_of(library, stack)) is Outcome.GOAL and len(stack) > 1:
         stack = stack[:-1]
+    return stack[-1:] if outcome is Outcome.DEAD_END else stack

@@ -68,7 +68,9 @@ def test_landmarks_are_exactly_what_cannot_be_avoided(world, labels):
 
     def needs(is_it):
         def avoids(stack, label):
-            return not is_it(label, running.edges_taken(world, stack[-1], label), running.step(world, stack, label))
+            return not is_it(
+                label, running.edges_taken(world, stack[-1], label).values(), running.step(world, stack, label)
+            )
 
         return "goal" not in reached(world, labels, avoids)
 

@@ -46,6 +46,21 @@ def doubling(levels, bottom="u0 accept a"):
     return library(m0=bottom, **{f"m{n + 1}": f"u0 u1 true m{n}; u1 accept true m{n}" for n in range(levels)})
 
 
+def tech_tree(needs, fatal="lava"):
+    """Each achievement calls all that it needs at once, and then waits for its event. `top` needs all the others."""
+    safe, dies = (f"!{fatal}", f"; {{}} reject {fatal}") if fatal else ("true", "")
+    texts = {}
+    for name, before in needs.items():
+        event = f"accept {name}" + (f"&{safe}" if fatal else "") + dies.format("u1" if before else "u0")
+        texts[name] = f"u0 u1 {safe} {' '.join(before)}{dies.format('u0')}; u1 {event}" if before else f"u0 {event}"
+    last = [name for name in needs if not any(name in before for before in needs.values())]
+    return library(**texts, top=f"u0 accept {safe} {' '.join(last)}{dies.format('u0')}")
+
+
+def any_order(count, fatal="lava"):
+    return tech_tree({f"e{n:02}": [] for n in range(count)}, fatal)
+
+
 @st.composite
 def paying_machines(draw):
     states, rewards = ("u0", "u1", "accept", "reject"), [0, 1, -0.1, 1e-7, 2e20]

@@ -14,6 +14,7 @@ from rmlearn.learn.budget import Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.model import running
 from rmlearn.model.leniency import Leniency
+from rmlearn.model.machines import call_to
 
 ROOT = Path(__file__).parents[2]
 CRAFTING = ROOT / "traces" / "crafting"
@@ -28,9 +29,9 @@ def guard(text):
 
 
 def machine(text):
-    """Edges as `source target guard [callee]`, separated by semicolons. Starts in u0."""
+    """Edges as `source target guard [callee ...]`, separated by semicolons. Starts in u0."""
     parts = [edge.split() for edge in text.split(";") if edge.strip()]
-    edges = tuple(Edge(source, target, guard(when), *call) for source, target, when, *call in parts)
+    edges = tuple(Edge(source, target, guard(when), call_to(call)) for source, target, when, *call in parts)
     states = tuple(dict.fromkeys(["u0", *(state for edge in edges for state in (edge.source, edge.target))]))
     return Machine(states, "u0", *(state if state in states else None for state in ("accept", "reject")), edges)
 
@@ -150,7 +151,7 @@ def completed_calls(world, task, traces):
         stack, call = running.start(world, task), None
         for label in trace.labels:
             if len(stack) == 1 and (taken := running.edges_taken(world, stack[0], label)):
-                call = taken[0] if taken[0].call else None
+                call = taken[stack[0]] if taken[stack[0]].call else None
             stack, _, outcome = running.step(world, stack, label)
             if call and len(stack) == 1 and stack[0].machine == task:
                 completed.add((call.source, call.call, call.target))

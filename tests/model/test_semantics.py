@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from support import library, machine, run, steps
+from support import library, machine, paying, run, steps
 
 from rmlearn import InputError, Library, Runner, Trace, verify
+from rmlearn.model.machines import Tariff
 
 AB = "u0 u1 a; u1 accept b"
 
@@ -103,11 +104,47 @@ def test_by_default_only_the_step_that_reaches_the_goal_pays():
 
 def test_edges_and_idling_may_pay():
     plain = machine(AB)
-    paying = replace(plain, edges=(replace(plain.edges[0], reward=0.5), plain.edges[1]), idle_reward=-0.1)
-    runner = Runner(Library({"m": paying}, "m"))
+    pays = replace(plain, edges=(replace(plain.edges[0], reward=0.5), plain.edges[1]), idle_reward=-0.1)
+    runner = Runner(Library({"m": pays}, "m"))
     assert [runner.step(label).reward for label in "cacb"] == [-0.1, 0.5, -0.1, 1]
-    with pytest.raises(InputError, match="take no reward"):
-        Library({"m": paying, "top": machine("u0 accept true m")})
+
+
+def test_a_callees_own_rewards_are_ignored():
+    world = Library({"m": paying(AB, [0.5, 7], idle=-0.1).machines["task"], "top": machine("u0 accept true m")}, "top")
+    runner = Runner(world)
+    assert [runner.step(label).reward for label in "cacb"] == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(("labels", "rewards"), [("dacdb", [-1, -1, -1, -1, 9]), ("cax", [-1, -1, -5])])
+def test_the_roots_rewards_are_paid_at_any_depth(labels, rewards):
+    world = library(ab=AB + "; u1 reject x&!b", c="u0 accept c", both="u0 accept true ab c", top="u0 accept true both")
+    top = replace(world.machines["top"], tariff=Tariff(-1, 9, -5))
+    runner = Runner(replace(world, machines={**world.machines, "top": top}))
+    assert [runner.step(label).reward for label in labels] == rewards
+
+
+def test_a_parallel_call_applies_if_its_guard_holds_and_any_callee_starts():
+    world = library(ab=AB, c="u0 accept c", top="u0 accept !x ab c; u0 reject d&!a&!c")
+    assert run(world, "b a,x d") == ("dead-end", 3)
+    assert run(world, "c d a,x b") == run(world, "a d c,x b") == ("goal", 4)
+
+
+def test_every_callee_reads_each_label_until_it_accepts():
+    world = library(ab=AB, ba="u0 u1 b; u1 accept a", top="u0 accept true ab ba")
+    assert run(world, "a b a") == run(world, "b a b") == ("goal", 3)
+    assert run(world, "a,b a,b") == ("goal", 2)
+
+
+def test_the_caller_moves_when_the_last_callee_accepts():
+    world = library(a="u0 accept a", b="u0 accept b", top="u0 u1 true a b; u1 accept b")
+    assert run(world, "a b")[0] == run(world, "b b a")[0] == "incomplete"
+    assert run(world, "a,b b") == ("goal", 2)
+
+
+def test_one_callee_that_rejects_ends_the_episode_unless_it_has_accepted():
+    world = library(a="u0 accept a; u0 reject x&!a", b="u0 accept b", top="u0 accept true a b")
+    assert run(world, "b,x") == ("dead-end", 1)
+    assert run(world, "a b,x") == ("goal", 2)
 
 
 def test_the_runner_numbers_its_states_and_refuses_steps_after_the_end():
