@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import msgspec
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import quoted
 
+if TYPE_CHECKING:
+    from rmlearn.model.definitions import RawStep
+
 _TEXT = re.compile(r"(.+) ([<>]) ([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)", re.DOTALL)
 _DIGITS_OF_A_FLOAT = 17
+
+
+class _Document(msgspec.Struct):
+    reading: str
+    above: float | None = None
+    below: float | None = None
+    gap: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -19,10 +33,11 @@ class Threshold:
     """It holds on a step whose reading lies strictly above the cut, or strictly below it.
 
     >>> tilted = Threshold.parse("angle > 0.209")
-    >>> tilted.name, tilted.holds_for({"angle": 0.23}), tilted.holds_for({"angle": 0.209})
+    >>> tilted.name, tilted.holds_at(0.23), tilted.holds_at(0.209)
     ('angle > 0.209', True, False)
     """
 
+    kind: ClassVar[str] = "threshold"
     reading: str
     above: bool
     cut: float
@@ -62,17 +77,45 @@ class Threshold:
     def name(self) -> str:
         return f"{self.reading} {self._sign} {number_text(self.cut)}"
 
-    def holds_for(self, numbers: Mapping[str, float]) -> bool:
-        value = numbers[self.reading]
+    @property
+    def arities(self) -> Mapping[str, int]:
+        return {}
+
+    @property
+    def readings(self) -> frozenset[str]:
+        return frozenset([self.reading])
+
+    @property
+    def params(self) -> frozenset[str]:
+        return frozenset()
+
+    def holds(self, step: RawStep) -> bool:
+        return self.holds_at(step.numbers[self.reading])
+
+    def holds_at(self, value: float) -> bool:
         return value > self.cut if self.above else value < self.cut
 
-    def as_python(self, numbers: str = "numbers") -> str:
-        """An expression over the mapping of that name.
-
-        >>> print(Threshold.parse("it's < -2.40").as_python())
+    def python(self) -> str:
+        """
+        >>> print(Threshold.parse("it's < -2.40").python())
         numbers["it's"] < -2.4
         """
-        return f"{numbers}[{self.reading!r}] {self._sign} {number_text(self.cut)}"
+        return f"numbers[{self.reading!r}] {self._sign} {number_text(self.cut)}"
+
+    def to_document(self) -> dict[str, Any]:
+        gap = {} if self.gap is None else {"gap": list(self.gap)}
+        return {"reading": self.reading, "above" if self.above else "below": self.cut, **gap}
+
+    @classmethod
+    def from_document(cls, name: str, document: Mapping[str, Any]) -> Threshold:
+        """The fields spare other programs from parsing the name, and must say the same."""
+        fields = msgspec.convert(document, _Document)
+        threshold = cls.parse(name, fields.gap)
+        cuts = (fields.above, fields.below) if threshold.above else (fields.below, fields.above)
+        if (name, fields.reading, *cuts) != (threshold.name, threshold.reading, threshold.cut, None):
+            expected = json.dumps({threshold.name: replace(threshold, gap=None).to_document()}, ensure_ascii=False)
+            raise InputError(f"the threshold {quoted(name)} must be named after what it says, as in {expected}")
+        return threshold
 
     @property
     def _sign(self) -> str:
