@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 
+from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.library import Library, require_library
+from rmlearn.model.rereading import reread
 from rmlearn.model.traces import Trace, numbered
 
 
 def with_tasks(
     library: Library, traces: Iterable[Trace], tasks: Sequence[str] = (), default_task: str | None = None
 ) -> Iterator[tuple[str, Trace]]:
-    """The traces of the selected `tasks`, by default all, each with its task and an origin.
+    """The traces of the selected `tasks`, by default all, each with its task, an origin, and the machines' labels.
 
     A trace with no task belongs to `default_task`, else to the machine named like its file, else to the one task
     selected, else to the root.
@@ -24,7 +27,8 @@ def with_tasks(
     strays: dict[str, str] = {}
     taken: set[str] = set()
     passed_over: set[str] = set()
-    for trace in numbered(traces):
+    labeller_of = cache(partial(Labeller.of, library))
+    for trace in reread(numbered(traces), library.reading):
         task = _task_of(trace, library, default_task, fallback)
         if trace.task is None and default_task is None and trace.origin and trace.origin.task != task:
             strays[trace.origin.file] = task
@@ -34,7 +38,7 @@ def with_tasks(
         if task not in library.machines:
             raise InputError(f"{trace.origin}: there is no machine for the task {task!r}, only for {library.names}")
         taken.add(task)
-        yield task, trace
+        yield task, labeller_of(task).trace(trace)
     for task in selected:
         if task not in taken:
             raise InputError(f"no trace belongs to the task {task!r}, only to {sorted(passed_over | taken)}")

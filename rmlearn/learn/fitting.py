@@ -1,44 +1,33 @@
-"""A whole run: check the input, learn, verify, and report."""
+"""`fit`: check the options, sort the traces, and hand them to the learner that suits them."""
 
 from __future__ import annotations
 
-import math
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from rmlearn.learn import options
+from rmlearn.learn import option_checks, options
 from rmlearn.learn.budget import Clock, Stopped
-from rmlearn.learn.data.checks import by_task, checked_data
-from rmlearn.learn.diagnosis import doubts
-from rmlearn.learn.diagnosis.advice import DiagnosisWarning, in_words
-from rmlearn.learn.diagnosis.diagnoser import Diagnoser
-from rmlearn.learn.diagnosis.unrequired_steps import about_unrequired_steps
-from rmlearn.learn.holdout import Holdout
-from rmlearn.learn.hypothesis.objectives import OBJECTIVES
-from rmlearn.learn.results import FitResult, Interrupted, TaskResult, verified_result
+from rmlearn.learn.data.checks import by_task
+from rmlearn.learn.request import Request
+from rmlearn.learn.results import FitResult, Interrupted
+from rmlearn.learn.run import SECONDS_OF_GRACE, Learned, run
 from rmlearn.learn.schedule.curriculum import Curriculum, Progress
-from rmlearn.learn.schedule.given import prepare
-from rmlearn.learn.schedule.task_state import Settings, TaskState
 from rmlearn.learn.schedule.workers import Workers
-from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import ObjectiveName
 from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.rereading import reread
 from rmlearn.model.traces import Trace, numbered
 
 _SECONDS_BETWEEN_REPORTS = 0.1
-_SECONDS_OF_GRACE = 0.3
-"""What verifying, and then the warnings, may each take beyond the time limit."""
 _CLOSING_PER_SECOND_OF_READING = 0.5
 """Verifying and writing come after the search, and take up to this share of the time that reading did."""
-
-_Learned = tuple[FitResult, list[InputWarning]]
 
 
 def fit(
@@ -47,6 +36,10 @@ def fit(
     tasks: Sequence[str] = (),
     default_task: str | None = None,
     ignore: str | Iterable[str] = (),
+    relational: bool = False,
+    readings: str | Iterable[str] = (),
+    probabilities: bool = False,
+    label_noise: bool = False,
     flat: bool = False,
     library: Library | None = None,
     start: Library | None = None,
@@ -86,38 +79,39 @@ def fit(
     for given in (library, start):
         if given is not None:
             require_library(given)
-    if flat and library is not None:
-        raise InputError("a flat machine makes no calls, so it has no use for a library")
     fatal = [fatal] if isinstance(fatal, str) else list(fatal)
     fatal = fatal or [
         name for each in (start.machines.values() if start else ()) if each.fit for name in each.fit.fatal
     ]
-    _check_combinations(minimize, fatal, reading := ReadingOptions.given(ignore), fixed_horizon)
-    _check_options(minimize, holdout, time_limit, jobs)
+    option_checks.check_values(minimize, holdout, time_limit, jobs)
     leniency = Leniency(noise, fixed_horizon, reward_tolerance)
+    reading = ReadingOptions.given(ignore, None, relational, readings, probabilities)
+    option_checks.check_fatal(fatal, reading)
+    option_checks.check_pairs(
+        {"--flat": flat, "--library": library, "--start": start, "--fatal": fatal, "--scheduler": executor}
+        | {"--minimize": minimize, "--minimize description": minimize == "description", "--noise": noise}
+        | {"--fixed-horizon": fixed_horizon, "--label-noise": label_noise, "--probabilities": reading.probabilities}
+        | {"--relational": reading.relational, "--readings": reading.readings}
+    )
     started, clock = time.monotonic(), Clock(options.LONGEST_RUN if time_limit is None else time_limit)
-    selected = [tasks] if isinstance(tasks, str) else tasks
-    try:
-        groups = by_task(reading.without_ignored(numbered(traces)), selected, default_task, clock)
-        task_data = {name: checked_data(name, group, leniency, clock, fatal) for name, group in groups.items()}
-        clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - _SECONDS_OF_GRACE)
-        workers, spare_work = Workers(jobs, executor, clock), options.SPARE_WORK / len(groups)
-        settings = Settings(minimize and OBJECTIVES[minimize], clock, seed, time_limit is not None, spare_work, workers)
-        samples = {name: data.sample for name, data in task_data.items()}
-        curriculum = Curriculum(task_data, prepare(library, start, samples, flat, fatal), settings)
-        trial = Holdout(curriculum, holdout) if holdout else None
-    except Stopped:
-        return FitResult(Library({}), {}, minimize or "size", timed_out=True)
+    running: list[Curriculum] = []
 
     def show_progress() -> None:
-        progress = curriculum.progress or (trial.curriculum.progress if trial else None)
-        if on_progress is not None and progress is not None and not clock.interrupted.is_set():
-            on_progress(progress)
+        if on_progress is not None and running and (now := running[-1].progress) and not clock.interrupted.is_set():
+            on_progress(now)
 
-    diagnoser = Diagnoser(curriculum) if diagnose else None
-    result, remarks = _in_a_thread(partial(_learn, curriculum, trial, diagnoser), clock, show_progress)
-    if reading.ignore:
-        result = replace(result, library=replace(result.library, reading=reading))
+    try:
+        selected = [tasks] if isinstance(tasks, str) else tasks
+        groups = by_task(reread(numbered(traces), reading), selected, default_task, clock)
+        clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - SECONDS_OF_GRACE)
+        with closing(Workers(jobs, executor, clock)) as workers:
+            request = Request(groups, leniency, clock, seed, fatal, minimize, flat, library, start, holdout, diagnose)
+            request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, watch=running.append)
+            result, remarks = _in_a_thread(partial(run, request), clock, show_progress)
+    except Stopped:
+        timed_out = not clock.interrupted.is_set()
+        result, remarks = FitResult(Library({}), {}, minimize or "size", timed_out=timed_out), []
+    result = replace(result, library=replace(result.library, reading=reading))
     for warning in remarks:
         warnings.warn(warning, stacklevel=2)
     if clock.interrupted.is_set():
@@ -125,64 +119,7 @@ def fit(
     return result
 
 
-def _learn(curriculum: Curriculum, holdout: Holdout | None, diagnoser: Diagnoser | None) -> _Learned:
-    has_ended, clock = False, curriculum.settings.clock
-    with suppress(Stopped), closing(curriculum.settings.workers):
-        if holdout is not None:
-            with suppress(Stopped):
-                holdout.curriculum.run()
-        curriculum.run(diagnoser.before_a_round if diagnoser else lambda: None)
-        has_ended = True
-        if diagnoser is not None:
-            diagnoser.examine()
-    timed_out = not has_ended and not clock.interrupted.is_set()
-    result, tallies = verified_result(curriculum), holdout.tallies() if holdout else {}
-    tasks = {
-        name: replace(task, holdout=tallies.get(name), diagnosis=diagnoser.diagnosis(name) if diagnoser else None)
-        for name, task in result.tasks.items()
-    }
-    remarks = [each for name in tasks for each in _remarks(name, tasks[name], curriculum.tasks[name], bool(diagnoser))]
-    return replace(result, tasks=tasks, timed_out=timed_out), remarks
-
-
-def _remarks(name: str, task: TaskResult, state: TaskState, diagnose: bool) -> Iterator[InputWarning]:
-    if task.machine is not None:
-        yield from map(InputWarning, doubts.about_outcomes(name, task.machine, state))
-        yield from map(InputWarning, doubts.about_propositions(name, task.machine, state))
-    if task.diagnosis is not None:
-        yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, state.data.leniency))
-    elif diagnose and task.machine is not None:
-        with suppress(Stopped):
-            clock = state.settings.clock.extended(_SECONDS_OF_GRACE)
-            yield from map(InputWarning, doubts.about_failures(name, state))
-            yield from map(InputWarning, doubts.about_rules(name, task.machine, state, clock))
-            yield from map(InputWarning, about_unrequired_steps(name, state, clock))
-
-
-def _check_combinations(
-    minimize: str | None, fatal: Sequence[str], reading: ReadingOptions, fixed_horizon: bool
-) -> None:
-    if fixed_horizon and minimize == "description":
-        raise InputError("--minimize description does not work with --fixed-horizon: it codes each step up to the end")
-    if fixed_horizon and fatal:
-        raise InputError("--fatal does not work with --fixed-horizon, where a log may show it after the episode's end")
-    for name in fatal:
-        if not isinstance(name, str) or not name or reading.ignores(name):
-            raise InputError(f"--fatal takes the name of a proposition that --ignore does not leave out, not {name!r}")
-
-
-def _check_options(minimize: str | None, holdout: float, time_limit: float | None, jobs: int | None) -> None:
-    if minimize is not None and minimize not in OBJECTIVES:
-        raise InputError(f"minimize must be one of {', '.join(OBJECTIVES)}, not {minimize!r}")
-    if not 0 <= holdout < 1:
-        raise InputError(f"the holdout is a share from 0 to below 1, such as 0.2 for 20%, not {holdout:g}")
-    if time_limit is not None and not 0 < time_limit < math.inf:
-        raise InputError(f"the time limit must be a positive number of seconds, not {time_limit}")
-    if jobs is not None and jobs < 1:
-        raise InputError(f"the number of jobs must be at least 1, not {jobs}")
-
-
-def _in_a_thread(work: Callable[[], _Learned], clock: Clock, meanwhile: Callable[[], None]) -> _Learned:
+def _in_a_thread(work: Callable[[], Learned], clock: Clock, meanwhile: Callable[[], None]) -> Learned:
     """On the main thread PySAT takes over SIGINT, and Ctrl-C could strike between any two lines.
 
     In a thread of its own the learner is only ever asked to stop, and goes on to verify what it has.

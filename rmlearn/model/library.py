@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 from operator import or_
 
+from rmlearn.model.definitions import Definition
 from rmlearn.model.display import Displayable
 from rmlearn.model.errors import InputError
+from rmlearn.model.exclusive import Exclusive
 from rmlearn.model.guards import FALSE, TRUE, Guard, GuardTooLarge
 from rmlearn.model.machines import Call, Edge, Machine, callees_of
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
@@ -30,6 +32,10 @@ class Library(Displayable):
     propositions: tuple[str, ...] = ()
     reading: ReadingOptions = NO_OPTIONS
     """How the traces that it was learned from were read."""
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    """What some propositions mean in terms of the raw step. Those that no guard or rule tests are dropped."""
+    exclusive: Exclusive = field(default=(), compare=False)
+    """Groups of propositions of which no two occurred together in the traces. Only listings and pictures use it."""
     starts: dict[str, Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
     """For each machine, callees first, the labels on which a call to it starts."""
     _triggers: dict[tuple[Guard, Call], Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
@@ -51,6 +57,22 @@ class Library(Displayable):
                 raise GuardTooLarge(f"machine {name!r}: {error}") from None
         tested = (edge.guard.propositions for machine in self.machines.values() for edge in machine.edges)
         object.__setattr__(self, "propositions", tuple(sorted(set(self.propositions).union(*tested))))
+        if self.definitions:
+            self._settle_definitions()
+
+    def _settle_definitions(self) -> None:
+        """Keep those in use, and make sure that traces are read as they need."""
+        rules = (rule for machine in self.machines.values() if machine.fit for rule in machine.fit.rules)
+        used = self.tested_by(self.machines).union(*(rule.when.literals for rule in rules))
+        kept = {name: self.definitions[name] for name in sorted(used & self.definitions.keys())}
+        arities: dict[str, int] = {}
+        for relation, arity in (item for each in kept.values() for item in each.arities.items()):
+            if arities.setdefault(relation, arity) != arity:
+                raise InputError(f"the definitions give the relation {relation!r} two arities")
+        unread = sorted({name for each in kept.values() for name in each.readings if not self.reading.reads(name)})
+        reading = ReadingOptions(relational=bool(arities), readings=tuple(unread)).over(self.reading)
+        propositions = tuple(name for name in self.propositions if name in kept or name not in self.definitions)
+        vars(self).update(definitions=kept, reading=reading, propositions=propositions)
 
     def trigger(self, edge: Edge) -> Guard:
         """The labels on which an edge applies: its guard, and for a call a callee's first step as well."""
@@ -92,9 +114,7 @@ class Library(Displayable):
         if task is None and self.root is None:
             return self
         task = self.task(task)
-        return Library(
-            {name: self.machines[name] for name in self.below([task])}, task, self.propositions, self.reading
-        )
+        return replace(self, machines={name: self.machines[name] for name in self.below([task])}, root=task)
 
     @property
     def names(self) -> str:

@@ -8,10 +8,11 @@ _REWARD = "(env|step|extrinsic|raw|sparse|dense|next|prev|info)?(rewards?|rew|rw
 _ENDING = (
     "(is|next|episode)?(dones?|terminals?|terminateds?|terminations?|truncateds?|truncations?|success(es|ful)?)"
     "|is(first|last)|(timelimit|info)(truncated|(is)?success)|episode(starts?|end|over)|(episode|total|cumulative)"
-    "(return|reward)|timeouts|notdone|gameover"
+    "(return|reward)|returns?|timeouts|notdone|gameover"
 )
-_AMBIGUOUS = re.compile("r|rt|timeout|discount")
+_AMBIGUOUS = re.compile("r|rt|timeout|discount|score")
 _LOGGING = re.compile(f"{_REWARD}|{_ENDING}|{_AMBIGUOUS.pattern}")
+_COUNTER = re.compile("t|time(stamp)?|(time)?steps?(id|no|nr|num|number|index|idx)?")
 _REWARDS = re.compile(f"{_REWARD}|r|rt")
 
 
@@ -41,6 +42,16 @@ def is_ambiguous(name: str) -> bool:
 def is_action(name: str) -> bool:
     """With two actions, the agent's choice looks like a proposition."""
     return plain(name) in ("action", "actions")
+
+
+def is_counter(name: str) -> bool:
+    """Whether logs number or time their steps under this name."""
+    return bool(_COUNTER.fullmatch(plain(name)))
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether a number under this name is more likely about the log than about the world."""
+    return is_logging_field(name) or is_action(name) or is_counter(name)
 
 
 def is_reward_field(name: str) -> bool:

@@ -10,9 +10,11 @@ from typing import Literal, NamedTuple
 from rmlearn.model.display import Displayable
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.leniency import STRICT, Leniency
+from rmlearn.model.sensing import Sensing
 from rmlearn.model.traces import Outcome
 
 ObjectiveName = Literal["size", "states", "description"]
+FitObjective = Literal["size", "states", "description", "likelihood"]
 MachineClass = Literal["all", "ignores-empty-steps"]
 Call = str | tuple[str, ...] | None
 """One callee, several that run side by side, or none."""
@@ -80,7 +82,7 @@ class Tariff(NamedTuple):
 class Fit:
     """No machine of `machine_class` that calls only `callable` fits the traces with less than `lower_bound`."""
 
-    objective: ObjectiveName
+    objective: FitObjective
     value: int
     lower_bound: int
     machine_class: MachineClass
@@ -92,6 +94,8 @@ class Fit:
     """What "fits" meant."""
     fatal: tuple[str, ...] = ()
     """The propositions that were given as fatal. The bound speaks of machines whose rules begin with theirs."""
+    sensing: Sensing | None = None
+    """How likely the outcomes were, if the labels were unreliable. Then there is no bound."""
 
     @property
     def proved(self) -> bool:

@@ -1,35 +1,41 @@
-"""What users say about their trace files: which names to leave out, and which column is for what."""
+"""What users say about their trace files: which names to leave out, and what the others stand for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import cache
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label, Trace, quoted
+from rmlearn.model.logging_fields import is_bookkeeping
+from rmlearn.model.traces import Trace, quoted
 
 ROLES = ("episode", "outcome", "step", "time", "event", "events", "proposition", "reward", "task", "env", "terminated",
-         "success")  # fmt: skip
-_ROLES_OF_MANY = ("proposition", "env")
+         "success", "param")  # fmt: skip
+_ROLES_OF_MANY = ("proposition", "env", "param")
 
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """A machine file records `ignore` and `columns`, so that later commands read traces as `fit` did."""
+    """A machine file records them, so that later commands read traces as `fit` did."""
 
     ignore: tuple[str, ...] = ()
     """Shell-style patterns for columns, keys of steps, and propositions."""
     columns: tuple[tuple[str, str], ...] = ()
     """Pairs of a role and a name."""
+    relational: bool = False
+    """A name such as `on(a,b)` is a relation between objects."""
+    readings: tuple[str, ...] = ()
+    """Shell-style patterns for the keys and columns whose numbers are measurements."""
+    probabilities: bool = False
+    """Each number in a step is the probability that its proposition holds."""
     expected: frozenset[str] = field(default=frozenset(), compare=False, kw_only=True)
     """The patterns and names that were given for these very files, which must therefore hold them."""
 
     def __post_init__(self) -> None:
-        for name in (*self.ignore, *(name for _, name in self.columns)):
+        for name in (*self.ignore, *self.readings, *(name for _, name in self.columns)):
             if not isinstance(name, str) or not name:
-                raise InputError(f"a column or a pattern to ignore needs a name, not {name!r}")
+                raise InputError(f"a column or a pattern needs a name, not {name!r}")
         roles: dict[str, str] = {}
         for role, name in self.columns:
             if role not in ROLES:
@@ -42,27 +48,49 @@ class ReadingOptions:
                 )
         if self.named("event") and self.named("events"):
             raise InputError("only one column can name the events: give it the role event or events, not both")
+        if self.probabilities and (self.readings or self.relational):
+            other = "--readings" if self.readings else "--relational"
+            raise InputError(f"--probabilities does not work with {other}: definitions are evaluated on certain steps")
+        for name in set(self.readings) & {*self.ignore, *roles}:
+            other = f"--column {roles[name]}={name}" if name in roles else f"--ignore {name}"
+            raise InputError(f"--readings {name} does not work with {other}: give one of them")
 
     @classmethod
     def given(
         cls,
         ignore: str | Iterable[str] = (),
         columns: Mapping[str, str | Iterable[str]] | Iterable[tuple[str, str]] | None = None,
+        relational: bool = False,
+        readings: str | Iterable[str] = (),
+        probabilities: bool = False,
     ) -> ReadingOptions:
         """As a user gives them now. Unlike recorded ones, they are reported if they match nothing."""
         items = columns.items() if isinstance(columns, Mapping) else columns or ()
         pairs = tuple(dict.fromkeys((role, name) for role, names in items for name in _several(names)))
-        patterns = _several(ignore)
-        return cls(patterns, pairs, expected=frozenset([*patterns, *(name for _, name in pairs)]))
+        ignore, readings = _several(ignore), _several(readings)
+        expected = frozenset([*ignore, *readings, *(name for _, name in pairs)])
+        return cls(ignore, pairs, bool(relational), readings, bool(probabilities), expected=expected)
 
     def over(self, recorded: ReadingOptions) -> ReadingOptions:
         """Both together. Where they differ about a role or a column, these win."""
         roles, names = {role for role, _ in self.columns} - {*_ROLES_OF_MANY}, {name for _, name in self.columns}
         roles |= {"event", "events"} if roles & {"event", "events"} else set()
         kept = [
-            pair for pair in recorded.columns if not (pair[0] in roles or pair[1] in names or self.ignores(pair[1]))
+            (role, name)
+            for role, name in recorded.columns
+            if not (role in roles or name in names or name in self.readings or self.ignores(name))
         ]
-        return replace(self, ignore=_several(recorded.ignore + self.ignore), columns=(*kept, *self.columns))
+        columns = (*kept, *self.columns)
+        if set(columns) == set(recorded.columns):
+            columns = recorded.columns
+        return replace(
+            self,
+            ignore=_several([*(each for each in recorded.ignore if each not in self.readings), *self.ignore]),
+            columns=columns,
+            relational=self.relational or recorded.relational,
+            readings=_several([*(r for r in recorded.readings if r not in {*names, *self.ignore}), *self.readings]),
+            probabilities=self.probabilities or recorded.probabilities,
+        )
 
     def named(self, role: str) -> list[str]:
         return list(dict.fromkeys(name for its_role, name in self.columns if its_role == role))
@@ -75,22 +103,18 @@ class ReadingOptions:
         return [pattern for pattern in self.ignore if name == pattern or fnmatchcase(name, pattern)]
 
     def ignores(self, name: str) -> bool:
-        """A name that was given a role is kept, so that `*` can stand for all the rest."""
-        return bool(self.patterns_for(name)) and not self.role_of(name)
+        """A name that was given a role or as a reading is kept, so that `*` can stand for all the rest."""
+        return bool(self.ignore and self.patterns_for(name)) and not self.role_of(name) and name not in self.readings
 
-    def without_ignored(self, traces: Iterable[Trace]) -> Iterator[Trace]:
-        """For traces that are in memory already.
+    def without_ignored(self, traces: Iterable[Trace]) -> Iterable[Trace]:
+        return traces
 
-        >>> next(ReadingOptions(("is_*",)).without_ignored([Trace([["key", "is_last"]], "goal")])).labels
-        (frozenset({'key'}),)
-        """
-
-        @cache
-        def kept(label: Label) -> Label:
-            return frozenset(name for name in label if not self.ignores(name))
-
-        for trace in traces:
-            yield replace(trace, labels=tuple(map(kept, trace.labels))) if self.ignore else trace
+    def reads(self, name: str) -> bool:
+        """Whether numbers under this name are readings. A pattern passes over a log's bookkeeping, and given roles."""
+        if name in self.readings:
+            return not self.role_of(name)
+        matches = any(fnmatchcase(name, pattern) for pattern in self.readings)
+        return matches and not (self.role_of(name) or self.ignores(name) or is_bookkeeping(name))
 
 
 def _several(names: str | Iterable[str]) -> tuple[str, ...]:

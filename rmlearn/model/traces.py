@@ -6,22 +6,32 @@ import math
 import os
 import re
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 from numbers import Integral, Real
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard, cast
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
+
+if TYPE_CHECKING:
+    from rmlearn.model.reading_options import ReadingOptions
 
 Label = frozenset[str]
 """The propositions that are true at one step."""
 
 Step = str | Iterable[str]
 """A label as users write it: any collection of names, or one name on its own."""
+
+Facts = tuple[str, ...]
+"""The relations that hold at one step, each spelt like `on(a,b)`, in no order. A set would take five times the room."""
+
+Numbers = Mapping[str, Sequence[float]]
+"""For each name, an array with its value at each step."""
 
 IgnoredFields = tuple[tuple[str, str], ...]
 """The keys or columns of an episode that were not read, each with a short text of its value."""
@@ -89,14 +99,18 @@ def as_label(step: Step) -> Label:
     if hasattr(step, "columns"):
         raise InputError("a step is one row of a data frame, not the frame")
     names: tuple[object, ...]
-    # A pandas Series is no Mapping, but has items too. One that holds only names is a collection of them.
-    if hasattr(step, "items") and (isinstance(step, Mapping) or not all(map(_may_be_name, step))):
+    if has_keys(step):
         names = tuple(name for name, value in step.items() if truth_of(name, value))
     else:
         names = tuple(step) if _is_collection(step) else (step,)
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"a step is a collection of proposition names, not {step!r}")
     return frozenset(cast("tuple[str, ...]", names))
+
+
+def has_keys(step: Any) -> TypeGuard[Mapping[str, Any]]:
+    """A pandas Series is no Mapping, but has items too. One that holds only names is a collection of them."""
+    return hasattr(step, "items") and (isinstance(step, Mapping) or not all(map(_may_be_name, step)))
 
 
 def _may_be_name(value: object) -> bool:
@@ -113,10 +127,50 @@ def truth_of(name: object, value: Any) -> bool:
     with suppress(TypeError, ValueError):  # Arrays and pandas' NA have no truth value.
         if value in (0, 1):
             return bool(value)
-    advice = ". Compare a measurement with a threshold first" if isinstance(value, Real) and value == value else ""
+    advice = f". {about_numbers(str(name))}" if is_number(value) and value == value else ""
     raise InputError(
         f"{quoted(str(name))} is {reprlib.repr(value)}, but a proposition is true or false, 1 or 0{advice}"
     )
+
+
+def about_numbers(name: str) -> str:
+    return f"For a measurement, add --readings {name}. If a step's numbers are probabilities, add --probabilities"
+
+
+def is_number(value: object) -> bool:
+    return type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+
+
+def number_of(name: object, value: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(value, str | bytes) and math.isfinite(number := float(value)):
+            return number
+    raise InputError(f"{quoted(str(name))} is {reprlib.repr(value)}, which is not a finite number")
+
+
+def column_of(steps: Iterable[Any], name: str) -> Sequence[float]:
+    """Its number in each step, and NaN where it has none. A step that is a list gives 1 for each name in it."""
+    return array("d", [_number_in(step, name) for step in steps])
+
+
+def _number_in(step: Any, name: str) -> float:
+    if type(step) is dict:
+        return number_of(name, step[name]) if name in step else math.nan
+    return 1 if name in as_label(step) else math.nan
+
+
+def as_params(params: Mapping[str, object] | None) -> dict[str, str]:
+    """
+    >>> as_params({"first": "red", "floor": 3})
+    {'first': 'red', 'floor': '3'}
+    """
+    if not isinstance(params, Mapping | None):
+        raise InputError(f"the params name objects, as in {{'first': 'red'}}, and cannot be {reprlib.repr(params)}")
+    for name, value in (params or {}).items():
+        is_name = isinstance(value, str | Integral) and not isinstance(value, bool) and str(value).strip()
+        if not (is_name and name and isinstance(name, str)):
+            raise InputError(f"the parameter {quoted(str(name))} must name one object, not {reprlib.repr(value)}")
+    return {name: str(value).strip() for name, value in (params or {}).items()}
 
 
 @dataclass(frozen=True, init=False)
@@ -137,6 +191,18 @@ class Trace:
     """Whether steps with the same label as the one before were left out."""
     empty_steps_removed: bool = field(default=False, repr=False)
     ignored_fields: IgnoredFields = field(default=(), compare=False, repr=False)
+    params: Mapping[str, str] = field(hash=False, repr=False)
+    """The episode's named objects."""
+    numbers: Numbers = field(hash=False, repr=False)
+    """The readings, which are not in the labels. Or the probabilities, and then a label has those above a half."""
+    facts: tuple[Facts, ...] = field(default=(), repr=False)
+    """Those of each step, if the trace was read as relational. They are then not in the labels."""
+    labelled: bool = field(default=False, repr=False)
+    """Whether the labels hold the defined propositions already, so that there are no raw steps to evaluate."""
+    reading: ReadingOptions | None = field(default=None, compare=False, repr=False)
+    """The options that it was read with. Until it has some, `numbers` has each key that is not just 0 or 1."""
+    zero_one_keys: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    """The keys that every step gave as 0 or 1. They are in the labels, but may yet turn out to be readings."""
 
     def __init__(
         self,
@@ -149,12 +215,21 @@ class Trace:
         repeats_removed: bool = False,
         empty_steps_removed: bool = False,
         ignored_fields: IgnoredFields = (),
+        params: Mapping[str, object] | None = None,
+        numbers: Numbers | None = None,
+        facts: tuple[Facts, ...] = (),
+        labelled: bool = False,
+        reading: ReadingOptions | None = None,
+        zero_one_keys: frozenset[str] = frozenset(),
     ) -> None:
         _refuse_what_is_not_steps(labels)
         steps: tuple[Any, ...] = tuple(labels)
         if set(map(type, steps)) - {frozenset}:
             _refuse_logging_fields(steps)
-            steps = tuple(map(as_label, steps))
+            steps, found, zero_one_keys = _without_numbers(steps)
+            numbers = {**found, **(numbers or {})}
+        if any(len(each) != len(steps) for each in (*(numbers or {}).values(), facts or steps)):
+            raise InputError(f"there are {len(steps)} steps, but not as many numbers or sets of facts")
         if not isinstance(task, str | Integral | None):
             raise InputError(f"a task is a name, not {reprlib.repr(task)}")
         task = None if task is None else str(task)
@@ -162,6 +237,25 @@ class Trace:
         vars(self).update(
             repeats_removed=repeats_removed, empty_steps_removed=empty_steps_removed, ignored_fields=ignored_fields
         )
+        vars(self).update(params=as_params(params) or _NOTHING, numbers=numbers or _NOTHING, facts=facts)
+        vars(self).update(labelled=labelled, reading=reading, zero_one_keys=zero_one_keys)
+
+    @property
+    def is_uncertain(self) -> bool:
+        """Whether its `numbers` are probabilities."""
+        return bool(self.numbers and self.reading and self.reading.probabilities)
+
+    def column(self, name: str) -> Sequence[float]:
+        """A name's number at each step. One that has none is 1 where the label holds it, and else 0."""
+        if name in self.numbers:
+            return self.numbers[name]
+        return array("d", [name in label for label in self.labels])
+
+    def with_labels(self, labels: Iterable[Label]) -> Trace:
+        """The same episode with these labels, one to a step, in place of its raw steps."""
+        trace = Trace.__new__(Trace)
+        vars(trace).update(vars(self), labels=tuple(labels), numbers=_NOTHING, facts=(), labelled=True, reading=None)
+        return trace
 
     @classmethod
     def of_labels(
@@ -171,13 +265,13 @@ class Trace:
         task: str | None,
         rewards: Iterable[float] | None,
         origin: Origin,
-        ignored_fields: IgnoredFields = (),
+        **rest: Any,
     ) -> Trace:
-        """For readers, whose steps are labels already and need not be looked at again."""
+        """For readers, whose steps are labels already. Neither they nor the `rest` of the fields are checked."""
         trace = cls.__new__(cls)
         trace._fill(tuple(labels), outcome, task, rewards, origin)
-        if ignored_fields:
-            vars(trace)["ignored_fields"] = ignored_fields
+        if rest:
+            vars(trace).update(rest)
         return trace
 
     def _fill(
@@ -194,6 +288,27 @@ class Trace:
         if rewards is not None:
             _check_rewards(rewards := tuple(rewards), len(labels))
         vars(self).update(labels=labels, outcome=outcome, task=task, rewards=rewards, origin=origin)
+        vars(self).update(params=_NOTHING, numbers=_NOTHING)
+
+
+_NOTHING: Mapping[str, Any] = {}
+
+
+def _without_numbers(steps: Sequence[Any]) -> tuple[tuple[Label, ...], Numbers, frozenset[str]]:
+    """The labels, the keys with other numbers than 0 and 1, and the keys with just those."""
+    steps = [
+        dict(step.items()) if has_keys(step) and not hasattr(step, "columns") else as_label(step) for step in steps
+    ]
+    keys = {key: None for step in steps if type(step) is dict for key, value in step.items() if is_number(value)}
+    columns = {key: column_of(steps, key) for key in keys if isinstance(key, str)}
+    numbers = {key: column for key, column in columns.items() if any(v == v and v not in (0, 1) for v in column)}
+    if numbers:
+        steps = [
+            {key: step[key] for key in step.keys() - numbers} if type(step) is dict else step.difference(numbers)
+            for step in steps
+        ]
+    zero_one_keys = frozenset(key for key, column in columns.items() if set(column) <= {0, 1})
+    return tuple(map(as_label, steps)), numbers, zero_one_keys
 
 
 def _refuse_what_is_not_steps(labels: object) -> None:

@@ -76,7 +76,7 @@ class Episode:
         is_one_block = first == min(self.lines) == last - len(self.lines) + 1
         origin = origin._replace(line=first, last_line=last if is_one_block else 0)
         ignored = tuple((names[index], shortened(cell)) for index, cell in self.constants.items())
-        return Trace.of_labels(self.labels[self.resets :], outcome, self.task, rewards, origin, ignored)
+        return Trace.of_labels(self.labels[self.resets :], outcome, self.task, rewards, origin, ignored_fields=ignored)
 
     def _outcome(self, file: str) -> Outcome:
         """It is on every row, on the first alone, or on the last with only `incomplete` or nothing before."""

@@ -61,7 +61,7 @@ class Records:
             record, ignored = self._record(text)
             task = None if record.task is None else self._vocabulary.task(str(record.task))
             return Trace.of_labels(
-                map(self._label, record.trace), record.outcome, task, record.rewards, origin, ignored
+                map(self._label, record.trace), record.outcome, task, record.rewards, origin, ignored_fields=ignored
             )
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None

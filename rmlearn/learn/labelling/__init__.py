@@ -1,0 +1,16 @@
+"""Choosing definitions. Each kind's package has a `choose`, from a request with raw traces to a Choice."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rmlearn.model.definitions import Definition
+from rmlearn.model.library import Library
+
+
+class Choice(NamedTuple):
+    definitions: Sequence[Definition]
+    """For all the tasks together. Where no machine was found, they are the most promising ones."""
+    start: Library | None = None
+    """The machines that were found over their names, under the names of their tasks."""

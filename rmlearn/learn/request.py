@@ -1,0 +1,35 @@
+"""What a run was asked to do, once its options are checked and its traces sorted into tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rmlearn.learn.budget import Clock
+from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.schedule.workers import Workers
+from rmlearn.model.leniency import STRICT, Leniency
+from rmlearn.model.library import Library
+from rmlearn.model.machines import ObjectiveName
+from rmlearn.model.traces import Trace
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options mean what `fit` says."""
+
+    tasks: Mapping[str, Sequence[Trace]]
+    leniency: Leniency = STRICT
+    clock: Clock = field(default_factory=Clock)
+    seed: int = 0
+    fatal: Sequence[str] = ()
+    minimize: ObjectiveName | None = None
+    flat: bool = False
+    library: Library | None = None
+    start: Library | None = None
+    holdout: float = 0
+    diagnose: bool = False
+    uses_all_the_time: bool = False
+    workers: Workers = field(default_factory=lambda: Workers(1, None, Clock()))
+    watch: Callable[[Curriculum], None] = lambda _: None
+    """It is given each curriculum that starts to run, so that its progress can be shown."""

@@ -1,0 +1,104 @@
+"""One run of the learner on labelled traces: search, verify, and look for faults in the logs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from rmlearn.learn import options
+from rmlearn.learn.budget import Stopped
+from rmlearn.learn.data.checks import checked_data
+from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.diagnosis import doubts
+from rmlearn.learn.diagnosis.advice import DiagnosisWarning, in_words
+from rmlearn.learn.diagnosis.diagnoser import Diagnoser
+from rmlearn.learn.diagnosis.unrequired_steps import about_unrequired_steps
+from rmlearn.learn.holdout import Holdout
+from rmlearn.learn.hypothesis.objectives import OBJECTIVES
+from rmlearn.learn.request import Request
+from rmlearn.learn.results import FitResult, TaskResult, verified_result
+from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.schedule.given import prepare
+from rmlearn.learn.schedule.task_state import Settings, TaskState
+from rmlearn.model.errors import InputWarning
+
+SECONDS_OF_GRACE = 0.3
+"""What verifying, and then the warnings, may each take beyond the time limit."""
+
+
+class Learned(NamedTuple):
+    result: FitResult
+    remarks: list[InputWarning]
+
+
+def run(request: Request) -> Learned:
+    """Raises InputError for traces that no machine could fit, and Stopped only before the search has begun."""
+    clock, has_ended = request.clock, False
+    task_data = {
+        name: checked_data(name, traces, request.leniency, clock, request.fatal)
+        for name, traces in request.tasks.items()
+    }
+    curriculum = _curriculum(request, task_data)
+    holdout = Holdout(curriculum, request.holdout) if request.holdout else None
+    diagnoser = Diagnoser(curriculum) if request.diagnose else None
+    with suppress(Stopped):
+        if holdout is not None:
+            request.watch(holdout.curriculum)
+            with suppress(Stopped):
+                holdout.curriculum.run()
+        request.watch(curriculum)
+        curriculum.run(diagnoser.before_a_round if diagnoser else lambda: None)
+        has_ended = True
+        if diagnoser is not None:
+            diagnoser.examine()
+    timed_out = not has_ended and not clock.interrupted.is_set()
+    result, tallies = verified_result(curriculum), holdout.tallies() if holdout else {}
+    tasks = {
+        name: replace(task, holdout=tallies.get(name), diagnosis=diagnoser.diagnosis(name) if diagnoser else None)
+        for name, task in result.tasks.items()
+    }
+    remarks = [each for name in tasks for each in _remarks(name, tasks[name], curriculum.tasks[name], bool(diagnoser))]
+    return Learned(replace(result, tasks=tasks, timed_out=timed_out), remarks)
+
+
+def trial(request: Request, thorough: bool = False) -> FitResult:
+    """For a search that tries out labels. A task whose traces contradict each other is left out of the result.
+
+    Each task gets only its first turns, unless `thorough`. Raises Stopped when the time is up.
+    """
+    task_data = {
+        name: data
+        for name, traces in request.tasks.items()
+        if (data := TaskData(traces, request.leniency, request.clock, request.fatal)).sample.could_be_fitted
+        and not data.has_an_untimed_prize
+    }
+    start = request.start if request.start and task_data.keys() & request.start.machines else None
+    curriculum = _curriculum(replace(request, start=start, uses_all_the_time=False), task_data)
+    (curriculum.run if thorough else curriculum.take_turns)()
+    return verified_result(curriculum)
+
+
+def _curriculum(request: Request, task_data: Mapping[str, TaskData]) -> Curriculum:
+    objective, spare_work = request.minimize and OBJECTIVES[request.minimize], options.SPARE_WORK / len(request.tasks)
+    workers = request.workers.on(request.clock)
+    settings = Settings(objective, request.clock, request.seed, request.uses_all_the_time, spare_work, workers)
+    samples = {name: data.sample for name, data in task_data.items()}
+    return Curriculum(
+        task_data, prepare(request.library, request.start, samples, request.flat, request.fatal), settings
+    )
+
+
+def _remarks(name: str, task: TaskResult, state: TaskState, diagnose: bool) -> Iterator[InputWarning]:
+    if task.machine is not None:
+        yield from map(InputWarning, doubts.about_outcomes(name, task.machine, state))
+        yield from map(InputWarning, doubts.about_propositions(name, task.machine, state))
+    if task.diagnosis is not None:
+        yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, state.data.leniency))
+    elif diagnose and task.machine is not None:
+        with suppress(Stopped):
+            clock = state.settings.clock.extended(SECONDS_OF_GRACE)
+            yield from map(InputWarning, doubts.about_failures(name, state))
+            yield from map(InputWarning, doubts.about_rules(name, task.machine, state, clock))
+            yield from map(InputWarning, about_unrequired_steps(name, state, clock))

@@ -1,0 +1,97 @@
+"""Traces that are in memory already, as a reader would have given them under some options."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from rmlearn.model.errors import InputError
+from rmlearn.model.facts import FactTable
+from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
+from rmlearn.model.traces import Label, Numbers, Trace, quoted, truth_of
+
+
+def reread(traces: Iterable[Trace], options: ReadingOptions) -> Iterator[Trace]:
+    """The options that a trace was read with before still count.
+
+    >>> [trace] = reread([Trace([{"heat": 81.5, "door": True, "id": 7}], "goal")], ReadingOptions.given(
+    ...     ignore="id", readings="heat"
+    ... ))
+    >>> trace.labels, list(trace.numbers["heat"])
+    ((frozenset({'door'}),), [81.5])
+    """
+    rereader_after = cache(lambda earlier: _Rereader(options.over(earlier or NO_OPTIONS)))
+    for trace in traces:
+        if trace.reading is None and not trace.numbers and options == NO_OPTIONS:
+            yield trace
+            continue
+        rereader = rereader_after(trace.reading)
+        try:
+            yield trace if rereader.options == trace.reading else rereader.trace(trace)
+        except InputError as error:
+            raise InputError(f"{trace.origin}: {error}" if trace.origin else str(error)) from None
+
+
+class _Rereader:
+    def __init__(self, options: ReadingOptions) -> None:
+        self.options, self._ignores = options, cache(options.ignores)
+        self._facts = FactTable(self._ignores)
+        self._kept = cache(lambda names: frozenset(name for name in names if not self._ignores(name)))
+
+    def trace(self, trace: Trace) -> Trace:
+        options, facts = self.options, trace.facts
+        steps: Sequence[Iterable[str]] = trace.labels
+        numbers = {name: trace.column(name) for name in sorted(trace.zero_one_keys) if options.reads(name)}
+        numbers = {name: column for name, column in (numbers | dict(trace.numbers)).items() if not self._ignores(name)}
+        if numbers:
+            steps, numbers = sorted_out(trace.labels, numbers, options)
+        if options.relational and not trace.labelled and steps:
+            self._facts.where = trace.origin
+            whole = ((*sorted(names), *more) for names, more in zip(steps, facts or [()] * len(steps), strict=True))
+            steps, facts = zip(*map(self._facts.split, whole), strict=True)
+        labels = tuple(map(self._kept, steps))
+        return replace(trace, labels=labels, numbers=numbers, facts=facts, reading=options, zero_one_keys=frozenset())
+
+
+def sorted_out(
+    labels: Sequence[Label], numbers: Numbers, options: ReadingOptions
+) -> tuple[Sequence[Label], dict[str, Sequence[float]]]:
+    """Keep the columns that are readings or probabilities, and move the truth values to the labels. NaN is a gap."""
+    kept: dict[str, Sequence[float]] = {}
+    true_at: dict[str, Iterable[bool]] = {}
+    for name, column in numbers.items():
+        if options.reads(name):
+            if any(gaps := list(map(math.isnan, column))):
+                raise InputError(f"step {gaps.index(True) + 1} lacks the reading {quoted(name)}: give it on every step")
+            kept[name] = column
+            continue
+        column = array("d", [0.0 if value != value else value for value in column])
+        if options.probabilities:
+            check_probability(name, min(column, default=0))
+            check_probability(name, max(column, default=0))
+            if not set(column) <= {0, 1}:
+                kept[name] = column
+        else:
+            for value in dict.fromkeys(column):
+                truth_of(name, value)
+        true_at[name] = map(_EVEN_ODDS.__lt__, column)
+    return _with_truths(labels, numbers, true_at), kept
+
+
+_EVEN_ODDS = 0.5
+
+
+def check_probability(name: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise InputError(f"{quoted(name)} is {value:.12g}, but a probability is from 0 to 1")
+
+
+def _with_truths(labels: Sequence[Label], without: Iterable[str], true_at: Mapping[str, Iterable[bool]]) -> list[Label]:
+    @cache
+    def label_of(label: Label, *truths: bool) -> Label:
+        return label.difference(without).union(name for name, holds in zip(true_at, truths, strict=True) if holds)
+
+    return list(map(label_of, labels, *true_at.values()))
