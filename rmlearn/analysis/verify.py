@@ -94,6 +94,7 @@ def verify(
     noise: float | None = None,
     fixed_horizon: bool | None = None,
     reward_tolerance: float | None = None,
+    shrinking_prize: bool | None = None,
 ) -> Verification:
     """Check that each trace reaches its outcome exactly at its last step, and is paid its rewards if it has any.
 
