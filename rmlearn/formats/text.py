@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rmlearn.formats.abridging import SHORTENED, callees_first, steps_of, with_short_guards, without_common_dead_end
+from rmlearn.model.guards import FALSE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.notation import name_text, printable, reward_text, term_text
@@ -11,27 +13,69 @@ from rmlearn.model.notation import name_text, printable, reward_text, term_text
 _WIDEST_COLUMN = 60
 
 
-def to_text(library: Library) -> str:
-    """One block per machine, callees first, with a line per edge."""
-    return "\n".join(f"{printable(name)}\n{listing(library.machines[name])}" for name in library.starts)
+def to_text(library: Library, every_edge: bool = False) -> str:
+    """One block per machine, callees first, with a line per edge. An invented machine may take just one line.
+
+    With `every_edge`, the edges are as the file has them.
+    """
+    machines, fatal = callees_first(library), FALSE
+    if not every_edge and any(machine.invented for machine in machines.values()):
+        machines, fatal = without_common_dead_end(machines)
+    shown = machines if every_edge else with_short_guards(machines, library)
+    parts = {} if every_edge else {name: steps for name, machine in shown.items() if (steps := steps_of(machine))}
+    blocks = [
+        f"{printable(name)}{' (invented)' * machine.invented}\n{listing(machine)}"
+        for name, machine in shown.items()
+        if name not in parts
+    ]
+    if parts:
+        rows = [(f"{name_text(name)}:", ", then ".join(map(_step, steps))) for name, steps in parts.items()]
+        blocks.insert(0, "Invented machines\n" + _indented(_aligned(rows)))
+    notes = [f"In every state of every machine, {_formula(fatal)} leads to the dead end, and is checked first.\n"]
+    notes = notes * bool(fatal) + [f"{SHORTENED} For the exact ones, export with --every-edge.\n"] * (shown != machines)
+    return "\n".join([*blocks, "".join(notes)] if notes else blocks)
 
 
 def listing(machine: Machine) -> str:
     rows = [(f"{name_text(edge.source)} -> {name_text(edge.target)}", _action(machine, edge)) for edge in machine.edges]
-    if machine.idle_reward:
+    if machine.idle_reward and machine.tariff is None:
         rows.append(("otherwise", f"stay, pays {reward_text(machine.idle_reward)}"))
-    width = min(_WIDEST_COLUMN, max((len(move) for move, _ in rows), default=0))
-    lines = [f"{move:{width}}  {action}" for move, action in rows] or ["no edges"]
-    if roles := ", ".join(_unusual_roles(machine)):
-        lines.insert(0, roles)
+    about = [", ".join(_unusual_roles(machine)), tariff_text(machine)]
+    return _indented([*filter(None, about), *(_aligned(rows) or ["no edges"])])
+
+
+def tariff_text(machine: Machine) -> str:
+    if machine.tariff is None:
+        return ""
+    step, prize, penalty = map(reward_text, machine.tariff)
+    return f"pays {step} a step, {prize} at the goal" + f", {penalty} at a dead end" * (penalty != "0")
+
+
+def _aligned(rows: list[tuple[str, str]]) -> list[str]:
+    width = min(_WIDEST_COLUMN, max((len(left) for left, _ in rows), default=0))
+    return [f"{left:{width}}  {right}" for left, right in rows]
+
+
+def _indented(lines: list[str]) -> str:
     return "".join(f"  {line}\n" for line in lines)
 
 
+def _formula(guard: Guard) -> str:
+    return " | ".join(map(term_text, guard.terms)) or "false"
+
+
+def _step(edge: Edge) -> str:
+    text = _formula(edge.guard)
+    if edge.call is None:
+        return text
+    *others, last = map(name_text, edge.callees)
+    call = f"call {', '.join(others)} and {last} in parallel" if others else f"call {last}"
+    return call if text == "true" else f"{call} if {text}"
+
+
 def _action(machine: Machine, edge: Edge) -> str:
-    text = " | ".join(map(term_text, edge.guard.terms)) or "false"
-    if edge.call is not None:
-        return f"call {name_text(edge.call)}" + ("" if text == "true" else f" if {text}")
-    return f"{text}, pays {reward_text(machine.reward_of(edge))}" if machine.has_own_rewards else text
+    pays = machine.has_own_rewards and machine.tariff is None
+    return _step(edge) + f", pays {reward_text(machine.reward_of(edge))}" * pays
 
 
 def _unusual_roles(machine: Machine) -> Iterator[str]:

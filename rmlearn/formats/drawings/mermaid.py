@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from rmlearn.formats.drawings.panels import CALL, DEAD_END, DEAD_END_FILL, GOAL, GOAL_FILL, ArrowKind, NodeKind, Panel
+from rmlearn.formats.drawings import marks
+from rmlearn.formats.drawings.marks import CALL, DEAD_END, GOAL, ArrowKind, NodeKind, Panel
 
 _SHAPES: dict[NodeKind, tuple[str, str]] = {
     "start": ("((", "))"),
@@ -13,14 +14,24 @@ _SHAPES: dict[NodeKind, tuple[str, str]] = {
     "states": ("(", ")"),
     "goal": ("(((", ")))"),
     "dead_end": ("{{", "}}"),
+    "copy": ("([", "])"),
+    "dots": ("[", "]"),
+    "bar": ("[", "]"),
+    "event": ("(", ")"),
+    "callee": ("(", ")"),
 }
 _NODE_STYLES: dict[NodeKind, str] = {
     "start": "fill:#000,stroke:#000",
     "states": "fill:none,stroke-dasharray:4",
-    "goal": f"fill:{GOAL_FILL},stroke:{GOAL},color:#000",
-    "dead_end": f"fill:{DEAD_END_FILL},stroke:{DEAD_END},color:#000",
+    "goal": f"fill:{marks.GOAL_FILL},stroke:{GOAL},color:#000",
+    "dead_end": f"fill:{marks.DEAD_END_FILL},stroke:{DEAD_END},color:#000",
+    "copy": "fill:none,stroke-dasharray:2",
+    "dots": "fill:none,stroke:none",
+    "bar": f"fill:{CALL},stroke:{CALL}",
+    "event": f"fill:{marks.CALL_FILL},stroke:{CALL},color:#000",
+    "callee": f"fill:none,stroke:{CALL},stroke-dasharray:4",
 }
-_ARROW_COLOURS: dict[ArrowKind, str] = {"call": CALL, "fatal": DEAD_END}
+_ARROW_COLOURS: dict[ArrowKind, str] = {"call": CALL, "fatal": DEAD_END, "branch": CALL}
 # Even in quotes Mermaid reads HTML, Markdown, formulas, icons and its own directives, so little is left unescaped.
 _MARKUP = re.compile(
     r"""
@@ -48,9 +59,14 @@ def to_mermaid(panels: Sequence[Panel]) -> str:
             label = f"|{_label(arrow.lines)}|" if arrow.lines else ""
             lines.append(f"    {arrow.source} {'-.->' if arrow.kind == 'call' else '-->'}{label} {arrow.target}")
         lines.append("  end")
-    if len(panels) > 1:
-        lines.append("  " + " ~~~ ".join(panel.id for panel in reversed(panels)))  # Unseen links stack the machines.
-    lines += [f"  classDef {kind} {style}" for kind, style in _NODE_STYLES.items()]
+    stacked = [panel.id for panel in reversed(panels)]
+    if notes := [note for panel in panels for note in panel.notes]:
+        lines += [f"  notes[{_label(notes)}]", "  style notes fill:none,stroke:none"]
+        stacked.append("notes")
+    if len(stacked) > 1:
+        lines.append("  " + " ~~~ ".join(stacked))  # Unseen links stack the machines.
+    kinds = {node.kind for panel in panels for node in panel.nodes}
+    lines += [f"  classDef {kind} {style}" for kind, style in _NODE_STYLES.items() if kind in kinds]
     arrows = [arrow for panel in reversed(panels) for arrow in panel.arrows]
     for kind, colour in _ARROW_COLOURS.items():
         if numbers := ",".join(str(number) for number, arrow in enumerate(arrows) if arrow.kind == kind):

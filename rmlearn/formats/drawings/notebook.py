@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
 
+from rmlearn.formats.abridging import Machines
 from rmlearn.formats.drawings.mermaid import to_mermaid
 from rmlearn.formats.drawings.panels import panels
 from rmlearn.formats.drawings.pictures import can_draw, to_picture
@@ -22,8 +22,7 @@ _MOST_LINES = 1_000
 
 @mime_bundle.register
 def _library(library: Library) -> dict[str, str]:
-    machines = {name: library.machines[name] for name in library.starts}
-    return _bundle(machines, to_text(library)) if machines else {}
+    return _bundle(library, to_text(library)) if library.machines else {}
 
 
 @mime_bundle.register
@@ -31,16 +30,17 @@ def _machine(machine: Machine) -> dict[str, str]:
     return {} if fault_of(machine) else _bundle({"": machine}, listing(machine))
 
 
-def _bundle(machines: Mapping[str, Machine], text: str) -> dict[str, str]:
+def _bundle(shown: Library | Machines, text: str) -> dict[str, str]:
     lines = text.splitlines()
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES:,} more lines: see rmlearn.to_text"]
     bundle = {"text/plain": "\n".join(lines)}
+    machines = shown.machines if isinstance(shown, Library) else shown
     if sum(len(machine.edges) for machine in machines.values()) > _MOST_EDGES_TO_DRAW:
         return bundle
     if can_draw():
         with suppress(InputError):
-            bundle["image/svg+xml"] = to_picture(panels(machines), "svg", _MOST_SECONDS_TO_DRAW).decode()
+            bundle["image/svg+xml"] = to_picture(panels(shown), "svg", _MOST_SECONDS_TO_DRAW).decode()
     else:
-        bundle["text/vnd.mermaid"] = to_mermaid(panels(machines))
+        bundle["text/vnd.mermaid"] = to_mermaid(panels(shown))
     return bundle

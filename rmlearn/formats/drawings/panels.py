@@ -1,76 +1,81 @@
-"""What a picture of a machine shows, whichever language it is then written in."""
+"""What a picture of a library shows: a panel for each machine that is not drawn inside its caller."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal, NamedTuple
 
-from rmlearn.model.guards import TRUE, Guard, Term
+from rmlearn.formats.abridging import SHORTENED, Machines, callees_first, with_short_guards, without_common_dead_end
+from rmlearn.formats.drawings.branches import Branches, Parts, parts_to_draw_inside
+from rmlearn.formats.drawings.marks import Arrow, Node, Panel, formula_lines
+from rmlearn.formats.drawings.rows import in_rows
+from rmlearn.formats.text import tariff_text
+from rmlearn.model.guards import FALSE, TRUE, Guard, Term
+from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
-from rmlearn.model.notation import LOGIC, name_text, printable, reward_text, term_text
+from rmlearn.model.notation import name_text, printable, reward_text
 
-CALL, GOAL, DEAD_END = "#1f5fa8", "#1b7837", "#b2182b"
-GOAL_FILL, DEAD_END_FILL = "#e3f3e1", "#fbe3e1"
-
-# Longer texts stretch the boxes and arrows that carry them.
 _MOST_STATES_TO_LIST = 4
-_LONGEST_LINE = 28
-_OR = " \N{LOGICAL OR} "
-
-NodeKind = Literal["start", "state", "goal", "dead_end", "states"]
-ArrowKind = Literal["start", "step", "call", "fatal"]
+"""More names would stretch the box that holds them."""
+_CHECKED_FIRST = "(checked first)"
+_BOXES = "A box counts once all boxes that point to it are done. Otherwise the order is free."
 
 
-class Node(NamedTuple):
-    id: str
-    kind: NodeKind
-    lines: list[str]
-
-
-class Arrow(NamedTuple):
-    source: str
-    target: str
-    kind: ArrowKind
-    lines: list[str]
-
-
-class Panel(NamedTuple):
-    """One machine. Names are data, and diagram languages give meaning to many words, so ids are generated."""
-
-    id: str
-    title: list[str]
-    nodes: list[Node]
-    arrows: list[Arrow]
-
-
-def panels(machines: Mapping[str, Machine], every_edge: bool = False) -> list[Panel]:
+def panels(shown: Library | Machines, every_edge: bool = False) -> list[Panel]:
+    """Callees first. With `every_edge` there is one for each machine, with its edges as the file has them."""
+    machines, fatal = callees_first(shown) if isinstance(shown, Library) else shown, FALSE
+    if not every_edge:
+        machines, fatal = without_common_dead_end(machines)
+    short = with_short_guards(machines, shown) if isinstance(shown, Library) and not every_edge else machines
+    parts = {} if every_edge else parts_to_draw_inside(short)
     # A lone machine of two states is clear as it is, but in a hierarchy the repetition adds up.
     fewest = math.inf if every_edge else 3 if len(machines) == 1 else 2
-    return [
-        _panel(f"m{number}", name, machine, _shared_edges(machine, fewest))
-        for number, (name, machine) in enumerate(machines.items())
+    drawn = [
+        _panel(f"m{number}", name, machine, _shared_edges(machine, fewest), parts)
+        for number, (name, machine) in enumerate(short.items())
+        if name not in parts
     ]
+    if fatal:
+        _add_common_dead_end(drawn[-1], fatal)
+    if any(node.kind in ("event", "callee") for panel in drawn for node in panel.nodes):
+        drawn[-1].notes.append(_BOXES)
+    if short != machines:
+        drawn[-1].notes.append(SHORTENED)
+    return drawn if every_edge else list(map(in_rows, drawn))
 
 
-def _panel(prefix: str, name: str, machine: Machine, shared: list[list[Edge]]) -> Panel:
+def _panel(prefix: str, name: str, machine: Machine, shared: list[list[Edge]], parts: Parts) -> Panel:
     ids = {state: f"{prefix}_{number}" for number, state in enumerate(machine.states)}
     nodes = [Node(f"{prefix}_start", "start", []), *(_node(machine, state, ids[state]) for state in ids)]
     arrows = [Arrow(nodes[0].id, ids[machine.initial], "start", [])]
     drawn_once = {edge for group in shared for edge in group}
     tested_first = _tested_first(shared)
-    for edge in machine.edges:
+    for number, edge in enumerate(machine.edges):
         if edge not in drawn_once:
             short = replace(edge, guard=_without_negations(edge.guard, tested_first.get(edge.source, Term())))
-            arrows.append(_arrow(machine, short, ids[edge.source], ids[edge.target]))
+            if len(edge.callees) > 1 or edge.call in parts:
+                branches = Branches(f"{prefix}_call{number}", edge.callees, parts)
+                arrows += branches.between(ids[edge.source], ids[edge.target], _condition(short))
+                nodes += branches.nodes
+            else:
+                arrows.append(_arrow(machine, short, ids[edge.source], ids[edge.target]))
     for number, group in enumerate(shared):
         nodes.append(node := Node(f"{prefix}_any{number}", "states", _sources(machine, group)))
         edge = group[0]
         arrow = _arrow(machine, edge, node.id, node.id if edge.source == edge.target else ids[edge.target])
-        arrows.append(arrow._replace(lines=[*arrow.lines, "(checked first)"]))
-    idle = [f"pays {reward_text(machine.idle_reward)} where no edge applies"] if machine.idle_reward else []
-    return Panel(prefix, [printable(name), *idle], nodes, arrows)
+        arrows.append(arrow._replace(lines=[*arrow.lines, _CHECKED_FIRST]))
+    usual = f"pays {reward_text(machine.idle_reward)} a step unless marked" if machine.idle_reward else ""
+    title = [printable(name) + " (invented)" * machine.invented, *filter(None, [tariff_text(machine) or usual])]
+    return Panel(prefix, title, nodes, arrows, [])
+
+
+def _add_common_dead_end(panel: Panel, fatal: Guard) -> None:
+    anywhere = Node(f"{panel.id}_anywhere", "states", ["anywhere"])
+    end = next((node for node in panel.nodes if node.kind == "dead_end"), None)
+    if end is None:
+        panel.nodes.append(end := Node(f"{panel.id}_end", "dead_end", ["dead", "end"]))
+    panel.nodes.append(anywhere)
+    panel.arrows.append(Arrow(anywhere.id, end.id, "fatal", [*formula_lines(fatal), _CHECKED_FIRST]))
 
 
 def _node(machine: Machine, state: str, id: str) -> Node:
@@ -81,39 +86,19 @@ def _node(machine: Machine, state: str, id: str) -> Node:
     return Node(id, "state", [printable(state)])
 
 
+def _condition(call: Edge) -> list[str]:
+    first, *rest = formula_lines(call.guard)
+    return [] if call.guard == TRUE else [f"if {first}", *rest]
+
+
 def _arrow(machine: Machine, edge: Edge, source: str, target: str) -> Arrow:
-    lines = _formula(edge.guard)
     if edge.call is not None:
-        condition = [] if edge.guard == TRUE else [f"if {lines[0]}", *lines[1:]]
-        return Arrow(source, target, "call", [f"call {name_text(edge.call)}", *condition])
-    reward = machine.reward_of(edge)
-    if machine.has_own_rewards and (reward or machine.idle_reward or edge.target == machine.accepting):
+        return Arrow(source, target, "call", [f"call {name_text(edge.callees[0])}", *_condition(edge)])
+    lines, reward = formula_lines(edge.guard), machine.reward_of(edge)
+    is_remarkable = reward != machine.idle_reward or edge.target == machine.accepting
+    if machine.has_own_rewards and machine.tariff is None and is_remarkable:
         lines.append(f"pays {reward_text(reward)}")
     return Arrow(source, target, "fatal" if edge.target == machine.rejecting else "step", lines)
-
-
-def _formula(guard: Guard) -> list[str]:
-    """A line to a conjunction. Long ones are broken between literals, and then bracketed if there are several."""
-    terms = [[term_text(Term.of({name: value}), LOGIC) for name, value in t.literals.items()] for t in guard.terms]
-    if all(len(literals) == 1 for literals in terms):
-        return _wrapped([literal for (literal,) in terms] or ["false"], _OR)
-    formula: list[str] = []
-    for literals in terms:
-        lines = _wrapped(literals or ["true"], LOGIC.conjunction)
-        if len(lines) > 1 and len(terms) > 1:
-            lines = [f"({lines[0]}", *lines[1:-1], f"{lines[-1]})"]
-        formula += [(_OR.lstrip() if formula else "") + lines[0], *lines[1:]]
-    return formula
-
-
-def _wrapped(parts: list[str], connective: str) -> list[str]:
-    lines = parts[:1]
-    for part in parts[1:]:
-        if len(lines[-1]) + len(part) > _LONGEST_LINE:
-            lines.append(connective.lstrip() + part)
-        else:
-            lines[-1] += connective + part
-    return lines
 
 
 def _shared_edges(machine: Machine, fewest: float) -> list[list[Edge]]:

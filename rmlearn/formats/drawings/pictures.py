@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from rmlearn.formats.drawings.panels import Panel
+from rmlearn.formats.drawings.marks import Panel
 from rmlearn.model.errors import InputError
 
 # Graphviz can take very long to lay out a large graph, and nobody could read the picture.
@@ -39,7 +39,7 @@ def to_picture(panels: Sequence[Panel], format: str, seconds: float = MAX_SECOND
         raise InputError(f"a picture takes at most {MAX_ARROWS:,} states and as many edges. {_INSTEAD}")
     from rmlearn.formats.drawings.dot import to_dot
 
-    if len(dot := to_dot(panels)) > MAX_CHARACTERS:
+    if len(dot := to_dot(panels, for_picture=True)) > MAX_CHARACTERS:
         raise InputError(f"the names and guards are too long for a picture. {_INSTEAD}")
     # In a process of its own a layout can be stopped, and cannot take a notebook's kernel down with it.
     command = [sys.executable, "-P", "-c", _DRAW, format, _OPTIONS.get(format, "")]
