@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack, get_args, overload
 
 from rmlearn.analysis.values import DEFAULT_DISCOUNT
 from rmlearn.formats import machine_limits as limits
+from rmlearn.formats.arrays import to_npz
 from rmlearn.formats.drawings import notebook  # noqa: F401  Importing it lets machines display themselves.
 from rmlearn.formats.drawings.mermaid import to_mermaid
 from rmlearn.formats.drawings.panels import panels
 from rmlearn.formats.drawings.pictures import to_picture
+from rmlearn.formats.hoa.writer import to_hoa
 from rmlearn.formats.icarte.writer import to_icarte
 from rmlearn.formats.machine_json import to_json
+from rmlearn.formats.pycrm_module import to_pycrm
 from rmlearn.formats.python_module import to_python
 from rmlearn.formats.shaping import to_json_with_shaping
 from rmlearn.formats.text import to_text
@@ -21,14 +25,27 @@ from rmlearn.model.flattening import flatten
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.work import limited_work
 
-TextFormat = Literal["dot", "graphviz", "json", "text", "mermaid", "icarte", "python", "svg"]
-BinaryFormat = Literal["png", "pdf"]
+TextFormat = Literal["dot", "graphviz", "json", "text", "mermaid", "icarte", "python", "pycrm", "hoa", "svg"]
+BinaryFormat = Literal["png", "pdf", "npz"]
 BINARY_FORMATS: tuple[str, ...] = get_args(BinaryFormat)
 FORMATS: tuple[str, ...] = get_args(TextFormat) + BINARY_FORMATS
 
-_LISTINGS = {"json": to_json, "text": to_text, "icarte": to_icarte, "python": to_python}
+ALWAYS_FLAT = ("icarte", "hoa", "pycrm", "python", "npz")
+"""The last two number the states as the runner does, so they merge none unless they are asked to."""
+_MINIMISED = ("icarte", "hoa", "pycrm")
+_OF_ONE_TASK = (*_MINIMISED, "npz")
+
+_WRITERS: dict[str, Callable[[Library], str | bytes]] = {
+    "json": to_json,
+    "text": to_text,
+    "icarte": to_icarte,
+    "python": to_python,
+    "pycrm": to_pycrm,
+    "hoa": to_hoa,
+    "npz": to_npz,
+}
 _BY_SUFFIX = {
-    **{f".{format}": format for format in ("dot", "json", "mermaid", "icarte", "svg", "png", "pdf")},
+    **{f".{format}": format for format in ("dot", "json", "mermaid", "icarte", "hoa", "npz", "svg", "png", "pdf")},
     **{".gv": "dot", ".txt": "text", ".mmd": "mermaid", ".py": "python"},
 }
 _OTHER_PICTURES = (".jpg", ".jpeg", ".eps", ".ps", ".gif", ".webp", ".tif", ".tiff", ".bmp")
@@ -62,7 +79,7 @@ def export(
 ) -> str | bytes:
     """A task, by default the root, with the machines that it calls or made flat. With no root, every task.
 
-    PNG and PDF are bytes, and the rest is text. With `every_edge`, pictures repeat an edge that many states share.
+    PNG, PDF and NPZ are bytes, and the rest is text. With `every_edge`, pictures repeat an edge that many states share.
     With `shaping`, JSON is flat and holds each state's value, by default at `discount` 0.9 and `temperature` 0.
     """
     if format not in FORMATS:
@@ -72,16 +89,17 @@ def export(
     if not shaping and (discount, temperature) != (None, None):
         raise InputError("a discount and a temperature are for shaping: add --shaping")
     require_library(library)
+    task = library.task(task) if format in _OF_ONE_TASK else task
     with limited_work(limits.STEPS_TO_EXPORT, "export"):
-        if flat or shaping or format == "icarte":
-            chosen = flatten(library, library.task(task) if format == "icarte" else task)
+        if flat or shaping or format in _MINIMISED:
+            chosen = flatten(library, task)
             limits.check_spelled_out(chosen.machines.values())
         else:
             chosen = library.select(task)
         if shaping:
             return to_json_with_shaping(chosen, DEFAULT_DISCOUNT if discount is None else discount, temperature or 0.0)
-        if format in _LISTINGS:
-            return _LISTINGS[format](chosen)
+        if format in _WRITERS:
+            return _WRITERS[format](chosen)
     return _drawn(chosen, format, every_edge)
 
 

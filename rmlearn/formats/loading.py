@@ -6,6 +6,9 @@ import re
 from pathlib import Path
 
 from rmlearn.formats.files import PathLike, unreadable, write_atomically
+from rmlearn.formats.foreign import foreign_format
+from rmlearn.formats.hoa.reader import from_hoa
+from rmlearn.formats.hoa.syntax import is_hoa
 from rmlearn.formats.icarte.reader import from_icarte
 from rmlearn.formats.icarte.syntax import is_icarte
 from rmlearn.formats.machine_json import decoded, from_json, to_json
@@ -16,10 +19,12 @@ from rmlearn.model.library import Library
 
 
 def load(path: PathLike) -> Library:
-    """Read and check a machine file: our JSON, or Toro Icarte's text format."""
+    """Read and check a machine file: our JSON, an automaton in HOA, or Toro Icarte's text format."""
     try:
         with Path(path).open("rb") as file:
             text = decoded(file.read(LIMITS["bytes"] + 1))
+        if is_hoa(text):
+            return from_hoa(text, Path(path))
         return from_icarte(text, Path(path)) if is_icarte(text) else from_json(text)
     except IsADirectoryError:
         raise InputError(f"{path} is a folder, not a machine file. The machine file comes first") from None
@@ -31,7 +36,11 @@ def load(path: PathLike) -> Library:
 
 def _other_content(path: Path) -> str | None:
     """What a file that failed to load is instead, which says more than where it failed."""
-    family = family_in(head := head_of(path))
+    if is_hoa(head := head_of(path)):
+        return None
+    if foreign := foreign_format(head):
+        return foreign
+    family = family_in(head)
     if family and (family != "csv" or family_named_by(path) == "csv"):
         return (
             "this holds traces, not machines. The machine file comes first, and `rmlearn fit TRACES -o FILE` writes one"

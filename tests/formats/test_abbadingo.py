@@ -70,3 +70,19 @@ def test_a_file_of_no_words_gets_a_warning(tmp_path):
 def test_errors_name_the_line(text, message):
     with pytest.raises(InputError, match=f"^w.txt:{message}"):
         read(text)
+
+
+@pytest.mark.parametrize("header", ["2 2:2", "2:d/site 2:sf/time,t/cost"])
+def test_flexfringes_attributes_are_left_out_with_a_warning(header, tmp_path):
+    text = f"{header}\n0 0\n1 3:7.0 a:0.5,1.0 b:2.5,1.0/slow a:0.1,9.0\n"
+    with pytest.warns(InputWarning, match="w.txt:3: FlexFringe's attributes"):
+        assert read(text) == read("2 2\n0 0\n1 3 a b a")
+    (tmp_path / "w.dat").write_text(text)
+    with pytest.raises(InputError, match="--input-format abbadingo"):
+        read_traces(tmp_path / "w.dat")
+
+
+def test_without_that_header_a_symbol_is_read_whole():
+    assert read("1 2\n1 2 a:1 a/b") == [Trace(["a:1", "a/b", END], "goal")]
+    with pytest.raises(InputError, match=r"one too many .* end the header with 1:0"):
+        read("1 1\n1 2 a/x a/y")

@@ -142,6 +142,8 @@ def test_layout_does_not_matter(read, text):
     [
         ("ConstantRewardFunction(0)", "RewardControl()", "line 3: rewards such as RewardControl"),
         ("door&!lava", "door & !lava", "line 5: spaces in a formula"),
+        ("(1))\n", "(1))\n(2,2,'key',ConstantRewardFunction(1))", "line 7: .* edges out of it are left out"),
+        ("[2]", "", "no line lists the terminal states, so they are .*: 2$"),
         ("(1,1,", "(1,2,", "lines 5 and 6: both edges are read"),
     ],
 )
@@ -154,14 +156,21 @@ def test_a_reading_that_may_surprise_is_a_warning(read, old, new, doubt):
     ("old", "new", "cause"),
     [
         ("0 #", "0+1 #", "line 1: .*initial state's number"),
-        ("0 #", "2 #", "line 2: the initial state 2 is terminal"),
+        ("0 #", "2 #", "line 1: the initial state 2 is terminal"),
         ("initial state", "rmlearn legend: {", "line 1: the legend is damaged"),
         ("[2]", "list(range(2, 3))", "line 2: expected the list of terminal states"),
         ("(0,1,", "(0,7,", "line 4: the state 7 is not terminal, yet no edge leaves it"),
         ("'key&!lava'", "'(key|a)&!lava'", "line 4: .* has no brackets"),
         ("Function(1)", "Function(1/2)", "line 6: expected ConstantRewardFunction with a finite number"),
         ("Function(1)", "Function(nan)", "line 6: expected ConstantRewardFunction with a finite number"),
-        ("ConstantRewardFunction(1)", "ConstantRewardFunction(int('1'))", "line 6: expected an edge"),
+        ("ConstantRewardFunction(1)", "ConstantRewardFunction(int('1'))", "line 6: expected ConstantRewardFunction"),
+        ("ConstantRewardFunction(1)", "Bonus(1)", "line 6: the reward function Bonus is none of"),
+        ("ConstantRewardFunction(1)", "NoisyContRewardFunction(1)", "line 6: .* a mean and a spread"),
+        ("ConstantRewardFunction(1)", "NoisyContRewardFunction(1e999, 0)", "line 6: .* a mean and a spread"),
+        ("ConstantRewardFunction(1)", "LabelRewardFunction({'a': int('1')})", "line 6: .* a reward for each formula"),
+        ("ConstantRewardFunction(1)", "LabelRewardFunction({1: 1})", "line 6: .* a reward for each formula"),
+        ("ConstantRewardFunction(1)", "LabelRewardFunction({'(a)': 1})", "line 6: .* has no brackets"),
+        ("(1,2,", "(1;2,", "line 6: expected an edge"),
     ],
 )
 def test_what_is_not_data_is_refused_with_its_line(read, old, new, cause):
@@ -177,3 +186,36 @@ def test_a_start_that_cannot_wait_gets_a_warning(tmp_path):
     path.write_text(path.read_text() + str(caught[0].message).rpartition(" ")[2])
     with warnings.catch_warnings(action="error"):
         assert Runner(rmlearn.load(path)).step([]).outcome == "incomplete"
+
+
+@pytest.mark.filterwarnings("error")
+def test_without_terminal_states_events_that_have_no_edge_change_nothing(read):
+    edges = "(0, 1, 'push', 0) # The cart moves\n(1, 0, 'slip', 0)\n(1, 0, 'drop', -2)\n(1, 2, 'park', 1)\n"
+    world = read(f"0 # start\n(0, 0, 'True', 0)\n{edges}(0, 2, 'tow', 0)\n(0, 3, 'crash', 0)\n(2, 2, 'True', 0)")
+    assert [reward for reward, _ in results(world, "park - push push drop push")] == [0, 0, 0, 0, -2, 0]
+    assert results(world, "push park")[-1] == (1, "goal")
+    assert results(world, "tow") == [(0, "goal")]
+    assert results(world, "crash push park") == [(0, "incomplete")] * 3
+
+
+def test_rewards_may_depend_on_the_label_and_be_noisy(read):
+    text = """0
+        [1]
+        (0,1,'sell|pit',NoisyContLabelRewardFunction({"sell&ripe": (3, 0.25), "sell": (1, 0.1)}))
+        (0,0,'dig',LabelRewardFunction({'rock': -5, '!rock': -2}))
+        (0,0,'True',NoisyContRewardFunction(-1.0, 0.2))"""
+    with pytest.warns(InputWarning, match="line 3: noisy rewards are read as their means.* --reward-tolerance 0.25"):
+        world = read(text)
+    assert [reward for reward, _ in results(world, "- dig dig,rock sell,ripe")] == [-1, -2, -5, 3]
+    assert results(world, "sell") + results(world, "pit") == [(1, "goal"), (0, "dead-end")]
+
+
+def test_an_edge_from_a_terminal_state_back_into_the_machine_is_followed(read):
+    with pytest.warns(InputWarning, match="line 7: an edge leads from the terminal state 2 back to 0"):
+        world = read(KEY_THEN_DOOR + "(2,0,'True',ConstantRewardFunction(0))")
+    assert results(world, "key door - key door")[1::3] == [(1, "incomplete")] * 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_terminal_state_may_wait(read):
+    assert read(KEY_THEN_DOOR + "(2,2,'True',ConstantRewardFunction(0))") == read(KEY_THEN_DOOR)

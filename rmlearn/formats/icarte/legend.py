@@ -2,40 +2,34 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Sequence
 from itertools import chain
 from string import ascii_letters, digits
 
-import msgspec
+from msgspec import field
 
+from rmlearn.formats import legends
 from rmlearn.model.errors import InputError
-from rmlearn.model.notation import printable
 
 _MARK = "rmlearn legend: "
 
 
-class Legend(msgspec.Struct, forbid_unknown_fields=True):
-    task: str
-    propositions: dict[str, str] = {}
+class Legend(legends.Legend, omit_defaults=False):
+    propositions: dict[str, str] = field(default_factory=dict)
     """By letter."""
-    states: dict[int, str] = {}
+    states: dict[int, str] = field(default_factory=dict)
     """By number. Numbers that stand for the same state have the same name."""
     accepting: str | None = None
     rejecting: str | None = None
 
     def comment(self) -> str:
-        """In ASCII and on one line, so that no name can leave the comment, however the file is decoded."""
-        return _MARK + json.dumps(msgspec.to_builtins(self))
+        return _MARK + self.text()
 
 
 def legend_in(comment: str) -> Legend | None:
     _, mark, text = comment.partition(_MARK)
-    try:
-        return msgspec.json.decode(text, type=Legend) if mark else None
-    except msgspec.DecodeError as error:
-        raise InputError(f"the legend is damaged: {printable(str(error))}") from None
+    return legends.read_legend(text, Legend) if mark else None
 
 
 def letters_for(names: Sequence[str]) -> dict[str, str]:

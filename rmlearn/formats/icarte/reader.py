@@ -1,7 +1,7 @@
 """What a file in Toro Icarte's text format means as one of our machines.
 
 The first edge that applies wins, and where none does the episode is a dead end. The format does not tell goals from
-dead ends, so without our legend an ending is judged by what it pays.
+dead ends, so without our legend an ending is judged by what it pays. `dialects` brings its variants to this form.
 """
 
 from __future__ import annotations
@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rmlearn.formats import machine_limits as limits
-from rmlearn.formats.icarte.syntax import File, Row, guard_of, on_line, parse
+from rmlearn.formats.icarte.dialects import File, in_standard_form
+from rmlearn.formats.icarte.rewards import Pay
+from rmlearn.formats.icarte.syntax import Row, guard_of, on_line, parse
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.guards import TRUE, Guard
 from rmlearn.model.library import Library
@@ -33,13 +35,13 @@ class _Written(NamedTuple):
 
 def from_icarte(text: str, path: Path) -> Library:
     """Without a legend, the task is named after the file."""
-    file = parse(text, printable(path.stem))
+    file = in_standard_form(parse(text, printable(path.stem)))
     with limited_work(limits.STEPS_TO_LOAD, "check"):
         machine = _machine(file)
-        library = Library({file.legend.task: machine}, file.legend.task, tuple(file.legend.propositions.values()))
+        library = file.legend.library_of(machine, file.legend.propositions.values())
     limits.check_library(library)
     limits.check_spelled_out([machine])
-    for doubt in _doubts(file):
+    for doubt in (*file.doubts, *_doubts(file)):
         warnings.warn(f"{path}: {doubt}", InputWarning, 3)
     return library
 
@@ -54,9 +56,11 @@ def _machine(file: File) -> Machine:
     names, least = _state_names(file, by_source, (goal, dead_end)), _least_reward_of_a_goal(file)
 
     def written(row: Row) -> _Written:
-        target = names.get(row.target, goal if row.reward >= least else dead_end)
+        target = names.get(row.target, goal if file.is_over_events or row.reward >= least else dead_end)
         with on_line(row.line):
             guard = guard_of(row.formula, legend.propositions)
+            if row.pay.when != "True":
+                guard &= guard_of(row.pay.when, legend.propositions)
         return _Written(row.line, Edge(names[row.source], target, guard, reward=row.reward))
 
     ways = {names[n]: list(map(written, rows)) for n, rows in by_source.items() if names[n] not in (goal, dead_end)}
@@ -74,10 +78,10 @@ def _state_names(file: File, by_source: dict[int, list[Row]], finals: tuple[str,
     """A stand-in shares the name of its state, unless an edit has made the two behave differently."""
     given = file.legend.states
     names = {state: given[state] for state in file.terminals if given.get(state) in finals}
-    behaviours = {name: [(state, "True", 0.0)] for state, name in names.items()}
+    behaviours = {name: [(state, "True", Pay(0.0))] for state, name in names.items()}
     taken = {*given.values(), *finals}
     for state, rows in by_source.items():
-        name, behaviour = given.get(state), [(row.target, row.formula, row.reward) for row in rows]
+        name, behaviour = given.get(state), [(row.target, row.formula, row.pay) for row in rows]
         if name is not None and name not in finals:
             behaviours.setdefault(name, behaviour)
         if name is None or behaviours.get(name) != behaviour:
@@ -140,8 +144,13 @@ def _exclusive_edges(way: list[_Written], idle_reward: float, dead_end: str) -> 
 
 def _doubts(file: File) -> Iterator[str]:
     """Where this reading may differ from what the author meant, or from what the original loader does."""
-    if row := next((row for row in file.rows if row.function), None):
-        yield f"line {row.line}: rewards such as {row.function}() depend on the environment, and are read as 0"
+    if row := next((row for row in file.rows if row.pay.function), None):
+        yield f"line {row.line}: rewards such as {row.pay.function}() depend on the environment, and are read as 0"
+    if (row := max(file.rows, key=lambda row: row.pay.spread, default=None)) and row.pay.spread:
+        yield (
+            f"line {row.line}: noisy rewards are read as their means. "
+            f"To judge traces that have the noise, add --reward-tolerance {reward_text(row.pay.spread)}"
+        )
     if row := next((row for row in file.rows if " " in row.formula), None):
         yield f"line {row.line}: spaces in a formula are ignored, but the original loader takes them as part of a name"
     first_steps = (guard_of(row.formula, file.legend.propositions) for row in file.rows if row.source == file.initial)
@@ -152,7 +161,7 @@ def _doubts(file: File) -> Iterator[str]:
             "ConstantRewardFunction(0))"
         )
     seen: dict[tuple[int, int | None], int] = {}
-    for row in file.rows:
+    for row in () if file.is_over_events else file.rows:
         first = seen.setdefault((row.source, None if row.target in file.terminals else row.target), row.line)
         if first != row.line:
             yield (

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from itertools import islice
+from contextlib import contextmanager
+from itertools import chain, islice
 from typing import NamedTuple
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.icarte.legend import Legend, legend_in
+from rmlearn.formats.icarte.rewards import Pay, is_plain_number, pays_of
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard
 
-_TERMINAL = -1
-"""The loader's own number for every terminal state."""
 _STATE = r"\s*+(-?\d{1,18})\s*+"
-_EDGE = re.compile(rf"""\({_STATE},{_STATE},\s*+('[^']*+'|"[^"]*+")\s*+,\s*+(\w++)\s*+\(([^()]*+)\)[\s,]*+\)""")
+_EDGE = re.compile(rf"""\({_STATE},{_STATE},\s*+('[^']*+'|"[^"]*+")\s*+,(.+)\)""")
 _ESCAPE = re.compile(r"\\x([0-9a-f]{2})|\\u([0-9a-f]{4})|\\U000([0-9a-f]{5})")
 
 
@@ -26,17 +24,22 @@ class Row(NamedTuple):
     source: int
     target: int
     formula: str
-    reward: float
-    function: str | None
-    """The name of a reward function that reads the environment. Its `reward` is 0."""
+    pay: Pay
+    is_plain: bool
+    """Whether the reward is a bare number."""
+
+    @property
+    def reward(self) -> float:
+        return self.pay.amount
 
 
 class File(NamedTuple):
     initial: int
-    terminals: set[int]
+    terminals: set[int] | None
+    """None where the file has no line for them."""
     rows: list[Row]
-    """Without those that leave a terminal state, which the loader ignores."""
     legend: Legend
+    first_line: int
 
 
 class _Line(NamedTuple):
@@ -67,19 +70,11 @@ def parse(text: str, task: str) -> File:
         initial, legend = _initial_state(first.code), legend_in(first.comment) or Legend(task)
         if not second:
             raise InputError("the list of terminal states must follow the initial state")
+    if "'" in second[0].code or '"' in second[0].code:
+        return File(initial, None, list(_rows(chain(second, lines))), legend, first.number)
     with on_line(second[0].number):
-        terminals = {_TERMINAL, *_terminal_states(second[0].code)}
-        if initial in terminals:
-            raise InputError(f"the initial state {initial} is terminal")
-    rows = [row for row in map(_row, lines) if row.source not in terminals]
-    known = terminals | {row.source for row in rows}
-    limits.check(len(known), "states")
-    limits.check(sum(1 + row.formula.count("|") for row in rows), "conjunctions")
-    limits.check(sum(row.formula.count("&") for row in rows), "literals")
-    for number, state in [(first.number, initial), *((row.line, row.target) for row in rows)]:
-        if state not in known:
-            raise InputError(f"line {number}: the state {state} is not terminal, yet no edge leaves it")
-    return File(initial, terminals, rows, legend)
+        terminals = set(_terminal_states(second[0].code))
+    return File(initial, terminals, list(_rows(lines)), legend, first.number)
 
 
 def guard_of(formula: str, names: Mapping[str, str]) -> Guard:
@@ -114,25 +109,23 @@ def _terminal_states(code: str) -> list[int]:
     return [int(state.strip()) for state in states]
 
 
-def _row(line: _Line) -> Row:
-    with on_line(line.number):
-        if not (parts := _EDGE.fullmatch(line.code)):
-            example = "(0,1,'a&!b',ConstantRewardFunction(0))"
-            raise InputError(f"expected an edge such as {example}, not {line.code[:60]!r}")
-        source, target, quoted, function, argument = parts.groups()
+def _rows(lines: Iterator[_Line]) -> Iterator[Row]:
+    """An edge whose reward depends on the label becomes a row for each case."""
+    size = conjunctions = literals = 0
+    for line in lines:
+        with on_line(line.number):
+            if not (parts := _EDGE.fullmatch(line.code)):
+                example = "(0,1,'a&!b',ConstantRewardFunction(0))"
+                raise InputError(f"expected an edge such as {example}, not {line.code[:60]!r}")
+            source, target, quoted, reward = parts.groups()
+            reward = reward.strip().removesuffix(",").rstrip()
+            pays = pays_of(reward)
         formula = _ESCAPE.sub(lambda escape: chr(int(escape[0][2:], 16)), quoted[1:-1])
-        return Row(line.number, int(source), int(target), formula, *_reward(function, argument.strip()))
-
-
-def _reward(function: str, argument: str) -> tuple[float, str | None]:
-    if function == "ConstantRewardFunction":
-        with suppress(ValueError):
-            if math.isfinite(reward := float(argument)):
-                return reward, None
-    elif not argument:
-        return 0.0, function
-    call = f"{function}({argument})"
-    raise InputError(f"expected ConstantRewardFunction with a finite number, not {call[:60]!r}")
+        for pay in pays:
+            limits.check(size := size + len(formula), "bytes")
+            limits.check(conjunctions := conjunctions + 1 + formula.count("|"), "conjunctions")
+            limits.check(literals := literals + formula.count("&"), "literals")
+            yield Row(line.number, int(source), int(target), formula, pay, is_plain_number(reward))
 
 
 def _conjunction(text: str, names: Mapping[str, str]) -> dict[str, bool] | None:

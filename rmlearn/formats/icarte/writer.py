@@ -32,12 +32,12 @@ def to_icarte(flat: Library) -> str:
     rows = {state: list(_rows(machine, state)) for state in machine.states if state not in finals}
     stand_ins = dict.fromkeys(place for ways in rows.values() for place, _, _ in ways if place[1])
     number = {place: n for n, place in enumerate([*((state, 0) for state in (*rows, *finals)), *stand_ins])}
-    legend = Legend(
-        task,
-        {letter: name for name, letter in letters.items()},
-        {n: state for (state, _), n in number.items()},
-        machine.accepting,
-        machine.rejecting,
+    legend = Legend.of(
+        flat,
+        propositions={letter: name for name, letter in letters.items()},
+        states={n: state for (state, _), n in number.items()},
+        accepting=machine.accepting,
+        rejecting=machine.rejecting,
     )
     lines = [
         f"{number[machine.initial, 0]} # initial state; {legend.comment()}",

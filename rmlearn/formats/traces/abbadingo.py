@@ -3,6 +3,8 @@
 A rejected word may extend an accepted one, which no episode can do. So each word gets one more step, END, on which
 accepted words become goals and rejected ones dead ends. A DFA of n states is then a machine of n + 2.
 
+FlexFringe adds attributes: `count alphabet:attributes` in the header, and `symbol:values/data` in the words.
+
 >>> for trace in read_abbadingo(["2 2", "1 2 a b", "0 0"], Origin("words.txt", 0)):
 ...     print(trace.origin, trace.outcome, *map(sorted, trace.labels))
 words.txt:2 goal ['a'] ['b'] ['end of word']
@@ -32,20 +34,24 @@ def read_abbadingo(lines: Iterable[str], origin: Origin, vocabulary: Vocabulary 
     vocabulary = Vocabulary() if vocabulary is None else vocabulary
     numbered = numbered_lines(lines, origin.file)
     rows = ((origin._replace(line=number), fields) for number, line in numbered if (fields := line.split()))
-    header, count, alphabet_size = _header(rows, origin)
+    header, count, alphabet_size, has_attributes = _header(rows, origin)
     end = frozenset([END])
     labels: dict[str, Label] = {}
     words, unlabelled, first_unlabelled = 0, 0, header
+    first_attribute = None
     for where, fields in rows:
         if (words := words + 1) > count:
             raise InputError(f"{where}: this is word {words}, but line {header.line} announces {count}")
+        if has_attributes and (bare := [_bare(field) for field in fields]) != fields:
+            fields, first_attribute = bare, first_attribute or where
         outcome, symbols = _word(fields, where)
         for symbol in symbols:
             if symbol not in labels:
                 if len(labels) == alphabet_size:
+                    hint = f". If : or / starts FlexFringe's attributes, end the header with {alphabet_size}:0"
                     raise InputError(
-                        f"{where}: the symbol {quoted(symbol)} is one too many "
-                        f"for the alphabet of {alphabet_size} that line {header.line} announces"
+                        f"{where}: the symbol {quoted(symbol)} is one too many for the alphabet of {alphabet_size} "
+                        f"that line {header.line} announces{hint if _bare(symbol) != symbol else ''}"
                     )
                 vocabulary.where = where
                 try:
@@ -62,14 +68,21 @@ def read_abbadingo(lines: Iterable[str], origin: Origin, vocabulary: Vocabulary 
         raise InputError(f"{first_unlabelled}: no word is labelled 1 or 0. Is this a test set without its answers?")
     if unlabelled:
         warn(f"{first_unlabelled}: unlabelled words (-1 or ?) are left out: {unlabelled} of {words}")
+    if first_attribute:
+        warn(f"{first_attribute}: FlexFringe's attributes and data, after : or /, are left out. Only symbols are read")
 
 
-def _header(rows: Iterator[tuple[Origin, list[str]]], origin: Origin) -> tuple[Origin, int, int]:
+def _bare(field: str) -> str:
+    return field[:1] + re.split("[:/]", field[1:], maxsplit=1)[0]
+
+
+def _header(rows: Iterator[tuple[Origin, list[str]]], origin: Origin) -> tuple[Origin, int, int, bool]:
     where, fields = next(rows, (origin._replace(line=1), []))
-    if len(fields) != 2 or not all(map(_is_number, fields)):
+    numbers = [field.partition(":")[0] for field in fields]
+    if len(fields) != 2 or not all(map(_is_number, numbers)):
         found = f"not {quoted(' '.join(fields))}" if fields else "but this one is empty"
         raise InputError(f"{where}: an Abbadingo file starts with {_HEADER}, {found}")
-    return where, int(fields[0]), int(fields[1])
+    return where, int(numbers[0]), int(numbers[1]), numbers != fields
 
 
 def _word(fields: list[str], where: Origin) -> tuple[Outcome | None, list[str]]:

@@ -82,7 +82,7 @@ def holds_machines(head: str) -> bool:
 
 
 def holds_words(head: str) -> bool:
-    return bool(re.match(r"\s*\d+[ \t]+\d+[ \t]*(\n|$)", head))
+    return bool(re.match(r"\s*\d+(:[a-z]+/\S+|:\d+)?[ \t]+\d+(:[a-z]+/\S+|:\d+)?[ \t]*(\n|$)", head))
 
 
 def holds_csv(head: str, options: ReadingOptions = NO_OPTIONS) -> bool:

@@ -1,0 +1,1 @@
+"""The Hanoi Omega-Automata format, which Spot and other translators of temporal logic use, read and written."""

@@ -1,0 +1,213 @@
+"""From the text of a HOA file to a deterministic automaton. The grammar is at https://adl.github.io/hoaf/."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+from rmlearn.formats import machine_limits as limits
+from rmlearn.formats.hoa.legend import LEGEND, Legend, legend_of
+from rmlearn.formats.hoa.tokens import Tokens
+from rmlearn.model.errors import InputError
+from rmlearn.model.guards import Guard
+from rmlearn.model.notation import label_text
+
+FINITE = "rmlearn-words: finite"
+"""The header line that says what HOA has no way to say: that this is an automaton on finite words."""
+_DETERMINISE = "Make it deterministic first, as Spot's `autfilt -D --generic` does"
+
+
+class Move(NamedTuple):
+    source: int
+    guard: Guard
+    target: int
+    marks: frozenset[int]
+    """The acceptance sets that are written on the edge itself."""
+
+
+@dataclass
+class State:
+    name: str | None = None
+    marks: frozenset[int] = frozenset()
+    moves: list[Move] = field(default_factory=list)
+
+
+@dataclass
+class Automaton:
+    initial: int
+    states: dict[int, State]
+    propositions: list[str]
+    acceptance: Guard
+    """Over names such as "0" and "!0", each true of a run that is in that set, or outside it, infinitely often."""
+    properties: set[str]
+    is_finite: bool
+    legend: Legend | None
+
+
+def is_hoa(text: str) -> bool:
+    return re.match(r"\s*+(HOA:|/\*.*?\*/\s*+HOA:)", text[:100_000], re.DOTALL) is not None
+
+
+def parse(text: str) -> Automaton:
+    tokens = Tokens(text)
+    try:
+        return _Parser(tokens).automaton()
+    except InputError as error:
+        raise InputError(f"line {tokens.line}: {error}") from None
+
+
+class _Parser:
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+        self.starts: set[int] = set()
+        self.propositions: list[str] = []
+        self.aliases: dict[str, Guard] = {}
+        self.properties: set[str] = set()
+        self.acceptance: Guard | None = None
+        self.legend: Legend | None = None
+        self.is_finite = False
+        self.n_states: int | None = None
+        self.n_sets = self.n_moves = 0
+
+    def automaton(self) -> Automaton:
+        tokens = self.tokens
+        tokens.expect("HOA:")
+        if not re.fullmatch(r"v1(\.\d+)?", tokens.next):
+            raise tokens.unexpected("the version v1")
+        tokens.take()
+        while tokens.next != "--BODY--":
+            self._header_item()
+        if self.acceptance is None or not self.starts:
+            raise InputError(f"the header has no {'Start:' if self.acceptance is not None else 'Acceptance:'}")
+        tokens.take()
+        states = self._body()
+        if tokens.next == "HOA:":
+            raise InputError("a second automaton starts here, but a file holds one task")
+        if tokens.next:
+            raise tokens.unexpected("nothing after --END--")
+        (initial,) = self.starts
+        for number in (initial, *(move.target for state in states.values() for move in state.moves)):
+            states.setdefault(number, State())
+        limits.check(len(states), "states")
+        facts = self.propositions, self.acceptance, self.properties, self.is_finite, self.legend
+        return Automaton(initial, states, *facts)
+
+    def _header_item(self) -> None:
+        tokens = self.tokens
+        if tokens.takes("States:"):
+            self.n_states = tokens.number("the number of states")
+        elif tokens.takes("Start:"):
+            if self.starts and tokens.next not in map(str, self.starts):
+                raise InputError(f"the automaton is nondeterministic: it has two initial states. {_DETERMINISE}")
+            self.starts.add(self._state_number())
+        elif tokens.takes("AP:"):
+            self._propositions()
+        elif tokens.takes("Alias:"):
+            name = tokens.take()
+            self.aliases[name] = tokens.formula(self._proposition)
+        elif tokens.takes("Acceptance:"):
+            self.n_sets = tokens.number("the number of acceptance sets")
+            self.acceptance = tokens.formula(self._recurrence)
+        elif tokens.takes(LEGEND):
+            self.legend = legend_of(tokens.string())
+        elif tokens.takes(FINITE.split()[0]):
+            tokens.expect(FINITE.split()[1])
+            self.is_finite = True
+        elif re.fullmatch(r"[a-z_][\w.-]*:", tokens.next):
+            # The format lets a reader skip any item whose name is in lower case.
+            name = tokens.take()
+            while not tokens.at_section:
+                value = tokens.take()
+                self.properties.update([value] if name == "properties:" else [])
+        else:
+            raise tokens.unexpected("a header item that we know, or --BODY--")
+
+    def _propositions(self) -> None:
+        limits.check(count := self.tokens.number("the number of propositions"), "propositions")
+        self.propositions = [self.tokens.string() for _ in range(count)]
+        for name, times in Counter(self.propositions).items():
+            if times > 1:
+                raise InputError(f"AP: lists {name!r} twice")
+
+    def _body(self) -> dict[int, State]:
+        tokens, states = self.tokens, dict[int, State]()
+        while not tokens.takes("--END--"):
+            line = tokens.line
+            if not tokens.takes("State:"):
+                raise tokens.unexpected("State: or --END--")
+            label, number = self._label(), self._state_number()
+            state = State(tokens.string() if tokens.at_string else None, self._marks())
+            while not tokens.at_section:
+                own = self._label()
+                guard = own if own is not None else label if label is not None else self._implicit(len(state.moves))
+                state.moves.append(Move(number, guard, self._state_number(), self._marks()))
+                self.n_moves += 1
+                limits.check(self.n_moves, "edges and rules")
+            if fault := "is listed twice" if number in states else _overlap(state.moves):
+                tokens.line = line
+                raise InputError(f"the state {number} {fault}")
+            states[number] = state
+        return states
+
+    def _state_number(self) -> int:
+        if self.tokens.at_number and self.n_states is not None and int(self.tokens.next) >= self.n_states:
+            raise InputError(f"there is no state {self.tokens.next}, as States: announces {self.n_states}")
+        number = self.tokens.number("a state's number")
+        if self.tokens.next == "&":
+            raise InputError(f"the automaton is alternating: it goes to several states at once. {_DETERMINISE}")
+        return number
+
+    def _label(self) -> Guard | None:
+        if not self.tokens.takes("["):
+            return None
+        guard = self.tokens.formula(self._proposition)
+        self.tokens.expect("]")
+        return guard
+
+    def _implicit(self, position: int) -> Guard:
+        """Edges without labels stand for every label in turn, counting in binary."""
+        if position >> len(self.propositions):
+            raise self.tokens.unexpected("a label in [ ]")
+        limits.check((self.n_moves + 1) * len(self.propositions), "literals")
+        return Guard.of({name: bool(position >> bit & 1) for bit, name in enumerate(self.propositions)})
+
+    def _proposition(self) -> Guard:
+        if self.tokens.next in self.aliases:
+            return self.aliases[self.tokens.take()] | Guard()  # The union is charged for, unlike a mere copy.
+        index = self._index(len(self.propositions), "a proposition's number", "AP:")
+        return Guard.of({self.propositions[index]: True})
+
+    def _recurrence(self) -> Guard:
+        if self.tokens.next not in ("Inf", "Fin"):
+            raise self.tokens.unexpected("Inf or Fin")
+        recurs = self.tokens.take() == "Inf"
+        self.tokens.expect("(")
+        name = "!" * self.tokens.takes("!") + str(self._set())
+        self.tokens.expect(")")
+        return Guard.of({name: recurs})
+
+    def _marks(self) -> frozenset[int]:
+        marks = set()
+        if self.tokens.takes("{"):
+            while not self.tokens.takes("}"):
+                marks.add(self._set())
+        return frozenset(marks)
+
+    def _set(self) -> int:
+        return self._index(self.n_sets, "an acceptance set's number", "Acceptance:")
+
+    def _index(self, count: int, what: str, item: str) -> int:
+        if not self.tokens.at_number or int(self.tokens.next) >= count:
+            raise self.tokens.unexpected(f"{what} below the {count} that {item} announces")
+        return int(self.tokens.take())
+
+
+def _overlap(moves: list[Move]) -> str | None:
+    for a, b in combinations(moves, 2):
+        if a.guard.meets(b.guard) and (a.target, a.marks) != (b.target, b.marks):
+            label = label_text((a.guard & b.guard).terms[0].present)
+            return f"is nondeterministic: the edges to {a.target} and {b.target} both apply to {label}. {_DETERMINISE}"
+    return None

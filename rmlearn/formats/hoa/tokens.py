@@ -1,0 +1,109 @@
+"""The tokens of a HOA file, and the Boolean formulas that its labels and its acceptance condition are made of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from rmlearn.formats import machine_limits as limits
+from rmlearn.model.errors import InputError
+from rmlearn.model.guards import FALSE, TRUE, Guard
+
+_TOKEN = re.compile(r'\s*+("(?:[^"\\]++|\\.)*+"|/\*|--[A-Z]++--|[0-9]++|@?[\w.-]++:?|\S|\Z)', re.DOTALL)
+_COMMENT_MARK = re.compile(r"/\*|\*/")
+_MOST_DIGITS = 18
+MAX_TOKENS = 2_000_000
+"""As many as a JSON machine file may have brackets and commas."""
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+class Tokens:
+    """A cursor. `next` is the token that has not been taken yet, and is empty at the end."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._start, self._end, self._count = text, 0, 0, 0
+        self.line, self.next = 1, ""
+        self.take()
+
+    def take(self) -> str:
+        taken = self.next
+        while (match := _TOKEN.match(self._text, self._end)) is not None:
+            if self._count > MAX_TOKENS:
+                raise InputError(f"there are more than {MAX_TOKENS:,} numbers, names and signs, the limit for HOA")
+            self.line += self._text.count("\n", self._start, match.start(1)) if match[1] else 0
+            self.next, (self._start, self._end), self._count = match[1], match.span(1), self._count + 1
+            if self.next != "/*":
+                break
+            self._skip_comment()
+        return taken
+
+    def _skip_comment(self) -> None:
+        depth = 1
+        for mark in _COMMENT_MARK.finditer(self._text, self._end):
+            if not (depth := depth + (1 if mark[0] == "/*" else -1)):
+                self._end = mark.end()
+                return
+        raise InputError("the comment is never closed")
+
+    def takes(self, token: str) -> bool:
+        return self.next == token and bool(self.take())
+
+    def expect(self, token: str) -> None:
+        if not self.takes(token):
+            raise self.unexpected(token)
+
+    def unexpected(self, wanted: str) -> InputError:
+        found = {"": "but the file ends. Is it cut off?", '"': "but this string is never closed"}
+        return InputError(f"expected {wanted}, {found.get(self.next, f'not {self.next[:60]!r}')}")
+
+    @property
+    def at_number(self) -> bool:
+        return self.next.isascii() and self.next.isdigit() and len(self.next) <= _MOST_DIGITS
+
+    @property
+    def at_string(self) -> bool:
+        return len(self.next) > 1 and self.next[0] == '"'
+
+    @property
+    def at_section(self) -> bool:
+        return not self.next or self.next.endswith(":") or self.next.startswith("--")
+
+    def number(self, what: str) -> int:
+        if not self.at_number:
+            raise self.unexpected(what)
+        return int(self.take())
+
+    def string(self) -> str:
+        if not self.at_string:
+            raise self.unexpected("a string in double quotes")
+        return re.sub(r"\\(.)", r"\1", self.take()[1:-1], flags=re.DOTALL)
+
+    def strings(self) -> Iterator[str]:
+        while not self.at_section:
+            yield self.string()
+
+    def formula(self, atom: Callable[[], Guard], depth: int = 0) -> Guard:
+        """`atom` takes whatever is not a connective, a bracket or a constant."""
+        terms = list(self._conjunction(atom, depth).terms)
+        while self.takes("|"):
+            terms += self._conjunction(atom, depth).terms
+        return Guard(tuple(terms))
+
+    def _conjunction(self, atom: Callable[[], Guard], depth: int) -> Guard:
+        guard = self._operand(atom, depth)
+        while self.takes("&"):
+            guard &= self._operand(atom, depth)
+        return guard
+
+    def _operand(self, atom: Callable[[], Guard], depth: int) -> Guard:
+        limits.check(depth, "levels of nesting")
+        if self.takes("!"):
+            return TRUE - self._operand(atom, depth + 1)
+        if self.takes("("):
+            guard = self.formula(atom, depth + 1)
+            self.expect(")")
+            return guard
+        return TRUE if self.takes("t") else FALSE if self.takes("f") else atom()
