@@ -37,7 +37,6 @@ _OF_ONE_TASK = (*_MINIMISED, "npz")
 
 _WRITERS: dict[str, Callable[[Library], str | bytes]] = {
     "json": to_json,
-    "text": to_text,
     "icarte": to_icarte,
     "python": to_python,
     "pycrm": to_pycrm,
@@ -79,7 +78,7 @@ def export(
 ) -> str | bytes:
     """A task, by default the root, with the machines that it calls or made flat. With no root, every task.
 
-    PNG, PDF and NPZ are bytes, and the rest is text. With `every_edge`, pictures repeat an edge that many states share.
+    PNG, PDF and NPZ are bytes, and the rest is text. With `every_edge`, listings and pictures are not shortened.
     With `shaping`, JSON is flat and holds each state's value, by default at `discount` 0.9 and `temperature` 0.
     """
     if format not in FORMATS:
@@ -98,18 +97,19 @@ def export(
             chosen = library.select(task)
         if shaping:
             return to_json_with_shaping(chosen, DEFAULT_DISCOUNT if discount is None else discount, temperature or 0.0)
+        if format == "text":
+            return to_text(chosen, every_edge)
         if format in _WRITERS:
             return _WRITERS[format](chosen)
     return _drawn(chosen, format, every_edge)
 
 
 def _drawn(library: Library, format: str, every_edge: bool) -> str | bytes:
-    machines = {name: library.machines[name] for name in library.starts}
     if format in ("dot", "graphviz"):
         from rmlearn.formats.drawings.dot import to_dot  # pydot takes longer to import than most tasks take to learn.
 
-        return to_dot(panels(machines, every_edge=True))  # Programs read DOT too.
-    drawing = panels(machines, every_edge)
+        return to_dot(panels(library, every_edge=True))  # Programs read DOT too.
+    drawing = panels(library, every_edge)
     if format == "mermaid":
         return to_mermaid(drawing)
     picture = to_picture(drawing, format)

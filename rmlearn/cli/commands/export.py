@@ -30,7 +30,11 @@ def _print_schema(context: click.Context, _: click.Parameter, is_asked: bool) ->
 )
 @click.option("--task", metavar="NAME", help="Default: the root, or every task if there is none.")
 @click.option("--flat", is_flag=True, help="An equivalent machine without calls.")
-@click.option("--every-edge", is_flag=True, help="In pictures and Mermaid, repeat an edge that many states share.")
+@click.option(
+    "--every-edge",
+    is_flag=True,
+    help="In listings, pictures and Mermaid: every machine and edge as the file has it, with exact guards.",
+)
 @click.option("--shaping", is_flag=True, help="Flat JSON with a potential for each state.")
 @click.option("--discount", type=float, help="For --shaping. Default: 0.9.")
 @click.option("--temperature", type=float, help="For --shaping: above 0, entropy-regularised. Default: 0.")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from rmlearn.formats.foreign import foreign_format
 from rmlearn.formats.traces.csv_columns import NotSteps
 from rmlearn.formats.traces.csv_steps import read_csv
 from rmlearn.formats.traces.names import Vocabulary
@@ -75,6 +76,14 @@ def family_in(head: str, options: ReadingOptions = NO_OPTIONS) -> str | None:
         is_traces = _SURE_SIGN.search(head) or (_STEPS.search(head) and _OUTCOME.search(head))
         return "json" if is_traces and not holds_machines(head) else None
     return "abbadingo" if holds_words(head) else "csv" if holds_csv(head, options) else None
+
+
+def other_than_traces(path: Path) -> str | None:
+    """What a file that could not be read as traces is instead, if that says more than where it failed."""
+    head = head_of(path)
+    if head.lstrip().startswith("HOA:"):
+        return "this is an automaton in HOA, not traces. It can stand wherever a machine file does"
+    return foreign_format(head)
 
 
 def holds_machines(head: str) -> bool:
