@@ -49,7 +49,7 @@ def test_the_join_the_python_and_the_file_agree_with_trying_every_binding():
         step = RawStep(frozenset(), facts, {}, {"my key": rng.choice(OBJECTS)})
         answers.add(expected := holds_by_trying_every_binding(conjunction, step))
         assert conjunction.holds(step) == eval(conjunction.python(), step._asdict()) == expected, conjunction.name
-        assert Conjunction.from_document(conjunction.to_document()) == conjunction
+        assert Conjunction.from_document(conjunction.name, conjunction.to_document()) == conjunction
         assert pickle.loads(pickle.dumps(conjunction)) == conjunction
         assert conjunction.name.isprintable()
     assert answers == {True, False}
@@ -57,7 +57,7 @@ def test_the_join_the_python_and_the_file_agree_with_trying_every_binding():
 
 @pytest.mark.parametrize(
     "text",
-    ["open($first)", "some X: at(X) & dest(X)", "some X Y: wanted(X,Y) & !on(X,Y)", "some Y: at(Y) & near(Y,X)"],
+    ["open($first)", "some X: at(X) & dest(X)", "some X Y: wanted(X,Y) & !on(X,Y)", 'some P: at(P) & near(P,X,"P")'],
 )
 def test_a_name_is_the_text_as_people_write_it(text):
     assert Conjunction.parse(text).name == text

@@ -45,7 +45,7 @@ class Atom(NamedTuple):
 class Conjunction:
     """It holds on a step if its variables can stand for objects, not necessarily different, that make every atom true.
 
-    >>> untidy = Conjunction.parse("some A B: wanted(A, B) & !on(A, B)")
+    >>> untidy = Conjunction.parse("some X Y: wanted(X, Y) & !on(X, Y)")
     >>> untidy.name
     'some X Y: wanted(X,Y) & !on(X,Y)'
     >>> untidy.holds(RawStep(frozenset(), {"on": {("a", "b")}, "wanted": {("a", "c")}}, {}, {}))
@@ -88,21 +88,26 @@ class Conjunction:
             if not match[4]:
                 break
             position = match.end()
-        return cls(_with_usual_variables(atoms))
+        return cls(tuple(atoms))
 
     @classmethod
     def of(cls, atoms: Sequence[Atom]) -> Self:
-        """With the variables renamed as they are printed, so that it equals what its name is parsed to."""
+        """With its variables renamed to the usual ones."""
         return cls(_with_usual_variables(atoms))
 
     @cached_property
     def name(self) -> str:
         def text(atom: Atom) -> str:
-            words = ("$" * (role == "parameter") + _word(name) for role, name in atom.arguments)
-            return f"{'!' * atom.negated}{_word(atom.relation)}({','.join(words)})"
+            return f"{'!' * atom.negated}{_word(atom.relation)}({','.join(map(word, atom.arguments))})"
 
-        variables = " ".join(name for role, name in self._arguments if role == "variable")
-        return f"some {variables}: " * bool(variables) + " & ".join(map(text, self.atoms))
+        def word(argument: Argument) -> str:
+            role, name = argument
+            return (
+                f'"{name}"' if role == "constant" and name in variables else "$" * (role == "parameter") + _word(name)
+            )
+
+        variables = [name for role, name in self._arguments if role == "variable"]
+        return f"some {' '.join(variables)}: " * bool(variables) + " & ".join(map(text, self.atoms))
 
     @cached_property
     def arities(self) -> Mapping[str, int]:
@@ -145,13 +150,16 @@ class Conjunction:
         return f"any({test}{loops})" if loops else f"({test})"
 
     def to_document(self) -> dict[str, Any]:
-        return {"formula": self.name}
+        """Its name says all."""
+        return {}
 
     @classmethod
-    def from_document(cls, document: Mapping[str, Any]) -> Self:
-        if document.keys() - {"kind"} != {"formula"} or not isinstance(document["formula"], str):
-            raise InputError("a relational definition has just a 'formula', such as 'some X: at(X) & dest(X)'")
-        return cls.parse(document["formula"])
+    def from_document(cls, name: str, document: Mapping[str, Any]) -> Self:
+        if document:
+            raise InputError(f"a relational definition has no key {quoted(min(document))}: its name says all")
+        if (conjunction := cls.parse(name)).name != name:
+            raise InputError(f"write the definition {quoted(name)} as {conjunction.name!r}")
+        return conjunction
 
     @cached_property
     def _arguments(self) -> tuple[Argument, ...]:
