@@ -203,10 +203,11 @@ def test_rewards_may_depend_on_the_label_and_be_noisy(read):
         [1]
         (0,1,'sell|pit',NoisyContLabelRewardFunction({"sell&ripe": (3, 0.25), "sell": (1, 0.1)}))
         (0,0,'dig',LabelRewardFunction({'rock': -5, '!rock': -2}))
-        (0,0,'True',NoisyContRewardFunction(-1.0, 0.2))"""
+        (0,2,'True',NoisyContRewardFunction(-1.0, 0.2))
+        (2,0,'True',0)"""
     with pytest.warns(InputWarning, match="line 3: noisy rewards are read as their means.* --reward-tolerance 0.25"):
         world = read(text)
-    assert [reward for reward, _ in results(world, "- dig dig,rock sell,ripe")] == [-1, -2, -5, 3]
+    assert [reward for reward, _ in results(world, "- - dig dig,rock sell,ripe")] == [-1, 0, -2, -5, 3]
     assert results(world, "sell") + results(world, "pit") == [(1, "goal"), (0, "dead-end")]
 
 

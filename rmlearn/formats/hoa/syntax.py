@@ -12,7 +12,7 @@ from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.hoa.legend import LEGEND, Legend, legend_of
 from rmlearn.formats.hoa.tokens import Tokens
 from rmlearn.model.errors import InputError
-from rmlearn.model.guards import Guard
+from rmlearn.model.guards import FALSE, Guard
 from rmlearn.model.notation import label_text
 
 FINITE = "rmlearn-words: finite"
@@ -82,6 +82,7 @@ class _Parser:
             self._header_item()
         if self.acceptance is None or not self.starts:
             raise InputError(f"the header has no {'Start:' if self.acceptance is not None else 'Acceptance:'}")
+        self.aliases = {name: self._named(guard) for name, guard in self.aliases.items()}
         tokens.take()
         states = self._body()
         if tokens.next == "HOA:":
@@ -107,7 +108,7 @@ class _Parser:
             self._propositions()
         elif tokens.takes("Alias:"):
             name = tokens.take()
-            self.aliases[name] = tokens.formula(self._proposition)
+            self.aliases[name] = tokens.formula(self._unnamed_proposition)
         elif tokens.takes("Acceptance:"):
             self.n_sets = tokens.number("the number of acceptance sets")
             self.acceptance = tokens.formula(self._recurrence)
@@ -139,14 +140,17 @@ class _Parser:
             if not tokens.takes("State:"):
                 raise tokens.unexpected("State: or --END--")
             label, number = self._label(), self._state_number()
-            state = State(tokens.string() if tokens.at_string else None, self._marks())
+            state, unlabelled = State(tokens.string() if tokens.at_string else None, self._marks()), 0
             while not tokens.at_section:
-                own = self._label()
-                guard = own if own is not None else label if label is not None else self._implicit(len(state.moves))
+                if (guard := self._label()) is None and (guard := label) is None:
+                    guard, unlabelled = self._implicit(unlabelled), unlabelled + 1
                 state.moves.append(Move(number, guard, self._state_number(), self._marks()))
                 self.n_moves += 1
                 limits.check(self.n_moves, "edges and rules")
-            if fault := "is listed twice" if number in states else _overlap(state.moves):
+            fault = "is listed twice" if number in states else None
+            if unlabelled not in (0, 2 ** len(self.propositions)):
+                fault = f"has {unlabelled} edges without labels, not one for each set of the propositions"
+            if fault := fault or _overlap(state.moves):
                 tokens.line = line
                 raise InputError(f"the state {number} {fault}")
             states[number] = state
@@ -169,16 +173,29 @@ class _Parser:
 
     def _implicit(self, position: int) -> Guard:
         """Edges without labels stand for every label in turn, counting in binary."""
-        if position >> len(self.propositions):
-            raise self.tokens.unexpected("a label in [ ]")
         limits.check((self.n_moves + 1) * len(self.propositions), "literals")
         return Guard.of({name: bool(position >> bit & 1) for bit, name in enumerate(self.propositions)})
 
     def _proposition(self) -> Guard:
         if self.tokens.next in self.aliases:
-            return self.aliases[self.tokens.take()] | Guard()  # The union is charged for, unlike a mere copy.
+            return self._alias()
         index = self._index(len(self.propositions), "a proposition's number", "AP:")
         return Guard.of({self.propositions[index]: True})
+
+    def _unnamed_proposition(self) -> Guard:
+        """An alias may come before the names do, so it is read over their numbers."""
+        if self.tokens.next in self.aliases:
+            return self._alias()
+        return Guard.of({str(self.tokens.number("a proposition's number or an earlier alias")): True})
+
+    def _alias(self) -> Guard:
+        return self.aliases[self.tokens.take()] | FALSE  # Unlike a mere copy, a union is charged for.
+
+    def _named(self, alias: Guard) -> Guard:
+        names = self.propositions
+        if (last := max(map(int, alias.propositions), default=-1)) >= len(names):
+            raise InputError(f"an alias uses the proposition {last}, but AP: announces only {len(names)}")
+        return Guard.of(*({names[int(n)]: value for n, value in term.literals.items()} for term in alias.terms))
 
     def _recurrence(self) -> Guard:
         if self.tokens.next not in ("Inf", "Fin"):
