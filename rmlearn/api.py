@@ -21,7 +21,8 @@ from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Fit, Machine, Rule
 from rmlearn.model.runner import Runner, StepResult
-from rmlearn.model.running import Frame
+from rmlearn.model.running import Fork, Frame
+from rmlearn.model.sensing import Rates, Sensing
 from rmlearn.model.traces import Label, Origin, Outcome, Trace
 from rmlearn.suggestions import Question, Suggestions, suggest
 
@@ -35,6 +36,7 @@ __all__ = [
     "Explanation",
     "Fit",
     "FitResult",
+    "Fork",
     "Frame",
     "Guard",
     "InputError",
@@ -50,8 +52,10 @@ __all__ = [
     "Outcome",
     "Progress",
     "Question",
+    "Rates",
     "Rule",
     "Runner",
+    "Sensing",
     "StateSummary",
     "StepResult",
     "Suggestions",

@@ -15,6 +15,7 @@ from rmlearn.cli.options import PATH
 from rmlearn.formats.files import STANDARD_STREAM, trace_files
 from rmlearn.formats.reading import stream_traces
 from rmlearn.formats.traces.recognition import FAMILIES
+from rmlearn.model.definitions.labeller import labels_for
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.library import Library
 from rmlearn.model.reading_options import ROLES, ReadingOptions
@@ -28,6 +29,9 @@ labels_option = click.option(
     help="Only the labels in these traces. Can be repeated.",
 )
 _OPTIONS = [
+    click.option("--probabilities", is_flag=True, help="Each number in a step is a detector's probability."),
+    click.option("--readings", metavar="NAME", multiple=True, help="Numbers that are measurements. Takes * and ?."),
+    click.option("--relational", is_flag=True, help="A name such as on(a,b) is a relation between objects."),
     click.option("--column", metavar="ROLE=NAME", multiple=True, help=f"What a column is for: {', '.join(ROLES)}."),
     click.option("--ignore", metavar="NAME", multiple=True, help="Leave out this name or column. Takes * and ?."),
     click.option("--input-format", type=click.Choice(list(FAMILIES), False), help="Default: by file name."),
@@ -38,10 +42,11 @@ _OPTIONS = [
 class Reader:
     format: str | None
     options: ReadingOptions
+    libraries: tuple[Library, ...] = ()
 
     def like(self, library: Library) -> Reader:
         """With the options that the machines were learned with, too."""
-        return replace(self, options=self.options.over(library.reading))
+        return replace(self, options=self.options.over(library.reading), libraries=(*self.libraries, library))
 
     def files(self, paths: Sequence[Path]) -> list[Path]:
         return trace_files(paths, self.format, self.options)
@@ -54,7 +59,7 @@ class Reader:
         if not paths:
             return None
         traces = stream_traces(self.files(paths), self.format, replace(self.options, expected=frozenset()))
-        labels = {label for trace in traces for label in trace.labels}
+        labels = set(labels_for(libraries or self.libraries, traces))
         tested = {name for library in libraries for name in library.tested_by(library.machines)}
         if labels and tested and all(map(tested.isdisjoint, labels)):
             problem = f"no label of --labels-from holds a proposition that an edge tests, such as {min(tested)!r}"
@@ -72,7 +77,8 @@ def reader_options(command: Callable[..., Any]) -> Callable[..., Any]:
         if Path(STANDARD_STREAM) in set(keywords.get("traces", ())) & set(keywords.get("labels_from", ())):
             raise click.UsageError("standard input can be read only once: give it as TRACES or after --labels-from")
         pairs = [(role.strip().lower(), name.strip()) for role, _, name in (text.partition("=") for text in column)]
-        return command(reader=Reader(input_format, ReadingOptions.given(ignore, pairs)), **keywords)
+        meanings = (keywords.pop(name) for name in ("relational", "readings", "probabilities"))
+        return command(reader=Reader(input_format, ReadingOptions.given(ignore, pairs, *meanings)), **keywords)
 
     decorated: Callable[..., Any] = with_reader
     return reduce(lambda function, option: option(function), _OPTIONS, decorated)

@@ -12,13 +12,15 @@ from typing import Any, Literal
 import msgspec
 
 from rmlearn.formats import machine_limits as limits
+from rmlearn.formats.definitions_json import definitions_document, definitions_from
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Call, Edge, Fit, Machine, MachineClass, ObjectiveName, Rule, Tariff, call_to
+from rmlearn.model.machines import Call, Edge, Fit, FitObjective, Machine, MachineClass, Rule, Tariff, call_to
 from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.sensing import Rates, Sensing, SensingKind
 from rmlearn.model.work import limited_work
 
 FORMAT = "rmlearn-machine"
@@ -46,8 +48,21 @@ class _Rule(msgspec.Struct, rename=_KEYS):
     reward: float | None = None
 
 
+class _Rates(msgspec.Struct, forbid_unknown_fields=True):
+    misses: float
+    false_alarms: float
+    frequency: float
+
+
+class _Sensing(msgspec.Struct):
+    kind: SensingKind
+    log_likelihood: float
+    baseline: float
+    rates: dict[str, _Rates] = {}
+
+
 class _Fit(msgspec.Struct, rename=_KEYS):
-    objective: ObjectiveName
+    objective: FitObjective
     value: int
     lower_bound: int
     machine_class: MachineClass
@@ -58,6 +73,8 @@ class _Fit(msgspec.Struct, rename=_KEYS):
     fixed_horizon: bool = False
     fatal: tuple[str, ...] = ()
     reward_tolerance: float | Literal["inf"] = 0
+    shrinking_prize: bool = False
+    sensing: _Sensing | None = None
 
 
 class _Tariff(msgspec.Struct, forbid_unknown_fields=True):
@@ -84,6 +101,11 @@ class _File(msgspec.Struct):
     propositions: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     columns: dict[str, str] = msgspec.field(default_factory=dict)
+    relational: bool = False
+    readings: tuple[str, ...] = ()
+    probabilities: bool = False
+    definitions: dict[str, Any] = {}
+    exclusive: tuple[tuple[str, ...], ...] = ()
 
 
 def from_json(text: str | bytes) -> Library:
@@ -96,12 +118,15 @@ def from_json(text: str | bytes) -> Library:
     if not file.machines:
         raise InputError("the file holds no machines")
     limits.check(len(file.machines), "machines")
+    limits.check(len(file.ignore) + len(file.columns) + len(file.readings), "patterns and columns")
     bodies = {name: _body(name, body) for name, body in file.machines.items()}
     _check_counts(bodies.values())
     with limited_work(limits.STEPS_TO_LOAD, "check"):
         machines = {name: _machine(body) for name, body in bodies.items()}
-        reading = ReadingOptions(file.ignore, tuple((role, name) for name, role in file.columns.items()))
-        library = Library(machines, file.root, file.propositions, reading)
+        columns = tuple((role, name) for name, role in file.columns.items())
+        reading = ReadingOptions(file.ignore, columns, file.relational, file.readings, file.probabilities)
+        definitions = definitions_from(file.definitions)
+        library = Library(machines, file.root, file.propositions, reading, definitions, file.exclusive)
     limits.check_library(library)
     return library
 
@@ -168,6 +193,11 @@ def to_document(library: Library) -> dict[str, Any]:
         **_optional(
             ignore=list(library.reading.ignore) or None,
             columns={name: role for role, name in library.reading.columns} or None,
+            relational=library.reading.relational or None,
+            readings=list(library.reading.readings) or None,
+            probabilities=library.reading.probabilities or None,
+            definitions=definitions_document(library.definitions) or None,
+            exclusive=list(map(list, library.exclusive)) or None,
         ),
         "machines": {name: _machine_document(library.machines[name]) for name in library.starts},
     }
@@ -177,6 +207,10 @@ def _version(library: Library, machine: Machine) -> int:
     calls_in_parallel = any(len(edge.callees) > 1 for edge in machine.edges)
     calls_with_rewards = any(library.machines[callee].has_own_rewards for callee in machine.callees)
     if calls_in_parallel or calls_with_rewards or machine.tariff or machine.invented:
+        return 3
+    reading, fit = library.reading, machine.fit
+    reads_raw_steps = reading.relational or reading.readings or reading.probabilities or reading.named("param")
+    if reads_raw_steps or library.definitions or (fit and (fit.sensing or fit.leniency.shrinking_prize)):
         return 3
     return 2 if machine.fit and machine.fit.objective == "description" else 1
 
@@ -232,13 +266,18 @@ def _machine(raw: _Machine) -> Machine:
             for rule in proof.rules
         )
         claim = proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable
-        leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance))
-        fit = Fit(*claim, rules, proof.set_aside, leniency, proof.fatal)
+        leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance), proof.shrinking_prize)
+        fit = Fit(*claim, rules, proof.set_aside, leniency, proof.fatal, proof.sensing and _sensing(proof.sensing))
     if raw.rewards and raw.idle_reward:
         raise InputError('a machine with "rewards" takes no idle_reward: its "step" is paid on idle steps too')
     tariff = raw.rewards and Tariff(*msgspec.structs.astuple(raw.rewards))
     roles = raw.initial, raw.accepting, raw.rejecting
     return Machine(raw.states, *roles, edges, raw.idle_reward, fit, tariff, raw.invented)
+
+
+def _sensing(raw: _Sensing) -> Sensing:
+    rates = tuple(Rates(name, *msgspec.structs.astuple(each)) for name, each in raw.rates.items())
+    return Sensing(raw.kind, raw.log_likelihood, raw.baseline, rates)
 
 
 def _plainest(call: Call) -> Call:
@@ -280,6 +319,8 @@ def _fit_document(fit: Fit) -> dict[str, Any]:
             noise=fit.leniency.noise or None,
             fixed_horizon=bool(fit.leniency.fixed_horizon) or None,
             reward_tolerance="inf" if math.isinf(tolerance) else tolerance or None,
+            shrinking_prize=fit.leniency.shrinking_prize or None,
+            sensing=fit.sensing and _sensing_document(fit.sensing),
         ),
         "rules": [
             {
@@ -292,6 +333,12 @@ def _fit_document(fit: Fit) -> dict[str, Any]:
             for rule in fit.rules
         ],
     }
+
+
+def _sensing_document(sensing: Sensing) -> dict[str, Any]:
+    rates = {name: msgspec.structs.asdict(_Rates(*shares)) for name, *shares in sensing.rates}
+    scores = {"kind": sensing.kind, "log_likelihood": sensing.log_likelihood, "baseline": sensing.baseline}
+    return scores | _optional(rates=rates or None)
 
 
 def _call_document(call: Call) -> str | list[str] | None:

@@ -20,6 +20,9 @@ LIMITS = {
     "conjunctions": 200_000,
     "literals": 2_000_000,
     "propositions": 100_000,
+    "definitions": 10_000,
+    "characters in a definition": 10_000,
+    "patterns and columns": 20_000,
     "levels of calls": 200,
     "calls running at once": 10_000,
 }

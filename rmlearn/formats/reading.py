@@ -17,6 +17,7 @@ from rmlearn.formats.traces.names import Vocabulary, warn
 from rmlearn.formats.traces.opening import check_unpacked_size, open_text, pieces_of
 from rmlearn.formats.traces.recognition import family_named_by, family_of, task_named_after
 from rmlearn.model.errors import InputError
+from rmlearn.model.library import Library, require_library
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.traces import Origin, Trace
 
@@ -29,9 +30,19 @@ def read_traces(
     format: str | None = None,
     ignore: str | Iterable[str] = (),
     columns: Mapping[str, str | Iterable[str]] | None = None,
+    relational: bool = False,
+    readings: str | Iterable[str] = (),
+    probabilities: bool = False,
+    like: Library | None = None,
 ) -> list[Trace]:
-    """The traces in files, in folders, or on standard input ("-"). By default each file's name gives its format."""
-    options = ReadingOptions.given(ignore, columns)
+    """The traces in files, in folders, or on standard input ("-"). By default each file's name gives its format.
+
+    With `like`, they are read as the traces that those machines were learned from were.
+    """
+    options = ReadingOptions.given(ignore, columns, relational, readings, probabilities)
+    if like is not None:
+        require_library(like)
+        options = options.over(like.reading)
     return list(stream_traces(trace_files(paths, format, options), format, options))
 
 
@@ -56,7 +67,8 @@ def stream_traces(
         if trace is None:
             warn(f"{origin.file} holds no traces")
     for name in sorted(vocabulary.unmatched):
-        option = f"--column {role}={name}" if (role := options.role_of(name)) else f"--ignore {name}"
+        option = f"--readings {name}" if name in options.readings else f"--ignore {name}"
+        option = f"--column {role}={name}" if (role := options.role_of(name)) else option
         warn(f"{option} matches no column, key of a step or proposition")
 
 

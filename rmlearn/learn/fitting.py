@@ -13,9 +13,10 @@ from functools import partial
 from rmlearn.learn import option_checks, options
 from rmlearn.learn.budget import Clock, Stopped
 from rmlearn.learn.data.checks import by_task
+from rmlearn.learn.learners import learn
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, Interrupted
-from rmlearn.learn.run import SECONDS_OF_GRACE, Learned, run
+from rmlearn.learn.run import SECONDS_OF_GRACE, Learned
 from rmlearn.learn.schedule.curriculum import Curriculum, Progress
 from rmlearn.learn.schedule.workers import Workers
 from rmlearn.model.leniency import Leniency
@@ -59,12 +60,16 @@ def fit(
     """Learn the smallest machine for each task, or for those named, and verify it on the traces.
 
     A trace with no task belongs to `default_task`, else to the task named after its file, else to "task".
-    Propositions that match a pattern in `ignore` are left out.
-    Those in `fatal` are dead ends in every state. By default a task's size is minimised, or its description if all
-    its traces reach the goal.
+    Propositions that match a pattern in `ignore` are left out, and those in `fatal` are dead ends in every state.
+    By default a task's size is minimised, or its description if all its traces reach the goal.
     Tasks may call each other and the machines of `library`, unless `flat`. With a `time_limit`, in seconds, unproved
     tasks use all of it. Without one, the run ends when bounds stop moving, and after a minute at the latest.
     Hard tasks are worked on in up to `jobs` processes, by default one per core, or else on `executor`.
+
+    With `relational`, names such as `on(a,b)` are relations, and numbers that match a pattern in `readings` are
+    measurements: guards may then use definitions over them. With `probabilities` a step's numbers are probabilities,
+    and with `label_noise` its labels may be wrong: the likeliest machine is then found. Options that `read_traces` was
+    given need not be repeated.
 
     The share `noise` of each task's traces may be set aside, at a price. With `fixed_horizon` an outcome may have been
     decided before the last step. With `holdout`, accuracy is first estimated on that share of the traces.
@@ -86,13 +91,16 @@ def fit(
     option_checks.check_values(minimize, holdout, time_limit, jobs)
     leniency = Leniency(noise, fixed_horizon, reward_tolerance)
     reading = ReadingOptions.given(ignore, None, relational, readings, probabilities)
-    option_checks.check_fatal(fatal, reading)
-    option_checks.check_pairs(
-        {"--flat": flat, "--library": library, "--start": start, "--fatal": fatal, "--scheduler": executor}
-        | {"--minimize": minimize, "--minimize description": minimize == "description", "--noise": noise}
-        | {"--fixed-horizon": fixed_horizon, "--label-noise": label_noise, "--probabilities": reading.probabilities}
-        | {"--relational": reading.relational, "--readings": reading.readings}
+    for given in (library, start):
+        reading = reading.over(given.reading) if given and given.definitions else reading
+    check_options = partial(
+        option_checks.check_combination,
+        fatal,
+        {"--flat": flat, "--library": library, "--start": start, "--scheduler": executor, "--noise": noise}
+        | {"--minimize": minimize, "--minimize description": minimize == "description"}
+        | {"--fixed-horizon": fixed_horizon, "--label-noise": label_noise},
     )
+    check_options(reading)
     started, clock = time.monotonic(), Clock(options.LONGEST_RUN if time_limit is None else time_limit)
     running: list[Curriculum] = []
 
@@ -103,15 +111,18 @@ def fit(
     try:
         selected = [tasks] if isinstance(tasks, str) else tasks
         groups = by_task(reread(numbered(traces), reading), selected, default_task, clock)
+        # Traces bring along the options that they were read with.
+        for earlier in dict.fromkeys(trace.reading for group in groups.values() for trace in group):
+            reading = reading.over(earlier) if earlier else reading
+        check_options(reading)
         clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - SECONDS_OF_GRACE)
         with closing(Workers(jobs, executor, clock)) as workers:
             request = Request(groups, leniency, clock, seed, fatal, minimize, flat, library, start, holdout, diagnose)
             request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, watch=running.append)
-            result, remarks = _in_a_thread(partial(run, request), clock, show_progress)
+            result, remarks = _in_a_thread(partial(learn, request, reading, label_noise), clock, show_progress)
     except Stopped:
         timed_out = not clock.interrupted.is_set()
         result, remarks = FitResult(Library({}), {}, minimize or "size", timed_out=timed_out), []
-    result = replace(result, library=replace(result.library, reading=reading))
     for warning in remarks:
         warnings.warn(warning, stacklevel=2)
     if clock.interrupted.is_set():

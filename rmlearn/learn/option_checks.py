@@ -25,15 +25,16 @@ _REFUSED_PAIRS = [
 ]
 
 
-def check_pairs(is_given: Mapping[str, object]) -> None:
-    """The options go by their names in the command."""
+def check_combination(fatal: Sequence[str], others: Mapping[str, object], reading: ReadingOptions) -> None:
+    """The other options go by their names in the command."""
+    is_given: dict[str, object] = {"--relational": reading.relational, "--readings": reading.readings, "--fatal": fatal}
+    is_given |= {"--probabilities": reading.probabilities, **others}
     for firsts, seconds, reason in _REFUSED_PAIRS:
         for first, second in product(firsts, seconds):
             if is_given[first] and is_given[second]:
                 raise InputError(f"{first} does not work with {second}: {reason}")
-
-
-def check_fatal(fatal: Sequence[str], reading: ReadingOptions) -> None:
+    if reading.named("param") and not reading.relational:
+        raise InputError("--column param=NAME names an object for relations to refer to: add --relational")
     for name in fatal:
         if not isinstance(name, str) or not name or reading.ignores(name):
             raise InputError(f"--fatal takes the name of a proposition that --ignore does not leave out, not {name!r}")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 from rmlearn.learn import options
 from rmlearn.learn.budget import Stopped
@@ -23,6 +24,8 @@ from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.learn.schedule.given import prepare
 from rmlearn.learn.schedule.task_state import Settings, TaskState
 from rmlearn.model.errors import InputWarning
+from rmlearn.model.exclusive import exclusive_groups
+from rmlearn.model.machines import Machine
 
 SECONDS_OF_GRACE = 0.3
 """What verifying, and then the warnings, may each take beyond the time limit."""
@@ -60,7 +63,20 @@ def run(request: Request) -> Learned:
         for name, task in result.tasks.items()
     }
     remarks = [each for name in tasks for each in _remarks(name, tasks[name], curriculum.tasks[name], bool(diagnoser))]
-    return Learned(replace(result, tasks=tasks, timed_out=timed_out), remarks)
+    labels = chain.from_iterable(trace.labels for traces in request.tasks.values() for trace in traces)
+    library = replace(
+        result.library, exclusive=exclusive_groups(labels, result.library.tested_by(result.library.machines))
+    )
+    return Learned(replace(result, library=library, tasks=tasks, timed_out=timed_out), remarks)
+
+
+def with_machines(result: FitResult, machines: Mapping[str, Machine], **changes: Any) -> FitResult:
+    """With these in place of those of their names, and any further changes to its library."""
+    library = replace(result.library, machines={**result.library.machines, **machines}, **changes)
+    tasks = {
+        name: replace(task, machine=task.machine and library.machines[name]) for name, task in result.tasks.items()
+    }
+    return replace(result, library=library, tasks=tasks)
 
 
 def trial(request: Request, thorough: bool = False) -> FitResult:

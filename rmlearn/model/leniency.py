@@ -20,6 +20,8 @@ class Leniency:
     fixed_horizon: bool = False
     """An episode may end early: its outcome was decided at or before its last step."""
     reward_tolerance: float = 0
+    shrinking_prize: bool = False
+    """The reward for reaching the goal depends on the time, and is not checked. `fit` finds this out by itself."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.noise < 1:
@@ -27,13 +29,20 @@ class Leniency:
         if not self.reward_tolerance >= 0:
             raise InputError(f"the reward tolerance must be 0 or more, not {self.reward_tolerance:g}")
 
-    def overridden(self, noise: float | None, fixed_horizon: bool | None, reward_tolerance: float | None) -> Leniency:
+    def overridden(
+        self,
+        noise: float | None,
+        fixed_horizon: bool | None,
+        reward_tolerance: float | None,
+        shrinking_prize: bool | None = None,
+    ) -> Leniency:
         """With the options that are given in place of its own."""
         return replace(
             self,
             noise=self.noise if noise is None else noise,
             fixed_horizon=self.fixed_horizon if fixed_horizon is None else fixed_horizon,
             reward_tolerance=self.reward_tolerance if reward_tolerance is None else reward_tolerance,
+            shrinking_prize=self.shrinking_prize if shrinking_prize is None else shrinking_prize,
         )
 
     def max_wrong_traces(self, traces: int) -> int:

@@ -15,7 +15,7 @@ from rmlearn.model.definitions import Definition
 from rmlearn.model.display import Displayable
 from rmlearn.model.errors import InputError
 from rmlearn.model.exclusive import Exclusive
-from rmlearn.model.guards import FALSE, TRUE, Guard, GuardTooLarge
+from rmlearn.model.guards import FALSE, TRUE, Guard, GuardTooLarge, first_overlap
 from rmlearn.model.machines import Call, Edge, Machine, callees_of
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 
@@ -83,6 +83,11 @@ class Library(Displayable):
         return trigger
 
     @property
+    def tasks(self) -> list[str]:
+        """The machines that are not invented, callees first."""
+        return [name for name in self.starts if not self.machines[name].invented]
+
+    @property
     def default_task(self) -> str | None:
         """The root, or else the only machine."""
         return next(iter(self.machines)) if len(self.machines) == 1 else self.root
@@ -141,12 +146,11 @@ class Library(Displayable):
 
     def _edges_exclude_each_other(self, machine: Machine) -> str | None:
         for state, edges in machine.outgoing.items():
-            for (a, on_a), (b, on_b) in combinations([(edge, self.trigger(edge)) for edge in edges], 2):
-                if on_a.meets(on_b):
-                    label = sorted(next(x.present | y.present for x in on_a.terms for y in on_b.terms if x.meets(y)))
-                    return (
-                        f"guards overlap in state {state!r}: {_name(a)} and {_name(b)} both apply to the label {label}"
-                    )
+            if pair := first_overlap([self.trigger(edge) for edge in edges]):
+                a, b = (edges[place] for place in pair)
+                on_a, on_b = self.trigger(a), self.trigger(b)
+                label = sorted(next(x.present | y.present for x in on_a.terms for y in on_b.terms if x.meets(y)))
+                return f"guards overlap in state {state!r}: {_name(a)} and {_name(b)} both apply to the label {label}"
         return None
 
 

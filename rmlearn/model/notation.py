@@ -1,11 +1,17 @@
-"""Names and guards as people read them. Any string is a valid name, so odd ones are quoted."""
+"""Names and guards as people read them. Any string is a valid name, so odd ones are quoted.
+
+A defined proposition's name is its text, so its look alone tells how to print it.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from rmlearn.model.definitions.relations import Conjunction
+from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Term
 from rmlearn.model.traces import Label
 
@@ -13,10 +19,15 @@ from rmlearn.model.traces import Label
 class Connectives(NamedTuple):
     negation: str
     conjunction: str
+    at_most: str = "<="
+    at_least: str = ">="
 
 
 ASCII = Connectives("!", " & ")
-LOGIC = Connectives("¬", " ∧ ")
+LOGIC = Connectives("¬", " ∧ ", "≤", "≥")
+
+_COMPARISON = re.compile(r"(.+) ([<>]) (-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?)", re.DOTALL)
+_CONNECTIVE_OR_QUOTE = re.compile(r'"(?:[^"\\]|\\.)*"|!| & ')
 
 
 def printable(text: str) -> str:
@@ -32,14 +43,44 @@ def printable(text: str) -> str:
 
 def name_text(name: str) -> str:
     """
-    >>> print(name_text("milk-bucket"), name_text("a & b"), name_text("true"))
-    milk-bucket "a & b" "true"
+    >>> print(name_text("milk-bucket"), name_text("a & b"), name_text("true"), name_text("open($first)"))
+    milk-bucket "a & b" "true" open($first)
     """
+    if comparison := _COMPARISON.fullmatch(name):
+        return f"{_word(comparison[1])} {comparison[2]} {comparison[3]}"
+    return name if _is_formula(name) else _word(name)
+
+
+def _word(name: str) -> str:
     return name if re.fullmatch(r"\w[\w.:/-]*", name) and name != "true" else f'"{printable(name)}"'
 
 
+@lru_cache(1024)
+def _is_formula(name: str) -> bool:
+    try:
+        return name.endswith(")") and Conjunction.parse(name).name == name
+    except InputError:
+        return False
+
+
+def _literal_text(name: str, value: bool, connectives: Connectives) -> str:
+    if not value and (comparison := _COMPARISON.fullmatch(name)):
+        opposite = connectives.at_most if comparison[2] == ">" else connectives.at_least
+        return f"{_word(comparison[1])} {opposite} {comparison[3]}"
+    text = name_text(name)
+    if _is_formula(name):
+        signs = {"!": connectives.negation, " & ": connectives.conjunction}
+        text = _CONNECTIVE_OR_QUOTE.sub(lambda match: signs.get(match[0], match[0]), name)
+        text = f"({text})" if " " in name or name.startswith("!") else text
+    return text if value else connectives.negation + text
+
+
 def term_text(term: Term, connectives: Connectives = ASCII) -> str:
-    literals = (("" if value else connectives.negation) + name_text(name) for name, value in term.literals.items())
+    """
+    >>> print(term_text(Term.of({"open($first)": True, "angle > 1": False, "some X: at(X) & !dest(X)": False})))
+    open($first) & angle <= 1 & !(some X: at(X) & !dest(X))
+    """
+    literals = (_literal_text(name, value, connectives) for name, value in term.literals.items())
     return connectives.conjunction.join(literals) or "true"
 
 

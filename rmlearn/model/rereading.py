@@ -13,6 +13,8 @@ from rmlearn.model.facts import FactTable
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.traces import Label, Numbers, Trace, quoted, truth_of
 
+_EVEN_ODDS = 0.5
+
 
 def reread(traces: Iterable[Trace], options: ReadingOptions) -> Iterator[Trace]:
     """The options that a trace was read with before still count.
@@ -63,13 +65,16 @@ def sorted_out(
     kept: dict[str, Sequence[float]] = {}
     true_at: dict[str, Iterable[bool]] = {}
     for name, column in numbers.items():
+        gaps = list(map(math.isnan, column))
+        column = array("d", [0.0 if value != value else value for value in column]) if any(gaps) else column
         if options.reads(name):
-            if any(gaps := list(map(math.isnan, column))):
+            if not any(gaps):
+                kept[name] = column
+                continue
+            # What only a pattern matches may be a proposition that is left out where it is false.
+            if name in options.readings or not set(column) <= {0, 1}:
                 raise InputError(f"step {gaps.index(True) + 1} lacks the reading {quoted(name)}: give it on every step")
-            kept[name] = column
-            continue
-        column = array("d", [0.0 if value != value else value for value in column])
-        if options.probabilities:
+        elif options.probabilities:
             check_probability(name, min(column, default=0))
             check_probability(name, max(column, default=0))
             if not set(column) <= {0, 1}:
@@ -81,12 +86,11 @@ def sorted_out(
     return _with_truths(labels, numbers, true_at), kept
 
 
-_EVEN_ODDS = 0.5
-
-
 def check_probability(name: str, value: float) -> None:
     if not 0 <= value <= 1:
-        raise InputError(f"{quoted(name)} is {value:.12g}, but a probability is from 0 to 1")
+        raise InputError(
+            f"{quoted(name)} is {value:.12g}, but a probability is from 0 to 1. --ignore leaves a name out"
+        )
 
 
 def _with_truths(labels: Sequence[Label], without: Iterable[str], true_at: Mapping[str, Iterable[bool]]) -> list[Label]:

@@ -191,6 +191,8 @@ class Trace:
     """Whether steps with the same label as the one before were left out."""
     empty_steps_removed: bool = field(default=False, repr=False)
     ignored_fields: IgnoredFields = field(default=(), compare=False, repr=False)
+    unread_numbers: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The columns of its table that were left out for holding numbers."""
     params: Mapping[str, str] = field(hash=False, repr=False)
     """The episode's named objects."""
     numbers: Numbers = field(hash=False, repr=False)
@@ -215,6 +217,7 @@ class Trace:
         repeats_removed: bool = False,
         empty_steps_removed: bool = False,
         ignored_fields: IgnoredFields = (),
+        unread_numbers: tuple[str, ...] = (),
         params: Mapping[str, object] | None = None,
         numbers: Numbers | None = None,
         facts: tuple[Facts, ...] = (),
@@ -238,7 +241,9 @@ class Trace:
             repeats_removed=repeats_removed, empty_steps_removed=empty_steps_removed, ignored_fields=ignored_fields
         )
         vars(self).update(params=as_params(params) or _NOTHING, numbers=numbers or _NOTHING, facts=facts)
-        vars(self).update(labelled=labelled, reading=reading, zero_one_keys=zero_one_keys)
+        vars(self).update(
+            labelled=labelled, reading=reading, zero_one_keys=zero_one_keys, unread_numbers=unread_numbers
+        )
 
     @property
     def is_uncertain(self) -> bool:

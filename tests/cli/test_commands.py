@@ -19,7 +19,7 @@ def line(outcome, *labels, **more):
 def test_fit_without_an_output_prints_the_machines_and_writes_nothing(cli, tmp_path):
     result = cli("fit", KEY_DOOR)
     assert result.exit_code == 0
-    assert "u0 -> u1      key & !lava" in result.stdout
+    assert "u0 -> u1      key" in result.stdout
     assert result.stdout.splitlines()[-1].split() == ["key-door", "4", "6", "proved", "all", "150/150"]
     assert (result.stderr, list(tmp_path.iterdir())) == ("", [])
 

@@ -6,7 +6,6 @@ import gc
 import json
 import time
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,7 @@ from rmlearn.model.leniency import Leniency
 @click.option("--fatal", metavar="NAME", multiple=True, help="A proposition that is a dead end in every state.")
 @reader_options
 @leniency_options(as_recorded=False)
+@click.option("--label-noise", is_flag=True, help="Labels have misses and false alarms, at rates to be estimated.")
 @click.option("--holdout", metavar="SHARE", default=0.0, help="First test on this share of the traces, then use all.")
 @click.option("--start", metavar="FILE", type=PATH, help="Earlier machines to keep if they fit, or else to repair.")
 @click.option("--library", metavar="FILE", type=PATH, help="Machines that the tasks may call.")
@@ -73,6 +73,9 @@ def fit(
             raise click.UsageError("-o names the JSON machine file to write. For other forms, see --json and export.")
         check_output(output, [*files, *filter(None, [library, start])])
     options |= {name: rmlearn.load(path) for name, path in (("library", library), ("start", start)) if path}
+    for given in filter(None, map(options.get, ("library", "start"))):
+        reader = reader.like(given) if given.definitions else reader
+    options |= {name: getattr(reader.options, name) for name in ("ignore", "relational", "readings", "probabilities")}
     # Millions of traces and clauses are made, and few cycles, so collecting often only costs time.
     gc.set_threshold(50_000, 20, 100)
     warnings.simplefilter("ignore", DiagnosisWarning)  # The remarks say the same after the report, with the machine.
@@ -88,8 +91,6 @@ def fit(
         code = Exit.DONE if result.solved else Exit.NO_MACHINE
     except rmlearn.Interrupted as interruption:
         result, code = interruption.result, Exit.INTERRUPTED
-    if reader.options.ignore or reader.options.columns:
-        result = replace(result, library=replace(result.library, reading=reader.options))
     written = output if any(task.machine for task in result.tasks.values()) else None
     if written is not None:
         rmlearn.save(result.library, written)

@@ -11,9 +11,17 @@ from rmlearn.formats.traces.csv_cells import flag, is_missing, is_number
 from rmlearn.formats.traces.endings import FLAGS
 from rmlearn.formats.traces.names import MAX_PROPOSITIONS, Vocabulary, listed, may_be_logged, resembles, warn
 from rmlearn.model.errors import InputError
-from rmlearn.model.logging_fields import is_action, is_ambiguous, is_logging_field, is_reward_field, plain
+from rmlearn.model.logging_fields import (
+    is_action,
+    is_ambiguous,
+    is_bookkeeping,
+    is_counter,
+    is_logging_field,
+    is_reward_field,
+    plain,
+)
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.traces import quoted
+from rmlearn.model.traces import about_numbers, quoted
 
 _ID = "(id|no|nr|num|number|index|idx)"
 _SPELLINGS = {
@@ -48,9 +56,19 @@ class Columns:
     sources: list[int] = field(default_factory=list)
     """These tell environments or runs apart, each of which may number its episodes by itself."""
     propositions: list[int] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    """Readings, or probabilities."""
+    params: list[int] = field(default_factory=list)
     ignored: list[int] = field(default_factory=list)
     unread: list[int] = field(default_factory=list)
     """The ignored columns that the user did not ask to ignore."""
+    unread_numbers: tuple[str, ...] = ()
+    """The names of those among them whose numbers could be about the world."""
+
+    @property
+    def about_unread_numbers(self) -> str:
+        """A further sentence for a message, or none."""
+        return f". {about_numbers(self.unread_numbers[0])}" if self.unread_numbers else ""
 
     @property
     def key(self) -> list[int]:
@@ -65,7 +83,8 @@ def is_spelt_like(name: str, role: str) -> bool:
 def _candidates(names: Sequence[str], options: ReadingOptions) -> dict[str, list[int]]:
     """For each role, the columns that have the best claim to it."""
     given = {name: "events" if role == "event" else role for role, name in options.columns}
-    spelt = ["" if name.startswith("#") or name in given or options.ignores(name) else plain(name) for name in names]
+    taken = {*given, *options.readings}
+    spelt = ["" if name.startswith("#") or name in taken or options.ignores(name) else plain(name) for name in names]
     candidates = {}
     for role, patterns in _SPELLINGS.items():
         found = [index for index, name in enumerate(names) if given.get(name) == role]
@@ -107,16 +126,20 @@ def assign(names: Sequence[str], rows: Sequence[Sequence[str]], vocabulary: Voca
     _check_names(names, options := vocabulary.options)
     values = [Counter(cell for row in rows if not is_missing(cell := row[index])) for index in range(len(names))]
     columns = Columns(roles := _roles(names, values, options))
-    unread = columns.unread
+    unread, takes_numbers = columns.unread, bool(options.readings or options.probabilities)
     for index, name in enumerate(names):
         spelt, role, cells = plain(name), options.role_of(name), values[index]
         are_flags = all(flag(cell) is not None for cell in cells)
-        if vocabulary.ignores(name) or (name.startswith("#") and not role):
+        has_numbers = takes_numbers and _are_numbers(cells, is_full=cells.total() == len(rows))
+        if vocabulary.ignores(name) or (name.startswith("#") and not role and name not in options.readings):
             columns.ignored.append(index)
         elif index in roles.values() or (spelt == "truncated" and "terminated" in roles and not role):
             continue
+        elif name in options.readings or (role == "proposition" and options.probabilities and has_numbers):
+            columns.numbers.append(index)
         elif role:
-            {"proposition": columns.propositions, "env": columns.sources}.get(role, unread).append(index)
+            places = {"proposition": columns.propositions, "env": columns.sources, "param": columns.params}
+            places.get(role, unread).append(index)
         elif spelt == "t" and "step" not in roles and not (are_flags and "episode" in roles):
             roles["step"] = index
         elif _SOURCE.fullmatch(spelt) or (_SOURCE_UNLESS_FLAGS.fullmatch(spelt) and not are_flags):
@@ -132,6 +155,10 @@ def assign(names: Sequence[str], rows: Sequence[Sequence[str]], vocabulary: Voca
             raise may_be_logged("column", name)
         elif is_logging_field(name) or is_action(name) or name.startswith("@@"):  # pm4py marks its counters so.
             unread.append(index)
+        elif has_numbers and (
+            options.reads(name) or (options.probabilities and (spelt == "t" or not is_counter(name)))
+        ):
+            columns.numbers.append(index)
         elif are_flags or ("events" not in roles and _may_be_slips(cells)):  # The row with a slip is then refused.
             columns.propositions.append(index)
         else:
@@ -139,6 +166,8 @@ def assign(names: Sequence[str], rows: Sequence[Sequence[str]], vocabulary: Voca
     if {"step", "time"} <= roles.keys() and not options.role_of(names[roles["time"]]):
         unread.append(roles.pop("time"))
     columns.ignored += unread
+    numeric = (names[index] for index in unread if _are_numbers(values[index], is_full=True))
+    columns.unread_numbers = tuple(name for name in numeric if name and not is_bookkeeping(name))
     _check_roles(columns, names, values, vocabulary)
     return columns
 
@@ -152,6 +181,12 @@ def _check_names(names: Sequence[str], options: ReadingOptions) -> None:
     for role, name in options.columns:
         if name in options.expected and name not in names and role != "proposition":
             raise InputError(f"there is no column {quoted(name)} to be the {role}. The columns are {listed(names)}")
+
+
+def _are_numbers(cells: Counter[str], is_full: bool) -> bool:
+    """A few cells may be slips, which are refused with their line. Ones among empty cells are ticks."""
+    are_ticks = not is_full and all(flag(cell) is not None for cell in cells)
+    return not are_ticks and 2 * sum(count for cell, count in cells.items() if is_number(cell)) > cells.total()
 
 
 def _may_be_slips(cells: Counter[str]) -> bool:
@@ -173,12 +208,13 @@ def _check_roles(
 ) -> None:
     if "episode" not in columns.roles and "step" not in columns.roles:
         raise NotSteps("there is no episode or step column to tell episodes apart: name one with --column episode=NAME")
-    if "events" not in columns.roles and not columns.propositions:
+    if "events" not in columns.roles and not columns.propositions and not columns.numbers:
         texts = [names[i] for i in columns.unread if any(flag(c) is None and not is_number(c) for c in values[i])]
         problem = "no column says what happened"
         if texts:
             raise InputError(f"{problem}. If one of {listed(texts)} names the events, add --column event=NAME")
-        raise NotSteps(f"{problem}: add a 0/1 column for each proposition, or one named 'events'")
+        advice = columns.about_unread_numbers
+        raise NotSteps(f"{problem}: add a 0/1 column for each proposition, or one named 'events'{advice}")
     for index in columns.propositions:
         for role in ("reward", "task", "episode"):
             if role not in columns.roles and resembles(names[index], role):

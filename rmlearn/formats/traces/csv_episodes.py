@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
-from rmlearn.formats.traces.names import shortened, warn
+from rmlearn.formats.traces.names import Vocabulary, shortened, warn
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label, Origin, Outcome, Trace, quoted
+from rmlearn.model.traces import Facts, Label, Origin, Outcome, Trace, quoted
 
 _SHARED_NUMBER = "If these are two episodes, give each its own number, or add --column env=NAME"
 _REMOVE_RESETS = "Remove reset rows: a row holds an action's reward and the label after that action"
@@ -19,7 +20,7 @@ _REMOVE_RESETS = "Remove reset rows: a row holds an action's reward and the labe
 
 @dataclass(slots=True)
 class Episode:
-    """An entry per row in each list. `steps`, `times` and `rewards` stay empty if there is no such column."""
+    """An entry per row in each list. Those for which the table has no column stay empty."""
 
     task: str | None
     lines: array[int] = field(default_factory=lambda: array("q"))
@@ -30,6 +31,9 @@ class Episode:
     """An array of floats would round nanoseconds away."""
     rewards: array[float] = field(default_factory=lambda: array("d"))
     """NaN for an empty cell."""
+    facts: list[Facts] = field(default_factory=list)
+    numbers: dict[str, array[float]] = field(default_factory=dict)
+    params: dict[str, str] = field(default_factory=dict)
     constants: dict[int, str] = field(default_factory=dict)
     """The ignored cells that have been the same on every row, by position."""
     resets: int = 0
@@ -40,7 +44,8 @@ class Episode:
         self.labels, self.outcomes = [self.labels[row] for row in rows], [self.outcomes[row] for row in rows]
         self.lines = array("q", (self.lines[row] for row in rows))
         self.times = self.times and [self.times[row] for row in rows]
-        for numbers in filter(None, (self.steps, self.rewards)):
+        self.facts = self.facts and [self.facts[row] for row in rows]
+        for numbers in filter(None, (self.steps, self.rewards, *self.numbers.values())):
             numbers[:] = array("d", (numbers[row] for row in rows))
 
     def sort(self, keys: Sequence[float]) -> bool:
@@ -67,16 +72,20 @@ class Episode:
 
     def first_tie(self) -> int | None:
         """The line of a row that has the time of the row before it, and another label."""
-        pairs = pairwise(zip(self.times, self.labels, self.lines, strict=True))
+        steps = zip(self.labels, *filter(None, [self.facts]), *self.numbers.values(), strict=True)
+        pairs = pairwise(zip(self.times, steps, self.lines, strict=True))
         return next((b[2] for a, b in pairs if a[0] == b[0] and a[1] != b[1]), None)
 
-    def trace(self, origin: Origin, names: Sequence[str]) -> Trace:
+    def trace(self, origin: Origin, names: Sequence[str], vocabulary: Vocabulary, **rest: Any) -> Trace:
         outcome, rewards = self._outcome(origin.file), self._rewards(origin.file)
         first, last = self.lines[0], max(self.lines)
         is_one_block = first == min(self.lines) == last - len(self.lines) + 1
         origin = origin._replace(line=first, last_line=last if is_one_block else 0)
         ignored = tuple((names[index], shortened(cell)) for index, cell in self.constants.items())
-        return Trace.of_labels(self.labels[self.resets :], outcome, self.task, rewards, origin, ignored_fields=ignored)
+        numbers = {name: column[self.resets :] for name, column in self.numbers.items()}
+        labels, more = vocabulary.settled(self.labels[self.resets :], numbers)
+        rest |= {"ignored_fields": ignored, "params": self.params, "facts": tuple(self.facts[self.resets :]), **more}
+        return Trace.of_labels(labels, outcome, self.task, rewards, origin, **{k: v for k, v in rest.items() if v})
 
     def _outcome(self, file: str) -> Outcome:
         """It is on every row, on the first alone, or on the last with only `incomplete` or nothing before."""

@@ -6,14 +6,16 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from rmlearn.formats.traces.csv_cells import flag, quoted_names, unbracketed
+from rmlearn.formats.traces.csv_cells import flag, is_number, quoted_names, unbracketed
 from rmlearn.formats.traces.csv_columns import Columns
 from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label, Origin, quoted
+from rmlearn.model.traces import Facts, Label, Origin, about_numbers, quoted
 
 _flag = lru_cache(256)(flag)
 _words = re.compile(r"[^\s+&,;]+").findall
+_facts_and_names = re.compile(r"[^\s(),;|]+\([^()]*\)|[^\s,;|]+(?: +[^\s(),;|]+(?![^\s,;|]))*").findall
+"""Space parts a fact from what is beside it, but not the words of a plain name."""
 _SEPARATORS = re.compile(r"\||[,;](?![^()]*\))")
 _NO_EVENT = {"-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "none", "NONE", "null", "NULL"}
 
@@ -31,13 +33,18 @@ class RowLabels:
         self._events: dict[str, Origin] = {}
         self._quoted: set[str] = set()
 
-    def read(self, cells: Sequence[str], where: Origin) -> Label:
+    def read(self, cells: Sequence[str], where: Origin) -> tuple[Label, Facts]:
         self._vocabulary.where = where
         true = [name for name, cell in zip(self._names, cells, strict=False) if self._holds(name, cell, where.line)]
-        for name in self._events_in(cells[-1].strip()) if self._column else ():
+        events = self._events_in(cells[-1].strip()) if self._column else ()
+        if self._vocabulary.options.relational:
+            label, facts = self._vocabulary.split((*true, *events))
+            events = sorted(label.difference(true))
+        else:
+            label, facts = self._vocabulary[(*true, *events)], ()
+        for name in events:
             self._events.setdefault(name, where)
-            true.append(name)
-        return self._vocabulary[tuple(true)]
+        return label, facts
 
     def _holds(self, name: str, cell: str, line: int) -> bool:
         value, is_empty = _flag(cell), not cell.strip()
@@ -45,6 +52,8 @@ class RowLabels:
             raise InputError(
                 f"the column {quoted(name)} has {quoted(cell)}, which is neither 0 nor 1. "
                 "If it is no proposition, --ignore it, or say what it is with --column, such as reward=NAME"
+                + f". {about_numbers(name)}"
+                * is_number(cell)
             )
         if not value:
             # A column of ticks is empty where it is false. Among zeros, an empty cell is a value that was lost.
@@ -67,6 +76,8 @@ class RowLabels:
         if cell in _NO_EVENT:
             self._remark("empty", f"{quoted(cell)} is read as a step with no event")
             return []
+        if self._vocabulary.options.relational and "(" in cell:
+            return _facts_and_names(unbracketed(cell))
         parts = _SEPARATORS.split(unbracketed(cell)) if self._is_plural else cell.split("|")
         if len(parts) > 1 and not self._role and not (self._is_plural and len(parts) == cell.count("|") + 1):
             self._remark("cut", f"{quoted(cell)} and the like are read as several events")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice
@@ -21,10 +22,15 @@ from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.formats.traces.opening import numbered_lines
 from rmlearn.model.errors import InputError
 from rmlearn.model.logging_fields import is_logging_field
-from rmlearn.model.traces import Label, Origin, Outcome, Trace, quoted
+from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.rereading import check_probability
+from rmlearn.model.traces import Facts, Label, Origin, Outcome, Trace, quoted
 
 _CELLS_TO_JUDGE_COLUMNS_BY = 100_000
+_ROWS_OF_FACTS_TO_REMEMBER = 256
+"""Such rows are long, and seldom come back once they have changed."""
 _WIDE_DIGITS = {0xFF10 + digit: str(digit) for digit in range(10)}
+_is_plain_number = re.compile(r"-?[0-9]{1,99}(\.[0-9]*)?(e-[0-9]+)?").fullmatch
 _Cells = tuple[str, ...]
 
 
@@ -49,7 +55,12 @@ class _Table:
     def __init__(self, header: Header, columns: Columns, origin: Origin, vocabulary: Vocabulary) -> None:
         self._header, self._roles, self._origin, self._vocabulary = header, columns.roles, origin, vocabulary
         self._labels = RowLabels(columns, header.names, vocabulary)
-        self._key = columns.key
+        self._key, self._unread = columns.key, columns.unread_numbers
+        self._params = {index: header.names[index] for index in columns.params}
+        self._numbers = {
+            index: (name := header.names[index], _number_reader(name, header.delimiter, vocabulary.options))
+            for index in columns.numbers
+        }
         self._ignored = [index for index in columns.ignored if not is_logging_field(header.names[index])]
         self._time_column = header.names[self._roles["time"]] if "time" in self._roles else ""
         self._times = Times(self._time_column, header.delimiter)
@@ -68,7 +79,8 @@ class _Table:
         read_outcome = cache(_stated_outcome if "outcome" in self._roles else _flagged_outcome)
         is_numbered = "episode" in self._roles
         episodes: dict[_Cells, Episode] = {}
-        labels: dict[_Cells, Label] = {}
+        labels: dict[_Cells, tuple[Label, Facts]] = {}
+        is_relational, has_more = self._vocabulary.options.relational, bool(self._params or self._numbers)
         for line, cells in rows:
             try:
                 if (episode := episodes.get(key := key_of(cells))) is None:
@@ -89,11 +101,29 @@ class _Table:
                     episode.rewards.append(math.nan if may_be_reset else read_reward(cells[reward_at]))
                 if (label := labels.get(label_cells := label_cells_of(cells))) is None:
                     label = labels[label_cells] = self._labels.read(label_cells, Origin(self._origin.file, line))
-                episode.labels.append(label)
+                episode.labels.append(label[0])
+                if is_relational:
+                    episode.facts.append(label[1])
+                    if len(labels) > _ROWS_OF_FACTS_TO_REMEMBER:
+                        labels.clear()
+                if has_more:
+                    self._add_numbers_and_params(episode, cells)
                 episode.outcomes.append(read_outcome(outcome_cells_of(cells)))
                 episode.lines.append(line)
             except InputError as error:
                 raise InputError(f"{self._origin.file}:{line}: {error}") from None
+
+    def _add_numbers_and_params(self, episode: Episode, cells: list[str]) -> None:
+        if not episode.numbers:
+            episode.numbers = {name: array("d") for name, _ in self._numbers.values()}
+        for index, (name, read) in self._numbers.items():
+            episode.numbers[name].append(read(cells[index]))
+        for index, name in self._params.items():
+            if not is_missing(cell := cells[index].strip()) and episode.params.setdefault(name, cell) != cell:
+                raise InputError(
+                    f"the parameter {quoted(name)} changes within an episode, from {quoted(episode.params[name])} to "
+                    f"{quoted(cell)}. It names one object for the whole episode"
+                )
 
     def _episode(self, cells: _Cells, line: int) -> Episode:
         # A column of whole numbers turns into 1.0, 2.0 in a data frame that once had a gap.
@@ -143,7 +173,24 @@ class _Table:
 
         for episode in episodes:
             episode.labels = list(map(split, episode.labels)) if compounds else episode.labels
-            yield episode.trace(self._origin, self._header.names)
+            yield episode.trace(self._origin, self._header.names, self._vocabulary, unread_numbers=self._unread)
+
+
+def _number_reader(name: str, delimiter: str, options: ReadingOptions) -> Callable[[str], float]:
+    kind = "probability" if options.probabilities else "reading"
+    carefully = Numbers(f"{kind} {quoted(name)}:", delimiter).read
+
+    def read(cell: str) -> float:
+        # Where commas part the cells, nearly every number is written as Python reads it.
+        number = float(cell) if delimiter == "," and _is_plain_number(cell) else None
+        if number is None and not cell.strip():
+            raise InputError(f"the {kind} {quoted(name)} is missing: give it on every row")
+        number = carefully(cell) if number is None else number
+        if options.probabilities:
+            check_probability(name, number)
+        return number
+
+    return read
 
 
 def _is_lost(cell: str) -> bool:

@@ -73,6 +73,9 @@ def _as_its_tool_sees_it(trace: Trace, settings: dict[str, str]) -> Trace:
     """Those tools remove the empty steps first, so that a label after a gap is a repeat too."""
     try:
         repeats, empty = (_is_set(settings, key) for key in ("use_compressed_traces", "ignore_empty_observations"))
+        if trace.reading and (trace.reading.relational or trace.numbers) and (repeats or empty):
+            option = "--relational" if trace.reading.relational else "--readings or --probabilities"
+            raise InputError(f"{option} needs every step, but the file says that repeated or empty ones do not count")
         labels = [label for label in trace.labels if label or not empty]
         labels = [label for label, _ in groupby(labels)] if repeats else labels
         return replace(trace, labels=tuple(labels), repeats_removed=repeats, empty_steps_removed=empty)

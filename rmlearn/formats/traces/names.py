@@ -6,20 +6,24 @@ import sys
 import unicodedata
 import warnings
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
+from typing import Any
 
 from rmlearn.model.errors import InputError, InputWarning
+from rmlearn.model.facts import FactTable, fact_of
 from rmlearn.model.logging_fields import plain
 from rmlearn.model.notation import abridged
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
-from rmlearn.model.traces import Label, Origin, as_label, quoted
+from rmlearn.model.rereading import sorted_out
+from rmlearn.model.traces import Facts, Label, Numbers, Origin, as_label, quoted
 
 MAX_PROPOSITIONS = 10_000
 _MOST_WARNINGS = _MOST_TO_LIST = 10
 _LONGEST_VALUE = 60
 
-RawStep = tuple[str, ...] | str
+Names = tuple[str, ...] | str
 
 
 def resembles(name: str, word: str) -> bool:
@@ -55,7 +59,13 @@ def may_be_logged(kind: str, name: str) -> InputError:
     )
 
 
-class Vocabulary(dict[RawStep, Label]):
+def _about_many(names: set[str]) -> str:
+    if 2 * sum(fact_of(name) is not None for name in names) > len(names):
+        return "If names such as on(a,b) are relations between objects, add --relational. Or --ignore leaves them out"
+    return "Do the labels hold positions, times or other measurements? --ignore leaves them out"
+
+
+class Vocabulary(dict[Names | Label, Label]):
     """The label of each step in the files of one run. Equal steps share one label, which keeps long traces small.
 
     Readers keep `where` at the place that they are reading. It is named in warnings.
@@ -69,8 +79,10 @@ class Vocabulary(dict[RawStep, Label]):
         self._tasks: set[str] = set()
         self._first_spellings: dict[tuple[str, str], tuple[str, Origin]] = {}
         self._look_alikes = 0
+        self._facts = FactTable(self.ignores)
+        self._recorded = {} if options == NO_OPTIONS else {"reading": options}
 
-    def __missing__(self, step: RawStep) -> Label:
+    def __missing__(self, step: Names | Label) -> Label:
         label = as_label(step)
         if self.options.ignore or self.unmatched:
             label = frozenset(name for name in label if not self.ignores(name))
@@ -80,12 +92,29 @@ class Vocabulary(dict[RawStep, Label]):
             if len(self._propositions) + len(new) > MAX_PROPOSITIONS:
                 raise InputError(
                     f"there are more than {MAX_PROPOSITIONS:,} different propositions, which is the limit. "
-                    "Do the labels hold positions, times or other measurements? --ignore leaves them out"
+                    + _about_many(self._propositions | new)
                 )
             self._propositions |= new
             for name in sorted(new):
                 self._compare("proposition", name)
         return label
+
+    def split(self, step: Names) -> tuple[Label, Facts]:
+        """Under --relational: its plain propositions, and its facts."""
+        self._facts.where = self.where
+        plain, facts = self._facts.split(as_label(step) if isinstance(step, str) else step)
+        return self[plain], facts
+
+    def settled(self, labels: Sequence[Label], numbers: Numbers) -> tuple[Sequence[Label], dict[str, Any]]:
+        """A trace's labels once the truth values among these numbers are in them, and its further fields."""
+        if not numbers:
+            return labels, self._recorded
+        if self.unmatched:
+            self.unmatched -= {each for each in self.options.readings for name in numbers if fnmatchcase(name, each)}
+        for name in numbers:
+            self[name]  # They count towards the limit, and may be misspelt, as any other name.
+        labels, numbers = sorted_out(labels, numbers, self.options)
+        return list(map(self.__getitem__, labels)), {**self._recorded, "numbers": numbers}
 
     def ignores(self, name: str) -> bool:
         """Every name passes through here, so that options that match none are known at the end."""

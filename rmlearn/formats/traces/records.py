@@ -13,12 +13,12 @@ from msgspec.json import Decoder
 
 from rmlearn.formats.traces.csv_columns import missing_from_header
 from rmlearn.formats.traces.endings import FLAGS, outcome_of
-from rmlearn.formats.traces.names import RawStep, Vocabulary, listed, resembles, shortened
+from rmlearn.formats.traces.names import Names, Vocabulary, listed, resembles, shortened
 from rmlearn.formats.traces.step_objects import StepObjects
 from rmlearn.model.errors import InputError
 from rmlearn.model.logging_fields import is_logging_field, plain
 from rmlearn.model.reading_options import NO_OPTIONS
-from rmlearn.model.traces import IgnoredFields, Origin, Trace, quoted
+from rmlearn.model.traces import Numbers, Origin, Trace, as_params, quoted
 
 EXAMPLE = '{"outcome": "goal", "trace": [["key"], [], ["door"]]}'
 TOO_DEEP = "the JSON is nested too deeply: the limit is about 1,000 levels"
@@ -31,20 +31,20 @@ SPELLINGS = {
 """For each key, the names that can stand for it, best first."""
 
 _Flag = bool | Literal[0, 1]
-_TYPES = {"trace": list[RawStep | dict[str, Any]], "outcome": str, "task": str | int | None}
-_TYPES |= {"rewards": list[float] | None, "terminated": _Flag, "success": _Flag | None}
+_TYPES = {"trace": list[Names | dict[str, Any]], "outcome": str, "task": str | int | None}
+_TYPES |= {"rewards": list[float] | None, "terminated": _Flag, "success": _Flag | None, "labelled": bool}
 _DECODERS = {role: Decoder(type, strict=role != "rewards").decode for role, type in _TYPES.items()}
 _Fields = dict[str, Raw]
 
 
 class _Record(msgspec.Struct, forbid_unknown_fields=True):
-    trace: list[RawStep]
+    trace: list[Names]
     outcome: str
     task: str | int | None = None
     rewards: list[float] | None = None
 
 
-_fields, _usual_record = Decoder(_Fields).decode, Decoder(_Record).decode
+_fields, _usual_record, _any_value = Decoder(_Fields).decode, Decoder(_Record).decode, Decoder().decode
 
 
 class Records:
@@ -53,35 +53,35 @@ class Records:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary, self._label = vocabulary, vocabulary.__getitem__
         self._step_objects, self._layout = StepObjects(vocabulary), lru_cache(128)(self._new_layout)
-        self._is_usual = True
+        self._param_keys = vocabulary.options.named("param")
+        self._is_usual = vocabulary.options == NO_OPTIONS
 
     def trace(self, text: str, origin: Origin) -> Trace:
         self._vocabulary.where = origin
         try:
-            record, ignored = self._record(text)
-            task = None if record.task is None else self._vocabulary.task(str(record.task))
-            return Trace.of_labels(
-                map(self._label, record.trace), record.outcome, task, record.rewards, origin, ignored_fields=ignored
-            )
+            return (self._is_usual and self._usual_trace(text, origin)) or self._any_trace(text, origin)
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
         except RecursionError:
             raise InputError(f"{origin}: {TOO_DEEP}") from None
 
-    def _record(self, text: str) -> tuple[_Record, IgnoredFields]:
+    def _usual_trace(self, text: str, origin: Origin) -> Trace | None:
         """In one go, until a record of the file needs a closer look."""
-        if self._is_usual:
-            try:
-                record = _usual_record(text)
-                if text.count(":") > 2 + (record.task is not None) + (record.rewards is not None):
-                    _refuse_repeated_keys(text, SPELLINGS)
-                return record, ()
-            except msgspec.DecodeError:
-                self._is_usual = False
+        try:
+            record = _usual_record(text)
+        except msgspec.DecodeError:
+            self._is_usual = False
+            return None
+        if text.count(":") > 2 + (record.task is not None) + (record.rewards is not None):
+            _refuse_repeated_keys(text, SPELLINGS)
+        task = None if record.task is None else self._vocabulary.task(str(record.task))
+        return Trace.of_labels(map(self._label, record.trace), record.outcome, task, record.rewards, origin)
+
+    def _any_trace(self, text: str, origin: Origin) -> Trace:
         fields = _split(text)
         keys, others = self._layout(tuple(fields), tuple(map(_is_array, fields.values())))
         if text.count(":") > len(fields):
-            _refuse_repeated_keys(text, keys.values())
+            _refuse_repeated_keys(text, [*keys.values(), "params"])
         values = {role: _decode(fields[key], key, role) for role, key in keys.items()}
         steps, rewards = values["trace"], values.get("rewards")
         if (
@@ -93,12 +93,34 @@ class Records:
                 f"{quoted(keys['trace'])} could be the names of one step, but a record is a whole episode. If this is "
                 "one, call the key 'trace'. A log with a record per step can be read as CSV"
             )
+        numbers: Numbers = {}
         if b"{" in bytes(fields[keys["trace"]]):
-            steps, paid = self._step_objects.read(steps, rewards is not None)
+            steps, numbers, paid = self._step_objects.read(steps, rewards is not None)
             rewards = rewards if paid is None else paid
         outcome = values["outcome"] if "outcome" in keys else outcome_of(values["terminated"], values.get("success"))
-        ignored = tuple([(key, shortened(str(fields[key], "utf-8"))) for key in others])
-        return _Record(steps, outcome, values.get("task"), rewards), ignored
+        task = None if values.get("task") is None else self._vocabulary.task(str(values["task"]))
+        rest: dict[str, Any] = {}
+        if others:
+            rest["ignored_fields"] = tuple([(key, shortened(str(fields[key], "utf-8"))) for key in others])
+        if params := self._params(fields):
+            rest["params"] = params
+        if values.get("labelled"):
+            rest["labelled"] = True
+        elif self._vocabulary.options.relational and steps:
+            steps, rest["facts"] = zip(*map(self._vocabulary.split, steps), strict=True)
+        labels, more = self._vocabulary.settled(list(map(self._label, steps)), numbers)
+        return Trace.of_labels(labels, outcome, task, rewards, origin, **rest, **more)
+
+    def _params(self, fields: _Fields) -> dict[str, str]:
+        options = self._vocabulary.options
+        params = as_params({key: _any_value(fields[key]) for key in self._param_keys if key in fields})
+        try:
+            return as_params(_any_value(fields["params"])) | params if "params" in fields else params
+        except InputError:
+            # Logs also keep their settings under this key.
+            if options.relational:
+                raise
+            return params
 
     def _new_layout(self, names: tuple[str, ...], are_arrays: tuple[bool, ...]) -> tuple[dict[str, str], list[str]]:
         """What records with these keys call each key that is read, and the others that may tell episodes apart."""
@@ -108,6 +130,8 @@ class Records:
             if role in ("task", "outcome") and name in names:
                 keys[role] = name
                 self._vocabulary.unmatched.discard(name)
+        self._vocabulary.unmatched -= fields.keys() & self._param_keys
+        keys |= {"labelled": "labelled"} if "labelled" in names else {}
         if "outcome" not in keys:
             keys |= self._keys(FLAGS, names)
         if "trace" not in keys or not ("outcome" in keys or "terminated" in keys):
@@ -119,7 +143,8 @@ class Records:
                 self._remark(key, "the key for the rewards of the steps is 'rewards'")
         if keys.get("rewards", "rewards") != "rewards" and not fields[keys["rewards"]]:
             self._remark(keys.pop("rewards"), "it is not a list with one reward per step")
-        return keys, [key for key in names if key not in keys.values() and not is_logging_field(key)]
+        read = {*keys.values(), *self._param_keys, *["params"] * self._vocabulary.options.relational}
+        return keys, [key for key in names if key not in read and not is_logging_field(key)]
 
     def _keys(self, roles: Mapping[str, tuple[str, ...]], fields: Iterable[str]) -> dict[str, str]:
         keys: dict[str, str] = {}

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from array import array
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
-from rmlearn.formats.traces.names import RawStep, Vocabulary, may_be_logged
+from rmlearn.formats.traces.names import Names, Vocabulary, may_be_logged
 from rmlearn.model.errors import InputError
-from rmlearn.model.logging_fields import is_action, is_ambiguous, is_logging_field, plain
-from rmlearn.model.traces import quoted, truth_of
+from rmlearn.model.logging_fields import is_action, is_ambiguous, is_counter, is_logging_field, plain
+from rmlearn.model.traces import Numbers, column_of, quoted, truth_of
 
 
 class StepObjects:
@@ -17,15 +20,16 @@ class StepObjects:
         self._vocabulary = vocabulary
         self._roles: dict[tuple[str, bool], str] = {}
 
-    def read(self, steps: list[Any], has_rewards: bool) -> tuple[list[RawStep], list[float] | None]:
-        """The names that hold at each step, and the steps' rewards if they are to be read."""
+    def read(self, steps: list[Any], has_rewards: bool) -> tuple[list[Names], Numbers, list[float] | None]:
+        """The names that hold at each step, the readings or probabilities, and the rewards if they are to be read."""
         roles = {}
         for key in sorted(set().union(*[step for step in steps if type(step) is dict])):
             if (key, has_rewards) not in self._roles:
-                self._roles[key, has_rewards] = self._role(key, has_rewards)
+                self._roles[key, has_rewards] = self._role(key, has_rewards, _has_numbers(steps, key))
             roles[key] = self._roles[key, has_rewards]
-        kept = {key for key, role in roles.items() if role == "proposition"}
-        names: list[RawStep] = []
+        numeric = [key for key, role in roles.items() if role == "number" and _has_numbers(steps, key)]
+        kept = {key for key, role in roles.items() if role in ("proposition", "number")}.difference(numeric)
+        names: list[Names] = []
         try:
             for step in steps:
                 if type(step) is dict:
@@ -35,27 +39,49 @@ class StepObjects:
                             true.append(key)
                     step = tuple(true)
                 names.append(step)
+            numbers = {key: _column(steps, key) for key in numeric}
         except InputError as error:
             problem = str(error).replace(" is None,", " is null or NaN,")
             raise InputError(f"{problem}. --ignore leaves a key out") from None
         paid = next((key for key, role in roles.items() if role == "reward"), None)
-        return names, None if paid is None else [_reward(step, paid, number) for number, step in enumerate(steps, 1)]
+        rewards = None if paid is None else [_reward(step, paid, number) for number, step in enumerate(steps, 1)]
+        return names, numbers, rewards
 
-    def _role(self, key: str, has_rewards: bool) -> str:
+    def _role(self, key: str, has_rewards: bool, has_numbers: bool) -> str:
+        options = self._vocabulary.options
+        proposition = "number" if options.probabilities else "proposition"
         if self._vocabulary.ignores(key):
             return "ignored"
-        if (role := self._vocabulary.options.role_of(key)) in ("proposition", "reward"):
-            return str(role)
-        if plain(key) == "reward" and not (has_rewards or self._vocabulary.options.named("reward")):
+        if options.reads(key):
+            return "number"
+        if (role := options.role_of(key)) in ("proposition", "reward"):
+            return proposition if role == "proposition" else "reward"
+        if plain(key) == "reward" and not (has_rewards or options.named("reward")):
             return "reward"
         if is_ambiguous(key):
             raise may_be_logged("key", key)
-        if not is_logging_field(key) and not is_action(key):
-            return "proposition"
-        cause = "is the agent's choice" if is_action(key) else "would give the outcome away"
+        if is_logging_field(key):
+            cause = "would give the outcome away"
+        elif is_action(key):
+            cause = "is the agent's choice"
+        elif is_counter(key) and has_numbers:
+            cause = "seems to count the steps"
+        else:
+            return proposition
         advice = f"Add --ignore {key}, or say what it is with --column ROLE={key} (reward, proposition)"
         self._vocabulary.remark(key, f"the steps' key {quoted(key)} {cause}, and is ignored. {advice}")
         return "ignored"
+
+
+def _has_numbers(steps: list[Any], key: str) -> bool:
+    return any(type(step) is dict and type(step.get(key)) in (int, float) for step in steps)
+
+
+def _column(steps: list[Any], key: str) -> Sequence[float]:
+    try:
+        return array("d", map(itemgetter(key), steps))
+    except (KeyError, TypeError, OverflowError):
+        return column_of(steps, key)
 
 
 def _reward(step: Any, key: str, number: int) -> float:

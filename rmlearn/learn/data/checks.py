@@ -21,6 +21,12 @@ _MISSING = "A proposition may be missing from the labels."
 _MEASURED = "If rewards are measured, give --reward-tolerance. With --reward-tolerance inf they are ignored."
 
 
+class Contradiction(InputError):
+    """Two traces of a task that no machine over their labels could both fit."""
+
+    task: str
+
+
 def by_task(
     traces: Iterable[Trace], selected: Sequence[str], default_task: str | None, clock: Clock
 ) -> dict[str, list[Trace]]:
@@ -62,7 +68,9 @@ def checked_data(
             f"If episodes stop when they end, leave that option out. {_MEASURED}",
         )
     if not sample.could_be_fitted:
-        raise _contradiction(data, *next(clashes(sample.words, sample.levels)))
+        error = _contradiction(data, *next(clashes(sample.words, sample.levels)))
+        error.task = task
+        raise error
     return data
 
 
@@ -84,7 +92,12 @@ def _is_number(values: Iterable[str | None]) -> bool:
     return all(value and value.isdigit() for value in values)
 
 
-def _contradiction(data: TaskData, a: Word, b: Word) -> InputError:
+def same_but_for_the_outcome(a: Trace, b: Trace, more: str = "") -> str:
+    both, outcomes = f"{a.origin} and {b.origin}", f"({a.outcome}, {b.outcome})"
+    return f"{both} are the same trace with different outcomes {outcomes}.{more}\n{_MISSING}"
+
+
+def _contradiction(data: TaskData, a: Word, b: Word) -> Contradiction:
     sample, traces = data.sample, data.traces
     first, second = (next(t for t in traces if data.word(t) == word._replace(copies=1)) for word in (a, b))
     fewest = sample.already_set_aside + fewest_to_set_aside(sample.words, sample.levels, len(traces))
@@ -96,21 +109,20 @@ def _contradiction(data: TaskData, a: Word, b: Word) -> InputError:
     both = f"{x.origin} and {y.origin}"
     if key := _key_that_tells_clashes_apart(data):
         values = " and ".join(printable(dict(trace.ignored_fields).get(key, "none")) for trace in (x, y))
-        return InputError(
+        return Contradiction(
             f"{both} contradict each other, but differ in {quoted(key)}, which is not read: {values}.{count}\n"
             "If the task depends on it, make each of its values a task of its own, or name the propositions by "
             "their part in the task."
         )
     if a.letters == b.letters and a.outcome is not b.outcome and (x.labels == y.labels or not data.fatal):
-        outcomes = f"({x.outcome}, {y.outcome})"
-        return InputError(f"{both} are the same trace with different outcomes {outcomes}.{count}\n{_MISSING}", noise)
+        return Contradiction(same_but_for_the_outcome(x, y, count), noise)
     if (step := step_paid_differently(a, b, sample.levels)) is not None and x.rewards and y.rewards:
-        return InputError(
+        return Contradiction(
             f"{both} have the same labels up to step {step + 1}, but are paid "
             f"{x.rewards[step]:.9g} and {y.rewards[step]:.9g} for it.{count}\n{_MISSING}",
             _MEASURED + noise.replace("some outcomes", "a few"),
         )
-    return InputError(
+    return Contradiction(
         f"{first.origin} ends as a {first.outcome} {'by' if a.may_end_early else 'at'} step {len(a.letters)}, "
         f"but {second.origin} starts with the same steps and goes on, to be {second.outcome}.{count}\n"
         f"{_MISSING} So may the last event, if a step holds what was true before its action.",

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import repeat
 from typing import Any
 
@@ -89,7 +89,7 @@ class Labeller:
 
     def folded_into(self, trace: Trace) -> Trace:
         """Still raw, but with these definitions among its plain propositions, for a search for others."""
-        return replace(trace, labels=self.labels(trace))
+        return trace if (labels := self.labels(trace)) is trace.labels else replace(trace, labels=labels)
 
     def _check(self, numbers: Mapping[str, object], params: Mapping[str, str]) -> None:
         if not params.keys() >= self.params:
@@ -122,6 +122,35 @@ class Labeller:
         true = [name for name, definition in self.definitions.items() if definition.holds(step)]
         label = plain.difference(self.definitions).union(true, kept)
         return self._shared.setdefault(label, label)
+
+
+def definitions_of(libraries: Iterable[Library]) -> dict[str, Definition]:
+    """A definition's name is its text, so no two libraries disagree about one."""
+    return {name: each for library in libraries for name, each in library.definitions.items()}
+
+
+def evaluable(definitions: Mapping[str, Definition], trace: Trace) -> dict[str, Definition]:
+    """Those whose parameters and readings a trace has. Each task may have its own."""
+    return {
+        name: each
+        for name, each in definitions.items()
+        if trace.params.keys() >= each.params and trace.numbers.keys() >= each.readings
+    }
+
+
+def labels_for(libraries: Sequence[Library], traces: Iterable[Trace]) -> Iterator[Label]:
+    """Each step's label for all these machines at once. A trace of one of their tasks must have what that needs."""
+    definitions = definitions_of(libraries)
+    tested = [name for library in libraries for name in library.tested_by(library.machines)]
+    labeller_of = cache(lambda names: Labeller({name: definitions[name] for name in names}, kept=tested))
+
+    @cache
+    def needed_by(task: str | None) -> set[str]:
+        tasks = ((library, task if task in library.machines else library.default_task) for library in libraries)
+        return {name for library, own in tasks if own for name in library.tested_by([own]) if name in definitions}
+
+    for trace in traces:
+        yield from labeller_of(frozenset(needed_by(trace.task)).union(evaluable(definitions, trace))).labels(trace)
 
 
 class _FactsInUse(dict[str, Fact | None]):

@@ -1,0 +1,30 @@
+"""Options that may help where plain labels give no machine."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rmlearn.model.facts import fact_of
+from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.traces import Trace, about_numbers, quoted
+
+
+def options_to_try(traces: Sequence[Trace], reading: ReadingOptions) -> str:
+    """
+    >>> options_to_try([Trace(["open(red)"], "goal")], ReadingOptions())
+    "If names such as 'open(red)' are relations between objects, add --relational."
+    """
+    if reading.probabilities:
+        return ""
+    advice = []
+    names = frozenset[str]().union(*{label for trace in traces for label in trace.labels})
+    if not reading.relational:
+        if fact := min(filter(fact_of, names), default=None):
+            advice.append(f"If names such as {quoted(fact)} are relations between objects, add --relational.")
+        elif any(trace.params for trace in traces):
+            advice.append("The traces have params. To use them, write names such as open(red), and add --relational.")
+    if column := next((trace.unread_numbers[0] for trace in traces if trace.unread_numbers), None):
+        advice.append(f"The numbers under {quoted(column)} are not read. {about_numbers(column)}.")
+    if not advice and not (reading.relational or reading.readings):
+        advice.append("If the labels come from detectors that sometimes err, try --label-noise.")
+    return " ".join(advice)

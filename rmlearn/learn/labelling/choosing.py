@@ -1,0 +1,69 @@
+"""Letting the searches for each kind of definition work together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from rmlearn.learn.labelling import Choice
+from rmlearn.learn.request import Request
+from rmlearn.model.definitions import Definition
+from rmlearn.model.definitions.labeller import Labeller, evaluable
+from rmlearn.model.traces import Trace
+
+_TURNS_EACH = 3
+"""A search takes the other's choice as given. After a few turns, those choices no longer improve."""
+
+_Search = Callable[[Request], Choice]
+
+
+def choose(request: Request, given: Mapping[str, Definition]) -> Choice:
+    """The `given` definitions are part of the choice."""
+    searches, start = _searches([trace for traces in request.tasks.values() for trace in traces]), None
+    chosen: dict[_Search, Sequence[Definition]] = {}
+    seen: dict[_Search, Mapping[str, Definition]] = {}
+    for search in searches * _TURNS_EACH:
+        others = {**given, **by_name(each for other in chosen if other is not search for each in chosen[other])}
+        if seen.get(search) == others:
+            break
+        seen[search] = others
+        chosen[search], start = search(replace(request, tasks=relabelled(request, others, Labeller.folded_into)))
+        if start is not None and start.machines.keys() >= request.tasks.keys():
+            break
+    return Choice([*given.values(), *(each for found in chosen.values() for each in found)], start)
+
+
+def _searches(traces: Sequence[Trace]) -> list[_Search]:
+    """They are imported here, so that each is loaded only for traces that it can work on."""
+    searches: list[_Search] = []
+    if any(any(trace.facts) for trace in traces):
+        from rmlearn.learn.labelling import relations
+
+        searches.append(relations.choose)
+    if any(trace.numbers for trace in traces):
+        from rmlearn.learn.labelling import thresholds
+
+        searches.append(thresholds.choose)
+    return searches
+
+
+def by_name(definitions: Iterable[Definition]) -> dict[str, Definition]:
+    return {each.name: each for each in definitions}
+
+
+def relabelled(
+    request: Request,
+    definitions: Mapping[str, Definition],
+    relabel: Callable[[Labeller, Trace], Trace] = Labeller.trace,
+) -> dict[str, list[Trace]]:
+    """With the definitions that each task has the parameters and readings for, and the facts that options name."""
+    libraries = filter(None, (request.library, request.start))
+    kept = [*request.fatal, *(name for library in libraries for name in library.tested_by(library.machines))]
+    labeller_of = cache(lambda names: Labeller({name: definitions[name] for name in names}, kept=kept))
+
+    def labelled(trace: Trace) -> Trace:
+        request.clock.check()
+        return relabel(labeller_of(tuple(evaluable(definitions, trace))), trace)
+
+    return {name: list(map(labelled, traces)) for name, traces in request.tasks.items()}

@@ -1,0 +1,104 @@
+"""A run on raw traces: choose definitions, label the traces with them, and learn as ever."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from rmlearn.analysis.verify import Tally, verify
+from rmlearn.learn.budget import Stopped
+from rmlearn.learn.data.checks import Contradiction, checked_data
+from rmlearn.learn.holdout import _split as split
+from rmlearn.learn.labelling.choosing import by_name, choose, relabelled
+from rmlearn.learn.labelling.renaming import with_cuts_recentred
+from rmlearn.learn.request import Request
+from rmlearn.learn.results import FitResult, TaskResult
+from rmlearn.learn.run import Learned, run
+from rmlearn.model.definitions.labeller import definitions_of
+from rmlearn.model.errors import InputError
+from rmlearn.model.library import Library
+
+_SHARE_FOR_THE_HOLDOUT = 0.5
+"""Of the time. The run on all the traces is about as hard, and must not be starved."""
+_SHARE_FOR_CHOOSING = 0.9
+"""Of the time. The rest is enough to take up the machines that were found along the way."""
+
+
+def fit_with_definitions(request: Request) -> Learned:
+    """The library has the definitions that its machines use."""
+    tallies = _held_out_tallies(request) if request.holdout else {}
+    result, remarks = _learn(replace(request, holdout=0))
+    tasks = {name: replace(task, holdout=tallies.get(name)) for name, task in result.tasks.items()}
+    return Learned(replace(result, tasks=tasks), remarks)
+
+
+def _learn(request: Request) -> Learned:
+    given = definitions_of(filter(None, (request.library, request.start)))
+    for name, traces in relabelled(request, given).items():
+        with suppress(Contradiction):  # Other faults, as in the rewards, are none that a definition could mend.
+            checked_data(name, traces, request.leniency, request.clock, request.fatal)
+    try:
+        if _start_still_fits(request):
+            definitions, start = given, request.start
+        else:
+            choice = choose(replace(request, clock=request.clock.part(_SHARE_FOR_CHOOSING)), given)
+            definitions, start = by_name(choice.definitions), choice.start or request.start
+        labelled = replace(request, tasks=relabelled(request, definitions), start=start)
+        result, remarks = _run_where_possible(labelled)
+    except Stopped:
+        result, remarks, definitions = _nothing(request, timed_out=not request.clock.interrupted.is_set()), [], {}
+    unsolved = {name: TaskResult(None, 0, "all", len(traces)) for name, traces in request.tasks.items()}
+    result = replace(
+        result,
+        library=replace(result.library, definitions=definitions),
+        tasks={**result.tasks, **{name: task for name, task in unsolved.items() if name not in result.tasks}},
+    )
+    return Learned(with_cuts_recentred(result, request, given), remarks)
+
+
+def _start_still_fits(request: Request) -> bool:
+    if (start := request.start) is None:
+        return False
+    try:
+        return all(
+            verify(start, traces, default_task=name, **asdict(request.leniency)).ok
+            for name, traces in request.tasks.items()
+        )
+    except InputError:  # It has no machine for a task, or reads what the traces lack.
+        return False
+
+
+def _run_where_possible(request: Request) -> Learned:
+    """Labels that contradict each other are no fault of the traces here: the right definitions were not found."""
+    tasks, start = dict(request.tasks), request.start
+    while tasks:
+        try:
+            return run(replace(request, tasks=tasks, start=start))
+        except Contradiction as error:
+            del tasks[error.task]
+            start = start if start and start.machines.keys() & tasks.keys() else None
+    return Learned(_nothing(request, timed_out=False), [])
+
+
+def _nothing(request: Request, timed_out: bool) -> FitResult:
+    return FitResult(Library({}), {}, request.minimize or "size", timed_out)
+
+
+def _held_out_tallies(request: Request) -> Mapping[str, Tally]:
+    """The definitions too are chosen without the traces that are held out, or the estimate would flatter them."""
+    parts = {
+        name: split(traces, request.holdout, random.Random(f"{request.seed} {name}"))
+        for name, traces in request.tasks.items()
+    }
+    kept, clock = {name: part[0] for name, part in parts.items()}, request.clock.part(_SHARE_FOR_THE_HOLDOUT)
+    try:
+        library = _learn(replace(request, tasks=kept, clock=clock, start=None, holdout=0, diagnose=False))[0].library
+    except Stopped:
+        return {}
+    return {
+        name: verify(library, held_out, default_task=name, **asdict(request.leniency)).tasks[name]
+        for name, (_, held_out) in parts.items()
+        if held_out and name in library.machines
+    }

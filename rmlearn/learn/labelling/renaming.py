@@ -1,0 +1,43 @@
+"""Moving a finished machine's cuts. A threshold is named after its cut, so the guards must follow."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from rmlearn.learn.request import Request
+from rmlearn.learn.results import FitResult
+from rmlearn.learn.run import with_machines
+from rmlearn.model.guards import Guard, Term
+from rmlearn.model.machines import Machine
+
+
+def with_cuts_recentred(result: FitResult, request: Request, given: Collection[str]) -> FitResult:
+    """The final machines may differ from those that the cuts were chosen with, and so leave other gaps."""
+    library = result.library
+    if not any(each.readings for name, each in library.definitions.items() if name not in given):
+        return result
+    from rmlearn.learn.labelling.thresholds import recentred
+
+    solved = {name: request.tasks[name] for name, task in result.tasks.items() if task.machine}
+    moved = {name: each for name, each in recentred(library, solved).items() if name not in given}
+    definitions = {name: moved.get(name, each) for name, each in library.definitions.items()}
+    names = {old: each.name for old, each in definitions.items()}
+    if len(set(names.values())) < len(names):
+        return result
+    return with_machines(
+        result,
+        {name: _renamed(machine, names) for name, machine in library.machines.items()},
+        definitions={each.name: each for each in definitions.values()},
+        propositions=tuple(names.get(name, name) for name in library.propositions),
+        exclusive=tuple(tuple(names.get(name, name) for name in group) for group in library.exclusive),
+    )
+
+
+def _renamed(machine: Machine, names: Mapping[str, str]) -> Machine:
+    def term(old: Term) -> Term:
+        return Term.of({names.get(name, name): value for name, value in old.literals.items()})
+
+    edges = tuple(replace(edge, guard=Guard(tuple(map(term, edge.guard.terms)))) for edge in machine.edges)
+    fit = machine.fit and replace(machine.fit, rules=tuple(replace(r, when=term(r.when)) for r in machine.fit.rules))
+    return replace(machine, edges=edges, fit=fit)

@@ -1,0 +1,70 @@
+"""Which learner a request goes to, and what is done before and after, whichever it is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rmlearn.analysis.verify import verify
+from rmlearn.learn.data.checks import Contradiction
+from rmlearn.learn.data.shrinking_prize import shrinking_prize, with_unchecked_prize
+from rmlearn.learn.diagnosis.other_options import options_to_try
+from rmlearn.learn.labelling.fitting import fit_with_definitions
+from rmlearn.learn.labelling.raw_checks import check_raw, with_truth_values_apart
+from rmlearn.learn.request import Request
+from rmlearn.learn.results import FitResult
+from rmlearn.learn.run import Learned, run, with_machines
+from rmlearn.model.errors import InputError, InputWarning, InternalError
+from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.rereading import reread
+from rmlearn.model.sensing import SensingKind
+from rmlearn.model.traces import Trace
+
+
+def learn(request: Request, reading: ReadingOptions, label_noise: bool) -> Learned:
+    """The library records how the traces were read."""
+    if reading.readings:
+        reading = with_truth_values_apart(reading, (trace for traces in request.tasks.values() for trace in traces))
+    raw = {name: list(reread(traces, reading)) for name, traces in request.tasks.items()}
+    prizes = {name: found for name in raw if (found := shrinking_prize(name, raw[name], request.leniency))}
+    request = replace(request, tasks=raw | {name: found.traces for name, found in prizes.items()})
+    if has_sensors := reading.probabilities or label_noise:
+        result, remarks = _by_likelihood(request, "label-noise" if label_noise else "probabilities")
+    else:
+        result, remarks = _exactly(request, reading)
+    paid = {name: machine for name in prizes if name in result.tasks and (machine := result.tasks[name].machine)}
+    machines = {name: with_unchecked_prize(machine) for name, machine in paid.items()}
+    result = with_machines(result, machines, reading=reading)
+    if not has_sensors and (prizes or reading.relational or reading.readings):
+        _verify_again(result, raw)
+    return Learned(result, [*(found.warning for found in prizes.values()), *remarks])
+
+
+def _by_likelihood(request: Request, kind: SensingKind) -> Learned:
+    from rmlearn.learn.likelihood.fitting import fit_likeliest
+
+    options = {name: getattr(request, name) for name in ("leniency", "fatal", "holdout", "clock", "seed")}
+    return Learned(fit_likeliest(request.tasks, kind, **options), [])
+
+
+def _exactly(request: Request, reading: ReadingOptions) -> Learned:
+    if reading.relational or reading.readings:
+        for traces in request.tasks.values():
+            check_raw(traces, reading, request.leniency)
+    try:
+        result, remarks = (fit_with_definitions if reading.relational or reading.readings else run)(request)
+    except Contradiction as error:
+        raise InputError(error.cause, f"{error.advice} {options_to_try(request.tasks[error.task], reading)}") from None
+    unsolved = [trace for name, task in result.tasks.items() if not task.machine for trace in request.tasks[name]]
+    if unsolved and not request.clock.interrupted.is_set() and (advice := options_to_try(unsolved, reading)):
+        remarks.append(InputWarning(advice))
+    return Learned(result, remarks)
+
+
+def _verify_again(result: FitResult, raw: Mapping[str, Sequence[Trace]]) -> None:
+    """The learner saw other labels or rewards than the traces have, so its own check is not enough."""
+    for name, task in result.tasks.items():
+        if task.machine and task.machine.fit:
+            mismatches = verify(result.library, raw[name], default_task=name).mismatches
+            if len(mismatches) > task.machine.fit.set_aside:
+                raise InternalError(f"the machine learned for {name!r} fails verification: {mismatches[0]}")
