@@ -41,7 +41,8 @@ def pays_goal_only(trace: Trace, outcome: Outcome, leniency: Leniency) -> bool:
         return are_all(trace.rewards, 0)
     end = _first_paid_step(trace.rewards, leniency) if leniency.fixed_horizon else len(trace.rewards)
     before, last, after = trace.rewards[: end - 1], trace.rewards[end - 1], trace.rewards[end:]
-    return are_all(before, 0) and leniency.accepts(last, 1) and (are_all(after, 0) or are_all(after, 1))
+    prize = last if leniency.shrinking_prize else 1
+    return are_all(before, 0) and leniency.accepts(last, prize) and (are_all(after, 0) or are_all(after, prize))
 
 
 def step_of_the_goal(trace: Trace, leniency: Leniency) -> int | None:

@@ -1,0 +1,87 @@
+"""Running a sketch on 64 traces at a time, and for many guards at once, in compiled code.
+
+A word holds one step of each of 64 traces, a bit for each. A state is the word of the traces that are in it.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from rmlearn.learn.heuristic.annealing.arrays import Array
+from rmlearn.learn.heuristic.compiling import compiled
+
+SOURCE, TARGET, BUCKET, GUARD, SIGN, ONLY_LAST = range(6)
+"""The columns of a row. SIGN is 1 if the blank guard must hold, -1 if it must not, and 0 if the row has none."""
+
+
+@intrinsic
+def _ones(context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@compiled
+def count(
+    rows: Array, guards: Array, options: Array, starts: Array, is_last: Array, marks: Array, counts: Array, taken: Array
+) -> None:
+    """Count, for each bucket and option, its steps and then its steps with each mark.
+
+    A state's last row takes all that is left. `taken` gets the steps that each bucket counted under the first option.
+    """
+    width, states = options.shape[1], rows[:, TARGET].max() + 1
+    now, then, fired = np.zeros((states, width), np.uint64), np.zeros((states, width), np.uint64), options[0].copy()
+    for word in range(len(starts)):
+        if starts[word]:
+            for option in range(width):
+                now[0, option] |= starts[word]
+        for row in range(len(rows)):
+            guard = guards[rows[row, GUARD], word]
+            if not guard:
+                continue
+            source, target, bucket = rows[row, SOURCE], rows[row, TARGET], rows[row, BUCKET]
+            flip = ~np.uint64(0) if rows[row, SIGN] < 0 else np.uint64(0)
+            always = ~np.uint64(0) if rows[row, SIGN] == 0 else np.uint64(0)
+            for option in range(width):
+                moved = now[source, option] & guard & ((options[word, option] ^ flip) | always)
+                now[source, option] ^= moved
+                then[target, option] |= moved
+                fired[option] = moved
+            if rows[row, ONLY_LAST] and not is_last[word]:
+                continue
+            taken[bucket, word] |= fired[0]
+            for mark in range(marks.shape[1]):
+                marked = marks[word, mark]
+                if marked:
+                    for option in range(width):
+                        counts[bucket, mark, option] += _ones(fired[option] & marked)
+        now, then = then, now
+        if is_last[word]:
+            now[:] = 0
+            then[:] = 0
+
+
+@compiled
+def losses(counts: Array, first_reward: int, strays: Array, counts_errors: bool) -> Array:
+    """For each option, the entropy of each mark in each bucket, or else the steps that are in the minority there.
+
+    Rewards are judged on the steps that have one. `strays` has, for each bucket, the cost of each marked step.
+    """
+    total = np.zeros(counts.shape[2])
+    for bucket in range(counts.shape[0]):
+        for mark in range(2, counts.shape[1]):
+            for option in range(counts.shape[2]):
+                marked = float(counts[bucket, mark, option])
+                if marked:
+                    steps = float(counts[bucket, 0, option])
+                    steps -= counts[bucket, 1, option] if mark >= first_reward else 0
+                    if counts_errors:
+                        total[option] += marked if strays[bucket] else min(marked, steps - marked)
+                    else:
+                        total[option] += strays[bucket] * marked
+                        if marked < steps:
+                            total[option] -= marked * np.log(marked / steps) + (steps - marked) * np.log1p(
+                                -marked / steps
+                            )
+    return total

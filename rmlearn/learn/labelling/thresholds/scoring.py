@@ -1,0 +1,136 @@
+"""How good a sketch is: as it stands, with other guards in its blank, or with one cut elsewhere."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.heuristic.annealing.arrays import Array
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
+from rmlearn.learn.labelling.thresholds import kernel
+from rmlearn.learn.labelling.thresholds.sketches import BLANK, Cut, Sketch, When, cuts_of, states_of, with_cut
+from rmlearn.learn.labelling.thresholds.steps import ALL, FIRST_REWARD, GOAL, UNPAID, Steps
+
+TINY = 1e-6
+"""Scores that differ by less are equal."""
+_PRICE_OF_SIZE, _PRICE_OF_A_STATE, _PRICE_OF_A_CUT = 2.0, 2.0, 3.0
+"""In nats, and together about what one misjudged step costs. A cut also pays for naming its reading."""
+_PRICE_OF_MOVING = 0.01
+"""So that a rule which ends the episode stays, and does not lead to some state or other."""
+_PRICE_OF_AN_ERROR = 6.0
+"""About that of a rule with one literal, as in the learner."""
+_STRAY_MARK = 0.5
+"""In nats, for an ending or a reward that no rule brought about."""
+_OPTIONS_AT_ONCE = 128
+"""So that the counts stay in the processor's nearest cache."""
+_WORK_PER_RUN, _WORK_PER_ROW, _WORK_PER_OPTION, _WORK_PER_COMPARED_WORD = 600, 0.15, 0.008, 0.3
+_GUARDS_TO_REMEMBER, _SKETCHES_TO_REMEMBER = 256, 4096
+
+
+class Options(NamedTuple):
+    """Guards for a blank, with their words in the chunks that the kernel takes."""
+
+    whens: Sequence[When]
+    chunks: Sequence[Array]
+
+
+class Scorer:
+    """A score is a loss plus a price, which `thrift` scales.
+
+    The loss is the entropy in the buckets, which rewards partial progress. With `counts_errors` it is a price for each
+    step that differs from most in its bucket.
+    """
+
+    def __init__(self, steps: Steps, budget: Budget, thrift: float = 1, counts_errors: bool = False) -> None:
+        self.steps, self.budget, self._thrift, self._counts_errors = steps, budget, thrift, counts_errors
+        self._guard = lru_cache(_GUARDS_TO_REMEMBER)(self._new_guard)
+        self.loss = lru_cache(_SKETCHES_TO_REMEMBER)(self._new_loss)
+        self.score = lru_cache(_SKETCHES_TO_REMEMBER)(self._new_score)
+        self._no_option = np.zeros((steps.words, 1), np.uint64)
+
+    def price_of(self, when: When, known: Iterable[Cut] = ()) -> float:
+        """Of a guard, in a sketch that has paid for these cuts already."""
+        cuts = {cut for cut, _ in when if cut.feature < self.steps.readings}.difference(known)
+        cut_price = _PRICE_OF_A_CUT + math.log(self.steps.readings)
+        return self._thrift * (_PRICE_OF_SIZE * len(when) + cut_price * len(cuts))
+
+    def reading_cuts(self, sketch: Sketch) -> list[Cut]:
+        return [cut for cut in cuts_of(sketch) if cut.feature < self.steps.readings]
+
+    def verdicts(self, sketch: Sketch) -> Array:
+        """For each rule and then each state, the marks that it brings about: those that most of its steps have."""
+        counts = self._run(sketch, self._no_option)[0][:, :, 0].astype(np.int64)
+        steps = counts[:, [ALL]] - counts[:, [UNPAID]] * (np.arange(counts.shape[1]) >= FIRST_REWARD)
+        verdicts: Array = (2 * counts > steps) & (self._strays(sketch) == 0)[:, None]
+        return verdicts
+
+    def misjudged(self, sketch: Sketch) -> Array:
+        """The numbers of those traces."""
+        marks, wrong = self.steps.marks, np.zeros(self.steps.words, np.uint64)
+        for taken, verdict in zip(self._run(sketch, self._no_option)[1], self.verdicts(sketch), strict=True):
+            for mark in range(GOAL, marks.shape[1]):
+                judged = taken & ~marks[:, UNPAID] if mark >= FIRST_REWARD else taken
+                wrong |= judged & (~marks[:, mark] if verdict[mark] else marks[:, mark])
+        return self.steps.traces_with(wrong)
+
+    def options(self, whens: Sequence[When]) -> Options:
+        chunks = (whens[start : start + _OPTIONS_AT_ONCE] for start in range(0, len(whens), _OPTIONS_AT_ONCE))
+        return Options(whens, [np.stack([self._guard(when) for when in chunk], axis=1) for chunk in chunks])
+
+    def losses_with(self, blank: Sketch, chunks: Iterable[Array]) -> Array:
+        strays = self._strays(blank)
+        counts = (self._run(blank, chunk)[0] for chunk in chunks)
+        losses = np.concatenate([kernel.losses(each, FIRST_REWARD, strays, self._counts_errors) for each in counts])
+        return losses * _PRICE_OF_AN_ERROR if self._counts_errors else losses
+
+    def losses_at(self, sketch: Sketch, cut: Cut, values: Array) -> Array:
+        above = np.array([self._above(Cut(cut.feature, value)) for value in values.tolist()])
+        return self.losses_with(with_cut(sketch, cut, BLANK), [above.T.copy()])
+
+    def _new_loss(self, sketch: Sketch) -> float:
+        return float(self.losses_with(sketch, [self._no_option])[0])
+
+    def _new_score(self, sketch: Sketch) -> float:
+        moves = sum(line.target != STAY for line in sketch)
+        frame = _PRICE_OF_SIZE * len(sketch) + _PRICE_OF_A_STATE * states_of(sketch) + _PRICE_OF_MOVING * moves
+        literals = tuple(literal for line in sketch for literal in line.when)
+        return self.loss(sketch) + self._thrift * frame + self.price_of(literals)
+
+    def _above(self, cut: Cut) -> Array:
+        self.budget.charge(int(_WORK_PER_COMPARED_WORD * self.steps.words))
+        return self.steps.above(*cut)
+
+    def _new_guard(self, when: When) -> Array:
+        guard = np.full(self.steps.words, ~np.uint64(0))
+        for cut, above in when:
+            if cut != BLANK:
+                guard &= self._above(cut) if above else ~self._above(cut)
+        return guard
+
+    def _strays(self, sketch: Sketch) -> Array:
+        """What a mark costs in each bucket. At a fixed horizon, only a rule that stays can end the episode."""
+        moving = [self.steps.fixed_horizon and line.target != STAY for line in sketch]
+        return _STRAY_MARK * np.array(moving + [True] * states_of(sketch))
+
+    def _run(self, sketch: Sketch, options: Array) -> tuple[Array, Array]:
+        """At a fixed horizon a rule that stays leads to a state that has no rows. Others count only last steps."""
+        steps, states, horizon = self.steps, states_of(sketch), self.steps.fixed_horizon
+        rows = []
+        for bucket, (source, when, target) in sorted(enumerate(sketch), key=lambda each: each[1].source != EVERYWHERE):
+            sign = next((1 if above else -1 for cut, above in when if cut == BLANK), 0)
+            for state in range(states) if source == EVERYWHERE else [source]:
+                onward = target if target != STAY else states if horizon else state
+                rows.append((state, onward, bucket, bucket, sign, horizon and target != STAY))
+        rows += [(state, state, len(sketch) + state, len(sketch), 0, horizon) for state in range(states)]
+        guards = np.array([*(self._guard(line.when) for line in sketch), self._guard(())])
+        counts = np.zeros((len(sketch) + states, steps.marks.shape[1], options.shape[1]), np.uint64)
+        taken = np.zeros((len(counts), steps.words), np.uint64)
+        kernel.count(np.array(rows), guards, options, steps.starts, steps.is_last, steps.marks, counts, taken)
+        per_word = _WORK_PER_ROW + _WORK_PER_OPTION * options.shape[1]
+        self.budget.charge(int(_WORK_PER_RUN + len(rows) * steps.words * per_word))
+        return counts, taken

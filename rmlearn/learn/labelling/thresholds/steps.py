@@ -1,0 +1,90 @@
+"""One task's steps as arrays: their features, and the marks that say how each ends and what it is paid."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import Word
+from rmlearn.learn.heuristic.annealing.arrays import Array
+from rmlearn.model.traces import Outcome
+
+LANES = 64
+ALL, UNPAID, GOAL, DEAD_END, FIRST_REWARD = range(5)
+"""The marks. UNPAID steps belong to traces without rewards. Every reward but the commonest has a mark."""
+_FEATURES_TO_REMEMBER = 12
+"""Those of one sketch."""
+
+
+class Episode(NamedTuple):
+    word: Word
+    readings: Sequence[Array]
+    """Each has a value for each letter."""
+
+
+class Steps:
+    """Traces of like length share a block of words. They are lined up by their ends, so most words have no ending.
+
+    The features are the readings, and then the sample's propositions.
+    """
+
+    def __init__(self, episodes: Sequence[Episode], sample: Sample, fixed_horizon: bool) -> None:
+        self.episodes, self.fixed_horizon, self._sample = episodes, fixed_horizon, sample
+        self.readings = len(episodes[0].readings)
+        self.features = self.readings + len(sample.propositions)
+        lengths = np.array([len(word.letters) for word, _ in episodes])
+        order = np.argsort(-lengths, kind="stable")
+        ends, rank = np.cumsum(lengths[order[::LANES]]), np.argsort(order)
+        self.words = int(ends[-1])
+        self._trace = trace = np.repeat(np.arange(len(episodes)), lengths)
+        to_go = np.cumsum(lengths)[trace] - np.arange(len(trace))
+        self._places = (ends[rank // LANES][trace] - to_go) * LANES + (rank % LANES)[trace]
+        self._letters = np.fromiter(chain.from_iterable(word.letters for word, _ in episodes), np.int32, len(trace))
+        self._column = lru_cache(_FEATURES_TO_REMEMBER)(lambda feature: self._laid_out(self.values(feature)))
+        self.distinct = lru_cache(_FEATURES_TO_REMEMBER)(lambda feature: np.unique(self.values(feature)))
+        self.starts = self._packed(to_go == lengths[trace])
+        self.is_last = np.isin(np.arange(self.words), ends - 1)
+        may_end = (to_go == 1) | np.array([word.may_end_early for word, _ in episodes])[trace]
+        outcomes = np.array([(w.outcome is Outcome.GOAL, w.outcome is Outcome.DEAD_END) for w, _ in episodes])
+        paid = self._reward_marks()
+        rewards = (paid == mark for mark in range(FIRST_REWARD, paid.max() + 1))
+        marks = chain((paid >= ALL, paid == UNPAID), may_end & outcomes[trace].T, rewards)
+        self.marks = np.stack([*map(self._packed, marks)], axis=1)
+
+    def values(self, feature: int) -> Array:
+        """Trace after trace."""
+        if feature < self.readings:
+            return np.concatenate([readings[feature] for _, readings in self.episodes])
+        name = self._sample.propositions[feature - self.readings]
+        return np.array([name in label for label in self._sample.alphabet])[self._letters]
+
+    def above(self, feature: int, value: float) -> Array:
+        return np.packbits(self._column(feature) > value, bitorder="little").view(np.uint64)
+
+    def traces_with(self, steps: Array) -> Array:
+        return np.unique(self._trace[np.unpackbits(steps.view(np.uint8), bitorder="little")[self._places] > 0])
+
+    def _reward_marks(self) -> Array:
+        """At a fixed horizon the steps after an ending are paid as they please, so the outcomes must do."""
+        marks = np.full(len(self._trace), UNPAID)
+        is_paid = np.array([bool(word.rewards) for word, _ in self.episodes])[self._trace]
+        if is_paid.any() and not self.fixed_horizon:
+            levels = np.fromiter(chain.from_iterable(word.rewards for word, _ in self.episodes), int)
+            groups = np.array(self._sample.levels.group_of_each())[levels]
+            _, amounts, counts = np.unique(groups, return_inverse=True, return_counts=True)
+            rank = np.argsort(np.argsort(-counts, kind="stable"))[amounts]
+            marks[is_paid] = np.where(rank > 0, FIRST_REWARD + rank - 1, ALL)
+        return marks
+
+    def _laid_out(self, values: Array) -> Array:
+        column = np.zeros(self.words * LANES, values.dtype)
+        column[self._places] = values
+        return column
+
+    def _packed(self, truths: Array) -> Array:
+        return np.packbits(self._laid_out(truths), bitorder="little").view(np.uint64)
