@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
 
 from rmlearn.analysis.belonging import with_tasks
-from rmlearn.analysis.routes import Routes, frames_after
+from rmlearn.analysis.routes import Routes, along_routes
 from rmlearn.analysis.verify import Mismatch, verify
-from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Stack
+from rmlearn.model.running import Fork, Frame, Stack, Taken
 from rmlearn.model.traces import Label, Outcome, Step, Trace
 
 
@@ -42,6 +41,8 @@ class Account:
     trace: Trace
     steps: Sequence[AccountedStep]
     mismatch: Mismatch | None
+    one_at_a_time: bool
+    """A parallel call was too wide for all labels, so `steps_left` counts only on the least label of each edge."""
 
 
 def explain_trace(
@@ -56,29 +57,52 @@ def explain_trace(
 ) -> Account:
     """Run one trace on its task, and judge it, as `verify` does. `labels` are those that `steps_left` may count on."""
     [(task, trace)] = with_tasks(library, [trace], [] if task is None else [task], default_task)
-    routes = Routes(library, [task], None if labels is None else distinct_labels(labels))
+    steps, is_narrowed = along_routes(library, [task], labels, partial(_accounted, task, trace.labels))
+    judged = verify(
+        library, [replace(trace, task=task)], fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance
+    )
+    return Account(task, trace, steps, next(iter(judged.mismatches), None), is_narrowed)
+
+
+def _accounted(
+    task: str, labels: Sequence[Label], routes: Routes, is_narrowed: bool
+) -> tuple[list[AccountedStep], bool]:
+    library = routes.library
 
     @cache
     def read(stack: Stack, label: Label) -> AccountedStep:
-        taken = running.edges_taken(library, stack[-1], label)
-        move, returns = running.follow(library, stack, taken), []
-        for frame in reversed((stack[:-1] + frames_after(stack[-1], taken))[1:]):
-            if frame.state != library.machines[frame.machine].accepting:
-                break
-            returns.append(frame.machine)
+        taken = routes.cases.edges_taken(stack[-1], label)
+        move, returns = running.follow(library, stack, taken), dict[str, None]()
+        _accepts(library, stack, taken, returns)
+        returns.pop(task, None)
         edges = tuple((frame.machine, edge) for frame, edge in taken.items())
         return AccountedStep(label, edges, tuple(returns), *move, routes.steps_left(move.stack))
 
     stack, steps = running.start(library, task), []
-    for label in trace.labels:
+    for label in labels:
         steps.append(step := read(stack, label))
         stack = step.stack
         if step.outcome is not Outcome.INCOMPLETE:
             break
-    judged = verify(
-        library, [replace(trace, task=task)], fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance
-    )
-    return Account(task, trace, steps, next(iter(judged.mismatches), None))
+    return steps, is_narrowed
+
+
+def _accepts(library: Library, stack: Stack, taken: Taken, returns: dict[str, None]) -> bool:
+    """Whether the first machine of a stack accepts on this step. All that do go in `returns`, the innermost first."""
+    *frames, top = stack
+    if isinstance(top, Fork):
+        state, branches = top.state, list(top.branches)
+    elif edge := taken.get(top):
+        state, branches = edge.target, running.start_branches(library, edge)
+    else:
+        return False
+    if sum(not _accepts(library, branch, taken, returns) for branch in branches):
+        return False
+    for frame in (Frame(top.machine, state), *reversed(frames)):
+        if frame.state != library.machines[frame.machine].accepting:
+            return False
+        returns[frame.machine] = None
+    return True
 
 
 def trace_at(traces: Iterable[Trace], line: int, file: str = "") -> Trace:

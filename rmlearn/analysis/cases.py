@@ -1,18 +1,18 @@
-"""The few things that a label can do in a state: take one chain of edges, or none.
+"""The few things that a label can do in a position: take one set of edges, or none.
 
-That depends only on the running machine and its state, so it is worked out once however many callers lead there.
+That depends only on the machines that are running, so it is worked out once however many callers lead there.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from rmlearn.analysis.witnesses import plainness, witness
 from rmlearn.model import running
 from rmlearn.model.branching import Branching
-from rmlearn.model.guards import TRUE, Term
+from rmlearn.model.guards import TRUE, Term, TermIndex
 from rmlearn.model.library import Library
 from rmlearn.model.running import Taken, Top
 from rmlearn.model.traces import Label
@@ -25,53 +25,80 @@ class Case(NamedTuple):
     terms: Sequence[Term]
     avoiding: Sequence[Term] = ()
 
-    def shared_label(self, other: Case) -> Label | None:
-        both = (a.both(b) for a in self.terms for b in other.terms if a.meets(b))
-        return witness(both, [*self.avoiding, *other.avoiding] if self.avoiding else other.avoiding)
-
 
 class Cases:
-    """The cases of each state of a library, over all labels or over those given."""
+    """The cases of each position of a library, over all labels or over those given."""
 
     def __init__(self, library: Library, labels: Sequence[Label] | None = None) -> None:
         self.library, self.labels = library, labels
         self._branching = Branching(library)
+        self.edges_taken = running.edge_finder(library)
         self.at = cache(self._at)
         self.taken_by_each_label = cache(self._taken_by_each_label)
 
-    def examples(self, frame: Top) -> list[tuple[Taken, list[Label]]]:
+    def examples(self, top: Top) -> list[tuple[Taken, list[Label]]]:
         """Each case that can occur, with its labels among those given, or else a plain one for each of its terms."""
         if self.labels is None:
-            found = ((case, {witness([term], case.avoiding) for term in case.terms}) for case in self.at(frame))
+            found = ((case, {witness([term], case.avoiding) for term in case.terms}) for case in self.at(top))
             cases = ((case.taken, [label for label in labels if label is not None]) for case, labels in found)
             return [(taken, sorted(labels, key=plainness)) for taken, labels in cases if labels]
         groups: dict[int, tuple[Taken, list[Label]]] = {}
-        for label, taken in zip(self.labels, self.taken_by_each_label(frame), strict=True):
+        for label, taken in zip(self.labels, self.taken_by_each_label(top), strict=True):
             groups.setdefault(id(taken), (taken, []))[1].append(label)
         return list(groups.values())
 
-    def _at(self, frame: Top) -> list[Case]:
+    def _at(self, top: Top) -> list[Case]:
         """The last case is staying idle. It may hold no label at all."""
-        moving = [Case(taken, guard.terms) for taken, guard in self._branching.cases(frame)]
+        moving = [Case(taken, guard.terms) for taken, guard in self._branching.cases(top)]
         return [*moving, Case({}, TRUE.terms, [term for case in moving for term in case.terms])]
 
-    def _taken_by_each_label(self, frame: Top) -> list[Taken]:
-        """Labels that take the same edges share one list."""
-        shared: dict[tuple[int, ...], Taken] = {}
-        chains = (running.edges_taken(self.library, frame, label) for label in self.labels or ())
-        return [shared.setdefault(tuple(map(id, taken.values())), taken) for taken in chains]
+    def _taken_by_each_label(self, top: Top) -> list[Taken]:
+        """Labels that take the same edges share one mapping."""
+        shared: dict[tuple[object, ...], Taken] = {}
+        steps = (self.edges_taken(top, label) for label in self.labels or ())
+        return [shared.setdefault((*map(id, taken.values()), *taken), taken) for taken in steps]
+
+
+def has_parallel_calls(library: Library, tasks: Iterable[str]) -> bool:
+    return any(len(edge.callees) > 1 for name in library.below(tasks) for edge in library.machines[name].edges)
+
+
+def least_labels(library: Library, tasks: Iterable[str]) -> list[Label]:
+    """One thing at a time: the empty label, each proposition alone, and the least on which each edge applies."""
+    names = library.below(tasks)
+    triggers = (library.trigger(edge) for name in names for edge in library.machines[name].edges)
+    least = {term.present for trigger in triggers for term in trigger.terms}
+    return sorted({frozenset(), *least, *(frozenset([name]) for name in library.tested_by(names))}, key=plainness)
 
 
 def joint_cases(a: Cases, at_a: Top, b: Cases, at_b: Top) -> Iterator[tuple[Label, Taken, Taken]]:
     """One label for each combination of what two machines can do on the same step."""
     if a.labels is None:
-        for one in a.at(at_a):
-            for other in b.at(at_b):
-                if (label := one.shared_label(other)) is not None:
-                    yield label, one.taken, other.taken
+        found = ((witness(terms, avoiding), x, y) for terms, avoiding, x, y in _meetings(a.at(at_a), b.at(at_b)))
+        yield from ((label, x, y) for label, x, y in found if label is not None)
         return
     seen = set()
     for label, by_a, by_b in zip(a.labels, a.taken_by_each_label(at_a), b.taken_by_each_label(at_b), strict=True):
         if (combination := (id(by_a), id(by_b))) not in seen:
             seen.add(combination)
             yield label, by_a, by_b
+
+
+def _meetings(a: list[Case], b: list[Case]) -> Iterator[tuple[Sequence[Term], Sequence[Term], Taken, Taken]]:
+    """The pairs of cases that may share a label, with what it must satisfy and avoid. Most pairs share none."""
+    *moving_a, idle_a = a
+    *moving_b, idle_b = b
+    owners, index = [n for n, case in enumerate(moving_b) for _ in case.terms], TermIndex(idle_b.avoiding)
+    met_by_b: list[list[Term]] = [[] for _ in moving_b]
+    for case in moving_a:
+        shared: dict[int, list[Term]] = {}
+        met = []
+        for term in case.terms:
+            for place in index.meeting(term):
+                met.append(other := idle_b.avoiding[place])
+                met_by_b[owners[place]].append(term)
+                shared.setdefault(owners[place], []).append(term.both(other))
+        yield from ((terms, (), case.taken, moving_b[n].taken) for n, terms in shared.items())
+        yield case.terms, met, case.taken, {}
+    yield from ((case.terms, met, {}, case.taken) for case, met in zip(moving_b, met_by_b, strict=True))
+    yield TRUE.terms, [*idle_a.avoiding, *idle_b.avoiding], {}, {}

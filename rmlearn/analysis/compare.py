@@ -11,12 +11,13 @@ from typing import NamedTuple
 from rmlearn.analysis.cases import Cases, joint_cases
 from rmlearn.analysis.witnesses import distinct_labels, plainness
 from rmlearn.model import running
+from rmlearn.model.branching import TooLarge
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Edge, Machine
-from rmlearn.model.running import Frame, Stack
+from rmlearn.model.machines import Machine
+from rmlearn.model.running import Stack, Taken, Top
 from rmlearn.model.traces import REWARD_TOLERANCE, Label, Outcome, Step
 
 
@@ -89,7 +90,8 @@ def _paired_tasks(a: Library, b: Library, task: str | None) -> list[tuple[str, s
         return [(task, task)]
     if a.default_task is not None and b.default_task is not None:
         return [(a.default_task, b.default_task)]
-    if common := sorted(a.machines.keys() & b.machines.keys()):
+    # Parts that were invented apart may share a name by chance.
+    if common := sorted(set(a.tasks) & set(b.tasks)):
         return [(name, name) for name in common]
     raise InputError(f"no task is in common: the first has {a.names}, and the second has {b.names}")
 
@@ -104,7 +106,7 @@ def _told_apart(labels: Sequence[Label], propositions: set[str]) -> list[Label]:
 
 def _definition(library: Library, task: str) -> dict[str, Machine]:
     """Tasks that are written alike need no search, however many states their calls unfold to."""
-    return {name: replace(library.machines[name], fit=None) for name in library.below([task])}
+    return {name: replace(library.machines[name], fit=None, invented=False) for name in library.below([task])}
 
 
 class _Visit(NamedTuple):
@@ -119,6 +121,11 @@ class _Visit(NamedTuple):
             labels.append(visit.label)
             visit = visit.before
         return labels[::-1]
+
+
+def _too_large(task: str, cause: str, visit: _Visit) -> TooLarge:
+    agreement = f". They agree on all traces of up to {len(visit.trace())} steps" if visit.before else ""
+    return TooLarge(f"{task!r} is too large to compare: {cause}{agreement}")
 
 
 class _Search:
@@ -142,7 +149,11 @@ class _Search:
         linked = UnionFind()
         linked.union(*self._keys(visits[0].a, visits[0].b))
         for visit in visits:
-            for label, by_a, by_b in self._steps(visit.a[-1], visit.b[-1]):
+            try:
+                steps = self._steps(visit.a[-1], visit.b[-1])
+            except TooLarge as error:
+                raise _too_large(task_a, error.cause, visit) from None
+            for label, by_a, by_b in steps:
                 x, y = running.follow(a, visit.a, by_a), running.follow(b, visit.b, by_b)
                 if x.outcome is not y.outcome or abs(x.reward - y.reward) > self._margin:
                     return Difference(
@@ -158,15 +169,12 @@ class _Search:
                 cause = f"made flat, it would have more than {MAX_FLAT_STATES} states in one of the two"
                 if not self._is_transitive:
                     cause = f"traces reach more than {2 * MAX_FLAT_STATES} pairs of states"
-                raise InputError(
-                    f"{task_a!r} is too large to compare: {cause}. "
-                    f"They agree on all traces of up to {len(visit.trace())} steps"
-                )
+                raise _too_large(task_a, cause, visit)
         return None
 
     def _keys(self, a: Stack, b: Stack) -> tuple[Hashable, Hashable]:
         """The two positions as elements to link. With a tolerance each pair has its own, so no links form chains."""
         return (("a", a), ("b", b)) if self._is_transitive else (("a", a, b), ("b", a, b))
 
-    def _plainest_steps(self, at_a: Frame, at_b: Frame) -> list[tuple[Label, list[Edge], list[Edge]]]:
+    def _plainest_steps(self, at_a: Top, at_b: Top) -> list[tuple[Label, Taken, Taken]]:
         return sorted(joint_cases(self._a, at_a, self._b, at_b), key=lambda step: plainness(step[0]))

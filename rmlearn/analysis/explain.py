@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import math
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 from rmlearn.analysis.belonging import with_tasks
 from rmlearn.analysis.hazards import Hazards, hazards_at
 from rmlearn.analysis.landmarks import Landmark, Landmarks
-from rmlearn.analysis.routes import Leg, Routes, plainest
+from rmlearn.analysis.returns import LONGEST_WAY, Play, Returns
+from rmlearn.analysis.routes import Routes, along_routes
 from rmlearn.analysis.support import EdgeKey, edge_support
-from rmlearn.analysis.values import DEFAULT_DISCOUNT, best_returns, check_discount
+from rmlearn.analysis.values import DEFAULT_DISCOUNT, check_discount
 from rmlearn.analysis.verify import Verification, verify
-from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import STRICT
@@ -24,16 +22,15 @@ from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Frame
 from rmlearn.model.traces import Label, Origin, Step, Trace
 
-# Shortest ways can be exponentially many and exponentially long, and a reader wants only a few examples.
 MOST_WAYS = 6
-LONGEST_WAY = 1000
+"""Shortest ways can be exponentially many, and a reader wants only a few examples."""
 
 
 @dataclass(frozen=True)
 class StateSummary:
     """`steps` and `value` take the state's machine as the task, whoever calls it. `best` are labels that attain them.
 
-    For a machine with its own rewards `best` goes by value. A state is `reachable` if a task can read a label in it.
+    For a task with its own rewards `best` goes by value. A state is `reachable` if a task can read a label in it.
     """
 
     reachable: bool
@@ -41,13 +38,6 @@ class StateSummary:
     value: float
     best: tuple[Label, ...]
     hazards: Hazards
-
-
-class Play(NamedTuple):
-    """The steps `first`, and then, unless they end the episode, the steps `repeated` for ever."""
-
-    first: tuple[Label, ...]
-    repeated: tuple[Label, ...]
 
 
 @dataclass(frozen=True)
@@ -76,6 +66,10 @@ class Explanation:
     """By machine and state, for the tasks and all that they call, callers first. Final states are left out."""
     discount: float
     evidence: Evidence | None
+    parts: Mapping[str, Sequence[Landmark]]
+    """The landmarks of each machine that is only called."""
+    one_at_a_time: bool
+    """A parallel call was too wide for all labels, so only the least label of each edge was counted on."""
 
 
 def explain(
@@ -97,23 +91,10 @@ def explain(
     require_library(library)
     check_discount(discount)
     STRICT.overridden(noise, fixed_horizon, reward_tolerance)  # Bad values are refused even with no traces.
-    covers_all = task is None and library.default_task is None and library.machines
-    tasks = list(library.starts) if covers_all else [library.task(task)]
-    routes = Routes(library, tasks, None if labels is None else distinct_labels(labels))
-    values, landmarks, reachable = _Values(routes, discount), Landmarks(routes), routes.reachable(tasks)
+    covers_all = task is None and library.default_task is None and library.tasks
+    tasks = library.tasks if covers_all else [library.task(task)]
     names = library.below(tasks) if covers_all else library.below(tasks)[::-1]
-    frames = (Frame(name, state) for name in names for state in library.machines[name].states)
-    states = {
-        frame: StateSummary(
-            frame in reachable,
-            routes.distance.get(frame),
-            values.of(frame),
-            tuple(label for label, _ in values.best(frame)),
-            hazards_at(routes, frame),
-        )
-        for frame in frames
-        if frame in routes.legs
-    }
+    explanation = along_routes(library, tasks, labels, partial(_explained, tasks, names, discount))
     evidence = None
     if traces is not None:
         if not (own := list(with_tasks(library, traces, [] if task is None else [task], default_task))):
@@ -122,61 +103,38 @@ def explain(
         keys = ((name, index) for name in names for index in range(len(library.machines[name].edges)))
         judged = verify(library, named, noise=noise, fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance)
         evidence = Evidence({key: support[key] for key in keys}, judged)
-    return Explanation({name: _summary(routes, values, landmarks, name) for name in tasks}, states, discount, evidence)
+    return replace(explanation, evidence=evidence)
 
 
-def _summary(routes: Routes, values: _Values, landmarks: Landmarks, task: str) -> TaskSummary:
+def _explained(tasks: list[str], names: list[str], discount: float, routes: Routes, is_narrowed: bool) -> Explanation:
+    library = routes.library
+    returns, landmarks, reachable = Returns(routes, tasks, discount), Landmarks(routes), routes.reachable(tasks)
+    frames = (Frame(name, state) for name in names for state in library.machines[name].states)
+    states = {
+        frame: StateSummary(
+            frame in reachable,
+            routes.distance.get(frame),
+            returns.of((frame,)),
+            tuple(returns.best(frame)),
+            hazards_at(routes, frame),
+        )
+        for frame in frames
+        if frame in routes.legs
+    }
+    summaries = {name: _summary(routes, returns, landmarks, name) for name in tasks}
+    parts = {name: landmarks.of(running.initial_frame(library, name)) for name in names if name not in summaries}
+    return Explanation(summaries, states, discount, None, parts, is_narrowed)
+
+
+def _summary(routes: Routes, returns: Returns, landmarks: Landmarks, task: str) -> TaskSummary:
     start = running.start(routes.library, task)
     steps = routes.steps_left(start)
     ways = list(islice(routes.shortest_ways(start), MOST_WAYS + 1)) if steps and steps <= LONGEST_WAY else []
     return TaskSummary(
         steps,
-        values.of(start[0]),
-        landmarks.of(start[0]),
+        returns.of(start),
+        landmarks.of(running.initial_frame(routes.library, task)),
         ways[:MOST_WAYS],
         has_more_ways=steps is not None and not 0 < len(ways) <= MOST_WAYS,
-        best_play=values.play(start[0]) if routes.library.machines[task].has_own_rewards else None,
+        best_play=returns.play(start),
     )
-
-
-class _Values:
-    """A machine that pays only at the goal is worth what its distance says. The others make no calls."""
-
-    def __init__(self, routes: Routes, discount: float) -> None:
-        self._routes, self._discount = routes, discount
-        paying = [frame for frame in routes.legs if routes.library.machines[frame.machine].has_own_rewards]
-        # `best_returns` is fastest with the states far from the goal first. One more state stands for the final ones.
-        paying.sort(key=lambda frame: -routes.distance.get(frame, 0))
-        number = {frame: index for index, frame in enumerate(paying)}
-        choices = [
-            [(number.get(leg.target, len(paying)), self._reward(leg)) for leg in routes.legs[frame]] for frame in paying
-        ]
-        self._iterated = dict(zip(paying, best_returns([*choices, []], discount), strict=False))
-
-    def of(self, frame: Frame) -> float:
-        if frame in self._iterated:
-            return self._iterated[frame]
-        steps = self._routes.distance.get(frame)
-        return self._discount ** min(steps - 1, sys.maxsize) if steps else 0.0
-
-    def best(self, frame: Frame) -> list[tuple[Label, Leg]]:
-        if frame not in self._iterated:
-            return plainest(self._routes.shortest_legs(frame)) if frame in self._routes.distance else []
-        returns = [(self._reward(leg) + self._discount * self.of(leg.target), leg) for leg in self._routes.legs[frame]]
-        most = max(value for value, _ in returns)
-        return plainest([leg for value, leg in returns if math.isclose(value, most)])
-
-    def play(self, frame: Frame) -> Play:
-        labels: list[Label] = []
-        visited: dict[Frame, int] = {}
-        while frame in self._iterated and frame not in visited:
-            visited[frame] = len(labels)
-            # Of steps that are as good, one that gets nearer the goal: far from it, their values round to the same.
-            label, leg = min(self.best(frame), key=lambda step: self._routes.distance.get(step[1].target, math.inf))
-            labels.append(label)
-            frame = leg.target
-        loop = visited.get(frame, len(labels))
-        return Play(tuple(labels[:loop]), tuple(labels[loop:]))
-
-    def _reward(self, leg: Leg) -> float:
-        return running.follow(self._routes.library, (leg.source,), leg.taken).reward

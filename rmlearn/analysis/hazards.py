@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rmlearn.analysis.routes import Routes, frames_after
+from rmlearn.analysis.cases import has_parallel_calls
+from rmlearn.analysis.routes import Routes
 from rmlearn.model import running
 from rmlearn.model.guards import Guard, Term
-from rmlearn.model.running import Frame
+from rmlearn.model.machines import Call, callees_of
+from rmlearn.model.running import Frame, Taken
 from rmlearn.model.traces import Label, Outcome
 
 
@@ -17,7 +19,7 @@ from rmlearn.model.traces import Label, Outcome
 class Hazards:
     fatal: Guard
     """The labels that make the episode a dead end on the spot."""
-    fatal_calls: tuple[str, ...]
+    fatal_calls: tuple[Call, ...]
     """The calls that can start here and make it one when they return."""
     hopeless: Guard
     """The labels after which it goes on, but the state's machine can no longer accept."""
@@ -30,24 +32,35 @@ def hazards_at(routes: Routes, frame: Frame) -> Hazards:
     fatal: list[Term] = []
     hopeless: list[Term] = []
     setback: list[Term] = []
-    fatal_calls = set()
-    for taken, terms, _ in routes.cases.at(frame)[:-1]:
-        frames = frames_after(frame, taken)
-        if labels is not None:
-            terms = [term for term in terms if any(map(term.holds, labels))]
-        if not terms:
-            continue
-        if (steps := routes.steps_left(frames)) is not None:
-            setback += terms if steps > routes.distance[frame] else ()
-            continue
-        stuck = max(depth for depth, resumed in enumerate(frames) if resumed not in routes.distance)
-        if running.follow(library, (frame,), taken).outcome is Outcome.DEAD_END:
+    fatal_calls: set[Call] = set()
+    for taken, terms in _moves(routes, frame):
+        stack, _, outcome = running.follow(library, (frame,), taken)
+        if outcome is Outcome.DEAD_END:
             fatal += terms
-        elif frames[stuck].state == library.machines[frames[stuck].machine].rejecting:
-            fatal_calls.add(frames[stuck + 1].machine)
+        elif (steps := routes.steps_left(stack)) is not None:
+            setback += terms if steps > routes.distance[frame] else ()
+        elif dying := {name for name, state in routes.resumed(stack) if state == library.machines[name].rejecting}:
+            fatal_calls |= {edge.call for source, edge in taken.items() if source.machine in dying}
         elif frame in routes.distance:
             hopeless += terms
-    return Hazards(_plain(fatal, labels), tuple(sorted(fatal_calls)), _plain(hopeless, labels), _plain(setback, labels))
+    calls = tuple(sorted(fatal_calls, key=callees_of))
+    return Hazards(_plain(fatal, labels), calls, _plain(hopeless, labels), _plain(setback, labels))
+
+
+def _moves(routes: Routes, frame: Frame) -> Iterator[tuple[Taken, Sequence[Term]]]:
+    """The edges that a label can take together, and when."""
+    library, labels = routes.library, routes.cases.labels
+    edges = library.machines[frame.machine].outgoing[frame.state]
+    if labels is not None and has_parallel_calls(library, [frame.machine] if any(e.call for e in edges) else []):
+        # Its cases over all labels may be too many to list, so each label stands for itself.
+        tested = library.tested_by([frame.machine])
+        for leg in routes.legs[frame]:
+            if leg.taken:
+                yield leg.taken, [Term(label & tested, tested - label) for label in leg.labels]
+        return
+    for taken, terms, _ in routes.cases.at(frame)[:-1]:
+        if terms := [term for term in terms if labels is None or any(map(term.holds, labels))]:
+            yield taken, terms
 
 
 def _plain(terms: Sequence[Term], labels: Sequence[Label] | None) -> Guard:

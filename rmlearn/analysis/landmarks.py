@@ -90,5 +90,6 @@ class Landmarks:
 
     def _facts(self, leg: Leg) -> frozenset[_Fact]:
         seen = frozenset(_Fact(False, name) for name in frozenset.intersection(*leg.labels))
-        calls = (_Fact(True, frame.machine) for frame in leg.calls)
-        return seen.union(calls, *(self._until_return[frame] for frame in leg.calls))
+        calls = (_Fact(True, name) for edge in leg.taken.values() for name in edge.callees)
+        frames = (frame for branch in leg.calls for frame in self._routes.resumed(branch))
+        return seen.union(calls, *map(self._until_return.__getitem__, frames))

@@ -10,7 +10,7 @@ from random import Random
 from rmlearn.analysis.cases import Cases
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.model.flat import FlatMachine, Transition
-from rmlearn.model.running import Frame
+from rmlearn.model.running import Top
 from rmlearn.model.traces import Label, Outcome
 
 _DRAWS_PER_PROBE = 6
@@ -79,6 +79,6 @@ class Probes:
         label = rng.choice(rng.choice(self._flat.transitions[state]).when)
         return self._crowded(label ^ {rng.choice(tested if rng.random() < 0.6 else self._tested_anywhere)}, 0.3)
 
-    def _tested_at(self, frame: Frame) -> list[str]:
-        terms = (term for case in self._cases.at(frame) for term in case.terms)
+    def _tested_at(self, top: Top) -> list[str]:
+        terms = (term for case in self._cases.at(top) for term in case.terms)
         return sorted({name for term in terms for name in term.present | term.absent})

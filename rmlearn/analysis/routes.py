@@ -1,22 +1,25 @@
 """Distances and shortest ways in a hierarchy, worked out one machine at a time.
 
-A caller waits while its callee runs. So the steps left from a position are the sum of those left in each frame, and
-nothing has to be made flat.
+A caller waits while its callees run. So the steps left from a position are the sum of those left in each frame and of
+those until the branches of a fork have all accepted, and nothing has to be made flat.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from rmlearn.analysis.cases import Cases
-from rmlearn.analysis.witnesses import plainness
+from rmlearn.analysis.cases import Cases, least_labels
+from rmlearn.analysis.joins import Branches, Joins
+from rmlearn.analysis.witnesses import distinct_labels, plainness
 from rmlearn.model import running
+from rmlearn.model.branching import TooLarge
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Edge
-from rmlearn.model.running import Frame, Stack
-from rmlearn.model.traces import Label
+from rmlearn.model.running import Fork, Frame, Stack, Taken, Top
+from rmlearn.model.traces import Label, Step
+
+Result = TypeVar("Result")
 
 
 class Leg(NamedTuple):
@@ -24,10 +27,14 @@ class Leg(NamedTuple):
 
     source: Frame
     target: Frame
-    calls: Stack
-    """Where each callee is after that first step."""
-    taken: list[Edge]
+    calls: Branches
+    """Where each callee that has not accepted is after that first step."""
+    taken: Taken
     labels: list[Label]
+
+    @property
+    def stack(self) -> Stack:
+        return running.waiting(self.target, self.calls)
 
 
 class Routes:
@@ -43,6 +50,7 @@ class Routes:
         """The states, joined by each `leg` whose calls can return. Its `weight` is the fewest steps that it takes."""
         self.distance: dict[Frame, int] = {}
         """The fewest steps until its machine accepts, for each state from which it can."""
+        self.joins = Joins(self)
         backwards = self.graph.reverse(copy=False)
         for name in library.below(tasks):
             self._add(name)
@@ -53,39 +61,67 @@ class Routes:
         """Only the legs whose calls can return."""
         return [leg for _, _, leg in self.graph.in_edges(frame, data="leg")]
 
-    def steps_left(self, stack: Stack) -> int | None:
-        return sum(map(self.distance.__getitem__, stack)) if all(map(self.distance.__contains__, stack)) else None
-
-    def shortest_legs(self, frame: Frame) -> list[Leg]:
+    def legs_from(self, top: Top) -> list[Leg]:
+        """Those of a fork lead from the caller's state to itself."""
+        if isinstance(top, Frame):
+            return self.legs[top]
+        caller = Frame(top.machine, top.state)
         return [
-            leg for leg in self.legs[frame] if self.steps_left((leg.target, *leg.calls)) == self.distance[frame] - 1
+            Leg(caller, caller, running.follow_branches(self.library, top.branches, taken), taken, labels)
+            for taken, labels in self.cases.examples(top)
         ]
+
+    def steps_left(self, stack: Stack) -> int | None:
+        top, steps = stack[-1], self.steps_after_calls(stack)
+        if steps is None or isinstance(top, Frame):
+            return steps
+        return None if (calls := self.joins.steps(top.machine, top.branches)) is None else steps + calls
+
+    def steps_after_calls(self, stack: Stack) -> int | None:
+        """Those left once the branches of a fork, if there is one, have accepted."""
+        steps = [self.distance.get(Frame(item.machine, item.state)) for item in stack]
+        return None if None in steps else sum(filter(None, steps))
+
+    def shortest_steps(self, top: Top) -> Iterator[tuple[Label, Leg]]:
+        """The first steps of the shortest ways until the machine accepts, the plainest first."""
+        if steps := self.steps_left((top,)):
+            moves = plainest(leg for leg in self.legs_from(top) if leg.taken)
+            yield from ((label, leg) for label, leg in moves if self.steps_left(leg.stack) == steps - 1)
 
     def shortest_ways(self, start: Stack) -> Iterator[tuple[Label, ...]]:
         """Depth first, from a position that can reach the goal."""
         way: list[Label] = []
-        open_steps = [(0, label, start, leg) for label, leg in reversed(plainest(self.shortest_legs(start[-1])))]
-        length = self.steps_left(start)
+        open_steps, length = [(start, self.shortest_steps(start[-1]))], self.steps_left(start)
         while open_steps:
-            done, label, stack, leg = open_steps.pop()
-            way[done:] = [label]
+            stack, steps = open_steps[-1]
+            if (step := next(steps, None)) is None:
+                open_steps.pop()
+                continue
+            way[len(open_steps) - 1 :] = [step[0]]
             if len(way) == length:
                 yield tuple(way)
-                continue
-            stack = running.follow(self.library, stack, leg.taken).stack
-            onward = plainest(self.shortest_legs(stack[-1]))
-            open_steps += [(done + 1, label, stack, leg) for label, leg in reversed(onward)]
+            else:
+                stack = running.follow(self.library, stack, step[1].taken).stack
+                open_steps.append((stack, self.shortest_steps(stack[-1])))
+
+    def resumed(self, stack: Stack) -> Iterator[Frame]:
+        """The frames that can come to be running, the innermost first. Above one that cannot accept, none can."""
+        for item in reversed(stack):
+            if isinstance(item, Fork):
+                yield from dict.fromkeys(chain.from_iterable(map(self.resumed, item.branches)))
+                if self.joins.steps(item.machine, item.branches) is None:
+                    return
+            yield (frame := Frame(item.machine, item.state))
+            if frame not in self.distance:
+                return
 
     def reachable(self, tasks: Sequence[str]) -> set[Frame]:
-        """The states in which an episode of one of these tasks can read a label."""
+        """The states in which an episode of one of these tasks can read a label, taking each branch by itself."""
         import networkx as nx
 
-        entered = nx.DiGraph(("start", running.start(self.library, task)[0]) for task in tasks)
+        entered = nx.DiGraph(("start", running.initial_frame(self.library, task)) for task in tasks)
         for leg in chain.from_iterable(self.legs.values()):
-            for resumed in reversed((leg.target, *leg.calls)):
-                entered.add_edge(leg.source, resumed)
-                if resumed not in self.distance:  # This call never returns, so its callers never resume.
-                    break
+            entered.add_edges_from((leg.source, frame) for frame in self.resumed(leg.stack))
         return self.legs.keys() & set(nx.descendants(entered, "start"))
 
     def _add(self, name: str) -> None:
@@ -93,18 +129,34 @@ class Routes:
         for frame in (Frame(name, state) for state in machine.states):
             self.graph.add_node(frame)
             if frame.state not in (machine.accepting, machine.rejecting):
-                self.legs[frame] = [_leg(frame, *example) for example in self.cases.examples(frame)]
+                self.legs[frame] = [self._leg(frame, *example) for example in self.cases.examples(frame)]
                 for leg in self.legs[frame]:
-                    if (steps := self.steps_left(leg.calls)) is not None:
+                    if (steps := self.joins.steps(name, leg.calls)) is not None:
                         self.graph.add_edge(frame, leg.target, leg=leg, weight=1 + steps)
 
+    def _leg(self, frame: Frame, taken: Taken, labels: list[Label]) -> Leg:
+        if (edge := taken.get(frame)) is None:
+            return Leg(frame, frame, (), taken, labels)
+        calls = running.follow_branches(self.library, running.start_branches(self.library, edge), taken)
+        return Leg(frame, Frame(frame.machine, edge.target), calls, taken, labels)
 
-def frames_after(frame: Frame, taken: list[Edge]) -> Stack:
-    """What replaces the running frame, before any call returns."""
-    return tuple(Frame(at.machine, edge.target) for at, edge in taken.items()) or (frame,)
+
+def along_routes(
+    library: Library, tasks: Sequence[str], labels: Iterable[Step] | None, work: Callable[[Routes, bool], Result]
+) -> Result:
+    """Do some work over the labels given, or else over all. Where those are too many, take one thing at a time.
+
+    `work` is told whether that happened.
+    """
+    if labels is not None:
+        return work(Routes(library, tasks, distinct_labels(labels)), False)
+    try:
+        return work(Routes(library, tasks), False)
+    except TooLarge:
+        return work(Routes(library, tasks, least_labels(library, tasks)), True)
 
 
-def plainest(legs: Sequence[Leg]) -> list[tuple[Label, Leg]]:
+def plainest(legs: Iterable[Leg]) -> list[tuple[Label, Leg]]:
     """The labels of each leg, less those that only add propositions to another of its labels."""
     choices = []
     for leg in legs:
@@ -114,8 +166,3 @@ def plainest(legs: Sequence[Leg]) -> list[tuple[Label, Leg]]:
                 kept.append(label)
         choices += [(label, leg) for label in kept]
     return sorted(choices, key=lambda choice: plainness(choice[0]))
-
-
-def _leg(frame: Frame, taken: list[Edge], labels: list[Label]) -> Leg:
-    frames = frames_after(frame, taken)
-    return Leg(frame, frames[0], frames[1:], taken, labels)

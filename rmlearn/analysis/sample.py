@@ -12,8 +12,9 @@ from itertools import chain, islice
 from random import Random
 from typing import TypeVar
 
-from rmlearn.analysis.cases import Cases
+from rmlearn.analysis.cases import Cases, has_parallel_calls
 from rmlearn.analysis.probes import Probes, Way
+from rmlearn.analysis.walks import Walker
 from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import FlatMachine, StepResult
@@ -51,9 +52,15 @@ def stream_sample(
         raise InputError(f"the number of traces must be at least 0, not {count}")
     task = library.task(task)
     cases = Cases(library, None if labels is None else distinct_labels(labels))
-    names = library.below([task]) if with_callees else [task]
-    samplers = [_Sampler(cases, name, Random(f"{seed} {name!r}")) for name in names]
+    callees = [name for name in library.below([task])[:-1] if with_callees and not library.machines[name].invented]
+    samplers = [_sampler(cases, name, Random(f"{seed} {name!r}")) for name in (*callees, task)]
     return chain.from_iterable(islice(sampler.traces(), count) for sampler in samplers)
+
+
+def _sampler(cases: Cases, task: str, rng: Random) -> _Sampler | Walker:
+    if has_parallel_calls(cases.library, [task]):
+        return Walker(cases.library, task, cases.labels, rng)
+    return _Sampler(cases, task, rng)
 
 
 class _Episode:

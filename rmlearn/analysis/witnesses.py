@@ -34,10 +34,14 @@ def witness(terms: Iterable[Term], avoiding: Sequence[Term] = ()) -> Label | Non
     ['key', 'lava']
     """
     found = (_escape(term, [other for other in avoiding if term.meets(other)]) for term in terms)
-    return min((label for label in found if label is not None), key=plainness, default=None)
+    labels = [label for label in found if label is not None]
+    return labels[0] if len(labels) == 1 else min(labels, key=plainness, default=None)
 
 
 def _escape(term: Term, avoiding: Sequence[Term]) -> Label | None:
+    if not avoiding:
+        return term.present
+
     def escapes(label: Label) -> bool:
         return not any(other.holds(label) for other in avoiding)
 

@@ -68,7 +68,7 @@ class Branching:
                         open_cases.append((taken | {frame: edge}, idle, guard, onward))
 
     def _options_at(self, frame: Frame, must_move: bool) -> list[tuple[Edge | None, Guard, _Undecided | None]]:
-        """Last first: each edge or none, when it may be taken, and the callees that it starts, or None if it rejects."""
+        """Last first: each edge or none, when it applies, and the callees that it starts, or None if it rejects."""
         library, machine = self._library, self._library.machines[frame.machine]
         options: list[tuple[Edge | None, Guard, _Undecided | None]] = []
         for edge in machine.outgoing[frame.state]:

@@ -54,7 +54,7 @@ class NumberedStates(Protocol):
 
 
 class FlatMachine(Generic[When]):
-    """States are numbered breadth first from 0. `cases` gives the edges that a step can take in a position, and when."""
+    """States are numbered breadth first from 0. `cases` gives the edges that a step can take, and when."""
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rmlearn.model.flat import Place
 from rmlearn.model.library import Library
-from rmlearn.model.running import Fork, Frame, Stack
+from rmlearn.model.running import Fork, Frame, Stack, waiting
 from rmlearn.model.traces import Outcome
 
 _ENDS = Outcome.GOAL, Outcome.DEAD_END
@@ -71,9 +71,7 @@ class Numbering:
             within, digit = divmod(within, self._base(callee))
             if digit:
                 branches.append(self._stack(callee, digit - 1))
-        if len(branches) > 1:
-            return (Fork(name, state, tuple(branches)),)
-        return (Frame(name, state), *(branches[0] if branches else ()))
+        return waiting(Frame(name, state), tuple(branches))
 
     def _base(self, callee: str) -> int:
         return self._starts[callee][-1] + 1

@@ -156,6 +156,11 @@ def follow_branches(
     return tuple(left)
 
 
+def waiting(caller: Frame, branches: tuple[Stack, ...]) -> Stack:
+    """A caller with the branches that it still waits for."""
+    return (Fork(*caller, branches),) if len(branches) > 1 else (caller, *(branches[0] if branches else ()))
+
+
 def outcome_of(library: Library, stack: Stack) -> Outcome:
     top = stack[-1]
     if isinstance(top, Frame):
@@ -195,9 +200,7 @@ def _advance(library: Library, stack: Stack, taken: Taken, known: dict[Stack, St
             top = initial_frame(library, edge.call)
         state = edge.target
         left = follow_branches(library, start_branches(library, edge), taken, known) if edge.call else ()
-    if len(left) > 1:
-        return (*frames, Fork(top.machine, state, left))
-    return _return_from_calls(library, (*frames, Frame(top.machine, state), *(left[0] if left else ())))
+    return _return_from_calls(library, (*frames, *waiting(Frame(top.machine, state), left)))
 
 
 def _return_from_calls(library: Library, stack: Stack) -> Stack:

@@ -34,6 +34,8 @@ _MOST_CELLS = 5_000
 def of_similar_size(library: Library, task: str, table: Table, traces: Sequence[Trace]) -> Iterator[Rival]:
     """Those that turn up within a fixed amount of work. They call only what the machine calls."""
     machine = library.machines[task]
+    if any(len(edge.callees) > 1 for edge in machine.edges):  # The formula has no parallel calls.
+        return
     own_size = sum(rule.size for rule in rules_of(machine, library.starts))
     if table.has_rewards or own_size > _LARGEST_SIZE or len(table.rows) * len(table.alphabet) > _MOST_CELLS:
         return

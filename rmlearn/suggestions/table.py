@@ -14,6 +14,7 @@ from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
 from rmlearn.model.minimising import representatives
 from rmlearn.model.notation import name_text
+from rmlearn.model.running import Fork, position_text
 from rmlearn.model.traces import Label, Outcome
 
 MAX_CELLS = 2_000_000
@@ -77,7 +78,9 @@ class Table:
         if state in ENDS:
             return f"the {'goal' if state == GOAL else 'dead end'}"
         *callers, running_now = self._stacks[state]
-        chain = (f"called by {name_text(name)} on the way to {name_text(target)}" for name, target in reversed(callers))
+        if isinstance(running_now, Fork):
+            return f"({position_text(self._stacks[state])})"
+        chain = (f"called by {name_text(it.machine)} on the way to {name_text(it.state)}" for it in reversed(callers))
         own = name_text(running_now.state)
         return f"{own} of {name_text(running_now.machine)} ({', '.join(chain)})" if callers else own
 

@@ -9,9 +9,10 @@ import click
 
 from rmlearn.analysis.account import Account, AccountedStep
 from rmlearn.cli.reports.tables import print_table
-from rmlearn.cli.reports.wording import counted, listed
+from rmlearn.cli.reports.wording import ONE_AT_A_TIME, counted, listed
 from rmlearn.model.library import Library
-from rmlearn.model.notation import label_text, name_text, printable
+from rmlearn.model.notation import abridged, label_text, name_text, printable
+from rmlearn.model.running import Fork, Stack, running_frames
 from rmlearn.model.traces import Outcome
 
 
@@ -24,7 +25,7 @@ def print_account(account: Account, library: Library) -> None:
         header = [title for title in _COLUMNS if shown.get(title, True)]
         rows = ([row[title] for title in header] for row in _rows(account.steps))
         print_table(header, rows, ("label", "what happens", "call stack"))
-        click.echo()
+        click.echo(f"{ONE_AT_A_TIME}\n" * account.one_at_a_time)
     if account.mismatch:
         click.echo(printable(f"The trace does not fit. {account.mismatch}"))
     elif unread := len(trace.labels) - len(account.steps):
@@ -33,6 +34,9 @@ def print_account(account: Account, library: Library) -> None:
         click.echo("The trace fits.")
 
 
+# A wide fork would make a row too long to read, and the JSON report has everything.
+_MOST_FRAMES = 3
+_MOST_CALLS = 6
 _COLUMNS = "step", "label", "pays", "to goal", "call stack", "what happens"
 
 
@@ -43,23 +47,28 @@ def _rows(steps: Sequence[AccountedStep]) -> Iterator[dict[str, str]]:
         step = run[-1]
         ignored = list(dict.fromkeys(label_text(step.label) for step in run if step.label))
         idle = f"ignores {listed(ignored, most=4)}" if ignored and len(run) > 1 else "nothing"
-        *callers, (machine, state) = step.stack
         cells = (
             f"{numbers[0]}" if len(run) == 1 else f"{numbers[0]}-{numbers[-1]}",
             label_text(step.label) if len(run) == 1 else "",
             f"{step.reward:g}" + ("" if len(run) == 1 else " each"),
             "never" if step.steps_left is None else f"{step.steps_left:,}",
-            " > ".join(
-                [*(name_text(caller.machine) for caller in callers), f"{name_text(machine)} {name_text(state)}"]
-            ),
+            _stack_text(step.stack),
             _events(step) if step.edges else idle,
         )
         yield dict(zip(_COLUMNS, cells, strict=True))
 
 
+def _stack_text(stack: Stack) -> str:
+    """A fork is followed by the machines that are running under it, at whatever depth."""
+    top = stack[-1]
+    frames = [f"{name_text(machine)} {name_text(state)}" for machine, state in running_frames(top)]
+    callers = stack if isinstance(top, Fork) else stack[:-1]
+    return " > ".join([*(name_text(caller.machine) for caller in callers), abridged(frames, _MOST_FRAMES)])
+
+
 def _events(step: AccountedStep) -> str:
-    calls = [name_text(edge.call) for _, edge in step.edges if edge.call is not None]
-    events = [f"starts {listed(calls)}"] if calls else []
+    calls = dict.fromkeys(callee for _, edge in step.edges for callee in edge.callees)
+    events = [f"starts {listed([name_text(name) for name in calls], most=_MOST_CALLS)}"] if calls else []
     if step.returns:
         events.append(f"completes {listed([name_text(name) for name in step.returns])}")
     if step.outcome is not Outcome.INCOMPLETE:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterator
 
 from rmlearn.analysis.compare import Comparison, Difference
-from rmlearn.cli.reports.wording import counted, listed, trace_text
+from rmlearn.cli.reports.wording import LABELS_HINT, counted, listed, trace_text
 from rmlearn.model.notation import name_text, printable
 from rmlearn.model.running import position_text
 from rmlearn.model.traces import Label
@@ -25,7 +25,7 @@ def comparison_lines(
     if any(difference.a.outcome is difference.b.outcome for difference in comparison.differences):
         yield "To compare outcomes only, add --reward-tolerance inf."
     if labels is None and any(len(label) > 1 for difference in comparison.differences for label in difference.trace):
-        yield "If your environment never makes those propositions true together, add --labels-from TRACES."
+        yield LABELS_HINT
 
 
 def _difference_lines(difference: Difference, files: tuple[str, str]) -> Iterator[str]:

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 import click
 
-from rmlearn.analysis.explain import Evidence, Explanation, Play, StateSummary, TaskSummary
+from rmlearn.analysis.cases import has_parallel_calls
+from rmlearn.analysis.explain import Evidence, Explanation, TaskSummary
 from rmlearn.analysis.hazards import Hazards
-from rmlearn.analysis.landmarks import Landmark
+from rmlearn.analysis.returns import Play
+from rmlearn.cli.reports.recipes import landmark_text, recipe_lines
 from rmlearn.cli.reports.tables import print_table
 from rmlearn.cli.reports.wording import (
+    LABELS_HINT,
+    ONE_AT_A_TIME,
+    call_text,
     counted,
     guard_text,
     listed,
     names_text,
     trace_text,
 )
-from rmlearn.model.guards import TRUE, Guard
+from rmlearn.model.guards import TRUE
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Edge, Machine
+from rmlearn.model.machines import Edge, Machine, callees_of
 from rmlearn.model.notation import label_text, name_text, printable
 from rmlearn.model.running import Frame
 from rmlearn.model.traces import REWARD_TOLERANCE, Label
@@ -37,9 +43,18 @@ _REWARDS = "Rewards:"
 def print_explanation(explanation: Explanation, library: Library, labels: Collection[Label] | None) -> None:
     if labels is not None:
         click.echo(f"All of this is about episodes made of the {counted(len(labels), 'label')} given.\n")
+    is_parallel = has_parallel_calls(library, explanation.tasks)
+    if is_parallel or any(library.machines[name].invented for name in explanation.parts):
+        lines = list(recipe_lines(explanation, library))
+        click.echo("\n".join(["Recipe:", *lines[:_MOST_ROWS], *_left_out(len(lines)), ""]))
     for name, summary in explanation.tasks.items():
         click.echo("\n".join(_task_lines(name, summary, library.machines[name])) + "\n")
-    click.echo("\n".join(_consequence_lines(explanation.states, library)) + "\n")
+    steps = (label for task in explanation.tasks.values() for way in task.shortest_ways for label in way)
+    if explanation.one_at_a_time:
+        click.echo(ONE_AT_A_TIME + "\n")
+    elif is_parallel and labels is None and any(len(label) > 1 for label in steps):
+        click.echo(LABELS_HINT + "\n")
+    click.echo("\n".join(_consequence_lines(explanation, library)) + "\n")
     _print_states(explanation, library)
     if explanation.evidence:
         click.echo()
@@ -52,7 +67,7 @@ def _task_lines(name: str, task: TaskSummary, machine: Machine) -> Iterator[str]
     elif task.steps is None:
         yield f"No episode of {name_text(name)} can reach the goal."
     else:
-        stages = [_landmark_text(landmark, machine) for landmark in task.landmarks[:_MOST_ROWS]]
+        stages = [f"reaches {landmark_text(landmark, machine)}" for landmark in task.landmarks[:_MOST_ROWS]]
         if len(stages) == 1:
             yield f"Every successful episode of {name_text(name)} {stages[0]}."
         else:
@@ -67,37 +82,25 @@ def _task_lines(name: str, task: TaskSummary, machine: Machine) -> Iterator[str]
         yield f"The best discounted return is {task.value:.4g}, from:\n  {_play_text(task.best_play)}"
 
 
-def _landmark_text(landmark: Landmark, machine: Machine) -> str:
-    place = "the goal" if landmark.state == machine.accepting else name_text(landmark.state)
-    # A callee's callees would bury the calls that the machine's own edges make.
-    calls = [name for name in landmark.completes if name in machine.callees] or landmark.completes
-    sees = names_text(landmark.sees)
-    if calls:
-        return f"reaches {place} by completing {names_text(calls)}" + (f", which needs {sees}" if sees else "")
-    if sees:
-        return f"reaches {place} after seeing {sees}"
-    terms = dict.fromkeys(term for edge in landmark.arrivals if edge.call is None for term in edge.guard.terms)
-    callees = sorted({edge.call for edge in landmark.arrivals if edge.call is not None})
-    ways = [f"by completing {names_text(callees, 'or')}"] if callees else []
-    ways += [f"on {guard_text(Guard(tuple(terms)))}"] if terms else []
-    return f"reaches {place} {', or '.join(ways)}"
-
-
 def _play_text(play: Play) -> str:
     loop = f"{trace_text(play.repeated)} over and over" if play.repeated else ""
     return ", then ".join(filter(None, (trace_text(play.first), loop)))
 
 
-def _consequence_lines(states: Mapping[Frame, StateSummary], library: Library) -> Iterator[str]:
+def _consequence_lines(explanation: Explanation, library: Library) -> Iterator[str]:
     """Each cause once, with the states in which it holds."""
-    reachable = {frame: state.hazards for frame, state in states.items() if state.reachable}
+    reachable = {frame: state.hazards for frame, state in explanation.states.items() if state.reachable}
     sections: dict[str, dict[str, list[Frame]]] = {title: {} for title in (_FATAL, _HOPELESS, _SETBACK, _REWARDS)}
+    # A callee's own rewards are ignored, and a lone task's are paid at any depth.
+    payers = {at: at.machine if len(explanation.tasks) > 1 else next(iter(explanation.tasks)) for at in reachable}
+    paid = {frame: library.machines[name] for frame, name in payers.items() if name in explanation.tasks}
     for frame, hazards in reachable.items():
-        for title, cause in _consequences(hazards, library.machines[frame.machine], frame.state):
+        paying = _rewards(paid[frame], frame.state) if frame in paid else ()
+        for title, cause in chain(_consequences(hazards), paying):
             sections[title].setdefault(cause, []).append(frame)
     other = "any other" if sections[_REWARDS] else "each"
-    for frame in reachable:
-        if usual := library.machines[frame.machine].idle_reward:
+    for frame, machine in paid.items():
+        if usual := machine.idle_reward:
             sections[_REWARDS].setdefault(f"{usual:g} for {other} step", []).append(frame)
     if not sections[_FATAL]:
         yield "Nothing is fatal."
@@ -108,12 +111,19 @@ def _consequence_lines(states: Mapping[Frame, StateSummary], library: Library) -
             yield from _left_out(len(places))
 
 
-def _consequences(hazards: Hazards, machine: Machine, state: str) -> Iterator[tuple[str, str]]:
+def _consequences(hazards: Hazards) -> Iterator[tuple[str, str]]:
     for title, guard in ((_FATAL, hazards.fatal), (_HOPELESS, hazards.hopeless), (_SETBACK, hazards.setback)):
         if guard:
             yield title, guard_text(guard)
-    for callee in hazards.fatal_calls:
-        yield _FATAL, f"completing {name_text(callee)}"
+    for call in hazards.fatal_calls:
+        yield _FATAL, f"completing {call_text(callees_of(call))}"
+
+
+def _rewards(machine: Machine, state: str) -> Iterator[tuple[str, str]]:
+    if machine.tariff is not None:
+        yield _REWARDS, f"{machine.tariff.prize:g} for reaching the goal"
+        yield _REWARDS, f"{machine.tariff.penalty:g} for a dead end"
+        return
     for edge in machine.outgoing[state] if machine.has_own_rewards else ():
         if abs((reward := machine.reward_of(edge)) - machine.idle_reward) > REWARD_TOLERANCE:
             yield _REWARDS, f"{reward:g} for {guard_text(edge.guard)}"
@@ -177,7 +187,7 @@ def _print_evidence(evidence: Evidence, library: Library) -> None:
 def _edge_text(edge: Edge) -> str:
     text = guard_text(edge.guard)
     if edge.call is not None:
-        text = f"a call to {name_text(edge.call)}" + ("" if edge.guard == TRUE else f", starting on {text}")
+        text = f"a call to {call_text(edge.callees)}" + ("" if edge.guard == TRUE else f", starting on {text}")
     return text if edge.reward is None else f"{text}, paying {edge.reward:g}"
 
 

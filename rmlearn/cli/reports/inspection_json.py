@@ -8,11 +8,12 @@ from typing import Any
 from rmlearn.analysis.account import Account
 from rmlearn.analysis.compare import Comparison, Verdict
 from rmlearn.analysis.explain import Evidence, Explanation, TaskSummary
+from rmlearn.analysis.landmarks import Landmark
 from rmlearn.cli.reports.explanations import FEW_TRACES
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Stack
+from rmlearn.model.running import Fork, Stack
 from rmlearn.model.traces import Label
 
 
@@ -37,6 +38,11 @@ def explanation_document(explanation: Explanation, library: Library) -> dict[str
     document = {
         "discount": explanation.discount,
         "tasks": {name: _task_document(task) for name, task in explanation.tasks.items()},
+        "parts": {
+            name: {"invented": library.machines[name].invented, "landmarks": _landmarks(landmarks)}
+            for name, landmarks in explanation.parts.items()
+        },
+        "one_at_a_time": explanation.one_at_a_time,
         "states": [
             frame._asdict()
             | {
@@ -58,10 +64,14 @@ def explanation_document(explanation: Explanation, library: Library) -> dict[str
 def _task_document(task: TaskSummary) -> dict[str, Any]:
     play = task.best_play
     return vars(task) | {
-        "landmarks": [vars(mark) | {"arrivals": list(map(_edge, mark.arrivals))} for mark in task.landmarks],
+        "landmarks": _landmarks(task.landmarks),
         "shortest_ways": [_trace(way) for way in task.shortest_ways],
         "best_play": play and {part: _trace(labels) for part, labels in play._asdict().items()},
     }
+
+
+def _landmarks(landmarks: Iterable[Landmark]) -> list[dict[str, Any]]:
+    return [vars(mark) | {"arrivals": list(map(_edge, mark.arrivals))} for mark in landmarks]
 
 
 def _evidence_document(evidence: Evidence, library: Library) -> dict[str, Any]:
@@ -90,6 +100,7 @@ def account_document(account: Account) -> dict[str, Any]:
         "outcome": account.trace.outcome,
         "fits": account.mismatch is None,
         "mismatch": account.mismatch and str(account.mismatch),
+        "one_at_a_time": account.one_at_a_time,
         "steps": [
             step._asdict()
             | {
@@ -106,8 +117,11 @@ def _trace(labels: Iterable[Label]) -> list[list[str]]:
     return [sorted(label) for label in labels]
 
 
-def _stack(stack: Stack) -> list[dict[str, str]]:
-    return [frame._asdict() for frame in stack]
+def _stack(stack: Stack) -> list[dict[str, Any]]:
+    return [
+        item._asdict() | ({"branches": list(map(_stack, item.branches))} if isinstance(item, Fork) else {})
+        for item in stack
+    ]
 
 
 def _edge(edge: Edge) -> dict[str, Any]:

@@ -8,6 +8,9 @@ from rmlearn.model.guards import Guard, Term
 from rmlearn.model.notation import label_text, name_text
 from rmlearn.model.traces import Label
 
+LABELS_HINT = "If your environment never makes those propositions true together, add --labels-from TRACES."
+ONE_AT_A_TIME = "So many machines run side by side that distances count on only one thing happening at a time."
+
 
 def counted(count: int, noun: str) -> str:
     """
@@ -29,6 +32,14 @@ def listed(items: Sequence[str], conjunction: str = "and", most: int | None = No
 
 def names_text(names: Iterable[str], conjunction: str = "and") -> str:
     return listed([name_text(name) for name in names], conjunction, most=12)
+
+
+def call_text(callees: Sequence[str]) -> str:
+    """
+    >>> call_text(["paper"]), call_text(["paper", "leather"])
+    ('paper', 'paper and leather in any order')
+    """
+    return listed([name_text(name) for name in callees]) + " in any order" * (len(callees) > 1)
 
 
 def guard_text(guard: Guard) -> str:

@@ -1,0 +1,149 @@
+"""The fewest steps until all the branches of a parallel call have accepted.
+
+One label may move several branches, or help one and ruin another, so this is neither a sum nor a maximum. It is a
+shortest common supersequence, found by A* search. Where the branches are independent, or are prerequisites of each
+other, the lower bounds are exact, and the search goes straight to the end however many positions there are.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import TYPE_CHECKING
+
+from rmlearn.model import running
+from rmlearn.model.branching import TooLarge
+from rmlearn.model.running import Fork, Frame, Stack
+
+if TYPE_CHECKING:
+    from rmlearn.analysis.routes import Routes
+
+_WORK_PER_SEARCH = 1_000_000
+"""Counted in running machines that read a label. It comes to a few seconds."""
+
+Branches = tuple[Stack, ...]
+
+
+class Joins:
+    def __init__(self, routes: Routes) -> None:
+        self._routes, self._labels = routes, routes.cases.labels
+        self._exact: dict[Branches, int | None] = {(): 0}
+        self._at_least: dict[Branches, int] = {}
+        self._useful: dict[str, frozenset[object]] = {}
+        self._needs: dict[Frame | Fork, Counter[str]] = {}
+
+    def steps(self, caller: str, branches: Branches) -> int | None:
+        """None if they cannot all accept."""
+        if len(branches) == 1:
+            return self._routes.steps_left(branches[0])
+        if branches not in self._exact:
+            self._search(caller, branches)
+        return self._exact[branches]
+
+    def _search(self, caller: str, start: Branches) -> None:
+        """Successors are made one at a time, and one that is as promising as its parent is followed at once."""
+        needed = self._needed_by(start).keys() if self._labels and self._bound(start) else set[str]()
+        most_at_once = max((len(label & needed) for label in self._labels or ()), default=0)
+
+        def estimate(branches: Branches) -> int | None:
+            if len(branches) < 2 or branches in self._exact:
+                return self.steps(caller, branches)
+            if (bound := self._bound(branches)) is None or not most_at_once:
+                return bound
+            sightings = sum(times for name, times in self._needed_by(branches).items() if name in needed)
+            return max(bound, -(-sightings // most_at_once))
+
+        depth, parent, order, work = {start: 0}, dict[Branches, Branches](), count(), 0
+        first = estimate(start)
+        queue = [] if first is None else [(first, 0, next(order), start, self._successors(caller, start))]
+        while queue:
+            total, _, _, branches, successors = entry = heapq.heappop(queue)
+            if len(branches) < 2 or branches in self._exact:
+                self._learn(total, branches, depth, parent)
+                return
+            for after, cost in successors:
+                if (work := work + cost) > _WORK_PER_SEARCH:
+                    raise TooLarge(f"the machines that {caller!r} runs side by side can finish in too many orders")
+                steps = depth[branches] + 1
+                if steps < depth.get(after, steps + 1) and (left := estimate(after)) is not None:
+                    depth[after], parent[after] = steps, branches
+                    heapq.heappush(queue, (steps + left, -steps, next(order), after, self._successors(caller, after)))
+                    if steps + left <= total:
+                        heapq.heappush(queue, entry)
+                        break
+        self._exact |= dict.fromkeys(depth)
+
+    def _learn(self, total: int, end: Branches, depth: dict[Branches, int], parent: dict[Branches, Branches]) -> None:
+        """The positions on the way are now known, and no other can be nearer than would make a shorter way."""
+        for branches, steps in depth.items():
+            self._at_least[branches] = max(total - steps, self._at_least.get(branches, 0))
+        while end in parent:
+            end = parent[end]
+            self._exact[end] = total - depth[end]
+
+    def _successors(self, caller: str, branches: Branches) -> Iterator[tuple[Branches, int]]:
+        """Each with the work that it took."""
+        cases, fork = self._routes.cases, Fork(caller, "", branches)
+        steps = (cases.edges_taken(fork, label) for label in self._labels or ())
+        for taken in steps if self._labels else (taken for taken, _ in reversed(cases.examples(fork))):
+            yield running.follow_branches(cases.library, branches, taken) if taken else branches, len(fork.running)
+
+    def _bound(self, branches: Branches) -> int | None:
+        """Branches that no label helps together need their steps one after the other. Any one alone is such a set."""
+        if branches in self._exact:
+            return self._exact[branches]
+        if branches not in self._at_least:
+            alone = []
+            for branch in branches:
+                top, steps = branch[-1], self._routes.steps_after_calls(branch)
+                if steps is None or (calls := self._bound(top.branches) if isinstance(top, Fork) else 0) is None:
+                    return self._exact.setdefault(branches, None)
+                alone.append((steps + calls, branch[0].machine))
+            total, used = 0, set[object]()
+            for steps, name in sorted(alone, reverse=True):
+                if used.isdisjoint(useful := self._useful_to(name)):
+                    total += steps
+                    used |= useful
+            self._at_least[branches] = total
+        return self._at_least[branches]
+
+    def _useful_to(self, name: str) -> frozenset[object]:
+        """The labels that can bring a machine nearer its goal. Over all labels, some one may help every machine."""
+        if name not in self._useful:
+            routes, machine = self._routes, self._routes.library.machines[name]
+            frames = (frame for state in machine.states if (frame := Frame(name, state)) in routes.distance)
+            moves = (leg.labels for frame in frames for leg in routes.legs_into(frame) if leg.taken)
+            own: Iterable[Iterable[object]] = moves if self._labels else [["any label"]]
+            self._useful[name] = frozenset[object]().union(*own, *map(self._useful_to, machine.callees))
+        return self._useful[name]
+
+    def _needed_by(self, branches: Branches) -> Counter[str]:
+        """On how many steps each proposition must still be seen, at least. One sighting serves every branch."""
+        needs = Counter[str]()
+        for branch in branches:
+            own = self._needed_at(branch[0]) if len(branch) == 1 else sum(map(self._needed_at, branch), Counter())
+            for name, times in own.items():
+                needs[name] = max(times, needs.get(name, 0))
+        return needs
+
+    def _needed_at(self, top: Frame | Fork) -> Counter[str]:
+        if top not in self._needs:
+            if isinstance(top, Fork):
+                self._needs[top] = self._needed_by(top.branches) + self._needed_at(Frame(top.machine, top.state))
+            else:
+                self._count_needs(Frame(top.machine, self._routes.library.machines[top.machine].accepting or ""))
+        return self._needs[top]
+
+    def _count_needs(self, goal: Frame) -> None:
+        """For each state of a machine, the least over its routes to the goal, by narrowing until nothing changes."""
+        self._needs[goal] = Counter()
+        queue = deque([goal])
+        while queue:
+            for leg in self._routes.legs_into(queue.popleft()):
+                by_leg = Counter(frozenset.intersection(*leg.labels)) + self._needed_by(leg.calls)
+                by_leg += self._needs[leg.target]
+                if (known := self._needs.get(leg.source)) is None or not known <= by_leg:
+                    self._needs[leg.source] = by_leg if known is None else known & by_leg
+                    queue.append(leg.source)
