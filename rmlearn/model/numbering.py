@@ -7,7 +7,9 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import NamedTuple
 
-from rmlearn.model.flat import Place
+from rmlearn.model.branching import TooLarge
+from rmlearn.model.flat import FlatMachine, Place, unfold
+from rmlearn.model.guards import Guard, GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.running import Fork, Frame, Stack, waiting
 from rmlearn.model.traces import Outcome
@@ -15,7 +17,7 @@ from rmlearn.model.traces import Outcome
 _ENDS = Outcome.GOAL, Outcome.DEAD_END
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     """The positions of a machine that is in a state, or will be when some of these callees have accepted."""
 
     state: str
@@ -30,43 +32,43 @@ class Numbering:
 
     def __init__(self, library: Library, task: str) -> None:
         self._task = task
-        self._blocks: dict[str, list[_Block]] = {}
-        self._starts: dict[str, list[int]] = {}
+        self.blocks: dict[str, list[Block]] = {}
+        self.starts: dict[str, list[int]] = {}
         """The first number of each block of a machine, and then how many positions the machine has."""
         self._into: dict[Frame, list[int]] = {}
         for name in library.below([task]):
             machine = library.machines[name]
             inner = (s for s in (machine.initial, *machine.states) if s not in (machine.accepting, machine.rejecting))
-            calls = (_Block(edge.target, tuple(sorted(edge.callees))) for edge in machine.edges if edge.callees)
-            blocks = self._blocks[name] = list(dict.fromkeys([*(_Block(state, ()) for state in inner), *calls]))
+            calls = (Block(edge.target, tuple(sorted(edge.callees))) for edge in machine.edges if edge.callees)
+            blocks = self.blocks[name] = list(dict.fromkeys([*(Block(state, ()) for state in inner), *calls]))
             sizes = (math.prod(map(self._base, block.callees)) - bool(block.callees) for block in blocks)
-            self._starts[name] = [0, *accumulate(sizes)]
+            self.starts[name] = [0, *accumulate(sizes)]
             for index, block in enumerate(blocks):
                 self._into.setdefault(Frame(name, block.state), []).append(index)
-        self.n_states = self._starts[task][-1] + len(_ENDS)
+        self.n_states = self.starts[task][-1] + len(_ENDS)
 
     def number_of(self, place: Place) -> int:
         if isinstance(place, Outcome):
-            return self._starts[self._task][-1] + _ENDS.index(place)
+            return self.starts[self._task][-1] + _ENDS.index(place)
         first = place[0]
         branches = first.branches if isinstance(first, Fork) else (place[1:],) if place[1:] else ()
         digits, name = {branch[0].machine: 1 + self.number_of(branch) for branch in branches}, first.machine
-        index = next(n for n in self._into[Frame(name, first.state)] if digits.keys() <= {*self._blocks[name][n][1]})
+        index = next(n for n in self._into[Frame(name, first.state)] if digits.keys() <= {*self.blocks[name][n][1]})
         within = 0
-        for callee in reversed(self._blocks[name][index].callees):
+        for callee in reversed(self.blocks[name][index].callees):
             within = within * self._base(callee) + digits.get(callee, 0)
-        return self._starts[name][index] + within - bool(digits)
+        return self.starts[name][index] + within - bool(digits)
 
     def place_of(self, number: int) -> Place:
         if not 0 <= number < self.n_states:
             raise IndexError(f"there is no state {number}")
-        past = number - self._starts[self._task][-1]
+        past = number - self.starts[self._task][-1]
         return _ENDS[past] if past >= 0 else self._stack(self._task, number)
 
     def _stack(self, name: str, number: int) -> Stack:
-        index = bisect_right(self._starts[name], number) - 1
-        state, callees = self._blocks[name][index]
-        within, branches = number - self._starts[name][index] + 1, []
+        index = bisect_right(self.starts[name], number) - 1
+        state, callees = self.blocks[name][index]
+        within, branches = number - self.starts[name][index] + 1, []
         for callee in callees:
             within, digit = divmod(within, self._base(callee))
             if digit:
@@ -74,4 +76,12 @@ class Numbering:
         return waiting(Frame(name, state), tuple(branches))
 
     def _base(self, callee: str) -> int:
-        return self._starts[callee][-1] + 1
+        return self.starts[callee][-1] + 1
+
+
+def numbered_states(library: Library, task: str | None = None) -> FlatMachine[Guard] | Numbering:
+    """The states of the runner: those of the flat form, unless that is too large to build."""
+    try:
+        return unfold(library, task)
+    except (TooLarge, GuardTooLarge):
+        return Numbering(library, library.task(task))

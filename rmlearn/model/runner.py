@@ -20,11 +20,7 @@ class Runner:
     """
 
     def __init__(self, library: Library, task: str | None = None) -> None:
-        self._states: NumberedStates
-        try:
-            self._states = unfold(library, task)
-        except (TooLarge, GuardTooLarge):
-            self._states = Numbering(library, library.task(task))
+        self._states = numbered_states(library, task)
         self._library, self.task, self.n_states = library, library.task(task), self._states.n_states
         self.reset()
 
@@ -40,9 +36,9 @@ class Runner:
     def outcome(self) -> Outcome:
         return self._move.outcome
 
-    def reset(self) -> int:
-        """Start an episode. Returns the initial state, 0."""
-        self._move = running.Move(running.start(self._library, self.task), 0.0, Outcome.INCOMPLETE)
+    def reset(self, params: Mapping[str, object] | None = None) -> int:
+        """Start an episode, with the objects that its parameters name. Returns the initial state, 0."""
+        self._params, self._move = self._labeller.checked_params(params), self._start
         return self.state
 
     def step(self, label: Step) -> StepResult:
