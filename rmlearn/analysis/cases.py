@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from rmlearn.analysis.witnesses import plainness, witness
+from rmlearn.analysis.possibility import Possibility
+from rmlearn.analysis.witnesses import plainness
 from rmlearn.model import running
 from rmlearn.model.branching import Branching
 from rmlearn.model.guards import TRUE, Term, TermIndex
@@ -27,10 +28,10 @@ class Case(NamedTuple):
 
 
 class Cases:
-    """The cases of each position of a library, over all labels or over those given."""
+    """The cases of each position of a library, over the labels given or else over all that are `possible`."""
 
-    def __init__(self, library: Library, labels: Sequence[Label] | None = None) -> None:
-        self.library, self.labels = library, labels
+    def __init__(self, library: Library, labels: Sequence[Label] | None, possible: Possibility) -> None:
+        self.library, self.labels, self.possible = library, labels, possible
         self._branching = Branching(library)
         self.edges_taken = running.edge_finder(library)
         self.at = cache(self._at)
@@ -39,6 +40,7 @@ class Cases:
     def examples(self, top: Top) -> list[tuple[Taken, list[Label]]]:
         """Each case that can occur, with its labels among those given, or else a plain one for each of its terms."""
         if self.labels is None:
+            witness = self.possible.witness
             found = ((case, {witness([term], case.avoiding) for term in case.terms}) for case in self.at(top))
             cases = ((case.taken, [label for label in labels if label is not None]) for case, labels in found)
             return [(taken, sorted(labels, key=plainness)) for taken, labels in cases if labels]
@@ -68,14 +70,16 @@ def least_labels(library: Library, tasks: Iterable[str]) -> list[Label]:
     names = library.below(tasks)
     triggers = (library.trigger(edge) for name in names for edge in library.machines[name].edges)
     least = {term.present for trigger in triggers for term in trigger.terms}
-    return sorted({frozenset(), *least, *(frozenset([name]) for name in library.tested_by(names))}, key=plainness)
+    least |= {frozenset(), *(frozenset([name]) for name in library.tested_by(names))}
+    return sorted(set(map(Possibility((library, names)).nearest, sorted(least, key=plainness))), key=plainness)
 
 
 def joint_cases(a: Cases, at_a: Top, b: Cases, at_b: Top) -> Iterator[tuple[Label, Taken, Taken]]:
     """One label for each combination of what two machines can do on the same step."""
     if a.labels is None:
-        found = ((witness(terms, avoiding), x, y) for terms, avoiding, x, y in _meetings(a.at(at_a), b.at(at_b)))
-        yield from ((label, x, y) for label, x, y in found if label is not None)
+        for terms, avoiding, by_a, by_b in _meetings(a.at(at_a), b.at(at_b)):
+            if (label := a.possible.witness(terms, avoiding)) is not None:
+                yield label, by_a, by_b
         return
     seen = set()
     for label, by_a, by_b in zip(a.labels, a.taken_by_each_label(at_a), b.taken_by_each_label(at_b), strict=True):

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from rmlearn.analysis.cases import Cases, joint_cases
+from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import distinct_labels, plainness
 from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
@@ -77,7 +78,8 @@ def compare(
     tolerance = Leniency(reward_tolerance=reward_tolerance).reward_tolerance
     pairs = _paired_tasks(a, b, task)
     alphabet = None if labels is None else _told_apart(distinct_labels(labels), {*a.propositions, *b.propositions})
-    search = _Search(Cases(a, alphabet), Cases(b, alphabet), tolerance)
+    possible = Possibility((a, [x for x, _ in pairs]), (b, [y for _, y in pairs]))
+    search = _Search(Cases(a, alphabet, possible), Cases(b, alphabet, possible), tolerance)
     found = (search.difference(x, y) for x, y in pairs if _definition(a, x) != _definition(b, y))
     return Comparison(pairs, sorted(filter(None, found), key=lambda difference: len(difference.trace)))
 

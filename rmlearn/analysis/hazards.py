@@ -59,7 +59,11 @@ def _moves(routes: Routes, frame: Frame) -> Iterator[tuple[Taken, Sequence[Term]
                 yield leg.taken, [Term(label & tested, tested - label) for label in leg.labels]
         return
     for taken, terms, _ in routes.cases.at(frame)[:-1]:
-        if terms := [term for term in terms if labels is None or any(map(term.holds, labels))]:
+        if labels is not None:
+            terms = [term for term in terms if any(map(term.holds, labels))]
+        elif possible := routes.cases.possible:
+            terms = [term for term in terms if possible.witness([term]) is not None]
+        if terms:
             yield taken, terms
 
 

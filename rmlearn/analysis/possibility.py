@@ -86,7 +86,9 @@ def _no_world(definitions: Mapping[str, Sequence[Atom]], label: Label) -> Term |
         return (name, argument) if argument.role == "variable" else argument
 
     uses = ((name, each) for name, atoms in definitions.items() for atom in atoms for each in atom.arguments)
-    objects = list(dict.fromkeys(object_for(name, each) for name, each in uses if name in label or each.role != "variable"))
+    objects = list(
+        dict.fromkeys(object_for(name, each) for name, each in uses if name in label or each.role != "variable")
+    )
     pool = IDPool()
 
     def literals(atoms: Sequence[Atom], binding: Mapping[Argument, object]) -> Iterator[int]:

@@ -28,6 +28,7 @@ class Probes:
         singles = (frozenset([name]) for name in flat.library.propositions)
         moving = (label for ways in flat.transitions for way in ways if way.taken for label in way.when)
         self._plain = self._given or sorted({frozenset(), *singles, *moving}, key=plainness)
+        self._possible = cache(cases.possible.nearest)
         self._tested = cache(self._tested_at)
         self._tested_anywhere = sorted({name for stack in flat.stacks.values() for name in self._tested(stack[-1])})
         self._tried: Counter[tuple[int, Label]] = Counter()
@@ -40,7 +41,7 @@ class Probes:
         """Perhaps with something else happening on the same step."""
         while not self._given and self._rng.random() < chance:
             label |= self._rng.choice(self._plain)
-        return label
+        return self._possible(label)
 
     def probe(self, way: Way) -> Label:
         """Something to try in place of a way: a clash with another, or else a label that has seldom been tried here."""
@@ -63,7 +64,7 @@ class Probes:
         if rng.random() < 0.3:
             label |= rng.choice(others).when[0]
         if self._given is None:
-            return label
+            return self._possible(label)
         return rng.choice(around) if (around := [seen for seen in self._given if label <= seen]) else None
 
     def _least_tried(self, state: int, draw: Callable[[], Label]) -> Label:

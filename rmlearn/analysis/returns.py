@@ -141,7 +141,10 @@ class Returns:
         top, found = stack[-1], list[int]()
         before: int | None = 0
         if isinstance(top, Fork):
-            found, before = [*self._deaths_in(top.branches, deaths)], self._routes.joins.steps(top.machine, top.branches)
+            found, before = (
+                [*self._deaths_in(top.branches, deaths)],
+                self._routes.joins.steps(top.machine, top.branches),
+            )
         for frame in (Frame(item.machine, item.state) for item in reversed(stack)):
             if before is None:
                 break

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from rmlearn.analysis.cases import Cases, least_labels
 from rmlearn.analysis.joins import Branches, Joins
+from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import distinct_labels, plainness
 from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
@@ -43,7 +44,7 @@ class Routes:
     def __init__(self, library: Library, tasks: Sequence[str], labels: Sequence[Label] | None = None) -> None:
         import networkx as nx
 
-        self.library, self.cases = library, Cases(library, labels)
+        self.library, self.cases = library, Cases(library, labels, Possibility((library, tasks)))
         self.legs: dict[Frame, list[Leg]] = {}
         """The legs out of each state that is not final, staying idle included. Callees come first."""
         self.graph = nx.MultiDiGraph()

@@ -13,6 +13,7 @@ from random import Random
 from typing import TypeVar
 
 from rmlearn.analysis.cases import Cases, has_parallel_calls
+from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.probes import Probes, Way
 from rmlearn.analysis.walks import Walker
 from rmlearn.analysis.witnesses import distinct_labels
@@ -39,6 +40,7 @@ def sample(
     """`count` traces of a task, by default the root: goals, dead ends, unfinished episodes and near misses.
 
     `labels` are the only steps to use. `with_callees` adds as many traces of each task that it calls, directly or not.
+    The steps hold defined propositions by name, not facts or readings, and the traces are then marked as `labelled`.
     """
     return list(stream_sample(library, count, task, seed, labels, with_callees))
 
@@ -51,16 +53,21 @@ def stream_sample(
     if count < 0:
         raise InputError(f"the number of traces must be at least 0, not {count}")
     task = library.task(task)
-    cases = Cases(library, None if labels is None else distinct_labels(labels))
+    given = None if labels is None else distinct_labels(labels)
     callees = [name for name in library.below([task])[:-1] if with_callees and not library.machines[name].invented]
-    samplers = [_sampler(cases, name, Random(f"{seed} {name!r}")) for name in (*callees, task)]
-    return chain.from_iterable(islice(sampler.traces(), count) for sampler in samplers)
+    samplers = [_traces(library, name, given, Random(f"{seed} {name!r}")) for name in (*callees, task)]
+    return chain.from_iterable(islice(traces, count) for traces in samplers)
 
 
-def _sampler(cases: Cases, task: str, rng: Random) -> _Sampler | Walker:
-    if has_parallel_calls(cases.library, [task]):
-        return Walker(cases.library, task, cases.labels, rng)
-    return _Sampler(cases, task, rng)
+def _traces(library: Library, task: str, labels: Sequence[Label] | None, rng: Random) -> Iterator[Trace]:
+    if library.definitions:  # Those of other tasks would have to be kept consistent too.
+        library = library.select(task)
+    if has_parallel_calls(library, [task]):
+        traces = Walker(library, task, labels, rng).traces()
+    else:
+        possible = Possibility((library, [task])) if labels is None else Possibility()
+        traces = _Sampler(Cases(library, labels, possible), task, rng).traces()
+    return (trace.with_labels(trace.labels) for trace in traces) if library.definitions else traces
 
 
 class _Episode:

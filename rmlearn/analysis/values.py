@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from rmlearn.analysis.possibility import Possibility
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import FlatMachine, unfold
 from rmlearn.model.guards import TRUE, Guard
@@ -67,8 +68,13 @@ def soft_maximum(values: Sequence[float], temperature: float) -> float:
 
 
 def _choices(flat: FlatMachine[Guard]) -> list[list[tuple[int, float]]]:
-    choices = [{(transition.target, transition.reward) for transition in own} for own in flat.transitions]
+    possible = Possibility((flat.library, [flat.task]))
+    choices = [
+        {(it.target, it.reward) for it in own if not possible or possible.witness(it.when.terms) is not None}
+        for own in flat.transitions
+    ]
     for state in flat.stacks:
-        if not TRUE.implies(Guard(tuple(term for it in flat.transitions[state] for term in it.when.terms))):
+        moving = [term for it in flat.transitions[state] for term in it.when.terms]
+        if possible.witness(TRUE.terms, moving) is not None:
             choices[state].add((state, float(flat.machine.idle_reward)))
     return list(map(sorted, choices))

@@ -12,6 +12,7 @@ from functools import cache
 from random import Random
 
 from rmlearn.analysis.cases import least_labels
+from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.routes import Routes, plainest
 from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
@@ -54,6 +55,7 @@ class Walker:
         if (steps := self._routes.steps_left(self._start) or 0) > MAX_FLAT_STATES:
             raise TooLarge(f"every way to the goal of {task!r} takes more than {MAX_FLAT_STATES} steps")
         self._patience = 3 * steps + _STROLL
+        self._possible = cache((self._routes.cases.possible if labels is None else Possibility()).nearest)
         self._ways_on = cache(self._ways_on_from)
 
     def traces(self) -> Iterator[Trace]:
@@ -106,7 +108,7 @@ class Walker:
         self._follow(walk, way[:at])
         probes = [self._filler(), rng.choice(way[at:])]
         if self._makes_labels_up:
-            probes += [way[at] | rng.choice(way), way[at] ^ rng.choice(self._labels)]
+            probes += map(self._possible, [way[at] | rng.choice(way), way[at] ^ rng.choice(self._labels)])
         walk.read(rng.choice(probes))
         self._follow(walk, way[at + (rng.random() < 0.75) :])
         if walk.position is not None and rng.random() < 0.5:
@@ -147,4 +149,4 @@ class Walker:
     def _crowded(self, label: Label) -> Label:
         while self._makes_labels_up and self._rng.random() < _CROWDING_CHANCE:
             label |= self._rng.choice(self._labels)
-        return label
+        return self._possible(label)

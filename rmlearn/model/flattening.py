@@ -22,7 +22,7 @@ _Union = Callable[[tuple[Guard, ...]], Guard]
 def flatten(library: Library, task: str | None = None) -> Library:
     """A task, by default the root, as one machine without calls. With neither, all but the invented ones."""
     top = library.root if task is None else library.task(task)
-    names = [name for name, machine in library.machines.items() if not machine.invented] if top is None else [top]
+    names = library.tasks if top is None else [top]
     return replace(library, machines={name: _minimised(library, name) for name in names}, root=top)
 
 

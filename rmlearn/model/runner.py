@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from rmlearn.model import running
-from rmlearn.model.branching import TooLarge
-from rmlearn.model.flat import NumberedStates, StepResult, numbered_step, place_after, unfold
-from rmlearn.model.guards import GuardTooLarge
+from rmlearn.model.definitions.labeller import Labeller
+from rmlearn.model.flat import StepResult, numbered_step, place_after
 from rmlearn.model.library import Library
-from rmlearn.model.numbering import Numbering
-from rmlearn.model.traces import Outcome, Step, as_label
+from rmlearn.model.numbering import numbered_states
+from rmlearn.model.traces import Outcome, Step
 
 __all__ = ["Runner", "StepResult"]
 
@@ -22,7 +23,8 @@ class Runner:
     def __init__(self, library: Library, task: str | None = None) -> None:
         self._states = numbered_states(library, task)
         self._library, self.task, self.n_states = library, library.task(task), self._states.n_states
-        self.reset()
+        self._labeller, self._params = Labeller.of(library, self.task), dict[str, str]()
+        self._move = self._start = running.Move(running.start(library, self.task), 0.0, Outcome.INCOMPLETE)
 
     @property
     def state(self) -> int:
@@ -42,12 +44,12 @@ class Runner:
         return self.state
 
     def step(self, label: Step) -> StepResult:
-        """Read the propositions that are true now. Those that the machine does not test are ignored."""
+        """Read the propositions and facts that are true now, and any readings. What no guard tests is ignored."""
         if self.outcome is not Outcome.INCOMPLETE:
             raise RuntimeError(f"the episode has ended as a {self.outcome}: call reset() before the next step")
-        self._move = running.step(self._library, self.stack, as_label(label))
+        self._move = running.step(self._library, self.stack, self._labeller.label(label, self._params))
         return StepResult(self.state, self._move.reward, self.outcome)
 
     def transition(self, state: int, label: Step) -> StepResult:
         """What `step` would give in that state, for counterfactual updates. A final state stays, and pays nothing."""
-        return numbered_step(self._library, self._states, state, as_label(label))
+        return numbered_step(self._library, self._states, state, self._labeller.label(label, self._params))

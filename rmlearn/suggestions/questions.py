@@ -29,12 +29,15 @@ class Question:
     reason: Literal["rival", "untried"]
     explanation: str
     untried: tuple[Untried, ...]
+    labelled: bool = False
+    """The labels name definitions, so any raw steps on which just those hold will do."""
 
     def to_line(self) -> str:
         """A line of a trace file but for `outcome` and `rewards`, so that no reader takes a prediction for data."""
         record = {
             "task": self.task,
             "trace": [sorted(label) for label in self.labels],
+            "labelled": self.labelled or None,
             "prediction": self.prediction,
             "predicted_rewards": self.predicted_rewards,
             "reason": self.reason,

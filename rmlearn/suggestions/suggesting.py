@@ -6,6 +6,7 @@ import random
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 from rmlearn.analysis.belonging import with_tasks
@@ -73,7 +74,8 @@ def suggest(
         ]
         far_fetched = asker.about(edits.with_a_hidden_step(table), pack=True)
         questions = list(islice(chain(_in_turns(sources), far_fetched), count))
-        suggestions += questions
+        is_labelled = not library.tested_by([task]).isdisjoint(library.definitions)
+        suggestions += (replace(question, labelled=is_labelled) for question in questions)
         if not questions:
             (suggestions.cut_short if asker.ran_out_of_work else suggestions.settled).append(task)
     return suggestions
@@ -84,7 +86,7 @@ def _by_task(
 ) -> dict[str, list[Trace]]:
     groups: dict[str, list[Trace]] = {}
     for task, trace in with_tasks(library, traces, tasks, default_task):
-        groups.setdefault(task, []).extend(library.reading.without_ignored([trace]))
+        groups.setdefault(task, []).append(trace)
     if not groups:
         raise InputError("there are no traces, so there are no labels to ask about")
     return {task: groups[task] for task in library.starts if task in groups}

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from rmlearn.analysis.cases import Cases
+from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import MAX_FLAT_STATES, FlatMachine
@@ -44,8 +45,9 @@ class Table:
         self.leniency, tested = leniency, library.tested_by([task])
         seen_as = [label & tested for label in self.alphabet]
         distinct = list(dict.fromkeys(seen_as))
+        cases = Cases(library, distinct, Possibility())
         try:
-            flat = FlatMachine(library, task, Cases(library, distinct).examples, MAX_CELLS // max(len(seen_as), 1))
+            flat = FlatMachine(library, task, cases.examples, MAX_CELLS // max(len(seen_as), 1))
         except InputError:
             raise InputError(
                 f"{task!r} is too large to question: made flat, it has more than {MAX_FLAT_STATES} states, "

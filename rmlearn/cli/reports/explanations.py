@@ -23,6 +23,7 @@ from rmlearn.cli.reports.wording import (
     names_text,
     trace_text,
 )
+from rmlearn.model.definitions.thresholds import Threshold, number_text
 from rmlearn.model.guards import TRUE
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine, callees_of
@@ -55,6 +56,8 @@ def print_explanation(explanation: Explanation, library: Library, labels: Collec
     elif is_parallel and labels is None and any(len(label) > 1 for label in steps):
         click.echo(LABELS_HINT + "\n")
     click.echo("\n".join(_consequence_lines(explanation, library)) + "\n")
+    if gaps := list(_gap_lines(explanation, library)):
+        click.echo("\n".join(["Thresholds:", *gaps, ""]))
     _print_states(explanation, library)
     if explanation.evidence:
         click.echo()
@@ -145,6 +148,13 @@ def _states_text(frames: Sequence[Frame], everywhere: Collection[Frame]) -> str:
     if len({frame.machine for frame in everywhere}) == 1:
         return names_text(states[frames[0].machine])
     return listed([f"{names_text(names)} of {name_text(machine)}" for machine, names in states.items()], most=12)
+
+
+def _gap_lines(explanation: Explanation, library: Library) -> Iterator[str]:
+    for name in sorted(library.tested_by(explanation.tasks) & library.definitions.keys()):
+        if isinstance(threshold := library.definitions[name], Threshold) and threshold.gap:
+            low, high = map(number_text, threshold.gap)
+            yield f"  {name_text(name)}: any cut between {low} and {high} fits the training traces as well"
 
 
 def _print_states(explanation: Explanation, library: Library) -> None:

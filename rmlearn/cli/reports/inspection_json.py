@@ -42,6 +42,10 @@ def explanation_document(explanation: Explanation, library: Library) -> dict[str
             name: {"invented": library.machines[name].invented, "landmarks": _landmarks(landmarks)}
             for name, landmarks in explanation.parts.items()
         },
+        "definitions": {
+            name: {"kind": library.definitions[name].kind, **library.definitions[name].to_document()}
+            for name in sorted(library.tested_by(explanation.tasks) & library.definitions.keys())
+        },
         "one_at_a_time": explanation.one_at_a_time,
         "states": [
             frame._asdict()
