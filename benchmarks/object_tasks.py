@@ -1,0 +1,206 @@
+"""Generated tasks about objects. Test episodes have other objects than training ones, and more of them."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import product
+from typing import Any
+
+from rmlearn.model.definitions import RawStep
+from rmlearn.model.definitions.relations import Conjunction
+
+Fact = tuple[str, tuple[str, ...]]
+Rule = tuple[str, Sequence[str], str]
+"""A source or "*", literals, and a target. A negative literal starts with "not "."""
+
+_TRIES_OF_A_PURPOSEFUL_STEP = 25
+
+
+@dataclass(frozen=True)
+class Task:
+    """A relation is given with the kinds of its objects, as in `load(parcel,van)`."""
+
+    rules: Sequence[Rule]
+    kinds: Mapping[str, int | Sequence[str]]
+    """How many objects an episode has, or their names if those never change."""
+    events: Sequence[str]
+    """Each holds for one step."""
+    static: Mapping[str, float] = field(default_factory=dict)
+    """Each with the chance that it holds of some objects, for a whole episode."""
+    attributes: Sequence[str] = ()
+    """Each gives every object of its first kind one of the second, for a whole episode."""
+    fluents: Sequence[str] = ()
+    """Attributes that the agent changes. One of a single object comes and goes."""
+    params: Mapping[str, str] = field(default_factory=dict)
+    skill: float = 0.15
+    """The share of steps on which the agent looks for progress."""
+    confusion: float = 0
+    """The share of those on which it takes itself to be in a random state."""
+    clutter: Sequence[str] = ()
+    clutter_per_step: int = 0
+    longest: int = 60
+
+    def episodes(self, name: str, count: int, seed: int, is_test: bool = False) -> Iterator[dict[str, Any]]:
+        rng = random.Random(f"{name} {seed}")
+        for _ in range(count):
+            yield {"task": name, **self._episode(rng, is_test)}
+
+    def _episode(self, rng: random.Random, is_test: bool) -> dict[str, Any]:
+        objects = {
+            kind: [f"{kind}{'-new' * is_test}{n}" for n in range(each + is_test)] if isinstance(each, int) else each
+            for kind, each in self.kinds.items()
+        }
+        params = {name: rng.choice(objects[kind]) for name, kind in self.params.items()}
+        lasting = {
+            (relation, each)
+            for (relation, kinds), chance in ((_parsed(text), chance) for text, chance in self.static.items())
+            for each in product(*map(objects.get, kinds))
+            if rng.random() < chance
+        }
+        for relation, kinds in map(_parsed, (*self.attributes, *self.fluents)):
+            if len(kinds) == 2:
+                lasting |= {(relation, (each, rng.choice(objects[kinds[1]]))) for each in objects[kinds[0]]}
+
+        def drawn(text: str) -> Fact:
+            relation, kinds = _parsed(text)
+            return relation, tuple(rng.choice(objects[kind]) for kind in kinds)
+
+        def act() -> tuple[set[Fact], set[Fact]]:
+            """What lasts, and all that holds on the step."""
+            fact = drawn(text := rng.choice([*self.events, *self.fluents]))
+            if text in self.events:
+                return lasting, lasting | {fact}
+            after = {old for old in lasting if old == fact or (old[0], old[1][:1]) != (fact[0], fact[1][:1])} ^ {fact}
+            after |= {fact} if len(fact[1]) > 1 else set()
+            return after, after
+
+        state, steps, states = "0", [], sorted({source for source, _, _ in self.rules} - {"*"})
+        for _ in range(rng.randint(self.longest // 4, self.longest)):
+            clutter = {drawn(rng.choice(self.clutter)) for _ in range(self.clutter_per_step)}
+            believed = rng.choice(states) if rng.random() < self.confusion else state
+            for _ in range(_TRIES_OF_A_PURPOSEFUL_STEP if rng.random() < self.skill else 1):
+                after, facts = act()
+                target = next_state(self.rules, believed, facts, params)
+                if target == "goal" or (target.isdigit() and int(target) > int(believed)):
+                    break
+            lasting, state = after, next_state(self.rules, state, facts | clutter, params)
+            steps.append(spelt(facts | clutter))
+            if not state.isdigit():
+                break
+        return {"params": params, "outcome": "incomplete" if state.isdigit() else state, "trace": steps}
+
+
+def next_state(rules: Sequence[Rule], state: str, facts: set[Fact], params: Mapping[str, str]) -> str:
+    index = defaultdict(set)
+    for relation, objects in facts:
+        index[relation].add(objects)
+    step = RawStep(frozenset(), index, {}, params)
+
+    def holds(literal: str) -> bool:
+        text = literal.removeprefix("not ")
+        return (_definition(text).holds(step) if "(" in text else bool(index[text])) == (text == literal)
+
+    return next((to for source, literals, to in rules if source in ("*", state) and all(map(holds, literals))), state)
+
+
+def spelt(facts: set[Fact]) -> list[str]:
+    return sorted(f"{relation}({','.join(objects)})" if objects else relation for relation, objects in facts)
+
+
+_definition = cache(Conjunction.parse)
+
+
+@cache
+def _parsed(text: str) -> tuple[str, list[str]]:
+    relation, *kinds = re.findall(r"[\w-]+", text)
+    return relation, kinds
+
+
+def in_order(*guards: str | Sequence[str]) -> list[Rule]:
+    targets = [*map(str, range(1, len(guards))), "goal"]
+    return [(str(n), [g] if isinstance(g, str) else g, targets[n]) for n, g in enumerate(guards)]
+
+
+def haystack(clutter_per_step: int) -> Task:
+    """Five states among 20 relations and 50 objects. Eight of the relations matter."""
+    return Task(
+        in_order(
+            "some X: take(X) & ripe(X)",
+            "some X Y: put(X,Y) & cold(X) & cold(Y)",
+            "some X: open(X) & !red(X)",
+            "some X: go(X) & owns($owner,X)",
+        ),
+        {"o": 47, "person": 3},
+        ["take(o)", "put(o,o)", "open(o)", "go(o)", "push(o)", "join(o,o)"],
+        {"ripe(o)": 0.25, "cold(o)": 0.4, "red(o)": 0.7, "big(o)": 0.3, "old(o)": 0.1, "owns(person,o)": 0.25},
+        params={"owner": "person"},
+        skill=0.5,
+        confusion=0.6,
+        clutter=[
+            *(f"{name}(o)" for name in ("hum", "glow", "shake", "drip")),
+            *(f"{name}(o,o)" for name in ("see", "hit", "call", "pass")),
+        ],
+        clutter_per_step=clutter_per_step,
+    )
+
+
+_DEPOT: dict[str, Any] = {
+    "kinds": {"parcel": 5, "van": 3},
+    "events": ["load(parcel,van)", "scan(parcel)", "drive(van)", "drop(parcel)", "horn", "wait"],
+    "static": {"cold(parcel)": 0.5, "cold(van)": 0.5, "fragile(parcel)": 0.15, "heavy(parcel)": 0.5, "old(van)": 0.4},
+}
+_ROOMS: dict[str, Any] = {
+    "kinds": {
+        "item": 6,
+        "colour": ["red", "green", "blue"],
+        "shape": ["ball", "box", "key"],
+        "room": ["hall", "shed", "lab"],
+    },
+    "events": ["pick(item)", "look(item)", "enter(room)", "bell"],
+    "attributes": ["colour(item,colour)", "shape(item,shape)"],
+}
+_COLD_LOAD = "some X Y: load(X,Y) & cold(X) & cold(Y)"
+
+TUNED = {
+    "cold-chain": Task(in_order(_COLD_LOAD, "horn"), **_DEPOT),
+    "fragile": Task(
+        [
+            ("*", ["some X: drop(X) & fragile(X)"], "dead-end"),
+            *in_order("some X: scan(X) & !heavy(X)", _COLD_LOAD, "horn"),
+        ],
+        **_DEPOT,
+    ),
+    "my-van": Task(in_order("some X: load(X,$van) & heavy(X)", "drive($van)", "horn"), params={"van": "van"}, **_DEPOT),
+    "red-ball": Task(in_order("some X: pick(X) & colour(X,red) & shape(X,ball)", "enter(shed)", "bell"), **_ROOMS),
+    "matching": Task(
+        in_order("enter(lab)", "some X Y: pick(X) & colour(X,Y) & wanted(Y)", "bell"),
+        static={"wanted(colour)": 0.4},
+        **_ROOMS,
+    ),
+    "all-packed": Task(
+        in_order("not some X: heavy(X) & !packed(X)", "some X: drive(X) & !old(X)", "horn"),
+        fluents=["packed(parcel)"],
+        longest=100,
+        **_DEPOT,
+    ),
+    "any-order": Task(
+        [
+            ("0", ["some X: scan(X) & cold(X)"], "1"),
+            ("0", ["some X: drive(X) & old(X)"], "2"),
+            ("1", ["some X: drive(X) & old(X)"], "3"),
+            ("2", ["some X: scan(X) & cold(X)"], "3"),
+            ("3", ["horn"], "goal"),
+        ],
+        **_DEPOT,
+    ),
+    "start-over": Task(
+        [*in_order(_COLD_LOAD, "some X: scan(X) & heavy(X)", "horn"), ("2", ["some X: drop(X) & !cold(X)"], "0")],
+        **_DEPOT,
+    ),
+}
+"""Those on which the search was tuned."""

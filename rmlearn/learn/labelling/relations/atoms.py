@@ -1,0 +1,71 @@
+"""The atoms that definitions are made of: each way to generalise a fact that the traces show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from rmlearn.learn.labelling.relations.episodes import in_turns
+from rmlearn.learn.labelling.relations.prices import price_of_atom
+from rmlearn.learn.labelling.relations.timelines import Table, Timelines, X, Y
+from rmlearn.model.definitions.relations import MAX_ARITY, Argument, Atom
+
+_MOST_GROUND_ATOMS, _MOST_OPEN_ATOMS = 3000, 1200
+"""Of those with constants, without variables and with them. Each pattern's commonest constants come first."""
+_MOST_PATTERNS = 400
+"""Of one relation. Only one between four or more objects, or with dozens of parameters, has more."""
+_WEIGHT_WITHOUT_AN_EVENT = 0.1
+"""A constant that matters shows in the episodes that end or are paid, so the others count for less."""
+_ANY_CONSTANT = Argument("constant", "")
+
+_Pattern = tuple[Argument, ...]
+
+
+def atoms_in(timelines: Timelines) -> list[Atom]:
+    """The cheapest first. X comes before Y in each, and Y only comes with X."""
+    has_event = np.logical_or.reduceat(timelines.marks[1:].any(axis=0), timelines.bounds[:-1])
+    weights = np.where(has_event, 1, _WEIGHT_WITHOUT_AN_EVENT)[timelines.episode_of]
+    atoms: list[Atom] = []
+    with_constants: dict[bool, list[tuple[Atom, Atom]]] = {False: [], True: []}
+    for (relation, arity), table in timelines.tables.items():
+        for pattern, rows in islice(_patterns(timelines, table, ()), _MOST_PATTERNS * (arity <= MAX_ARITY)):
+            atom, places = Atom(relation, pattern), [n for n, each in enumerate(pattern) if each == _ANY_CONSTANT]
+            if not places:
+                atoms.append(atom)
+                continue
+            timelines.budget.charge(2 * len(rows.block))
+            codes = rows.objects[:, places] @ len(timelines.objects) ** np.arange(len(places))
+            _, firsts, kinds = np.unique(codes, return_index=True, return_inverse=True)
+            commonest = np.argsort(-np.bincount(kinds, weights[rows.block]), kind="stable")[:_MOST_GROUND_ATOMS]
+            for objects in rows.objects[firsts[commonest]].tolist():
+                constants = (Argument("constant", timelines.objects[each]) for each in objects)
+                filled = (new if old == _ANY_CONSTANT else old for old, new in zip(pattern, constants, strict=True))
+                with_constants[X in pattern].append((atom, Atom(relation, tuple(filled))))
+    atoms += in_turns(with_constants[False])[:_MOST_GROUND_ATOMS] + in_turns(with_constants[True])[:_MOST_OPEN_ATOMS]
+    return sorted(atoms, key=price_of_atom)
+
+
+def _patterns(timelines: Timelines, table: Table, begun: _Pattern) -> Iterator[tuple[_Pattern, Table]]:
+    """The ways to fill the remaining places, each with the facts that it covers."""
+    place, arity = len(begun), table.objects.shape[1]
+    if not len(table.block):
+        return
+    if place == arity:
+        if (Y in begun and X in begun) or all(each.role != "variable" or each == X for each in begun):
+            yield begun, table
+        return
+    fresh = [each for each in (X, Y) if each not in begun][:1]
+    if arity > 2:  # Two variables would otherwise not cover such a relation.
+        fresh.append(Argument("variable", f"_{place}"))
+    for variable in fresh:
+        yield from _patterns(timelines, table, (*begun, variable))
+    if X in begun and Y not in begun:
+        rows = table.objects[:, begun.index(X)] == table.objects[:, place]
+        yield from _patterns(timelines, Table(*(column[rows] for column in table)), (*begun, X))
+    for name in timelines.task.params:
+        parameter = Argument("parameter", name)
+        yield from _patterns(timelines, timelines.where(table, place, parameter), (*begun, parameter))
+    if begun.count(_ANY_CONSTANT) < 3:
+        yield from _patterns(timelines, table, (*begun, _ANY_CONSTANT))

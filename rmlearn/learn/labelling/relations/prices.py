@@ -1,0 +1,34 @@
+"""What the parts of a machine and of its definitions cost. The search wants the cheapest machine that fits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rmlearn.model.definitions.relations import Atom
+
+RULE = LITERAL = ATOM = 4
+"""Each counts for one unit of a machine's size."""
+CONSTANT = 6
+"""More than an atom, so that `some X: at(X) & yellow(X)` is cheaper than even one yellow object's name."""
+PARAMETER = NEGATION = FURTHER_VARIABLE = STATE = 1
+"""These only break ties."""
+NATS = 0.75
+"""What one unit must explain. An atom is then a choice among twenty."""
+
+
+def price_of_atom(atom: Atom) -> int:
+    """A plain proposition costs nothing, as without `--relational`."""
+    roles = [role for role, _ in atom.arguments]
+    fixed = CONSTANT * roles.count("constant") + PARAMETER * roles.count("parameter")
+    return ATOM * bool(roles) + fixed + NEGATION * atom.negated
+
+
+def price_of(atoms: Sequence[Atom]) -> int:
+    """It is paid once, however many guards use the definition.
+
+    >>> from rmlearn.model.definitions.relations import Conjunction
+    >>> [price_of(Conjunction.parse(text).atoms) for text in ("open($first)", "some X: at(X) & dest(X)", "at(R)")]
+    [5, 8, 10]
+    """
+    variables = {each for atom in atoms for each in atom.variables}
+    return sum(map(price_of_atom, atoms)) + FURTHER_VARIABLE * max(0, len(variables) - 1)
