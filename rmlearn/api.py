@@ -8,11 +8,12 @@ from rmlearn.analysis.sample import sample
 from rmlearn.analysis.values import state_values
 from rmlearn.analysis.verify import Mismatch, Tally, Verification, verify
 from rmlearn.formats.export import export
+from rmlearn.formats.graphs import to_networkx
 from rmlearn.formats.loading import load, save
 from rmlearn.formats.machine_json import from_json, to_json
-from rmlearn.formats.reading import read_traces
+from rmlearn.formats.reading import read_traces, reading_tables
 from rmlearn.formats.text import to_text
-from rmlearn.learn.fitting import fit
+from rmlearn.learn import fitting
 from rmlearn.learn.results import Diagnosis, FitResult, Interrupted, TaskResult
 from rmlearn.learn.schedule.curriculum import Progress
 from rmlearn.model.errors import InputError, InputWarning, InternalError
@@ -25,6 +26,10 @@ from rmlearn.model.running import Fork, Frame
 from rmlearn.model.sensing import Rates, Sensing
 from rmlearn.model.traces import Label, Origin, Outcome, Trace
 from rmlearn.suggestions import Question, Suggestions, suggest
+
+# The learner knows no formats, so the two meet here.
+fit = reading_tables(fitting.fit)
+fit.__module__ = __name__
 
 __all__ = [
     "Account",
@@ -80,6 +85,7 @@ __all__ = [
     "state_values",
     "suggest",
     "to_json",
+    "to_networkx",
     "to_text",
     "verify",
 ]

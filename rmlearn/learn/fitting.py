@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
@@ -37,6 +37,7 @@ def fit(
     tasks: Sequence[str] = (),
     default_task: str | None = None,
     ignore: str | Iterable[str] = (),
+    columns: Mapping[str, str | Iterable[str]] | None = None,
     relational: bool = False,
     readings: str | Iterable[str] = (),
     probabilities: bool = False,
@@ -59,6 +60,7 @@ def fit(
 ) -> FitResult:
     """Learn the smallest machine for each task, or for those named, and verify it on the traces.
 
+    `rmlearn.fit` also takes a data frame or an open file, and reads it as `read_traces` would.
     A trace with no task belongs to `default_task`, else to the task named after its file, else to "task".
     Propositions that match a pattern in `ignore` are left out, and those in `fatal` are dead ends in every state.
     By default a task's size is minimised, or its description if all its traces reach the goal.
@@ -90,7 +92,7 @@ def fit(
     ]
     option_checks.check_values(minimize, holdout, time_limit, jobs)
     leniency = Leniency(noise, fixed_horizon, reward_tolerance)
-    reading = ReadingOptions.given(ignore, None, relational, readings, probabilities)
+    reading = ReadingOptions.given(ignore, columns, relational, readings, probabilities)
     for given in (library, start):
         reading = reading.over(given.reading) if given and given.definitions else reading
     check_options = partial(
@@ -124,7 +126,7 @@ def fit(
         timed_out = not clock.interrupted.is_set()
         result, remarks = FitResult(Library({}), {}, minimize or "size", timed_out=timed_out), []
     for warning in remarks:
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=3)
     if clock.interrupted.is_set():
         raise Interrupted(result)
     return result

@@ -55,7 +55,8 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
         result, remarks = (fit_with_definitions if reading.relational or reading.readings else run)(request)
     except Contradiction as error:
         raise InputError(error.cause, f"{error.advice} {options_to_try(request.tasks[error.task], reading)}") from None
-    unsolved = [trace for name, task in result.tasks.items() if not task.machine for trace in request.tasks[name]]
+    unexplained = (name for name, task in result.tasks.items() if not (task.machine or task.diagnosis))
+    unsolved = [trace for name in unexplained for trace in request.tasks[name]]
     if unsolved and not request.clock.interrupted.is_set() and (advice := options_to_try(unsolved, reading)):
         remarks.append(InputWarning(advice))
     return Learned(result, remarks)

@@ -7,7 +7,7 @@ import os
 import re
 import reprlib
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
@@ -104,7 +104,8 @@ def as_label(step: Step) -> Label:
     else:
         names = tuple(step) if _is_collection(step) else (step,)
     if not all(isinstance(name, str) for name in names):
-        raise InputError(f"a step is a collection of proposition names, not {step!r}")
+        advice = ". For rows of values, give the Trace the columns' names=" * _is_collection(step)
+        raise InputError(f"a step is a collection of proposition names, not {step!r}{advice}")
     return frozenset(cast("tuple[str, ...]", names))
 
 
@@ -179,6 +180,8 @@ class Trace:
 
     >>> Trace([["key"], [], "door"], "goal").labels
     (frozenset({'key'}), frozenset(), frozenset({'door'}))
+    >>> Trace([[1, 0], [0, 1]], "goal", names=["key", "door"]) == Trace(["key", "door"], "goal")
+    True
     """
 
     labels: tuple[Label, ...]
@@ -208,12 +211,13 @@ class Trace:
 
     def __init__(
         self,
-        labels: Iterable[Step],
+        labels: Iterable[Step] | Iterable[Iterable[float]],
         outcome: str,
         task: str | None = None,
         rewards: Iterable[float] | None = None,
         origin: Origin | None = None,
         *,
+        names: Iterable[str] | None = None,
         repeats_removed: bool = False,
         empty_steps_removed: bool = False,
         ignored_fields: IgnoredFields = (),
@@ -225,7 +229,7 @@ class Trace:
         reading: ReadingOptions | None = None,
         zero_one_keys: frozenset[str] = frozenset(),
     ) -> None:
-        _refuse_what_is_not_steps(labels)
+        _refuse_what_is_not_steps(labels := labels if names is None else _rows_with_names(labels, names))
         steps: tuple[Any, ...] = tuple(labels)
         if set(map(type, steps)) - {frozenset}:
             _refuse_logging_fields(steps)
@@ -299,6 +303,18 @@ class Trace:
 _NOTHING: Mapping[str, Any] = {}
 
 
+def _rows_with_names(table: Any, names: Iterable[str]) -> list[dict[str, Any]]:
+    names = list(names) if _is_collection(names) else []
+    if not names or not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
+        raise InputError("the names are a list of different texts, one for each column of the steps")
+    _refuse_what_is_not_steps(table)
+    rows = table.tolist() if hasattr(table, "tolist") else list(table)
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, Sized) or isinstance(row, str | Mapping | Set) or len(row) != len(names):
+            raise InputError(f"step {number} is {reprlib.repr(row)}, not a value for each of the {len(names)} names")
+    return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+
+
 def _without_numbers(steps: Sequence[Any]) -> tuple[tuple[Label, ...], Numbers, frozenset[str]]:
     """The labels, the keys with other numbers than 0 and 1, and the keys with just those."""
     steps = [
@@ -367,7 +383,7 @@ def numbered(traces: Iterable[Trace]) -> Iterator[Trace]:
     if isinstance(traces, str | os.PathLike):
         raise InputError(f"this takes traces, not a file's name: pass rmlearn.read_traces({os.fspath(traces)!r})")
     if hasattr(traces, "columns"):
-        raise InputError("this takes traces, not a data frame: save it as CSV, and pass rmlearn.read_traces(path)")
+        raise InputError("this takes traces, not a data frame: pass rmlearn.read_traces(frame)")
     for number, trace in enumerate(traces, 1):
         if not isinstance(trace, Trace):
             raise InputError(f"item {number} is a {type(trace).__name__}, not a Trace: see Trace and read_traces")

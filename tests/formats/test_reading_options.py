@@ -301,8 +301,8 @@ class Row(list):
 @pytest.mark.parametrize("value", [0.03, float("nan"), 2, None, "False", np.float32(0.5), np.array([1, 1])], ids=repr)
 def test_only_truth_values_are_true_or_false(value):
     for step in ({"a": value}, MappingProxyType({"a": value}), Row([value, 1])):
-        with pytest.raises(InputError, match=r"'a' is .*true or false"):
-            Trace([step], "goal")
+        with pytest.raises(InputError, match=r"'a' is .*(true or false|not a finite number)"):
+            rmlearn.fit([Trace([step], "goal")])
         with pytest.raises(InputError, match=r"'a' is .*true or false"):
             Runner(library(t="u0 accept a")).step(step)
 

@@ -80,9 +80,9 @@ def test_many_wrong_outcomes_end_the_run_early_with_their_lines():
 
 
 @pytest.mark.usefixtures("brief_rounds")
-def test_a_prize_that_shrinks_with_time_is_recognised():
+def test_a_prize_that_grows_with_time_is_recognised():
     def prize(trace):
-        return (1 - 0.9 * len(trace.labels) / 100) * (trace.outcome == "goal")
+        return (0.1 + 0.9 * len(trace.labels) / 100) * (trace.outcome == "goal")
 
     traces = [replace(t, rewards=[0] * (len(t.labels) - 1) + [prize(t)]) for t in record(TRUTH, SEEN, 200, 40)]
     with pytest.warns(InputWarning, match="Without them, a machine of size 4(.|\n)*--reward-tolerance inf"):

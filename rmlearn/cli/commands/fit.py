@@ -6,6 +6,7 @@ import gc
 import json
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import click
 import rmlearn
 from rmlearn.cli.cluster import cluster
 from rmlearn.cli.exits import Exit, say
+from rmlearn.cli.grouped_help import GroupedHelp
 from rmlearn.cli.inputs import Reader, reader_options
 from rmlearn.cli.leniency import leniency_options
 from rmlearn.cli.options import PATH, as_option, json_option, tasks_option, traces_argument
@@ -23,10 +25,22 @@ from rmlearn.formats.export import format_named_by
 from rmlearn.formats.files import STANDARD_STREAM, check_output
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning
 from rmlearn.learn.hypothesis.objectives import OBJECTIVES
+from rmlearn.learn.results import FitResult
 from rmlearn.model.leniency import Leniency
+from rmlearn.model.library import on_top
+
+_GROUPS = {
+    "What is in the files?": "--input-format --column --ignore --as --task",
+    "What does a step hold, besides propositions?": "--relational --readings --probabilities",
+    "What may be wrong in the traces?": "--noise --label-noise --fixed-horizon --reward-tolerance",
+    "What do you know already?": "--fatal --library --start",
+    "Which machine do you want?": "--minimize --flat",
+    "How hard should it search?": "--time-limit --jobs --scheduler --seed",
+    "What should come out?": "--output --json --holdout --help",
+}
 
 
-@click.command()
+@click.command(cls=GroupedHelp, groups=_GROUPS)
 @traces_argument
 @click.option("-o", "--output", metavar="FILE", type=PATH, help="Write the machines here instead of printing them.")
 @tasks_option
@@ -88,19 +102,40 @@ def fit(
             if (limit := options["time_limit"]) is not None and limit > 0:  # Loading and connecting count too.
                 options["time_limit"] = max(limit - (time.monotonic() - started), 1e-9)
             result = rmlearn.fit(reader.traces(files), **options)
-        code = Exit.DONE if result.solved else Exit.NO_MACHINE
+        code = Exit.DONE
     except rmlearn.Interrupted as interruption:
         result, code = interruption.result, Exit.INTERRUPTED
-    written = output if any(task.machine for task in result.tasks.values()) else None
+    idle = [name for name, task in result.tasks.items() if task.machine and not task.machine.edges]
+    kept = _without(result, idle) if idle else result
+    code = code or (Exit.DONE if kept.solved else Exit.NO_MACHINE)
+    written = output if any(task.machine for task in kept.tasks.values()) else None
     if written is not None:
-        rmlearn.save(result.library, written)
+        rmlearn.save(kept.library, written)
     if as_json:
-        click.echo(json.dumps(fit_report.document(result, written, code), indent=2))
+        click.echo(json.dumps(fit_report.document(kept, written, code), indent=2))
     else:
-        fit_report.show(result, with_machines=output is None, with_holdout=bool(options["holdout"]))
+        fit_report.show(kept, with_machines=output is None, with_holdout=bool(options["holdout"]))
     leniency = Leniency(options["noise"], options["fixed_horizon"], options["reward_tolerance"])
     for remark in fit_report.about_descriptions(result, was_asked_for=options["minimize"] is not None):
         say(remark)
+    for name in idle:
+        say(
+            f"Error: no machine found for {name!r} but one with no edges, which says nothing and is not written. "
+            "Record episodes that end, in a goal or a dead end."
+            + " Or lower --noise."
+            * bool(result.tasks[name].set_aside)
+        )
     for remark in fit_report.remarks(result, leniency, written, code, may_call=not options["flat"]):
         say(remark)
     raise SystemExit(code)
+
+
+def _without(result: FitResult, tasks: list[str]) -> FitResult:
+    """As if these tasks were unsolved."""
+    results = {
+        name: replace(task, machine=None, set_aside=()) if name in tasks else task
+        for name, task in result.tasks.items()
+    }
+    machines = {name: machine for name, machine in result.library.machines.items() if name not in tasks}
+    root = on_top((name for name, task in results.items() if task.machine), machines)
+    return replace(result, library=replace(result.library, machines=machines, root=root), tasks=results)

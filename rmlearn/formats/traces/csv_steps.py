@@ -36,9 +36,11 @@ _Cells = tuple[str, ...]
 
 def read_csv(pieces: Iterable[str], origin: Origin, vocabulary: Vocabulary) -> Iterator[Trace]:
     lines = numbered_lines(pieces, origin.file, MAX_ROW)
-    if (header := find_header(lines, origin.file, vocabulary.options)) is None:
-        return
-    rows = read_rows(lines, header, origin.file)
+    if (header := find_header(lines, origin.file, vocabulary.options)) is not None:
+        yield from read_table(header, read_rows(lines, header, origin.file), origin, vocabulary)
+
+
+def read_table(header: Header, rows: Iterator[Row], origin: Origin, vocabulary: Vocabulary) -> Iterator[Trace]:
     first_rows = list(islice(rows, _CELLS_TO_JUDGE_COLUMNS_BY // len(header.names) + 1))
     vocabulary.where = Origin(origin.file, header.line)
     try:

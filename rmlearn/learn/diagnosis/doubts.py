@@ -88,5 +88,5 @@ def _marks_the_goal(name: str, sample: Sample) -> bool:
 
 
 def _text(rule: Rule) -> str:
-    call = "" if rule.call is None else f", calling {name_text(rule.call)}"
+    call = f", calling {' and '.join(map(name_text, rule.callees))}" if rule.callees else ""
     return f"{rule.source or 'every state'} -> {rule.target or 'itself'} on {term_text(rule.when)}{call}"

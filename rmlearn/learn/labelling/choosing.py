@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -10,6 +11,9 @@ from rmlearn.learn.labelling import Choice
 from rmlearn.learn.request import Request
 from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import Labeller, evaluable
+from rmlearn.model.definitions.relations import Conjunction
+from rmlearn.model.definitions.thresholds import Threshold
+from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Trace
 
 _TURNS_EACH = 3
@@ -46,6 +50,17 @@ def _searches(traces: Sequence[Trace]) -> list[_Search]:
 
         searches.append(thresholds.choose)
     return searches
+
+
+def spelt_by(name: str, request: Request) -> Definition | None:
+    """The definition that a user's text stands for, such as `pressure > 9`, if the traces have what it reads."""
+    traces = [trace for traces in request.tasks.values() for trace in traces]
+    with suppress(InputError):
+        threshold = Threshold.parse(name)
+        return threshold if any(threshold.reading in trace.numbers for trace in traces) else None
+    if name.rstrip().endswith(")") and any(trace.facts for trace in traces):
+        return Conjunction.parse(name)
+    return None
 
 
 def by_name(definitions: Iterable[Definition]) -> dict[str, Definition]:

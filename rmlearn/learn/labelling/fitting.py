@@ -11,7 +11,7 @@ from rmlearn.analysis.verify import Tally, verify
 from rmlearn.learn.budget import Stopped
 from rmlearn.learn.data.checks import Contradiction, checked_data
 from rmlearn.learn.holdout import _split as split
-from rmlearn.learn.labelling.choosing import by_name, choose, relabelled
+from rmlearn.learn.labelling.choosing import by_name, choose, relabelled, spelt_by
 from rmlearn.learn.labelling.renaming import with_cuts_recentred
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult
@@ -35,7 +35,9 @@ def fit_with_definitions(request: Request) -> Learned:
 
 
 def _learn(request: Request) -> Learned:
-    given = definitions_of(filter(None, (request.library, request.start)))
+    stated = {name: found for name in request.fatal if (found := spelt_by(name, request))}
+    request = replace(request, fatal=[stated[name].name if name in stated else name for name in request.fatal])
+    given = definitions_of(filter(None, (request.library, request.start))) | by_name(stated.values())
     for name, traces in relabelled(request, given).items():
         with suppress(Contradiction):  # Other faults, as in the rewards, are none that a definition could mend.
             checked_data(name, traces, request.leniency, request.clock, request.fatal)
