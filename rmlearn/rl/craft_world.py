@@ -9,6 +9,7 @@ from typing import Any
 
 import gymnasium
 
+from rmlearn.model.flat import unfold
 from rmlearn.model.guards import TRUE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
@@ -46,7 +47,8 @@ _Cell = tuple[int, int]
 def craft(lava: bool = False, layout: int = 0) -> list[Task]:
     """The tasks, all on the grid that the seed `layout` draws."""
     library, things = true_machines(lava), _scatter((*THINGS, "lava") if lava else THINGS, random.Random(layout))
-    return [Task(name, CraftEnv(things, MachineTable(library, name)), max_steps=MAX_STEPS) for name in RECIPES]
+    judges = {name: MachineTable(unfold(library, name)) for name in RECIPES}
+    return [Task(name, CraftEnv(things, judge), max_steps=MAX_STEPS) for name, judge in judges.items()]
 
 
 def true_machines(lava: bool = False) -> Library:

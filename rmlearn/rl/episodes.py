@@ -12,10 +12,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label, Outcome, Trace, as_label
+from rmlearn.model.traces import Label, Outcome, Trace, as_label, as_params
 from rmlearn.rl.judging import GoalTest, Judge
-from rmlearn.rl.labelling import Labelling, label_in_info
+from rmlearn.rl.labelling import Labelling, Naming, label_in_info, params_in_info
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Task:
     _: KW_ONLY
     is_goal: GoalTest | None = None
     max_steps: int = 1000
+    params: Naming = params_in_info
 
     def __post_init__(self) -> None:
         if not (self.name and isinstance(self.name, str)) or not isinstance(self.env, gymnasium.Env):
@@ -57,12 +59,19 @@ class Episode:
     def __init__(self, task: Task, seed: int | None = None) -> None:
         self.task, self._actions = task, task.actions
         try:
-            self.state = _hashable(task.env.reset(seed=seed)[0])
+            observation, info = task.env.reset(seed=seed)
+            self.state, self._params = _hashable(observation), as_params(task.params(observation, info))
         except Exception as error:
             raise failure_of(f"the environment of {task.name!r}", error) from error
         self.labels: list[Label] = []
         self.outcome = Outcome.INCOMPLETE
         self.is_over = False
+        self._labeller: Labeller | None = None
+
+    def label_with(self, labeller: Labeller) -> None:
+        """From now on, steps are raw steps, on which its definitions are evaluated."""
+        if labeller.definitions:
+            self._labeller, self._params = labeller, labeller.checked_params(self._params)
 
     @property
     def terminated(self) -> bool:
@@ -74,6 +83,7 @@ class Episode:
         try:
             observation, reward, terminated, truncated, info = task.env.step(action)
             step = task.labelling(observation, action, info)
+            step = step if self._labeller is None else self._labeller.label(step, self._params)
             self.labels.append(label := _shared_label(step if isinstance(step, frozenset) else as_label(step)))
             self.state = _hashable(observation)
             self.outcome = task.judge.outcome(terminated, float(reward), info)
@@ -83,7 +93,7 @@ class Episode:
         return label
 
     def trace(self) -> Trace:
-        return Trace(self.labels, self.outcome, self.task.name)
+        return Trace(self.labels, self.outcome, self.task.name, params=self._params, labelled=bool(self._labeller))
 
 
 def failure_of(what: str, error: Exception) -> InputError:

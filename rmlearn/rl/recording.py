@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import gzip
+import math
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat
 
 import gymnasium
 import msgspec
@@ -17,32 +19,63 @@ from rmlearn.formats.traces.opening import BYTE_ORDER_MARK, GZIP_ERRORS, is_gzip
 from rmlearn.formats.traces.recognition import family_named_by
 from rmlearn.formats.traces.records import Records
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label, Origin, Outcome, Trace, as_label
+from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.traces import (
+    Label,
+    Origin,
+    Outcome,
+    Step,
+    Trace,
+    as_label,
+    as_params,
+    has_keys,
+    is_number,
+    number_of,
+)
 from rmlearn.rl.judging import GoalTest, Judge
-from rmlearn.rl.labelling import Info, Labelling, label_in_info
+from rmlearn.rl.labelling import Info, Labelling, Naming, label_in_info, params_at_reset, params_in_info
 from rmlearn.rl.resets import ResetCheck, is_wrapped_in
 from rmlearn.rl.running import RunMachine
+from rmlearn.rl.specs import function_from, spec_of
+
+
+class _Step(NamedTuple):
+    label: Label
+    numbers: dict[str, float]
+    reward: float
 
 
 class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
     """Appends each episode to the trace file at `path`, which many environments and processes may share.
 
     An episode that is truncated, or left by `reset` or `close`, is incomplete. With `rewards`, those of the
-    environment are recorded too.
+    environment are recorded too. `readings` are shell-style patterns for the keys of a step whose numbers are kept.
     """
 
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
         path: PathLike,
-        labelling: Labelling = label_in_info,
+        labelling: Labelling | str = label_in_info,
         *,
         task: str | None = None,
-        is_goal: GoalTest | None = None,
+        is_goal: GoalTest | str | None = None,
         rewards: bool = False,
+        params: Naming | str = params_in_info,
+        readings: str | Iterable[str] = (),
     ) -> None:
+        self._labelling, self._naming = function_from(labelling), function_from(params)
+        self._judge, self._reading = Judge(function_from(is_goal)), ReadingOptions.given(readings=readings)
         gymnasium.utils.RecordConstructorArgs.__init__(
-            self, path=path, labelling=labelling, task=task, is_goal=is_goal, rewards=rewards, _disable_deepcopy=True
+            self,
+            path=os.fspath(path),
+            labelling=spec_of(self._labelling),
+            task=task,
+            is_goal=spec_of(is_goal),
+            rewards=rewards,
+            params=spec_of(self._naming),
+            readings=list(self._reading.readings),
+            _disable_deepcopy=True,
         )
         super().__init__(env)
         if is_wrapped_in(env, RunMachine):
@@ -52,18 +85,19 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
             )
         self._resets = ResetCheck(env, "RecordTraces")
         self._path, self._task, self._keeps_rewards = Path(path).absolute(), task, rewards
-        self._labelling, self._judge = labelling, Judge(is_goal)
-        self._labels: list[Label] = []
-        self._rewards: list[float] = []
+        self._steps: list[_Step] = []
+        self._params: dict[str, str] = {}
         self._has_ended = False
-        _require_json_lines(self._path)
+        _require_json_lines(self._path, self._reading.readings)
         append(self._path, b"")  # A path that cannot be written should fail now, not after an episode.
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         self._write(Outcome.INCOMPLETE)
-        self._has_ended = False
         self._resets.reset()
-        return self.env.reset(seed=seed, options=options)
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._params = as_params(params_at_reset(self._naming, observation, info, options))
+        self._has_ended = False
+        return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         observation, reward, terminated, truncated, info = self.env.step(action)
@@ -71,14 +105,13 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
         # Some environments allow steps after the end. Those belong to no episode.
         if not self._has_ended:
             try:
-                label = as_label(self._labelling(observation, action, info))
+                label, numbers = self._split(self._labelling(observation, action, info))
                 outcome = self._judge.outcome(terminated, float(reward), info)
             except BaseException:
                 # A caller that carries on must not get a trace with a step missing.
-                self._labels, self._rewards, self._has_ended = [], [], True
+                self._steps, self._has_ended = [], True
                 raise
-            self._labels.append(label)
-            self._rewards.append(float(reward))
+            self._steps.append(_Step(label, numbers, float(reward)))
             if truncated or outcome is not Outcome.INCOMPLETE:
                 self._has_ended = True
                 self._write(outcome)
@@ -88,21 +121,37 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
         self._write(Outcome.INCOMPLETE)
         super().close()
 
+    def _split(self, step: Step) -> tuple[Label, dict[str, float]]:
+        """The propositions that are true, and the readings."""
+        items = dict(step.items()) if has_keys(step) else {}
+        numbers = {key: value for key, value in items.items() if is_number(value) and self._reading.reads(str(key))}
+        for key, value in items.items():
+            if key not in numbers and is_number(value) and math.isfinite(value) and value not in (0, 1):
+                raise InputError(
+                    f"{key!r} is {value}, but a proposition is true or false. To record numbers, give readings={key!r}"
+                )
+        if self._steps and (changed := numbers.keys() ^ self._steps[0].numbers.keys()):
+            raise InputError(f"the reading {min(changed)!r} is missing from some steps: give it on every step")
+        label = as_label({key: items[key] for key in items.keys() - numbers} if items else step)
+        return label, {key: number_of(key, value) for key, value in numbers.items()}
+
     def _write(self, outcome: Outcome) -> None:
-        trace = Trace(self._labels, outcome, self._task, self._rewards if self._keeps_rewards else None)
-        self._labels, self._rewards = [], []
-        if trace.labels:
-            append_trace(self._path, trace)
+        steps, self._steps = self._steps, []
+        if steps:
+            labels, rewards = [step.label for step in steps], [step.reward for step in steps]
+            numbers = {name: [step.numbers[name] for step in steps] for name in steps[0].numbers}
+            paid = rewards if self._keeps_rewards else None
+            append_trace(self._path, Trace(labels, outcome, self._task, paid, params=self._params, numbers=numbers))
 
 
-def _require_json_lines(path: Path) -> None:
+def _require_json_lines(path: Path, readings: tuple[str, ...]) -> None:
     if family_named_by(path) == "csv":
         raise InputError(f"{path}: traces are recorded as JSON Lines, so give it a name that ends in .jsonl")
     try:
         if path.is_file():
             with open_text(path) as file:
                 if first := next(filter(None, (line.lstrip(BYTE_ORDER_MARK).strip() for line in file)), None):
-                    Records(Vocabulary()).trace(first, Origin(str(path), 1))
+                    Records(Vocabulary(ReadingOptions(readings=(*readings, "*")))).trace(first, Origin(str(path), 1))
     except (InputError, msgspec.DecodeError, UnicodeError, *GZIP_ERRORS):
         raise InputError(f"{path} holds something other than traces as JSON Lines: choose another name") from None
     except OSError as error:

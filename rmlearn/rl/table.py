@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.flat import StepResult, unfold
-from rmlearn.model.library import Library
+from rmlearn.model.flat import FlatMachine, StepResult
+from rmlearn.model.guards import Guard
 from rmlearn.model.traces import Label
 from rmlearn.rl.shaping import Shaping
 
@@ -27,14 +27,13 @@ class Experience(NamedTuple):
 class MachineTable:
     """The steps of a task's `flat` form, from all its states at once. `inner` marks the states that are not final."""
 
-    def __init__(self, library: Library, task: str | None = None, shaping: Shaping | None = None) -> None:
+    def __init__(self, flat: FlatMachine[Guard], shaping: Shaping | None = None) -> None:
         if not isinstance(shaping, Shaping | None):
             raise InputError(f"shaping must be None or a Shaping, such as Shaping(discount=0.99), not {shaping!r}")
-        self.flat = unfold(library, task)
-        self.n_states = len(self.flat.places)
+        self.flat, self.n_states, library = flat, flat.n_states, flat.library
         self.inner = np.array([state in self.flat.stacks for state in range(self.n_states)])
         self._tested = frozenset(library.propositions)
-        self._potentials = np.array(shaping.potentials(library, task)) if shaping else np.zeros(self.n_states)
+        self._potentials = np.array(shaping.potentials(library, flat.task)) if shaping else np.zeros(self.n_states)
         self._discount = shaping.discount if shaping else 1.0
         self._moves: dict[Label, list[StepResult]] = {}
         self._experience: dict[tuple[Label, bool, bool], Experience] = {}

@@ -3,15 +3,20 @@
 import ast
 import json
 import math
+from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
-from hypothesis import given
-from machine_samples import AWKWARD, chain_of, patrol, worlds
-from strategies import PROPOSITIONS
+from hypothesis import given, settings
+from machine_samples import AWKWARD, any_order, chain_of, patrol, worlds
+from raw_steps import KILN, KILN_STEPS
+from strategies import PROPOSITIONS, hierarchies
 from support import all_labels, library
 
 import rmlearn
 from rmlearn import Library, Runner
+from rmlearn.formats import python_module
+from rmlearn.model.machines import Tariff
 
 
 def module_of(world, **options):
@@ -44,6 +49,37 @@ def test_the_python_module_runs_like_the_runner(world):
     for state in range(ours.n_states):
         for label in all_labels(PROPOSITIONS):
             assert theirs.transition(state, label) == ours.transition(state, label)
+
+
+@settings(max_examples=40)
+@given(hierarchies())
+def test_the_python_module_runs_a_hierarchy_as_it_would_its_table(world):
+    with patch.object(python_module, "_MOST_EDGES_IN_A_TABLE", -1):
+        test_the_python_module_runs_like_the_runner.hypothesis.inner_test(world)
+
+
+def test_the_python_module_needs_no_flat_machine():
+    world = any_order(30)
+    top = replace(world.machines["top"], tariff=Tariff(-1, 20, -5))
+    world = replace(world, machines={**world.machines, "top": top})
+    assert len(rmlearn.export(world, "python")) < 20_000
+    theirs, ours = module_of(world)["Runner"](), Runner(world)
+    assert theirs.n_states == ours.n_states
+    for label in [["e07", "e03"], [], *([f"e{n:02}"] for n in range(30))]:
+        assert theirs.transition(theirs.state, ["lava"]) == ours.transition(ours.state, ["lava"])
+        assert theirs.step(label) == (last := ours.step(label))
+    assert (last.reward, last.outcome) == (20, "goal")
+
+
+def test_the_python_module_takes_raw_steps():
+    runner = module_of(KILN)["Runner"]()
+    with pytest.raises(ValueError, match="the parameter 'first' is missing"):
+        runner.step({"heat": 3})
+    runner.reset(params={"first": "red"})
+    assert [runner.step(step).state for step in KILN_STEPS] == [0, 1, 1, 2, 3]
+    for step in ({"heat": float("nan")}, ["open(red)"]):
+        with pytest.raises(ValueError, match="the reading 'heat' is missing"):
+            runner.transition(0, step)
 
 
 def test_the_python_module_takes_labels_as_the_runner_does():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from corridor import Corridor, Room, optimum, soft_max
 from gymnasium.utils.env_checker import check_env
+from machine_samples import any_order, tech_tree
 from support import library, run
 from worlds import SPILL, WAY_ROUND
 
@@ -200,3 +201,26 @@ def test_the_recipe_for_cake():
     cake = "chicken wheat table iron table cow sugarcane table workbench"
     assert run(true_machines(), cake, "cake") == ("goal", 9)
     assert run(true_machines(lava=True), "chicken wheat table iron lava", "cake") == ("dead-end", 5)
+
+
+def test_the_hierarchical_agent_takes_the_nearest_callee_of_a_parallel_call():
+    world = any_order(3)
+    errands = task("top", judge=world, cells="lava e00 - - e01 e02")
+    agent = trained(HierarchicalAgent(errands, world, Learning(epsilon=0.3)), errands, 150)
+    assert greedy(agent, task("top", 2, world, "lava e00 - - e01 e02")) == ("goal", 5)
+    assert greedy(agent, task("top", 3, world, "lava e00 - - e01 e02")) == ("goal", 6)
+
+
+def test_the_hierarchical_agent_climbs_a_tech_tree_that_has_no_flat_form():
+    events = [f"e{n:02}" for n in range(14)]
+    world = tech_tree({**{event: [] for event in events}, "x": events[:2], "y": ["e00", "x"]})
+    climb = Task("top", Corridor(" ".join(["lava", *events, "y", "x"]), 8, world), max_steps=300)
+    assert greedy(trained(HierarchicalAgent(climb, world), climb, 15), climb)[0] == "goal"
+
+
+def test_a_composed_agent_does_a_parallel_call_before_it_has_learned():
+    world = library(
+        plank="u0 u1 wood; u1 accept saw", nails="u0 u1 ore; u1 accept saw", crate="u0 accept true plank nails"
+    )
+    agent = SoftQAgent(task("crate", 1, world), world, subtasks=[soft_agent(name, 100) for name in ("plank", "nails")])
+    assert greedy(agent, agent.task)[0] == "goal"

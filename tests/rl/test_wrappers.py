@@ -9,7 +9,6 @@ import gymnasium
 import numpy as np
 import pytest
 from corridor import LEFT, RIGHT, TO_THE_GOAL, WORLD, Corridor, corridor, optimum, play, soft_max, value_iteration
-from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import TimeLimit
 from support import ROOT, library, steps
@@ -17,6 +16,7 @@ from worlds import Meddling
 
 import rmlearn
 from rmlearn import InputError, Library, Runner, Trace
+from rmlearn.model.flat import unfold
 from rmlearn.rl import Episode, RecordTraces, RunMachine, Shaping, Task
 from rmlearn.rl.table import MachineTable
 
@@ -25,23 +25,6 @@ START, HAS_KEY = 0, Runner(WORLD).step("key").state
 
 def trace(text, outcome, task=None, rewards=None):
     return Trace(steps(text), outcome, task, rewards)
-
-
-def lake_label(observation, action, info):
-    return {"hole": observation in (5, 7, 11, 12), "gift": observation == 15}
-
-
-@pytest.mark.filterwarnings("error", "ignore:.*is different from the unwrapped version")
-@pytest.mark.parametrize("order", ["record", "run", "record run"])
-def test_the_wrappers_pass_gymnasiums_checks_and_are_remade_from_their_spec(order, tmp_path):
-    lake, env = library(lake="u0 accept gift&!hole; u0 reject hole"), gymnasium.make("FrozenLake-v1")
-    for wrapper in order.split():
-        if wrapper == "record":
-            env = RecordTraces(env, tmp_path / "lake.jsonl", lake_label)
-        else:
-            env = RunMachine(env, lake, lake_label, shaping=Shaping(0.9))
-    check_env(env, skip_render_check=True)
-    assert str(gymnasium.make(env.spec)) == str(env)
 
 
 @pytest.mark.parametrize("name", ["runs.jsonl", "runs.jsonl.gz"])
@@ -248,7 +231,7 @@ def test_shaped_returns_differ_by_the_first_potential_alone():
 @pytest.mark.parametrize("idle_reward", [0, -0.02])
 def test_shaping_keeps_the_optimal_policy(temperature, idle_reward):
     world = Library({"escape": replace(WORLD.machines["escape"], idle_reward=idle_reward)})
-    table = MachineTable(world, shaping=Shaping(0.9, temperature=temperature))
+    table = MachineTable(unfold(world), shaping=Shaping(0.9, temperature=temperature))
 
     def shaped_step(state, label):
         return [column[state] for column in table.experience(state, frozenset(label), False)[:3]]

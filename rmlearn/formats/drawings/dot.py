@@ -73,7 +73,7 @@ def _cluster(panel: Panel, for_picture: bool) -> pydot.Subgraph:
     degree = Counter(end for arrow in panel.arrows for end in arrow[:2])
     for number, arrow in enumerate(panel.arrows):
         source, target = arrow[:2]
-        style = _ARROWS[arrow.kind] | ({"label": _label(arrow.lines)} if arrow.lines else {})
+        style: dict[str, Any] = _ARROWS[arrow.kind] | ({"label": _label(arrow.lines)} if arrow.lines else {})
         if for_picture and source == target:
             columns.append([_add_loop(cluster, arrow, f"{panel.id}_loop{number}"), source])
             continue

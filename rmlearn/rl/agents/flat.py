@@ -8,7 +8,9 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
+from rmlearn.model.flat import unfold
 from rmlearn.model.library import Library
 from rmlearn.rl.agents.tabular import Learning, Values, choose
 from rmlearn.rl.episodes import Episode, Task
@@ -31,7 +33,8 @@ class QAgent:
         counterfactual: bool = True,
         shaping: Shaping | None = None,
     ) -> None:
-        self.task, self.table = task, MachineTable(library, task.name, shaping)
+        self.task, self.table = task, MachineTable(unfold(library, task.name), shaping)
+        self._labeller = Labeller.of(library, task.name)
         self.learning = learning = learning or Learning()
         if shaping and shaping.discount != learning.discount:
             raise InputError(f"shaping needs the agent's discount, {learning.discount}, not {shaping.discount}")
@@ -45,6 +48,7 @@ class QAgent:
 
     def play(self, episode: Episode, learn: bool = True) -> None:
         """Act until the episode or the machine ends. Without `learn`, act greedily and change nothing."""
+        episode.label_with(self._labeller)
         place, has_ended = 0, False
         epsilon = self.learning.epsilon if learn else 0
         while not (episode.is_over or has_ended):

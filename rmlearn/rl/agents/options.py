@@ -65,12 +65,17 @@ class Options:
     def can_satisfy(self, guard: Guard) -> bool:
         return bool(self._columns_of(guard, ()))
 
-    def step_towards(self, episode: Episode, aim: Guard | Label, learn: bool, avoid: Avoid = ()) -> Label:
-        """Take one step, on a way where no other label meets `avoid`. If no label seen so far meets `aim`, explore."""
-        columns, state = self._columns_of(aim, avoid), episode.state
+    def merits(self, state: Hashable, aim: Guard | Label, avoid: Avoid = ()) -> list[float]:
+        """For each action. The best is the higher the nearer the aim is."""
+        columns = self._columns_of(aim, avoid)
         values = self._at(state)
         merits = values[:, columns].max(axis=1) if len(columns) > 1 else values[:, columns[0] if columns else _UNSEEN]
-        action = choose(merits.tolist(), self._learning.epsilon if learn else 0, self._rng)
+        return list(merits.tolist())
+
+    def step_towards(self, episode: Episode, aim: Guard | Label, learn: bool, avoid: Avoid = ()) -> Label:
+        """Take one step, on a way where no other label meets `avoid`. If no label seen so far meets `aim`, explore."""
+        state = episode.state
+        action = choose(self.merits(state, aim, avoid), self._learning.epsilon if learn else 0, self._rng)
         label = episode.step(action)
         if learn:
             self._learn(state, action, episode)

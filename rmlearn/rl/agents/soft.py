@@ -8,6 +8,7 @@ soft value of F + K, so one backup of K is one ordinary backup of the sum.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ import numpy as np
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
-from rmlearn.model.running import Frame, Stack
+from rmlearn.model.machines import Machine
+from rmlearn.model.running import Fork, Stack, start_branches
 from rmlearn.model.traces import Outcome
 from rmlearn.rl.agents.flat import QAgent
 from rmlearn.rl.agents.tabular import Learning, Values
@@ -56,9 +58,11 @@ class SoftQAgent(QAgent):
         if strays := sorted(solved.keys() - set(callees)):
             raise InputError(f"{task.name!r} does not call {strays[0]!r}. It calls {list(callees)}")
         self.temperature = temperature
-        ahead = _worth_ahead(library, task.name, solved) if solved else {}
+        typical = {name: agent.typical_value() for name, agent in solved.items()}
+        typical = dict.fromkeys(callees, max(typical.values(), default=0)) | typical
+        ahead = _worth_ahead(library.machines[task.name], typical) if solved else {}
         self._parts = [
-            [] if isinstance(place, Outcome) else list(_parts(library, place, solved, ahead))
+            [] if isinstance(place, Outcome) else list(_parts(library, place, solved, typical, ahead))
             for place in self.table.flat.places
         ]
         self._combinations: dict[Hashable, Values] = {}
@@ -84,23 +88,27 @@ class SoftQAgent(QAgent):
         return self.temperature * soft
 
 
-def _parts(library: Library, stack: Stack, solved: dict[str, SoftQAgent], ahead: dict[str, float]) -> Iterator[_Part]:
-    (task, state), *called = stack
-    if not called:
-        for edge in library.machines[task].outgoing[state]:
-            if edge.call in solved:
-                yield _Part(solved[edge.call], 0, ahead[edge.target])
-    elif agent := solved.get(called[0].machine):
-        yield _Part(agent, agent.table.flat.number[tuple[Frame, ...](called)], ahead[state])
+def _parts(
+    library: Library, stack: Stack, solved: dict[str, SoftQAgent], typical: dict[str, float], ahead: dict[str, float]
+) -> Iterator[_Part]:
+    own, called = stack[0], stack[1:]
+    if called or isinstance(own, Fork):
+        calls = [(own.state, own.branches if isinstance(own, Fork) else (called,))]
+    else:
+        edges = library.machines[own.machine].outgoing[own.state]
+        calls = [(edge.target, tuple(start_branches(library, edge))) for edge in edges]
+    for state, branches in calls:
+        for branch in branches:
+            if agent := solved.get(branch[0].machine):
+                others = math.prod(typical[other[0].machine] for other in branches if other != branch)
+                yield _Part(agent, agent.table.flat.number[branch], others * ahead[state])
 
 
-def _worth_ahead(library: Library, task: str, solved: dict[str, SoftQAgent]) -> dict[str, float]:
+def _worth_ahead(machine: Machine, typical: dict[str, float]) -> dict[str, float]:
     """For each of the machine's own states, the product of typical values along the best way to the goal."""
-    machine = library.machines[task]
-    typical: dict[str | None, float] = {name: agent.typical_value() for name, agent in solved.items()}
-    otherwise = max(typical.values())
     worth = {state: float(state == machine.accepting) for state in machine.states}
     for _ in machine.states:
         for edge in machine.edges:
-            worth[edge.source] = max(worth[edge.source], typical.get(edge.call, otherwise) * worth[edge.target])
+            own = math.prod(map(typical.__getitem__, edge.callees)) if edge.call else max(typical.values(), default=0)
+            worth[edge.source] = max(worth[edge.source], own * worth[edge.target])
     return worth
