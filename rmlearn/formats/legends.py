@@ -7,21 +7,38 @@ from collections.abc import Iterable
 from typing import Any, Self, TypeVar
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
+from rmlearn.formats import machine_limits as limits
+from rmlearn.formats.definitions_json import definitions_document, definitions_from
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
 from rmlearn.model.notation import printable
+from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
+
+
+class _Reading(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    ignore: tuple[str, ...] = ()
+    columns: tuple[tuple[str, str], ...] = ()
+    relational: bool = False
+    readings: tuple[str, ...] = ()
+    probabilities: bool = False
 
 
 class Legend(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """Each format adds what it lacks."""
 
     task: str
+    definitions: dict[str, Any] | UnsetType = UNSET
+    """As in a machine file. To the other tool, each is a plain proposition."""
+    reading: _Reading | UnsetType = UNSET
 
     @classmethod
     def of(cls, library: Library, **fields: Any) -> Self:
-        return cls(library.task(), **fields)
+        if library.reading != NO_OPTIONS:
+            fields["reading"] = msgspec.convert(library.reading, _Reading, from_attributes=True)
+        return cls(library.task(), definitions_document(library.definitions) or UNSET, **fields)
 
     def text(self) -> str:
         """In ASCII and on one line, so that no name can leave a comment, however the file is decoded."""
@@ -31,7 +48,10 @@ class Legend(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
         return msgspec.to_builtins(self, enc_hook=str)  # Names may be subclasses of str, such as NumPy's.
 
     def library_of(self, machine: Machine, propositions: Iterable[str]) -> Library:
-        return Library({self.task: machine}, self.task, tuple(propositions))
+        given = self.reading or _Reading()
+        limits.check(len(given.ignore) + len(given.columns) + len(given.readings), "patterns and columns")
+        reading, definitions = ReadingOptions(**msgspec.structs.asdict(given)), definitions_from(self.definitions or {})
+        return Library({self.task: machine}, self.task, tuple(propositions), reading, definitions)
 
 
 _Legend = TypeVar("_Legend", bound=Legend)
