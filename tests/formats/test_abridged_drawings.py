@@ -4,14 +4,14 @@ import json
 import random
 import runpy
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pygraphviz
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from machine_samples import chain_of, patrol, tech_tree
-from strategies import PROPOSITIONS, hierarchies
+from strategies import PROPOSITIONS, parallel_hierarchies
 from support import ROOT, all_labels, library
 
 import rmlearn
@@ -45,21 +45,9 @@ DELIVERIES = invented(
 
 def test_prerequisites_are_one_graph_between_a_fork_and_a_join():
     (panel,) = panels(TOOLS)
-    assert links(panel) == sorted(
-        [
-            "u0 > fork",
-            "fork > wood",
-            "fork > ore",
-            "wood > axe",
-            "wood > boat",
-            "axe > pick",
-            "ore > pick",
-            "pick > join",
-            "boat > join",
-            "join > goal",
-            "anywhere > dead end",
-        ]
-    )
+    ways = ["u0 fork wood axe pick join goal", "fork ore pick", "wood boat join"]
+    expected = [f"{a} > {b}" for way in ways for a, b in pairwise(way.split())]
+    assert links(panel) == sorted([*expected, "anywhere > dead end"])
     assert "lava" not in str([node.lines for node in panel.nodes])
 
 
@@ -105,7 +93,7 @@ def test_a_tariff_is_stated_once(format):
 
 
 @settings(max_examples=40)
-@given(hierarchies(), st.sets(st.sampled_from(all_labels(PROPOSITIONS)), max_size=4))
+@given(parallel_hierarchies(), st.sets(st.sampled_from(all_labels(PROPOSITIONS)), max_size=4))
 def test_short_guards_are_right_on_the_labels_seen(world, seen):
     world = replace(world, exclusive=exclusive_groups(seen, PROPOSITIONS))
 

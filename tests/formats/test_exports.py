@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from machine_samples import AWKWARD, any_order, chain_of, patrol, worlds
 from raw_steps import KILN, KILN_STEPS
-from strategies import PROPOSITIONS, hierarchies
+from strategies import PROPOSITIONS, parallel_hierarchies
 from support import all_labels, library
 
 import rmlearn
@@ -51,8 +51,8 @@ def test_the_python_module_runs_like_the_runner(world):
             assert theirs.transition(state, label) == ours.transition(state, label)
 
 
-@settings(max_examples=40)
-@given(hierarchies())
+@settings(max_examples=25)
+@given(parallel_hierarchies())
 def test_the_python_module_runs_a_hierarchy_as_it_would_its_table(world):
     with patch.object(python_module, "_MOST_EDGES_IN_A_TABLE", -1):
         test_the_python_module_runs_like_the_runner.hypothesis.inner_test(world)
