@@ -8,13 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from machine_samples import doubling, two_stop_patrol
 from strategies import PROPOSITIONS, hierarchies
-from support import all_labels, library, machine, paying, run, steps, write_traces
+from support import all_labels, library, machine, paying, reached, run, steps, write_traces
 
 import rmlearn
 from rmlearn import InputError, Library, Outcome, Trace, explain, explain_trace
 from rmlearn.analysis.values import state_values
 from rmlearn.model import running
-from rmlearn.model.flat import place_after
 
 LABELS = all_labels(PROPOSITIONS)
 alphabets = st.none() | st.lists(st.sampled_from(LABELS), min_size=1)
@@ -24,26 +23,10 @@ NAILS = library(
 )
 
 
-def reached(world, labels, allowed=lambda stack, label: True):
-    """The fewest steps to each position and end, by steps that are allowed."""
-
-    def onward(place):
-        usable = [] if isinstance(place, Outcome) else [x for x in labels or LABELS if allowed(place, x)]
-        return [place_after(running.step(world, place, label)) for label in usable]
-
-    found = {running.start(world, world.root): 0}
-    for place in (queue := list(found)):
-        for after in onward(place):
-            if after not in found:
-                found[after] = found[place] + 1
-                queue.append(after)
-    return found
-
-
 @settings(max_examples=150)
 @given(hierarchies(), alphabets)
 def test_distances_and_hazards_are_those_of_enumeration(world, labels):
-    explanation, places = explain(world, labels=labels), reached(world, labels)
+    explanation, places = explain(world, labels=labels), reached(world, labels or LABELS)
     task = explanation.tasks[world.root]
     assert task.steps == places.get("goal")
     assert bool(task.shortest_ways) == ("goal" in places)
@@ -62,7 +45,7 @@ def test_distances_and_hazards_are_those_of_enumeration(world, labels):
 @given(hierarchies(), alphabets)
 def test_landmarks_are_exactly_what_cannot_be_avoided(world, labels):
     landmarks = explain(world, labels=labels).tasks[world.root].landmarks
-    if "goal" not in reached(world, labels):
+    if "goal" not in reached(world, labels or LABELS):
         assert not landmarks
         return
 
@@ -72,7 +55,7 @@ def test_landmarks_are_exactly_what_cannot_be_avoided(world, labels):
                 label, running.edges_taken(world, stack[-1], label).values(), running.step(world, stack, label)
             )
 
-        return "goal" not in reached(world, labels, avoids)
+        return "goal" not in reached(world, labels or LABELS, avoids)
 
     states = world.machines[world.root].states
     assert {mark.state for mark in landmarks} == {

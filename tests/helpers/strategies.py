@@ -1,13 +1,13 @@
 """Random guards and hierarchies."""
 
 import random
-from dataclasses import replace
 from itertools import combinations
 
 from hypothesis import strategies as st
 
-from rmlearn import Guard, Library, Rule, Term
+from rmlearn import Edge, Guard, Library, Machine, Rule, Term
 from rmlearn.learn.hypothesis.assembly import assemble
+from rmlearn.model.library import start_of
 from rmlearn.model.machines import Tariff
 
 PROPOSITIONS = ["a", "b", "c"]
@@ -35,19 +35,19 @@ def hierarchies(draw, depth=3):
     return world
 
 
-@st.composite
-def parallel_hierarchies(draw):
-    """Two machines, one that calls both at once, and a root that calls any of them, alone or together."""
-    rng, world = random.Random(draw(st.integers(0, 10**6))), Library({})
+def parallel_hierarchy(seed):
+    """Two machines, one that calls both at once, and a root that calls any of them. Half of them have a tariff."""
+    rng, world = random.Random(seed), Library({})
     for name in ("left", "right", "both", "top"):
         calls = [call for count in (2, 3) for call in combinations(world.machines, count)]
-        rules = []
-        for source, onward in (("u0", "u1"), ("u0", "accept"), ("u1", "accept"), ("u1", "u0")):
-            call = rng.choice([*calls, *calls, rng.choice([None, *world.machines])])
+        edges, taken = [], {"u0": Guard(), "u1": Guard()}
+        for source, onward in rng.sample([("u0", "u1"), ("u0", "accept"), ("u1", "accept"), ("u1", "u0")], 4):
+            call = rng.choice([*calls, rng.choice([None, *world.machines])])
             literals = {each: rng.random() < 0.8 for each in rng.sample(PROPOSITIONS, rng.randint(call is None, 2))}
-            rules.append(Rule(source, Term.of(literals), rng.choice([*[onward] * 5, "reject"]), call))
-        machine = assemble(rng.sample(rules, len(rules)), world.starts)
-        if rng.random() < 0.5:
-            machine = replace(machine, tariff=Tariff(*(rng.choice([-3, -0.1, 0, 0.5, 2]) for _ in range(3))))
+            when = Guard.of(literals) - taken[source]
+            taken[source] |= when & start_of(call, world.starts)
+            edges.append(Edge(source, rng.choice([*[onward] * 5, "reject"]), when, call))
+        tariff = rng.choice([None, Tariff(*rng.choices([-3, -0.1, 0, 0.5, 2], k=3))])
+        machine = Machine(("u0", "u1", "accept", "reject"), "u0", "accept", "reject", tuple(edges), tariff=tariff)
         world = Library({**world.machines, name: machine}, name)
     return world

@@ -13,6 +13,7 @@ from rmlearn.formats.trace_lines import to_line
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.model import running
+from rmlearn.model.flat import place_after
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.machines import call_to
 
@@ -116,6 +117,17 @@ def equivalent(a, b, labels, task=None):
             if x.outcome == "incomplete" and (x.stack, y.stack) not in pairs:
                 pairs.append((x.stack, y.stack))
     return True
+
+
+def reached(world, labels, allowed=lambda stack, label: True):
+    """The fewest steps to each position and end, by steps that are allowed."""
+    found = {running.start(world, world.root): 0}
+    for place in (queue := list(found)):
+        for label in () if isinstance(place, Outcome) else labels:
+            if allowed(place, label) and (after := place_after(running.step(world, place, label))) not in found:
+                found[after] = found[place] + 1
+                queue.append(after)
+    return found
 
 
 def write_traces(path, traces):

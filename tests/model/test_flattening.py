@@ -3,7 +3,8 @@ from itertools import combinations
 
 import pytest
 from hypothesis import given
-from strategies import PROPOSITIONS, hierarchies
+from machine_samples import any_order
+from strategies import PROPOSITIONS, hierarchies, parallel_hierarchy
 from support import all_labels, equivalent, library, machine
 
 from rmlearn import InputError, Library, flatten
@@ -17,6 +18,25 @@ def test_a_flattened_hierarchy_behaves_like_the_hierarchy(world):
     assert list(flat.machines) == [world.root]
     assert not flat.machines[world.root].callees
     assert equivalent(world, flat, LABELS)
+
+
+def test_flattening_keeps_the_behaviour_of_parallel_calls_and_turns_a_tariff_into_edge_rewards():
+    for world in map(parallel_hierarchy, range(60)):
+        flat = flatten(world)
+        assert not flat.machines["top"].callees and flat.machines["top"].tariff is None
+        assert equivalent(world, flat, LABELS)
+
+
+def test_things_in_any_order_are_a_state_for_each_subset_until_there_are_too_many():
+    assert len(flatten(any_order(5)).machines["top"].states) == 2**5 + 1
+    with pytest.raises(InputError, match="'top' runs so many machines side by side"):
+        flatten(any_order(30))
+
+
+def test_without_a_root_only_the_tasks_are_flattened():
+    world = library(part="u0 accept a", x="u0 accept true part", y="u0 u1 true part; u1 accept b")
+    flat = flatten(Library({**world.machines, "part": replace(world.machines["part"], invented=True)}))
+    assert sorted(flat.machines) == ["x", "y"]
 
 
 @given(hierarchies())

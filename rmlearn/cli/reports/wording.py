@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from rmlearn.model.guards import Guard, Term
-from rmlearn.model.notation import label_text, name_text
+from rmlearn.model.notation import label_text, name_text, term_text
 from rmlearn.model.traces import Label
 
 LABELS_HINT = "If your environment never makes those propositions true together, add --labels-from TRACES."
@@ -54,9 +54,13 @@ def guard_text(guard: Guard) -> str:
 
 
 def _term_text(term: Term) -> str:
+    def literals(names: Sequence[str], conjunction: str = "and") -> str:
+        """A definition of several atoms comes in brackets."""
+        return listed([term_text(Term(frozenset([name]))) for name in names], conjunction, most=12)
+
     present = sorted(term.present)
-    text = " with ".join(names_text(part) for part in (present[:1], present[1:]) if part) or "any step"
-    absent = names_text(sorted(term.absent), "or")
+    text = " with ".join(literals(part) for part in (present[:1], present[1:]) if part) or "any step"
+    absent = literals(sorted(term.absent), "or")
     return f"{text} {'but not' if present[1:] else 'without'} {absent}" if absent else text
 
 
