@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
+import warnings
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.facts import FactTable
+from rmlearn.model.logging_fields import is_counter, plain
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.traces import Label, Numbers, Trace, quoted, truth_of
 
 _EVEN_ODDS = 0.5
+COUNTS = "seems to count the steps"
 
 
 def reread(traces: Iterable[Trace], options: ReadingOptions) -> Iterator[Trace]:
@@ -26,8 +30,9 @@ def reread(traces: Iterable[Trace], options: ReadingOptions) -> Iterator[Trace]:
     ((frozenset({'door'}),), [81.5])
     """
     rereader_after = cache(lambda earlier: _Rereader(options.over(earlier or NO_OPTIONS)))
+    is_plain, has_counters = options == NO_OPTIONS, cache(lambda keys: any(map(is_counter, keys)))
     for trace in traces:
-        if trace.reading is None and not trace.numbers and options == NO_OPTIONS:
+        if is_plain and trace.reading is None and not trace.numbers and not has_counters(trace.zero_one_keys):
             yield trace
             continue
         rereader = rereader_after(trace.reading)
@@ -37,25 +42,67 @@ def reread(traces: Iterable[Trace], options: ReadingOptions) -> Iterator[Trace]:
             raise InputError(f"{trace.origin}: {error}" if trace.origin else str(error)) from None
 
 
+class Counters:
+    """Tells the keys under which steps are numbered or timed. A `t` may well be a proposition, so it has to rise."""
+
+    def __init__(self) -> None:
+        self._rose: dict[str, bool] = {}
+
+    def counts(self, key: str, column: Sequence[float]) -> bool:
+        """Give it each trace's numbers in turn."""
+        if plain(key) != "t":
+            return is_counter(key)
+        rises = all(a < b for a, b in pairwise(column))
+        if self._rose.setdefault(key, rises) and not rises and all(v in (0, 1) or v != v for v in column):
+            raise InputError(
+                f"the key {quoted(key)} seemed to count the steps, but here it does not. If it is a proposition, add "
+                f"--column proposition={key}. If not, add --ignore {key}"
+            )
+        return self._rose[key]
+
+
+def about_ignored_key(key: str, cause: str) -> str:
+    advice = f"Add --ignore {key}, or say what it is with --column ROLE={key} (reward, proposition)"
+    return f"the steps' key {quoted(key)} {cause}, and is ignored. {advice}"
+
+
 class _Rereader:
     def __init__(self, options: ReadingOptions) -> None:
         self.options, self._ignores = options, cache(options.ignores)
-        self._facts = FactTable(self._ignores)
+        self._facts, self._counters, self._remarked = FactTable(self._ignores), Counters(), set[str]()
         self._kept = cache(lambda names: frozenset(name for name in names if not self._ignores(name)))
 
     def trace(self, trace: Trace) -> Trace:
         options, facts = self.options, trace.facts
         steps: Sequence[Iterable[str]] = trace.labels
-        numbers = {name: trace.column(name) for name in sorted(trace.zero_one_keys) if options.reads(name)}
-        numbers = {name: column for name, column in (numbers | dict(trace.numbers)).items() if not self._ignores(name)}
+        names = (name for name in sorted(trace.zero_one_keys) if options.reads(name) or is_counter(name))
+        numbers = {name: trace.column(name) for name in (*names, *trace.numbers) if not self._ignores(name)}
         if numbers:
-            steps, numbers = sorted_out(trace.labels, numbers, options)
+            counters = [name for name in numbers if trace.reading is None and self._counts(name, numbers[name])]
+            labels = [label.difference(counters) for label in trace.labels] if counters else trace.labels
+            steps, numbers = sorted_out(
+                labels, {name: numbers[name] for name in numbers if name not in counters}, options
+            )
         if options.relational and not trace.labelled and steps:
             self._facts.where = trace.origin
             whole = ((*sorted(names), *more) for names, more in zip(steps, facts or [()] * len(steps), strict=True))
             steps, facts = zip(*map(self._facts.split, whole), strict=True)
-        labels = tuple(map(self._kept, steps))
-        return replace(trace, labels=labels, numbers=numbers, facts=facts, reading=options, zero_one_keys=frozenset())
+        return replace(
+            trace,
+            labels=tuple(map(self._kept, steps)),
+            numbers=numbers,
+            facts=facts,
+            reading=options,
+            zero_one_keys=frozenset(),
+        )
+
+    def _counts(self, key: str, column: Sequence[float]) -> bool:
+        if self.options.role_of(key) or self.options.reads(key) or not self._counters.counts(key, column):
+            return False
+        if key not in self._remarked:
+            self._remarked.add(key)
+            warnings.warn(about_ignored_key(key, COUNTS), InputWarning, 2)
+        return True
 
 
 def sorted_out(

@@ -10,6 +10,7 @@ from typing import Any
 from rmlearn.formats.traces.names import Names, Vocabulary, may_be_logged
 from rmlearn.model.errors import InputError
 from rmlearn.model.logging_fields import is_action, is_ambiguous, is_counter, is_logging_field, plain
+from rmlearn.model.rereading import COUNTS, Counters, about_ignored_key
 from rmlearn.model.traces import Numbers, column_of, quoted, truth_of
 
 
@@ -19,14 +20,18 @@ class StepObjects:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._roles: dict[tuple[str, bool], str] = {}
+        self._counters, self._proposition = Counters(), "number" if vocabulary.options.probabilities else "proposition"
 
     def read(self, steps: list[Any], has_rewards: bool) -> tuple[list[Names], Numbers, list[float] | None]:
         """The names that hold at each step, the readings or probabilities, and the rewards if they are to be read."""
         roles = {}
         for key in sorted(set().union(*[step for step in steps if type(step) is dict])):
             if (key, has_rewards) not in self._roles:
-                self._roles[key, has_rewards] = self._role(key, has_rewards, _has_numbers(steps, key))
+                self._roles[key, has_rewards] = self._role(key, has_rewards)
             roles[key] = self._roles[key, has_rewards]
+            if roles[key] == "counter":
+                counts = _has_numbers(steps, key) and self._counters.counts(key, _column(steps, key))
+                roles[key] = self._ignored(key, COUNTS) if counts else self._proposition
         numeric = [key for key, role in roles.items() if role == "number" and _has_numbers(steps, key)]
         kept = {key for key, role in roles.items() if role in ("proposition", "number")}.difference(numeric)
         names: list[Names] = []
@@ -47,29 +52,24 @@ class StepObjects:
         rewards = None if paid is None else [_reward(step, paid, number) for number, step in enumerate(steps, 1)]
         return names, numbers, rewards
 
-    def _role(self, key: str, has_rewards: bool, has_numbers: bool) -> str:
+    def _role(self, key: str, has_rewards: bool) -> str:
         options = self._vocabulary.options
-        proposition = "number" if options.probabilities else "proposition"
         if self._vocabulary.ignores(key):
             return "ignored"
         if options.reads(key):
             return "number"
         if (role := options.role_of(key)) in ("proposition", "reward"):
-            return proposition if role == "proposition" else "reward"
+            return self._proposition if role == "proposition" else "reward"
         if plain(key) == "reward" and not (has_rewards or options.named("reward")):
             return "reward"
         if is_ambiguous(key):
             raise may_be_logged("key", key)
-        if is_logging_field(key):
-            cause = "would give the outcome away"
-        elif is_action(key):
-            cause = "is the agent's choice"
-        elif is_counter(key) and has_numbers:
-            cause = "seems to count the steps"
-        else:
-            return proposition
-        advice = f"Add --ignore {key}, or say what it is with --column ROLE={key} (reward, proposition)"
-        self._vocabulary.remark(key, f"the steps' key {quoted(key)} {cause}, and is ignored. {advice}")
+        if is_logging_field(key) or is_action(key):
+            return self._ignored(key, "is the agent's choice" if is_action(key) else "would give the outcome away")
+        return "counter" if is_counter(key) else self._proposition
+
+    def _ignored(self, key: str, cause: str) -> str:
+        self._vocabulary.remark(key, about_ignored_key(key, cause))
         return "ignored"
 
 

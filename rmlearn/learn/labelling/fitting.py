@@ -12,10 +12,11 @@ from rmlearn.learn.budget import Stopped
 from rmlearn.learn.data.checks import Contradiction, checked_data
 from rmlearn.learn.holdout import _split as split
 from rmlearn.learn.labelling.choosing import by_name, choose, relabelled, spelt_by
-from rmlearn.learn.labelling.renaming import with_cuts_recentred
+from rmlearn.learn.labelling.renaming import recentred_cuts, with_definitions_replaced
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult
-from rmlearn.learn.run import Learned, run
+from rmlearn.learn.run import Learned, run, with_machines
+from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import definitions_of
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
@@ -47,17 +48,25 @@ def _learn(request: Request) -> Learned:
         else:
             choice = choose(replace(request, clock=request.clock.part(_SHARE_FOR_CHOOSING)), given)
             definitions, start = by_name(choice.definitions), choice.start or request.start
-        labelled = replace(request, tasks=relabelled(request, definitions), start=start)
-        result, remarks = _run_where_possible(labelled)
+        learned = _over(definitions, replace(request, start=start))
     except Stopped:
-        result, remarks, definitions = _nothing(request, timed_out=not request.clock.interrupted.is_set()), [], {}
+        learned = Learned(_nothing(request, timed_out=not request.clock.interrupted.is_set()), [])
+    result, remarks = _with_cuts_centred(learned, request, given)
     unsolved = {name: TaskResult(None, 0, "all", len(traces)) for name, traces in request.tasks.items()}
-    result = replace(
-        result,
-        library=replace(result.library, definitions=definitions),
-        tasks={**result.tasks, **{name: task for name, task in unsolved.items() if name not in result.tasks}},
-    )
-    return Learned(with_cuts_recentred(result, request, given), remarks)
+    return Learned(replace(result, tasks={**result.tasks, **unsolved, **result.tasks}), remarks)
+
+
+def _with_cuts_centred(learned: Learned, request: Request, given: Mapping[str, Definition]) -> Learned:
+    """A cut that moves changes the labels, on which the bounds were proved. So then the run is repeated, once."""
+    moved = recentred_cuts(learned.result, request, given)
+    if any(each.name != name for name, each in moved.items()):
+        start = with_definitions_replaced(learned.result, moved).library
+        with suppress(Stopped):
+            again = _over({**given, **start.definitions}, replace(request, start=start))
+            if again.result.library.machines.keys() >= start.machines.keys():
+                learned, moved = again, recentred_cuts(again.result, request, given)
+    unmoved = {name: each for name, each in moved.items() if each.name == name}
+    return learned._replace(result=with_definitions_replaced(learned.result, unmoved))
 
 
 def _start_still_fits(request: Request) -> bool:
@@ -72,12 +81,13 @@ def _start_still_fits(request: Request) -> bool:
         return False
 
 
-def _run_where_possible(request: Request) -> Learned:
+def _over(definitions: Mapping[str, Definition], request: Request) -> Learned:
     """Labels that contradict each other are no fault of the traces here: the right definitions were not found."""
-    tasks, start = dict(request.tasks), request.start
+    tasks, start = relabelled(request, definitions), request.start
     while tasks:
         try:
-            return run(replace(request, tasks=tasks, start=start))
+            result, remarks = run(replace(request, tasks=tasks, start=start))
+            return Learned(with_machines(result, {}, definitions=definitions), remarks)
         except Contradiction as error:
             del tasks[error.task]
             start = start if start and start.machines.keys() & tasks.keys() else None

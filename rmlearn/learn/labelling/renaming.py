@@ -7,23 +7,28 @@ from dataclasses import replace
 
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
-from rmlearn.learn.run import with_machines
+from rmlearn.learn.run import SECONDS_OF_GRACE, with_machines
+from rmlearn.model.definitions import Definition
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.machines import Machine
 
 
-def with_cuts_recentred(result: FitResult, request: Request, given: Collection[str]) -> FitResult:
-    """The final machines may differ from those that the cuts were chosen with, and so leave other gaps."""
-    library = result.library
-    if not any(each.readings for name, each in library.definitions.items() if name not in given):
-        return result
+def recentred_cuts(result: FitResult, request: Request, given: Collection[str]) -> Mapping[str, Definition]:
+    """By their old names. The final machines may leave other gaps than those that the cuts were chosen with."""
+    if not any(each.readings for name, each in result.library.definitions.items() if name not in given):
+        return {}
     from rmlearn.learn.labelling.thresholds import recentred
 
     solved = {name: request.tasks[name] for name, task in result.tasks.items() if task.machine}
-    moved = {name: each for name, each in recentred(library, solved).items() if name not in given}
+    return recentred(result.library, solved, given, request.clock.extended(SECONDS_OF_GRACE))
+
+
+def with_definitions_replaced(result: FitResult, moved: Mapping[str, Definition]) -> FitResult:
+    """Unless two would become one."""
+    library = result.library
     definitions = {name: moved.get(name, each) for name, each in library.definitions.items()}
     names = {old: each.name for old, each in definitions.items()}
-    if len(set(names.values())) < len(names):
+    if not moved or len(set(names.values())) < len(names):
         return result
     return with_machines(
         result,
