@@ -32,6 +32,8 @@ class Demands(NamedTuple):
             return expected, outcome
         if not rewards or self.leniency.accepts(rewards[step - 1], paid):
             return None
+        if outcome is Outcome.GOAL and self.leniency.shrinking_prize:
+            return None
         if has_ended and between is not None and self.leniency.accepts_late(rewards, step, paid, between):
             return None
         return rewards[step - 1], paid

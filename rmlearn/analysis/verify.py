@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rmlearn.analysis.belonging import with_tasks
 from rmlearn.analysis.demands import Demands
+from rmlearn.analysis.likelihood import Baseline, Likelihood, likelihood, mixed
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency
@@ -16,6 +18,9 @@ from rmlearn.model.notation import label_text
 from rmlearn.model.reward_logging import RewardLogging, reward_logging, step_of_the_goal
 from rmlearn.model.running import Stack
 from rmlearn.model.traces import Label, Origin, Outcome, Trace
+
+_PLAINLY_CLEAN = 10.0
+"""In nats. Labels that make the outcomes this much likelier when they are taken at their word have no noise."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,13 @@ class Tally:
     fitting: Counter[Outcome] = field(default_factory=Counter)
     allowance: int = 0
     """How many of the traces may be misjudged, given the noise."""
+    likelihood: Likelihood | None = None
+    """For traces from unreliable detectors. Those that the machine explains then count as fitting."""
+
+    @classmethod
+    def by_likelihood(cls, traces: Sequence[Trace], found: Likelihood) -> Tally:
+        outcomes = Counter(trace.outcome for trace in traces)
+        return cls(outcomes, outcomes - Counter(trace.outcome for trace in found.unexplained), likelihood=found)
 
     @property
     def misjudged(self) -> int:
@@ -71,7 +83,7 @@ class Tally:
 
     @property
     def ok(self) -> bool:
-        return self.misjudged <= self.allowance
+        return self.likelihood.beats_the_baseline if self.likelihood else self.misjudged <= self.allowance
 
 
 @dataclass(frozen=True)
@@ -81,7 +93,7 @@ class Verification:
 
     @property
     def ok(self) -> bool:
-        """Whether no task has more mismatches than the noise allows."""
+        """Whether no task has more mismatches than the noise allows, or is no better than its baseline."""
         return all(tally.ok for tally in self.tasks.values())
 
 
@@ -95,6 +107,7 @@ def verify(
     fixed_horizon: bool | None = None,
     reward_tolerance: float | None = None,
     shrinking_prize: bool | None = None,
+    label_noise: bool | None = None,
 ) -> Verification:
     """Check that each trace reaches its outcome exactly at its last step, and is paid its rewards if it has any.
 
@@ -102,6 +115,9 @@ def verify(
     the one task selected, else to the root. The share `noise` of each task's traces may fail. With `fixed_horizon`
     the outcome may come sooner, and the steps after it are not read. These options and `reward_tolerance` default to
     those that each machine was learned with.
+
+    Traces with probabilities are judged by their likelihood. So are plain labels on a machine that was learned with
+    label noise, unless they are plainly clean. `label_noise` settles that either way.
     """
     places: dict[int, Mismatch] = {}
     groups: dict[str, dict[int, Trace]] = {}
@@ -111,16 +127,51 @@ def verify(
         raise InputError("there are no traces to verify")
     tallies: dict[str, Tally] = {}
     for task, own in sorted(groups.items()):
-        leniency = library.machines[task].leniency.overridden(noise, fixed_horizon, reward_tolerance)
-        judge = Judge(library, task, leniency, list(own.values()))
+        recorded, theirs = library.machines[task].leniency, list(own.values())
+        leniency = recorded.overridden(noise, fixed_horizon, reward_tolerance, shrinking_prize)
+        mismatches = list(map(Judge(library, task, leniency, theirs).mismatch, theirs))
+        if found := _likelihood_if_unreliable(library, task, theirs, mismatches, leniency, label_noise):
+            if leniency.fixed_horizon or noise:
+                raise InputError(
+                    f"{'--noise' if noise else '--fixed-horizon'} does not work with --probabilities or label noise, "
+                    f"by which {task!r} is judged"
+                )
+            tallies[task] = Tally.by_likelihood(theirs, found)
+            continue
         tally = tallies[task] = Tally(allowance=leniency.max_wrong_traces(len(own)))
-        for place, trace in own.items():
+        for (place, trace), mismatch in zip(own.items(), mismatches, strict=True):
             tally.traces[trace.outcome] += 1
-            if mismatch := judge.mismatch(trace):
+            if mismatch:
                 places[place] = mismatch
             else:
                 tally.fitting[trace.outcome] += 1
     return Verification(tallies, [places[place] for place in sorted(places)])
+
+
+def _likelihood_if_unreliable(
+    library: Library,
+    task: str,
+    traces: Sequence[Trace],
+    mismatches: Sequence[Mismatch | None],
+    leniency: Leniency,
+    label_noise: bool | None,
+) -> Likelihood | None:
+    sensing = (fit := library.machines[task].fit) and fit.sensing
+    has_rates = bool(sensing and sensing.kind == "label-noise")
+    if any(trace.is_uncertain for trace in traces):
+        if label_noise:
+            raise InputError("--probabilities does not work with --label-noise: a step holds one or the other")
+        return likelihood(library, task, traces, leniency)
+    if label_noise and not has_rates:
+        raise InputError(f"--label-noise needs the rates that fit --label-noise records, and {task!r} has none")
+    if not label_noise and (label_noise is False or not has_rates or not any(mismatches)):
+        return None
+    found, baseline = likelihood(library, task, traces, leniency), Baseline(traces)
+    if_clean = sum(
+        math.log(mixed(mismatch is None, baseline.chance(len(trace.labels), trace.outcome)))
+        for trace, mismatch in zip(traces, mismatches, strict=True)
+    )
+    return found if label_noise or if_clean < found.log_likelihood + _PLAINLY_CLEAN else None
 
 
 class Judge:

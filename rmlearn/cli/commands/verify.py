@@ -23,9 +23,17 @@ from rmlearn.cli.reports import verify_report
 @as_option
 @reader_options
 @leniency_options()
+@click.option(
+    "--label-noise/--no-label-noise",
+    default=None,
+    help="Weigh labels by the machine's recorded rates. Default: if it has any, unless the labels are plainly clean.",
+)
 @json_option
 def verify(machine: Path, traces: tuple[Path, ...], reader: Reader, as_json: bool, **options: Any) -> None:
-    """Replay traces on a machine. Exits with 1 if it misjudges any, or more than --noise allows."""
+    """Replay traces on a machine. Exits with 1 if it misjudges any, or more than --noise allows.
+
+    Traces from unreliable detectors are judged by their likelihood. Exits with 3 if that is no better than a baseline.
+    """
     library = rmlearn.load(machine)
     episodes = list(reader.like(library).traces(traces))
     verification = rmlearn.verify(library, episodes, **options)
@@ -36,4 +44,6 @@ def verify(machine: Path, traces: tuple[Path, ...], reader: Reader, as_json: boo
         verify_report.show(verification)
     for hint in verify_report.hints(verification, library, frozenset().union(*labels), options["fixed_horizon"]):
         say(hint)
+    if any(tally.likelihood and not tally.ok for tally in verification.tasks.values()):
+        raise SystemExit(Exit.NO_MACHINE)
     raise SystemExit(Exit.DONE if verification.ok else Exit.DIFFERENCE)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from rmlearn.analysis.verify import Mismatch, Verification
+from rmlearn.cli.reports import likelihood_report
 from rmlearn.cli.reports.tables import print_table
 from rmlearn.model.library import Library
 from rmlearn.model.notation import name_text, printable
@@ -18,18 +19,29 @@ _MISMATCHES_IN_JSON = 1000
 
 
 def show(verification: Verification) -> None:
+    likelihoods = {name: tally.likelihood for name, tally in verification.tasks.items() if tally.likelihood}
     rows = (
         [
             name,
             *(f"{tally.fitting[outcome]}/{tally.traces[outcome]}" for outcome in Outcome),
             f"{tally.fitting.total()}/{tally.traces.total()}",
+            *(likelihood_report.cells(tally.likelihood) if likelihoods else ()),
         ]
         for name, tally in verification.tasks.items()
     )
-    print_table(["task", *Outcome, "all"], rows, {"task"})
+    print_table(["task", *Outcome, "all", *(likelihood_report.COLUMNS if likelihoods else ())], rows, {"task"})
+    if len(likelihoods) < len(verification.tasks):
+        _show_mismatches(verification, bool(likelihoods))
+    likelihood_report.show_unexplained(likelihoods)
+    for name, likelihood in likelihoods.items():
+        verdict = "it beats the baseline" if likelihood.beats_the_baseline else likelihood_report.shortfall(likelihood)
+        click.echo(f"\n{name_text(name)} is judged by likelihood, and {verdict}.")
+
+
+def _show_mismatches(verification: Verification, has_others: bool) -> None:
     count = len(verification.mismatches)
     if not count:
-        click.echo("\nEvery trace fits.")
+        click.echo("\nEvery trace with clean labels fits." if has_others else "\nEvery trace fits.")
     elif count == 1:
         click.echo("\n1 trace does not fit:")
     else:
@@ -38,7 +50,7 @@ def show(verification: Verification) -> None:
         )
     for mismatch in verification.mismatches[:_MISMATCHES_SHOWN]:
         click.echo(printable(str(mismatch)))
-    over = [(name, tally) for name, tally in verification.tasks.items() if not tally.ok]
+    over = [(name, tally) for name, tally in verification.tasks.items() if not tally.ok and not tally.likelihood]
     if count and not over:
         click.echo("That is within the noise.")
     for name, tally in over:
@@ -59,7 +71,7 @@ def hints(verification: Verification, library: Library, seen: Set[str], fixed_ho
     elif failed and not fixed_horizon and len(early) > max(1, len(verification.mismatches) / 2):
         yield "If episodes were logged past their end, use --fixed-horizon."
     elif any(
-        (fit := library.machines[name].fit) and fit.set_aside and not verification.tasks[name].allowance
+        (fit := library.machines[name].fit) and fit.set_aside and not fit.sensing and not verification.tasks[name].allowance
         for name in failed
     ):
         yield "The machine was learned with traces set aside. --noise SHARE allows for such traces."
@@ -75,6 +87,7 @@ def document(verification: Verification) -> dict[str, Any]:
                 "allowance": tally.allowance,
                 "outcomes": {kind: {"traces": tally.traces[kind], "fitting": tally.fitting[kind]} for kind in Outcome},
             }
+            | likelihood_report.likelihood_document(tally.likelihood)
             for name, tally in verification.tasks.items()
         },
         "mismatches": [_mismatch_document(mismatch) for mismatch in verification.mismatches[:_MISMATCHES_IN_JSON]],

@@ -1,0 +1,102 @@
+"""How likely the outcomes were, for traces from unreliable detectors. `fit` and `verify` both report it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rmlearn.analysis.likelihood import Likelihood
+from rmlearn.cli.reports.tables import print_table
+from rmlearn.model.notation import name_text, printable
+
+if TYPE_CHECKING:
+    from rmlearn.learn.results import FitResult, TaskResult
+
+COLUMNS = "log-likelihood", "baseline"
+
+_UNEXPLAINED_SHOWN = 10
+_UNEXPLAINED_IN_JSON = 1000
+
+
+def cells(likelihood: Likelihood | None) -> list[str]:
+    return [f"{likelihood.log_likelihood:.1f}", f"{likelihood.baseline:.1f}"] if likelihood else ["-", "-"]
+
+
+def show(result: FitResult, with_holdout: bool) -> None:
+    header = ["task", "states", "size", "minimal", *COLUMNS, "explained", *["held out"] * with_holdout]
+    if result.tasks:
+        print_table(header, ([name, *_row(task, with_holdout)] for name, task in result.tasks.items()), {"task", "minimal"})
+    fits = {name: task.machine.fit for name, task in result.tasks.items() if task.machine}
+    rows = [
+        [name, rates.name, f"{rates.misses:.1%}", f"{rates.false_alarms:.2%}"]
+        for name, fit in fits.items()
+        if fit and fit.sensing
+        for rates in fit.sensing.rates
+    ]
+    if rows:
+        click.echo()
+        print_table(["task", "proposition", "misses", "false alarms"], rows, {"task", "proposition"})
+    show_unexplained({name: result.tasks[name].likelihood for name in fits})
+
+
+def _row(task: TaskResult, with_holdout: bool) -> list[str]:
+    fit, tally = task.machine and task.machine.fit, task.holdout
+    held_out = [f"{tally.fitting.total()}/{tally.traces.total()}" if tally else "-"] * with_holdout
+    if not task.machine or not fit:
+        return ["-", "-", "-", *cells(task.likelihood), f"-/{task.traces}", *held_out]
+    explained = f"{task.traces - fit.set_aside}/{task.traces}"
+    return [str(len(task.machine.states)), str(fit.value), "no claim", *cells(task.likelihood), explained, *held_out]
+
+
+def show_unexplained(likelihoods: Mapping[str, Likelihood | None]) -> None:
+    for name, likelihood in likelihoods.items():
+        if likelihood and (count := len(likelihood.unexplained)):
+            first = f". The first {_UNEXPLAINED_SHOWN}" * (count > _UNEXPLAINED_SHOWN)
+            click.echo(f"\n{name_text(name)} cannot explain {count} trace{'s' * (count > 1)}{first}:")
+            for trace in likelihood.unexplained[:_UNEXPLAINED_SHOWN]:
+                click.echo(printable(str(trace)))
+
+
+def shortfall(likelihood: Likelihood) -> str:
+    """Why a machine is no better than the baseline."""
+    if not likelihood.baseline:
+        return "the outcomes are certain without a machine, as when every trace is incomplete"
+    if likelihood.log_likelihood <= likelihood.baseline:
+        return "it is no better than the baseline, which ignores the labels"
+    if not likelihood.beats_the_baseline:
+        return "it tells when traces stop, but is worse than the baseline at telling their outcomes"
+    return "it beats the baseline by less than the price of its size"
+
+
+def refusals(result: FitResult) -> Iterator[str]:
+    refused = {name: task.likelihood for name, task in result.tasks.items() if task.likelihood and not task.machine}
+    for name, likelihood in refused.items():
+        yield f"Error: the likeliest machine found for {name!r} was not kept: {shortfall(likelihood)}."
+    if any(likelihood.baseline for likelihood in refused.values()):
+        yield (
+            "Perhaps a proposition is missing, the detectors are too poor for so few traces, "
+            "or their probabilities are not calibrated."
+        )
+
+
+def document(task: TaskResult) -> dict[str, Any]:
+    sensing = task.machine and task.machine.fit and task.machine.fit.sensing
+    rates = {each.name: dict(zip(each._fields[1:], each[1:], strict=True)) for each in sensing.rates} if sensing else {}
+    return likelihood_document(task.likelihood) | ({"rates": rates} if rates else {})
+
+
+def likelihood_document(likelihood: Likelihood | None) -> dict[str, Any]:
+    if likelihood is None:
+        return {}
+    return {
+        "log_likelihood": likelihood.log_likelihood,
+        "baseline": likelihood.baseline,
+        "gain_on_outcomes": likelihood.gain_on_outcomes,
+        "beats_the_baseline": likelihood.beats_the_baseline,
+        "unexplained": [
+            {"file": origin and origin.file, "line": origin and origin.line, "step": step, "chance": chance}
+            for origin, _, step, _, chance in likelihood.unexplained[:_UNEXPLAINED_IN_JSON]
+        ],
+    }

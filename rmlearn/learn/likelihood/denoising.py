@@ -1,0 +1,73 @@
+"""What the detections say about the true labels before any machine is known.
+
+Labels tend to last for some steps, and in most worlds few propositions hold together. So a lone detection beside
+another's long run is probably false, and a gap within a run is probably a miss.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.likelihood.chains import Chain
+from rmlearn.learn.likelihood.detections import Array, Detections
+
+_ROUNDS = 12
+"""Of expectation maximisation. Later ones only creep along a ridge, since the search calibrates the result anyway."""
+_MOST_COMBINATIONS = 64
+"""Labels of several propositions. Where more are common, each proposition is taken by itself."""
+_TIMES_TO_ADD_LABELS = 3
+_PRICE_OF_A_LABEL = 8.0
+"""In nats. Among a hundred candidates, false alarms that coincide seldom gain as much."""
+
+
+class Denoised(NamedTuple):
+    truth: Array
+    """As `Chain.truth`."""
+    labels: Array | None
+    """The true labels that occur, or None if propositions are better taken as independent."""
+
+
+def denoised(detections: Detections, budget: Budget) -> Denoised:
+    count, joint = detections.seen.shape[1], joint_chain(detections, budget)
+    apart = [_fitted(detections.of([column]), np.eye(2, 1, -1, np.float32), budget) for column in range(count)]
+    price = _PRICE_OF_A_LABEL * (len(joint.labels) - count - 1)
+    if joint.log_likelihood - price > sum(chain.log_likelihood for chain in apart):
+        return Denoised(joint.truth, joint.labels)
+    return Denoised(np.concatenate([chain.truth for chain in apart], 1), None)
+
+
+def joint_chain(detections: Detections, budget: Budget) -> Chain:
+    """Its labels are the empty one, each proposition alone, and the combinations that are needed."""
+    count = detections.seen.shape[1]
+    chain = _fitted(detections, np.eye(count + 1, count, -1, np.float32), budget)
+    for _ in range(_TIMES_TO_ADD_LABELS):
+        if not (missing := _missing_labels(chain)[: count + 1 + _MOST_COMBINATIONS - len(chain.labels)]):
+            break
+        chain = _fitted(detections, np.vstack([chain.labels, *missing]), budget)
+    return chain
+
+
+def _commonest(detected: Array) -> Array:
+    """The labels of several propositions that were detected most often."""
+    rows, counts = np.unique(np.packbits(detected[detected.sum(1) > 1], axis=1), axis=0, return_counts=True)
+    often = rows[np.argsort(-counts, kind="stable")[: 2 * _MOST_COMBINATIONS]]
+    return np.unpackbits(often, axis=1, count=detected.shape[1]).astype(np.float32)
+
+
+def _fitted(detections: Detections, labels: Array, budget: Budget) -> Chain:
+    chain = Chain(detections, labels, budget)
+    chain.fit(_ROUNDS)
+    return chain
+
+
+def _missing_labels(chain: Chain) -> list[Array]:
+    """Those that would pay for themselves if they were mixed in at some share, the best first."""
+    known = {label.tobytes() for label in chain.labels}
+    candidates = _commonest(chain.log_odds() > 1)
+    ratios = chain.fits(candidates) / (chain.fits(chain.labels) @ chain.shares.astype(np.float32))[:, None]
+    gains = np.max([np.log1p(share * (ratios - 1)).sum(0, float) for share in (1e-4, 1e-3, 1e-2)], axis=0)
+    worthwhile = (candidates[index] for index in np.argsort(-gains, kind="stable") if gains[index] > _PRICE_OF_A_LABEL)
+    return [label for label in worthwhile if label.tobytes() not in known]

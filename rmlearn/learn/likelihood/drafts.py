@@ -1,0 +1,68 @@
+"""Rule lists as this search changes them: a row for each state, and endings that may be only partly sure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, Candidate, NumberedRule
+
+MOST_STATES = 64
+"""Not counting the final ones."""
+
+
+class SoftRule(NamedTuple):
+    """`present` and `absent` have a bit per proposition. The target is a state, ACCEPT or REJECT."""
+
+    present: int
+    absent: int
+    target: int
+    strength: float = 1.0
+    """The chance that it acts when it applies. Below 1, an ending can be right about only some of what leads to it."""
+
+
+Row = tuple[SoftRule, ...]
+
+
+class Draft(NamedTuple):
+    rows: tuple[Row, ...] = ((),)
+    """The first is the initial state's."""
+    shared: Row = ()
+    """The rules for every state, which come first."""
+
+    @property
+    def size(self) -> int:
+        return sum([1 + (rule[0] | rule[1]).bit_count() for row in (self.shared, *self.rows) for rule in row])
+
+    @property
+    def tested(self) -> int:
+        return reduce(or_, (rule.present | rule.absent for row in (self.shared, *self.rows) for rule in row), 0)
+
+    @property
+    def candidate(self) -> Candidate:
+        rows = [(EVERYWHERE, self.shared), *enumerate(self.rows)]
+        return tuple(NumberedRule(source, *rule[:2], None, rule.target) for source, row in rows for rule in row)
+
+    def hardened(self) -> Draft:
+        shared, *rows = (tuple(SoftRule(*rule[:3]) for rule in row) for row in (self.shared, *self.rows))
+        return Draft(tuple(rows), shared)
+
+
+def tidied(rows: Sequence[Sequence[SoftRule]], shared: Row) -> Draft:
+    """With the states numbered breadth first, and without those that nothing enters, or rules that just stay."""
+    order, number = [0], {0: 0}
+
+    def renumbered(row: Sequence[SoftRule], state: int | None) -> Row:
+        kept = []
+        for rule in row:
+            if (target := rule[2]) == state:
+                continue
+            if target >= 0 and (new := number.setdefault(target, len(order))) == len(order):
+                order.append(target)
+            kept.append(rule if target < 0 or new == target else SoftRule(rule[0], rule[1], new))
+        return tuple(kept)
+
+    shared = renumbered(shared, None)
+    return Draft(tuple([renumbered(rows[state], state) for state in order]), shared)

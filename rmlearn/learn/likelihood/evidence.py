@@ -1,0 +1,63 @@
+"""One task's denoised traces, in batches that the kernel runs side by side."""
+
+from __future__ import annotations
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from rmlearn.learn.likelihood.detections import DEAD_END, GOAL, GOES_ON, Array, Detections
+
+LANES = 32
+"""Fewer leave vector units idle. More are hard to fill evenly with one batch's traces."""
+_TRACES_PER_BATCH = 100
+"""Most changes to a machine do harm that shows on so few."""
+
+
+class Batch(NamedTuple):
+    """In each lane, traces follow one another."""
+
+    seen: Array
+    """By step, column, kind and lane. The kinds are those of `Chain.truth`. The last column is always 1."""
+    ends: Array
+    """Each trace's last step, lane and ending, in order of time."""
+    baseline: Array
+    """The probability of each trace's outcome, if every step had the same chance of each ending."""
+
+
+class Evidence:
+    """Each proposition's probabilities are stretched to run from 0 to 1, so that a search can calibrate them."""
+
+    def __init__(self, truth: Array, detections: Detections) -> None:
+        self.traces, self.propositions = len(detections.endings), truth.shape[1]
+        self._bounds, self._endings, self._lengths = detections.bounds, detections.endings, np.diff(detections.bounds)
+        self.frequencies, self.onsets = truth.mean(0, float).T
+        least, most = truth[:, :, 0].min(0), truth[:, :, 0].max(0)
+        self.ranges = np.stack([least, most], 1)
+        """For each proposition, the probabilities that 0 and 1 stand for."""
+        self._table = np.stack([(truth[:, :, 0] - least) / (most - least + 1e-12), truth[:, :, 1]], 2)
+        last, totals = self._table[self._bounds[1:] - 1, :, 0], self._table[:, :, 0].sum(0, float) + 1
+        self.hazards = np.array([last[self._endings == ending].sum(0) / totals for ending in (GOAL, DEAD_END)])
+        """For goals and for dead ends, the share of each proposition's detections that come with one."""
+        self.chances = np.bincount(self._endings, minlength=3) / len(truth)
+        """Of each ending, on any step."""
+        self.chances[GOES_ON] = max(1 - self.chances[:GOES_ON].sum(), 0)
+        # Dealing them out in this order gives each batch its share of each outcome and length.
+        order, count = np.lexsort((self._lengths, self._endings)), max(1, round(self.traces / _TRACES_PER_BATCH))
+        self.batches = [self._batch(order[first::count].tolist()) for first in range(count)]
+
+    def _batch(self, traces: list[int]) -> Batch:
+        lanes, places = [(0, lane) for lane in range(LANES)], []
+        for trace in sorted(traces, key=lambda trace: -self._lengths[trace]):
+            end, lane = lanes[0][0] + self._lengths[trace], lanes[0][1]
+            heapq.heapreplace(lanes, (end, lane))
+            places.append((end, lane, trace))
+        places.sort()
+        seen = np.zeros((places[-1][0], self.propositions + 1, 2, LANES), np.float32)
+        seen[:, -1, 0] = 1
+        for end, lane, trace in places:
+            seen[end - self._lengths[trace] : end, :-1, :, lane] = self._table[self._bounds[trace] : self._bounds[trace + 1]]
+        ends = np.array([(end - 1, lane, self._endings[trace]) for end, lane, trace in places], np.int64)
+        lengths = self._lengths[[trace for *_, trace in places]]
+        return Batch(seen, ends, self.chances[GOES_ON] ** (lengths - 1) * self.chances[ends[:, 2]])

@@ -1,0 +1,184 @@
+"""The drafts that are one change away from a given one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import combinations, product
+
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
+from rmlearn.learn.likelihood.drafts import Draft, Row, SoftRule, tidied
+from rmlearn.learn.likelihood.detections import DEAD_END, GOAL
+from rmlearn.learn.likelihood.evidence import Evidence
+
+Move = Callable[[], Draft]
+"""Most are never tried, so each is made only when it is called."""
+
+_MOST_LITERALS = 4
+_ENDING_ODDS = 1.5
+"""A proposition may end an episode only if endings come with it so much more often than with any step."""
+
+
+class Moves:
+    """The first `fixed` of the shared rules are left as they are. Unless `is_soft`, new endings have full strength."""
+
+    def __init__(self, draft: Draft, evidence: Evidence, fixed: int, is_soft: bool) -> None:
+        self._rows, self._shared, self._fixed = draft.rows, draft.shared, fixed
+        self._new, self._states = len(draft.rows), range(len(draft.rows))
+        self._events = [1 << column for column in range(evidence.propositions)]
+        self._rules = [(state, place, rule) for state, row in enumerate(draft.rows) for place, rule in enumerate(row)]
+        self._endings = [
+            SoftRule(1 << column, 0, final, min(2 * float(hazard), 0.9) if is_soft else 1.0)
+            for final, end in ((ACCEPT, GOAL), (REJECT, DEAD_END))
+            for column, hazard in enumerate(evidence.hazards[end])
+            if hazard > _ENDING_ODDS * evidence.chances[end]
+        ]
+
+    def simplifying(self) -> Iterator[Move]:
+        for state, place, rule in self._rules:
+            yield partial(self._replaced, state, place)
+            for bit in self._events:
+                if bit & (rule.present | rule.absent) and bit != rule.present | rule.absent:
+                    wider = rule._replace(present=rule.present & ~bit, absent=rule.absent & ~bit)
+                    yield partial(self._replaced, state, place, wider)
+            if rule.target >= 0:
+                yield partial(self._merged, state, rule.target, self._rows[rule.target])
+                yield partial(self._merged, state, rule.target, self._rows[state] + self._rows[rule.target])
+            elif rule.target == REJECT:
+                yield partial(self._sharing, rule)
+        for place in range(self._fixed, len(self._shared)):
+            yield partial(tidied, self._rows, self._shared[:place] + self._shared[place + 1 :])
+        for rule in self._endings:
+            if rule.target == REJECT:
+                yield partial(self._sharing, rule)
+
+    def growing(self) -> Iterator[Move]:
+        """These add states, and are how a machine is first found."""
+        for state, rule in product(self._states, self._endings):
+            yield partial(self._added, state, rule)
+        for event in self._events:
+            for target in (*self._states, ACCEPT):
+                yield partial(self._with_stage_before, target, event)
+            for state, place, rule in self._rules:
+                before = SoftRule(event, 0, self._new)
+                yield partial(self._replaced, state, place, before, new=[(rule,)])
+                after = rule._replace(present=event, absent=0)
+                yield partial(self._replaced, state, place, SoftRule(*rule[:2], self._new), new=[(after,)])
+            for guard in dict.fromkeys(rule.present for *_, rule in self._rules):
+                yield partial(self._with_flag, 0, event, lambda rule, guard=guard: rule.present == guard, False)
+            for gate, waits in product((*self._states[1:], ACCEPT), (False, True)):
+                yield partial(self._with_flag, 0, event, lambda rule, gate=gate: rule.target == gate, waits)
+
+    def rewiring(self) -> Iterator[Move]:
+        for state, place, rule in self._rules:
+            others = self._rows[state][:place] + self._rows[state][place + 1 :]
+            yield partial(self._with_row, state, (rule, *others))
+            for target in (*self._states, ACCEPT, REJECT):
+                strength = rule.strength if target < 0 else 1.0
+                yield partial(self._replaced, state, place, SoftRule(*rule[:2], target, strength))
+                if target >= 0 and target != state:
+                    yield partial(self._moved, state, place, target)
+            for event in self._events:
+                yield partial(self._replaced, state, place, rule._replace(present=event, absent=0))
+                if not event & (tested := rule.present | rule.absent) and tested.bit_count() < _MOST_LITERALS:
+                    yield partial(self._replaced, state, place, rule._replace(present=rule.present | event))
+                    yield partial(self._replaced, state, place, rule._replace(absent=rule.absent | event))
+            if rule.target >= 0:
+                yield from self._splits(state, place, rule)
+        for kept, gone in combinations(self._states, 2):
+            for row in (self._rows[kept], self._rows[gone], self._rows[kept] + self._rows[gone]):
+                yield partial(self._merged, kept, gone, row)
+        for state, event in product(self._states, self._events):
+            yield partial(self._added, state, SoftRule(event, 0, self._new), [()])
+            for target in self._states:
+                yield partial(self._added, state, SoftRule(event, 0, target))
+        for event in self._events:
+            yield partial(self._sharing, SoftRule(event, 0, 0))
+        for place, state in product(range(self._fixed, len(self._shared)), self._states):
+            yield partial(self._unshared, place, state)
+
+    def far(self) -> Iterator[Move]:
+        """These are many, and seldom help."""
+        for state, event in product(self._states, self._events):
+            for rule in dict.fromkeys([*(rule for *_, rule in self._rules), *self._endings]):
+                yield partial(self._added, state, SoftRule(event, 0, self._new), [(rule,)])
+            for gate, waits in product((*self._states[state + 1 :], ACCEPT), (False, True)) if state else ():
+                yield partial(self._with_flag, state, event, lambda rule, gate=gate: rule.target == gate, waits)
+
+    def _splits(self, state: int, place: int, rule: SoftRule) -> Iterator[Move]:
+        """The rule leads to a state of its own, which differs from its old target in one rule."""
+        row, own = self._rows[rule.target], rule._replace(target=self._new)
+        for index, onward in enumerate(row):
+            others = row[:index] + row[index + 1 :]
+            yield partial(self._replaced, state, place, own, new=[others])
+            for event in self._events:
+                yield partial(self._replaced, state, place, own, new=[(*others, onward._replace(present=event, absent=0))])
+
+    def _with_row(self, state: int, row: Row, new: Sequence[Row] = ()) -> Draft:
+        return tidied([*self._rows[:state], row, *self._rows[state + 1 :], *new], self._shared)
+
+    def _replaced(self, state: int, place: int, *rules: SoftRule, new: Sequence[Row] = ()) -> Draft:
+        row = self._rows[state]
+        return self._with_row(state, row[:place] + rules + row[place + 1 :], new)
+
+    def _added(self, state: int, rule: SoftRule, new: Sequence[Row] = ()) -> Draft:
+        return self._with_row(state, (*self._rows[state], rule), new)
+
+    def _moved(self, state: int, place: int, other: int) -> Draft:
+        rows = [list(row) for row in self._rows]
+        rows[other].append(rows[state].pop(place))
+        return tidied(rows, self._shared)
+
+    def _sharing(self, rule: SoftRule) -> Draft:
+        rows = [[own for own in row if own[:2] != rule[:2]] for row in self._rows]
+        return tidied(rows, (*self._shared, rule))
+
+    def _unshared(self, place: int, exempt: int) -> Draft:
+        rows = [row if state == exempt else (self._shared[place], *row) for state, row in enumerate(self._rows)]
+        return tidied(rows, self._shared[:place] + self._shared[place + 1 :])
+
+    def _merged(self, one: int, other: int, row: Row) -> Draft:
+        kept, gone = sorted((one, other))
+        rows = [*self._rows[:kept], row, *self._rows[kept + 1 :]]
+        rows = [tuple(rule._replace(target=kept) if rule.target == gone else rule for rule in own) for own in rows]
+        first: dict[tuple[int, int], SoftRule] = {}
+        for rule in rows[kept]:
+            if rule.target != kept:
+                first.setdefault(rule[:2], rule)
+        rows[kept] = tuple(first.values())
+        return tidied(rows, self._shared)
+
+    def _with_stage_before(self, target: int, event: int) -> Draft:
+        """Every way into the target needs one more event."""
+        if target >= 0:
+            return self._with_row(target, (SoftRule(event, 0, self._new),), [self._rows[target]])
+        strength = max((rule.strength for *_, rule in self._rules if rule.target == target), default=1.0)
+        rows = [[SoftRule(*rule[:2], self._new) if rule.target == target else rule for rule in row] for row in self._rows]
+        return tidied([*rows, [SoftRule(event, 0, target, strength)]], self._shared)
+
+    def _with_flag(self, entry: int, event: int, is_gate: Callable[[SoftRule], bool], waits: bool) -> Draft:
+        """Double the states from the entry up to some rules, to remember an event that those rules then need.
+
+        This is how "in any order" grows by one thing. If it `waits`, the event may come after the rules as well.
+        """
+        region = [entry]
+        for state in region:
+            onward = (rule.target for rule in self._rows[state] if rule.target >= 0 and not is_gate(rule))
+            region += [target for target in dict.fromkeys(onward) if target not in region]
+        copy = {state: self._new + index for index, state in enumerate(region)}
+        rows, waiting = [*self._rows, *[()] * len(region)], ()
+        for state in region:
+            rows[copy[state]] = tuple(
+                rule if rule.target < 0 or is_gate(rule) else SoftRule(rule[0], rule[1], copy[rule.target])
+                for rule in self._rows[state]
+            )
+            own = []
+            for rule, copied in zip(self._rows[state], rows[copy[state]], strict=True):
+                if not is_gate(rule):
+                    own.append(copied if rule.present == event else rule)
+                elif waits:
+                    own.append(SoftRule(rule[0], rule[1], len(rows)))
+                    waiting = (rule._replace(present=event, absent=0),)
+            is_taken = any(rule[:2] == (event, 0) for rule in own)
+            rows[state] = (*own, *[SoftRule(event, 0, copy[state])] * (not is_taken))
+        return tidied([*rows, waiting], self._shared)

@@ -1,0 +1,79 @@
+"""Each detector's rates of misses and false alarms, given the machine.
+
+A miss shows where the machine must have moved though nothing was detected, and as a gap in a run of one label. The
+first is sound but scarce. The second is plentiful, but leans on how runs are modelled, and so counts for less.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rmlearn.learn.budget import Budget, Clock, Stopped
+from rmlearn.learn.likelihood.chains import Chain
+from rmlearn.learn.likelihood.drafts import Draft
+from rmlearn.learn.likelihood.detections import Array, Detections
+from rmlearn.learn.likelihood.denoising import joint_chain
+from rmlearn.model.sensing import Rates
+
+_MISSES_TRIED = np.array([0.002, 0.02, 0.06, 0.12, 0.2, 0.32, 0.5])
+_ROUNDS = 5
+"""Of expectation maximisation, at each of those rates. Each starts from the one before."""
+_WEIGHT_OF_GAPS = 0.15
+"""With runs of a step or two, gaps suggest half the true rate. With long runs they are precise even at this weight."""
+_CHANCE_OF_OWN_RATE = 0.1
+"""That a detector misses at a rate other than the common one, before the traces are seen. Most say little about it."""
+_STEPS_USED = 60_000
+"""They hold a thousand events or so, which give a rate to a few points."""
+
+
+def estimated(
+    detections: Detections, labels: Array | None, draft: Draft, names: Sequence[str], budget: Budget
+) -> tuple[Rates, ...]:
+    """For the propositions that the draft tests. The outcomes say nothing of the others. `labels` are the denoiser's."""
+    tested = [column for column, bit in enumerate(detections.bits) if bit & draft.tested]
+    if not tested:
+        return ()
+    detections, rough = detections.within(_STEPS_USED), Budget(Clock())
+    if labels is None:
+        detections = detections.of(tested)
+        labels = joint_chain(detections, rough).labels
+    guided, free = Chain(detections, labels, budget, draft), Chain(detections, labels, budget)
+    try:
+        slopes = [_slope(guided, misses) - (1 - _WEIGHT_OF_GAPS) * _slope(free, misses) for misses in _MISSES_TRIED]
+        guided.misses = _expected_misses(np.array(slopes))
+        guided.fit(2 * _ROUNDS, with_misses=False)
+    except Stopped:
+        guided = Chain(detections, labels, rough, draft)
+        guided.fit(_ROUNDS)
+    shares = zip(detections.bits, guided.misses, guided.false_alarms, guided.shares @ labels, strict=True)
+    return tuple(
+        Rates(names[bit.bit_length() - 1], *(float(f"{min(share, 1):.3g}") for share in own))
+        for bit, *own in shares
+        if bit & draft.tested
+    )
+
+
+def _slope(chain: Chain, misses: float) -> Array:
+    """Of the log-likelihood in the log-odds of each proposition's misses, with all else fitted to that rate."""
+    chain.misses = np.full_like(chain.misses, misses)
+    chain.fit(_ROUNDS * (3 if misses == _MISSES_TRIED[0] else 1), with_misses=False)
+    true, hits = chain.counts()
+    slope: Array = (1 - misses) * true - hits
+    return slope
+
+
+def _expected_misses(slopes: Array) -> Array:
+    """Posterior means, where each proposition has either a common rate or one of its own."""
+    rates = np.geomspace(_MISSES_TRIED[0], _MISSES_TRIED[-1], 200)
+    widths = np.gradient(np.log(rates / (1 - rates)))[:, None]
+    curves = np.cumsum(np.stack([np.interp(rates, _MISSES_TRIED, slope) for slope in slopes.T], 1) * widths, 0)
+    likelihoods = np.exp(curves - curves.max(0))
+    prior = np.sqrt(rates) / np.sqrt(rates).sum()
+    own, common = _CHANCE_OF_OWN_RATE * (prior @ likelihoods), (1 - _CHANCE_OF_OWN_RATE) * likelihoods
+    own_means = (prior * rates) @ likelihoods / (prior @ likelihoods)
+    of_common = np.log(own + common).sum(1) + np.log(prior)
+    posterior = np.exp(of_common - of_common.max())
+    means: Array = posterior @ ((own * own_means + common * rates[:, None]) / (own + common)) / posterior.sum()
+    return means

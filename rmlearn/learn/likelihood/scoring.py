@@ -1,0 +1,156 @@
+"""How likely a draft makes the traces, and expectation maximisation of all that is not its structure.
+
+The outcomes alone say little about a step that detectors often miss and that an agent seldom skips. So the agent may
+also be eager: propositions that lead towards the goal then start more often than usual. One number for the whole machine
+says by how much. It is near 0 for an agent that acts at random.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.likelihood import kernel
+from rmlearn.learn.likelihood.detections import Array
+from rmlearn.learn.likelihood.drafts import Draft
+from rmlearn.learn.likelihood.evidence import LANES, Evidence
+from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
+
+_PRICE_OF_SIZE, _PRICE_OF_A_STATE = 3.0, 2.0
+"""In nats. Of the few hundred rules that could be added, the best seldom gains its price by chance."""
+_TRACES_AT_THOSE_PRICES = 400
+"""With more, prices grow as the square root. What the model gets slightly wrong would otherwise buy states."""
+_PRIOR_EVENTS = 5.0
+"""Calibration starts from the denoised probabilities, as if they had been right on so many events."""
+_FIRST_STRAYS, _FEWEST_STRAYS, _MOST_STRAYS = 0.2, 0.005, 0.9
+_FIRST_EAGERNESS, _MOST_EAGERNESS = 1.0, 10.0
+_WORK_PER_TRANSFER, _WORK_PER_DRAFT, _WORK_PER_TUNING = 0.13, 700, 4000
+_NO_TAPE = np.zeros((0, 0, 0), np.float32)
+
+
+class Model(NamedTuple):
+    draft: Draft
+    chances: Array
+    """By column: the chances that it is true when it is seen as 0 and as 1, the eagerness, and its share of onsets."""
+    strays: float
+    """The share of traces that follow the baseline, and not the draft. So no one trace can rule a draft out."""
+
+    def without_eagerness(self) -> Model:
+        return self._replace(chances=self.chances * np.array([1, 1, 0, 1], np.float32))
+
+
+class Scored(NamedTuple):
+    model: Model
+    by_batch: list[float]
+    """The log-likelihoods."""
+    price: float
+
+    @property
+    def score(self) -> float:
+        return sum(self.by_batch) - self.price
+
+
+class Scorer:
+    def __init__(self, evidence: Evidence, budget: Budget) -> None:
+        self.evidence, self.budget = evidence, budget
+        self.scale = math.sqrt(max(1, evidence.traces / _TRACES_AT_THOSE_PRICES))
+        self._out = np.zeros(max(len(batch.ends) for batch in evidence.batches))
+        self._strays, self._floors = 0.0, list[Array]()
+
+    def first_model(self, draft: Draft) -> Model:
+        no_counts = np.zeros((self.evidence.propositions, 2))
+        return Model(draft, self._chances(no_counts, no_counts, _FIRST_EAGERNESS), _FIRST_STRAYS)
+
+    def price(self, draft: Draft) -> float:
+        return self.scale * (_PRICE_OF_SIZE * draft.size + _PRICE_OF_A_STATE * len(draft.rows))
+
+    def scored(self, model: Model) -> Scored:
+        transfers = transfers_of(model.draft, self.evidence.propositions)
+        by_batch = [self._forward(model, transfers, index) for index in range(len(self.evidence.batches))]
+        return Scored(model, by_batch, self.price(model.draft))
+
+    def gain(self, draft: Draft, current: Scored, to_beat: float, first: int) -> float | None:
+        """Over the current draft, all else being equal. None once the batches so far, from `first` on, fall behind."""
+        self.budget.charge(_WORK_PER_DRAFT)
+        model, count = Model(draft, *current.model[1:]), len(current.by_batch)
+        transfers = transfers_of(draft, self.evidence.propositions)
+        dearer, gain = self.price(draft) - current.price, 0.0
+        for done in range(1, count + 1):
+            index = (first + done) % count
+            gain += self._forward(model, transfers, index) - current.by_batch[index]
+            if gain <= (to_beat + dearer) * done / count:
+                return None
+        return gain - dearer
+
+    def tuned(self, model: Model, rounds: int, is_soft: bool) -> Scored:
+        """Strengths change only if it `is_soft`. An eagerness of 0 stays so."""
+        for _ in range(rounds):
+            model = self._improved(model, is_soft)
+        return self.scored(model)
+
+    def _forward(self, model: Model, transfers: Array, index: int, tape: Array = _NO_TAPE) -> float:
+        (seen, ends, _), (draft, chances, strays) = self.evidence.batches[index], model
+        if self._strays != strays:
+            self._strays, self._floors = strays, [b.baseline * strays / (1 - strays) for b in self.evidence.batches]
+        self.budget.spent += round(_WORK_PER_TRANSFER * len(transfers) * len(seen))
+        total: float = kernel.forward(seen, ends, transfers, len(draft.rows), chances, self._floors[index], tape, self._out)
+        return total + len(ends) * math.log1p(-strays)
+
+    def _improved(self, model: Model, is_soft: bool) -> Model:
+        draft, chances, _ = model
+        transfers = transfers_of(draft, self.evidence.propositions)
+        gradients, strays = self._gradients(model, transfers)
+        columns, strength, is_sought = transfers[:, 2].astype(int), transfers[:, 3:4], transfers[:, 4]
+        low, high, eagerness, onsets = chances[columns].T.astype(float)
+        # The three columns of these are for steps that are seen as 0, seen as 1, and sought out by the agent.
+        moving, staying = np.split(gradients / (1 + is_sought * eagerness * onsets)[:, None], 2, axis=1)
+        for part in (moving, staying):
+            part[:, 0] = (part[:, 0] - part[:, 1]).clip(0)
+        chance = np.stack([low, high, is_sought * eagerness], 1)
+        acted = chance * moving * strength
+        true = acted + chance * staying * (1 - strength)
+        tested = (true + staying * (1 - chance))[:, :2]
+        if is_soft:
+            draft = _with_strengths(draft, rules_of(draft, self.evidence.propositions), acted.sum(1), true.sum(1))
+        by_column = columns == np.arange(self.evidence.propositions)[:, None]
+        eager = (true[:, 2].sum() + (eagerness[0] > 0)) / (tested.sum(1) @ (is_sought * onsets) + 1)
+        chances = self._chances(by_column @ true[:, :2], by_column @ tested, min(eager, _MOST_EAGERNESS))
+        return Model(draft, chances, min(max(strays / self.evidence.traces, _FEWEST_STRAYS), _MOST_STRAYS))
+
+    def _gradients(self, model: Model, transfers: Array) -> tuple[Array, float]:
+        """Of the log-likelihood in each transfer's factors, and the expected number of strays."""
+        gradients, strays = np.zeros((len(transfers), 6)), 0.0
+        self.budget.charge(_WORK_PER_TUNING)
+        for index, (seen, ends, _) in enumerate(self.evidence.batches):
+            self.budget.charge(round(3 * _WORK_PER_TRANSFER * len(transfers) * len(seen)))
+            tape = np.empty((len(seen), len(transfers), LANES), np.float32)
+            self._forward(model, transfers, index, tape)
+            weights = 1 / (self._out[: len(ends)] + self._floors[index])
+            kernel.backward(seen, ends, transfers, len(model.draft.rows), model.chances, weights, tape, gradients)
+            strays += weights @ self._floors[index]
+        return gradients, strays
+
+    def _chances(self, true: Array, tested: Array, eagerness: float) -> Array:
+        frequency = self.evidence.frequencies.clip(1e-6, 1 - 1e-6)
+        weight = _PRIOR_EVENTS * np.stack([(1 - frequency) / frequency, np.ones_like(frequency)], 1).clip(1)
+        chances = np.ones((len(frequency) + 1, 4), np.float32)
+        # EM cannot leave 0 or 1, so the prior allows for one error in a hundred events.
+        prior = self.evidence.ranges.clip(0.01 * frequency[:, None], 0.99)
+        chances[:-1, :2] = (true + weight * prior) / (tested + weight)
+        chances[:, 2], chances[:-1, 3] = eagerness, self.evidence.onsets
+        return chances
+
+
+def _with_strengths(draft: Draft, rules: dict[int, tuple[int, int]], acted: Array, applied: Array) -> Draft:
+    totals: dict[tuple[int, int], tuple[float, float]] = {}
+    for index, place in rules.items():
+        before = totals.get(place, (0.5, 1.0))
+        totals[place] = before[0] + acted[index], before[1] + applied[index]
+    rows = [list(row) for row in (*draft.rows, draft.shared)]
+    for (row, index), (some, every) in totals.items():
+        if rows[row][index].target < 0:
+            rows[row][index] = rows[row][index]._replace(strength=float(some / every))
+    return Draft(tuple(map(tuple, rows[:-1])), tuple(rows[-1]))

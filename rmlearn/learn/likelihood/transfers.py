@@ -1,0 +1,124 @@
+"""One step of a draft on a belief, as a list of transfers between registers.
+
+A transfer moves part of a register to another: the chance that one proposition is true, times a strength. A state's
+rules become a decision tree of them, which is exact if propositions are independent, however the guards overlap.
+"""
+
+from __future__ import annotations
+
+from array import array
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
+from rmlearn.learn.likelihood.drafts import MOST_STATES, Draft, Row
+from rmlearn.learn.likelihood.detections import DEAD_END, GOAL, Array
+
+_LOST, FIRST_STATE = 2, 3
+_FIRST_ARRIVAL = FIRST_STATE + MOST_STATES
+"""States take their turn from the last to the first. What goes to one whose turn is still to come waits in these."""
+_FIRST_BRANCH = _FIRST_ARRIVAL + MOST_STATES
+REGISTERS = _FIRST_BRANCH + 32
+_FINAL = {ACCEPT: GOAL, REJECT: DEAD_END}
+
+
+class TooBranched(Exception):
+    """A state's decision tree needs more registers than there are."""
+
+
+class _Tree(NamedTuple):
+    transfers: bytes
+    rules: list[int]
+    """For each transfer, the place in the row of the rule that it carries out, or -1."""
+    waiting: frozenset[int]
+    """The states for which it leaves something waiting."""
+
+
+def transfers_of(draft: Draft, always: int) -> Array:
+    """Rows of a source, a target, a column and a strength. `always` is the column that is always 1."""
+    trees = _trees(draft, always)
+    waiting = frozenset().union(*[tree.waiting for tree in trees])
+    parts = [_clearing(always), *[tree.transfers for tree in trees], _arriving(waiting, always)]
+    return np.frombuffer(b"".join(parts), np.float32).reshape(-1, 5)
+
+
+def rules_of(draft: Draft, always: int) -> dict[int, tuple[int, int]]:
+    """For the transfers that carry out a rule, its row and its place there. The shared row is -1."""
+    states, shared = reversed(range(len(draft.rows))), len(draft.shared)
+    places = [(state, place) for state, tree in zip(states, _trees(draft, always), strict=True) for place in tree.rules]
+    return {
+        index: (-1, place) if place < shared else (state, place - shared)
+        for index, (state, place) in enumerate(places, len(_FINAL))
+        if place >= 0
+    }
+
+
+def _trees(draft: Draft, always: int) -> list[_Tree]:
+    sought = _sought(draft.rows)
+    return [_tree(state, draft.shared + draft.rows[state], sought[state], always) for state in reversed(range(len(sought)))]
+
+
+def _sought(rows: tuple[Row, ...]) -> list[tuple[int, ...]]:
+    """For each state, the targets of its rules that are nearer to the goal than it is."""
+    sought: list[tuple[int, ...]] = [()] * len(rows)
+    sources: dict[int, list[int]] = {}
+    for state, row in enumerate(rows):
+        for rule in row:
+            sources.setdefault(rule[2], []).append(state)
+    distance, queue = {ACCEPT: 0}, [ACCEPT]
+    for target in queue:
+        for state in sources.get(target, ()):
+            if state not in distance:
+                distance[state] = distance[target] + 1
+                queue.append(state)
+            if distance[state] > distance[target]:
+                sought[state] += (target,)
+    return sought
+
+
+@lru_cache(16)
+def _clearing(always: int) -> bytes:
+    """An ending before a trace's last step counts for nothing."""
+    return array("f", [number for final in _FINAL.values() for number in (final, _LOST, always, 1, 0)]).tobytes()
+
+
+@lru_cache(1024)
+def _arriving(states: frozenset[int], always: int) -> bytes:
+    rows = [(_FIRST_ARRIVAL + state, FIRST_STATE + state, always, 1, 0) for state in sorted(states)]
+    return array("f", [number for row in rows for number in row]).tobytes()
+
+
+@lru_cache(1 << 14)
+def _tree(state: int, row: Row, sought: tuple[int, ...], always: int) -> _Tree:
+    home, numbers, places = FIRST_STATE + state, array("f"), []
+
+    def transfer(source: int, target: int, column: int, place: int = -1, is_sought: bool = False) -> None:
+        numbers.extend((source, target, column, row[place].strength if place >= 0 else 1, is_sought))
+        places.append(place)
+
+    def destination(place: int) -> int:
+        target = row[place].target
+        return _FINAL[target] if target < 0 else target + (FIRST_STATE if target > state else _FIRST_ARRIVAL)
+
+    # A branch is a register, with the literals that each rule which may still apply has yet to test.
+    branches = [(home, [(rule.present, rule.absent, place) for place, rule in enumerate(row)])]
+    for register, rules in branches:
+        while rules and (untested := rules[0][0] or rules[0][1]):
+            bit = untested & -untested
+            is_sought = bit == rules[0][0] and row[rules[0][2]].target in sought
+            if_true = [(present & ~bit, absent, place) for present, absent, place in rules if not absent & bit]
+            rules = [(present, absent & ~bit, place) for present, absent, place in rules if not present & bit]
+            if if_true and not any(if_true[0][:2]):
+                transfer(register, destination(if_true[0][2]), bit.bit_length() - 1, if_true[0][2], is_sought)
+            elif (branch := _FIRST_BRANCH + len(branches)) < REGISTERS:
+                transfer(register, branch, bit.bit_length() - 1, -1, is_sought)
+                branches.append((branch, if_true))
+            else:
+                raise TooBranched
+        if rules:
+            transfer(register, destination(rules[0][2]), always, rules[0][2])
+        if register != home:
+            transfer(register, home, always)
+    return _Tree(numbers.tobytes(), places, frozenset(rule.target for rule in row if 0 <= rule.target <= state))
