@@ -26,8 +26,7 @@ _MOST_EDGES_IN_A_TABLE = 5_000
 def to_python(library: Library) -> str:
     """The default task, or with none every task."""
     root, reading = library.default_task, library.reading
-    names = [name for name in library.starts if not library.machines[name].invented] if root is None else [root]
-    tasks = {name: numbered_states(library, name) for name in names}
+    tasks = {name: numbered_states(library, name) for name in (library.tasks if root is None else [root])}
     tables = {name: states for name, states in tasks.items() if isinstance(states, FlatMachine) and _is_small(states)}
     is_raw = bool(library.definitions or reading.relational or reading.readings or reading.ignore)
     data = [

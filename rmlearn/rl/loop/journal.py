@@ -63,7 +63,7 @@ class Journal:
         if not self._has_started:
             return
         if library.machines:
-            for mismatch in verify(library, read_traces(self.traces), tasks=list(library.machines)).mismatches:
+            for mismatch in verify(library, read_traces(self.traces), tasks=library.tasks).mismatches:
                 self.machines.unlink(missing_ok=True)
                 raise InternalError(f"a trained machine fails verification: {mismatch}")
         self._save(library)

@@ -12,6 +12,7 @@ from rmlearn.analysis.verify import verify
 from rmlearn.learn.fitting import fit
 from rmlearn.learn.results import Interrupted
 from rmlearn.model.errors import InputError
+from rmlearn.model.exclusive import exclusive_groups
 from rmlearn.model.library import Library, on_top
 from rmlearn.model.machines import Machine
 from rmlearn.model.traces import Origin, Outcome, Trace
@@ -20,6 +21,7 @@ from rmlearn.rl.agents.tabular import Learning
 from rmlearn.rl.episodes import Episode, Task
 from rmlearn.rl.loop.exploring import Explorer
 from rmlearn.rl.loop.lessons import Lesson, is_due, pick
+from rmlearn.rl.loop.merging import merged
 from rmlearn.suggestions import suggest
 
 _SHARE_OF_PRACTICE_WHILE_TESTING = 0.2
@@ -60,7 +62,7 @@ class Training:
     @property
     def is_solved(self) -> bool:
         """Whether every task has a machine, settled or not."""
-        return self.library.machines.keys() == self.lessons.keys()
+        return self.library.machines.keys() >= self.lessons.keys()
 
     def run(self, max_steps: int) -> Iterator[Played]:
         """Until every task is finished or given up, or an episode ends with `max_steps` taken in all."""
@@ -160,13 +162,13 @@ class Training:
             lesson.problem = error.cause
             return
         except Interrupted as interruption:
-            if machine := interruption.result.library.machines.get(name):
-                self._adopt({**self.library.machines, name: machine})
+            if name in (learned := interruption.result.library).machines:
+                self._adopt(merged(self.library.machines, learned, name, self.lessons))
             raise
-        if (machine := result.library.machines.get(name)) is None:
+        if name not in result.library.machines:
             lesson.problem = "no machine was found. A proposition may be missing from the labels, or a subtask."
         else:
-            self._adopt({**self.library.machines, name: machine})
+            self._adopt(merged(self.library.machines, result.library, name, self.lessons))
 
     def _withdraw(self, name: str) -> None:
         """Drop a refuted machine, and all that could call it: those that do not were proved minimal relative to it."""
@@ -174,13 +176,15 @@ class Training:
         for other, machine in machines.items():  # In the order of fitting.
             if gone & {*machine.callees, *(machine.fit.callable if machine.fit else ())}:
                 gone.add(other)
-        self._adopt({other: machine for other, machine in machines.items() if other not in gone})
-        for other in gone:
+        kept = set(self.library.below(set(self.library.tasks) - gone))
+        self._adopt({other: machine for other, machine in machines.items() if other in kept})
+        for other in gone & self.lessons.keys():
             self.lessons[other].doubt()
 
     def _adopt(self, machines: Mapping[str, Machine]) -> None:
         propositions = frozenset[str]().union(*self.agent.options.labels)
-        self.library = Library(machines, on_top(machines, machines), tuple(propositions))
+        exclusive = exclusive_groups(self.agent.options.labels, propositions)
+        self.library = Library(machines, on_top(machines, machines), tuple(propositions), exclusive=exclusive)
         self.agent.use(self.library)
 
     @contextmanager
