@@ -11,6 +11,7 @@ from rmlearn.rl.agents.flat import QAgent
 from rmlearn.rl.agents.hierarchical import HierarchicalAgent
 from rmlearn.rl.agents.soft import SoftQAgent
 from rmlearn.rl.agents.tabular import Learning
+from rmlearn.rl.belief import RunBelief
 from rmlearn.rl.craft_world import craft, true_machines
 from rmlearn.rl.episodes import Episode, Task
 from rmlearn.rl.loop.training import Training
@@ -24,6 +25,7 @@ __all__ = [
     "Learning",
     "QAgent",
     "RecordTraces",
+    "RunBelief",
     "RunMachine",
     "Shaping",
     "SoftQAgent",

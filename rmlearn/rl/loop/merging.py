@@ -12,11 +12,11 @@ from rmlearn.model.machines import Machine
 
 def merged(machines: Mapping[str, Machine], learned: Library, task: str, tasks: Container[str]) -> dict[str, Machine]:
     """With the task's machine and those invented for it. One whose name stands for something else gets a number."""
-    result, names = dict(machines), dict[str, str]()
+    result, names = dict(machines), {name: name for name in (*machines, *learned.machines)}
     for name in learned.below([task]):
         machine = with_callees_renamed(learned.machines[name], names)
         if machine.invented:
             choices = chain([name], (f"{name}-{number}" for number in count(2)))
             names[name] = next(new for new in choices if new not in tasks and result.get(new, machine) == machine)
-        result.setdefault(names.get(name, name), machine)
+        result.setdefault(names[name], machine)
     return result
