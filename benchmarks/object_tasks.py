@@ -204,3 +204,56 @@ TUNED = {
     ),
 }
 """Those on which the search was tuned."""
+
+_LAB: dict[str, Any] = {
+    "kinds": {"sample": 5, "bench": 4, "tool": 3, "person": 3},
+    "events": ["move(sample,bench)", "use(tool,sample)", "wash(tool)", "sign(person)", "hand(person,person,sample)", "alarm", "log"],
+    "static": {"toxic(sample)": 0.3, "urgent(sample)": 0.5, "vented(bench)": 0.6, "sharp(tool)": 0.5, "senior(person)": 0.4, "suits(tool,sample)": 0.5, "asked(person,sample)": 0.3},
+    "skill": 0.4,
+    "confusion": 0.4,
+}
+_YARD: dict[str, Any] = {
+    "kinds": {"crate": 3, "place": ["dock", "shed", "gate"], "key": 3, "door": 3},
+    "events": ["try(key,door)", "knock(door)", "weigh(crate)", "whistle"],
+    "static": {"fits(key,door)": 0.4, "sealed(crate)": 0.6, "steel(door)": 0.5},
+    "fluents": ["at(crate,place)", "holding(key)"],
+    "longest": 120,
+    "skill": 0.2,
+    "confusion": 0.3,
+}
+_URGENT_USE, _SIGNED = "some X Y: use(X,Y) & urgent(Y) & !sharp(X)", "some X: sign(X) & senior(X)"
+_WASHED = "some X: wash(X) & sharp(X)"
+
+UNTUNED = {
+    "two-negations": Task(in_order("some X Y: move(X,Y) & !toxic(X) & !vented(Y)", "alarm", "log"), **_LAB),
+    "three-places": Task(in_order("log", "some X Y: hand($boss,X,Y) & asked(X,Y)", "alarm"), params={"boss": "person"}, **_LAB),
+    "five-stages": Task(in_order("log", _URGENT_USE, _SIGNED, "some X: move(X,$bench) & !toxic(X)", "alarm"), params={"bench": "bench"}, **_LAB),
+    "fatal-in-the-middle": Task(
+        [("1", ["some X Y: move(X,Y) & toxic(X) & !vented(Y)"], "dead-end"), *in_order(_SIGNED, _URGENT_USE, "log")], **_LAB
+    ),
+    "either-way": Task(
+        [("0", [_WASHED], "1"), ("0", [_SIGNED], "2"), ("1", [_URGENT_USE], "3"), ("2", ["some X Y: use(X,Y) & !suits(X,Y)"], "3"), ("3", ["log"], "goal")],
+        **_LAB,
+    ),
+    "three-times": Task(in_order(_URGENT_USE, _URGENT_USE, _URGENT_USE, "alarm"), **_LAB),
+    "three-in-any-order": Task(
+        [
+            *((str(done), [guard], str(done | bit)) for done in range(7) for bit, guard in ((1, _WASHED), (2, _SIGNED), (4, _URGENT_USE)) if not done & bit),
+            ("7", ["log"], "goal"),
+        ],
+        **_LAB,
+    ),
+    "all-at-the-dock": Task(in_order("knock($door)", "not some X: sealed(X) & !at(X,dock)", "whistle"), params={"door": "door"}, **_YARD),
+    "wrong-key": Task(
+        [("*", ["some X Y: knock(X) & holding(Y) & !fits(Y,X)", "some X: knock(X) & steel(X)", "at($crate,gate)"], "dead-end"), *in_order("some X Y: try(X,Y) & fits(X,Y) & holding(X)", "whistle")],
+        params={"crate": "crate"},
+        **_YARD,
+    ),
+    "never-together": Task(
+        in_order("some X Y: weigh(X) & at(X,Y) & at($crate,Y)", "not some X Y: at(X,Y) & sealed(X) & at($crate,Y)", "whistle"), params={"crate": "crate"}, **_YARD
+    ),
+    "two-parameters": Task(
+        in_order("try($key,$door)", "some X: weigh(X) & at(X,shed) & !sealed(X)", "some X: knock(X) & fits($key,X)", "whistle"), params={"key": "key", "door": "door"}, **_YARD
+    ),
+}
+"""Written after the tuning."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import combinations_with_replacement, count
+from itertools import combinations_with_replacement, count, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ _EPISODES_PER_SIGHTING = 100
 """An atom is listed only if it keeps something in one of so many episodes, and removes something in as many."""
 _MOST_PAIRS = 1_000_000
 """Of objects that no atom relates, over all blocks."""
-_WORK_PER_CANDIDATE, _WORK_PER_INDEX = 50, 1200
+_WORK_PER_CANDIDATE, _WORK_PER_INDEX = 130, 2000
 _CELLS_PER_UNIT_OF_WORK = 100
 
 
@@ -41,7 +41,13 @@ class _Index(NamedTuple):
     variables: frozenset[Argument]
     atoms: Sequence[Atom]
     prices: Sequence[int]
+    ranks: Array
+    may_add: Array
+    """Each atom as it is, and negated."""
     key: Array
+    """Each once, and last one that is greater than any."""
+    first: Array
+    """The first of each key's entries."""
     atom: Array
     steps: Array
 
@@ -99,7 +105,11 @@ class Pool:
         def place(atom: Atom) -> tuple[bool, float, int]:
             return atom.negated, -round(fleetingness.get(atom.relation, 0), 1), -len(atom.variables)
 
-        return Conjunction.of(sorted(self.spellings[candidate][0], key=place))
+        def with_own_variables(number: int, atom: Atom) -> Atom:
+            """Two atoms must not seem to share a variable that each leaves free."""
+            return _renamed(atom, {v: v._replace(name=f"{v.name}_{number}") for v in set(atom.variables) - {X, Y}})
+
+        return Conjunction.of(list(starmap(with_own_variables, enumerate(sorted(self.spellings[candidate][0], key=place)))))
 
     def can_refine(self, candidate: int) -> bool:
         return any(map(_can_grow, self.spellings[candidate]))
@@ -135,31 +145,39 @@ class Pool:
             return
         rows, price = timelines.bindings(atoms), price_of(atoms)
         bound, whole = frozenset[Argument]().union(*map(shared_variables, atoms)), timelines.timeline_of(rows)
-        last = self._rank.get(atoms[-1]._replace(negated=False), -1) if in_order and len(atoms) > 1 else -1
         for index in self._indexes_of(with_constants):
             if not (index.variables == bound if is_pair else index.variables <= bound):
                 continue
+            is_new = self._is_new(index, atoms, bound) if in_order and not is_pair else index.may_add
+            if not is_new.any():
+                continue
             for negated, holds in enumerate(self._joined(rows, index)):
-                kept, removed = np.count_nonzero(holds, axis=0), np.count_nonzero(holds != whole[:, None], axis=0)
+                is_useful = is_new[negated] & (np.count_nonzero(holds, axis=0) >= least)
                 # A last atom must change the steps. An earlier one may only narrow the objects down.
-                is_last = len(atoms) + 1 == MOST_ATOMS
-                chosen = np.flatnonzero((kept >= least) & (removed >= least * (is_last or negated and with_constants)))
+                if len(atoms) + 1 == MOST_ATOMS or (negated and with_constants):
+                    is_useful &= np.count_nonzero(holds != whole[:, None], axis=0) >= least
+                chosen = np.flatnonzero(is_useful)
                 self._budget.charge(_WORK_PER_CANDIDATE * len(chosen))
                 for each, timeline in zip(chosen.tolist(), np.ascontiguousarray(holds.T[chosen]), strict=True):
-                    atom = index.atoms[each]
-                    if in_order and not is_pair:
-                        could_be_first = not negated and index.variables == bound
-                        if (rank := self._rank[atom]) <= last or (could_be_first and rank <= self._rank[atoms[0]]):
-                            continue
-                    if atom not in atoms and not (negated and len(atom.variables) > len(index.variables)):
-                        longer = (*atoms, _with_own_variables(atom, len(atoms))._replace(negated=bool(negated)))
+                    if (atom := index.atoms[each]) not in atoms:
+                        longer = (*atoms, Atom(atom.relation, atom.arguments, bool(negated)))
                         yield longer, self._add(longer, timeline, price + index.prices[each] + negated)
+
+    def _is_new(self, index: _Index, atoms: Atoms, bound: frozenset[Argument]) -> Array:
+        """Atoms are added in the order of their ranks, and the first is the lowest of those that could be first."""
+        is_new = index.may_add.copy()
+        if len(atoms) > 1:
+            is_new &= index.ranks > self._rank[atoms[-1]._replace(negated=False)]
+        if index.variables == bound:
+            is_new[0] &= index.ranks > self._rank[atoms[0]]
+        return is_new
 
     def _joined(self, rows: Bindings, index: _Index) -> Array:
         """Where the bindings hold along with each atom, and where with its negation."""
         timelines = self._timelines
         keys = timelines.projected(rows.key, index.variables)
-        first, last = np.searchsorted(index.key, keys), np.searchsorted(index.key, keys, "right")
+        places = np.searchsorted(index.key, keys)
+        first, last = index.first[places], index.first[places + (index.key[places] == keys)]
         both = np.zeros((2, timelines.blocks, len(index.atoms)), np.uint64)
         join(timelines.block_of(rows.key), rows.steps, first, last, index.atom, index.steps, both[0], both[1])
         cells = (len(keys) + 12 * timelines.blocks) * len(index.atoms)
@@ -181,7 +199,11 @@ class Pool:
         self._budget.charge(len(key))
         numbers = np.repeat(np.arange(len(atoms)), list(map(len, keys)))
         own_prices = [price_of_atom(a) + prices.FURTHER_VARIABLE * (len(a.variables) - len(variables)) for a in atoms]
-        return _Index(variables, atoms, own_prices, key[order], numbers[order], np.concatenate(steps)[order])
+        ranks = np.array([self._rank[atom] for atom in atoms])
+        may_add = np.array([[True] * len(atoms), [len(atom.variables) == len(variables) for atom in atoms]])
+        key, first = np.unique(np.append(key[order], np.iinfo(np.int64).max), return_index=True)
+        entries = numbers[order], np.concatenate(steps)[order]
+        return _Index(variables, atoms, own_prices, ranks, may_add, key, first, *entries)
 
     def _add(self, atoms: Atoms, timeline: Array, price: int) -> int:
         """Gives 0 if there is no room."""
@@ -212,7 +234,7 @@ def _has_constant(atom: Atom) -> bool:
 
 def _can_grow(atoms: Atoms) -> bool:
     """An atom that shares no variable with the others can be a literal of the guard instead."""
-    return 0 < len(atoms) < MOST_ATOMS and bool(atoms[0].variables)
+    return 0 < len(atoms) < MOST_ATOMS and not {X, Y}.isdisjoint(atoms[0].arguments)
 
 
 def _are_unrelated(atoms: Atoms) -> bool:
@@ -229,11 +251,6 @@ def _with_one_fewer(atoms: Atoms) -> Iterator[Atoms]:
 
 def _renamed(atom: Atom, new: dict[Argument, Argument]) -> Atom:
     return atom._replace(arguments=tuple(new.get(each, each) for each in atom.arguments))
-
-
-def _with_own_variables(atom: Atom, place: int) -> Atom:
-    """Two atoms must not seem to share a variable that each means to leave free."""
-    return _renamed(atom, {each: each._replace(name=f"{each.name}_{place}") for each in set(atom.variables) - {X, Y}})
 
 
 def _in_every_place(atoms: Sequence[Atom]) -> Iterator[Atom]:

@@ -47,7 +47,8 @@ class Verdict(NamedTuple):
     """What each rule predicts, then what no rule does, and then what each state does."""
     impure: list[int]
     """The rules that are taken on steps with different marks."""
-    is_taken: Array
+    uses: Array
+    """In how many blocks each rule is taken."""
     is_wrong: Array
     """For each episode."""
 
@@ -83,7 +84,7 @@ class Scorer:
             wrong = (taken & ~steps.marks[marks[: len(taken)]]).any(axis=0)
             is_wrong = np.logical_or.reduceat(wrong, steps.bounds[:-1])
         kinds = np.count_nonzero(tally.counts[: len(draft)], axis=1)
-        return Verdict(marks, np.flatnonzero(kinds > 1).tolist(), kinds > 0, is_wrong)
+        return Verdict(marks, np.flatnonzero(kinds > 1).tolist(), np.count_nonzero(tally.taken, axis=1), is_wrong)
 
     def focus(self, verdict: Verdict, rng: np.random.Generator) -> None:
         """Let the first heats have each outcome, both misjudged and not."""

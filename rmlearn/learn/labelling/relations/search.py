@@ -34,6 +34,7 @@ _INSISTENCE = 1000.0
 """The weight once a draft fits, so that it goes on fitting."""
 _ATTEMPTS_WITHOUT_GAIN = {True: 1, False: 8}
 """By whether the best draft fits."""
+_USES_OF_A_CONVINCING_RULE = 20
 _CHANCE_OF_THE_BEST = 0.6
 """Later attempts sometimes take a change that pays less than the best, so as to end up elsewhere."""
 
@@ -76,12 +77,18 @@ class Search:
         draft = self._settled(draft)
         while True:
             self._keep(draft)
-            for width in range(len(_WIDTHS)):
+            for width in range(len(_WIDTHS) - self._is_convincing(draft)):
                 if (better := self._improved(draft, width)) is not None:
                     draft = better
                     break
             else:
                 return
+
+    def _is_convincing(self, draft: Draft) -> bool:
+        """It fits, and no rule is there for just a few episodes. The dearest candidates will hardly better that."""
+        if not self.scorer.score(draft).fits:
+            return False
+        return bool((self.scorer.verdict(draft).uses >= _USES_OF_A_CONVINCING_RULE).all())
 
     def _keep(self, draft: Draft) -> None:
         def rank(each: Draft) -> tuple[bool, float]:
@@ -100,7 +107,7 @@ class Search:
         self._tried.add((draft, width, weight))
         self.scorer.focus(verdict := self.scorer.verdict(draft), self._rng)
         holes = [*drafts.substitutions(draft), *(() if score.fits else drafts.likely_extensions(draft, verdict.impure))]
-        candidates = self._band(width, score.price if score.fits else np.inf, draft)
+        candidates = self._band(width)
         changes = self._changes(holes, candidates, weight)
         changes = sorted(changes + self._refined(draft, holes, changes, weight))
         self._favour([*candidates_in(draft), *_leaders(changes, _FAVOURITES // 3)])
@@ -115,7 +122,7 @@ class Search:
         place = 0 if self._is_greedy else min(self._rng.geometric(_CHANCE_OF_THE_BEST), len(better)) - 1
         return self._settled(better[place][1])
 
-    def _band(self, width: int, price: float, draft: Draft) -> Array:
+    def _band(self, width: int) -> Array:
         """The candidates that a widening adds."""
         while len(self._listed) <= width:
             self.pool.list_more(*_WIDTHS[len(self._listed)])
@@ -169,7 +176,7 @@ class Search:
 
     def _reduced(self, draft: Draft, weight: float) -> Draft:
         while True:
-            draft = drafts.tidied(r for r, used in zip(draft, self.scorer.verdict(draft).is_taken, strict=True) if used)
+            draft = drafts.tidied(r for r, used in zip(draft, self.scorer.verdict(draft).uses, strict=True) if used)
             cost = self._cost(draft, weight)
             smaller = next((each for each in drafts.reductions(draft) if self._cost(each, weight) < cost), None)
             if smaller is None:

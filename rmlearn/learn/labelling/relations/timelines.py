@@ -203,5 +203,5 @@ def _united(keys: Array, steps: Array) -> tuple[Array, Array]:
     """Sorted, with the steps of equal keys in one row."""
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    firsts = np.flatnonzero(keys != np.concatenate(([-1], keys[:-1])))
     return keys[firsts], np.bitwise_or.reduceat(steps[order], firsts)
