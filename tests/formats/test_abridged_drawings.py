@@ -8,10 +8,8 @@ from itertools import combinations, pairwise
 
 import pygraphviz
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from machine_samples import chain_of, patrol, tech_tree
-from strategies import PROPOSITIONS, parallel_hierarchies
+from strategies import PROPOSITIONS, parallel_hierarchy
 from support import ROOT, all_labels, library
 
 import rmlearn
@@ -92,17 +90,19 @@ def test_a_tariff_is_stated_once(format):
     assert shown.count("pays") == shown.count("pays -1 a step, 20 at the goal, -5 at a dead end") == 1
 
 
-@settings(max_examples=40)
-@given(parallel_hierarchies(), st.sets(st.sampled_from(all_labels(PROPOSITIONS)), max_size=4))
-def test_short_guards_are_right_on_the_labels_seen(world, seen):
-    world = replace(world, exclusive=exclusive_groups(seen, PROPOSITIONS))
-
-    def applying(machine, label):
+def test_short_guards_are_right_on_the_labels_seen():
+    def applying(world, machine, label):
         edges = (e for e in machine.edges if e.guard.holds(label) and start_of(e.call, world.starts).holds(label))
         return [(edge.source, edge.target, edge.call) for edge in edges]
 
-    for name, short in with_short_guards(world.machines, world).items():
-        assert [applying(short, label) for label in seen] == [applying(world.machines[name], label) for label in seen]
+    shortened = 0
+    for seed in range(60):
+        seen = random.Random(seed).sample(all_labels(PROPOSITIONS), 3)
+        world = replace(parallel_hierarchy(seed), exclusive=exclusive_groups(seen, PROPOSITIONS))
+        for name, short in with_short_guards(world.machines, world).items():
+            shortened += short != world.machines[name]
+            assert all(applying(world, short, label) == applying(world, world.machines[name], label) for label in seen)
+    assert shortened > 10
 
 
 @pytest.mark.parametrize("format", ["text", "mermaid"])

@@ -4,13 +4,12 @@ import ast
 import json
 import math
 from dataclasses import replace
-from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from machine_samples import AWKWARD, any_order, chain_of, patrol, worlds
 from raw_steps import KILN, KILN_STEPS
-from strategies import PROPOSITIONS, parallel_hierarchies
+from strategies import PROPOSITIONS, parallel_hierarchy
 from support import all_labels, library
 
 import rmlearn
@@ -42,8 +41,7 @@ def test_the_name_of_the_file_chooses_the_format(cli, tmp_path, name, format):
     assert (tmp_path / name).read_text(encoding="utf-8") == rmlearn.export(patrol(), format)
 
 
-@given(worlds)
-def test_the_python_module_runs_like_the_runner(world):
+def assert_module_runs_like_the_runner(world):
     theirs, ours = module_of(world)["Runner"](), Runner(world)
     assert theirs.n_states == ours.n_states
     for state in range(ours.n_states):
@@ -51,11 +49,15 @@ def test_the_python_module_runs_like_the_runner(world):
             assert theirs.transition(state, label) == ours.transition(state, label)
 
 
-@settings(max_examples=25)
-@given(parallel_hierarchies())
-def test_the_python_module_runs_a_hierarchy_as_it_would_its_table(world):
-    with patch.object(python_module, "_MOST_EDGES_IN_A_TABLE", -1):
-        test_the_python_module_runs_like_the_runner.hypothesis.inner_test(world)
+@given(worlds)
+def test_the_python_module_runs_like_the_runner(world):
+    assert_module_runs_like_the_runner(world)
+
+
+def test_the_python_module_runs_a_hierarchy_as_it_would_its_table(monkeypatch):
+    monkeypatch.setattr(python_module, "_MOST_EDGES_IN_A_TABLE", -1)
+    for seed in range(25):
+        assert_module_runs_like_the_runner(parallel_hierarchy(seed))
 
 
 def test_the_python_module_needs_no_flat_machine():
