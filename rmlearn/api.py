@@ -4,6 +4,7 @@ from rmlearn.analysis.account import Account, AccountedStep, explain_trace
 from rmlearn.analysis.compare import Comparison, Difference, Verdict, compare
 from rmlearn.analysis.explain import Explanation, StateSummary, TaskSummary, explain
 from rmlearn.analysis.landmarks import Landmark
+from rmlearn.analysis.likelihood import Likelihood, Unexplained
 from rmlearn.analysis.sample import sample
 from rmlearn.analysis.values import state_values
 from rmlearn.analysis.verify import Mismatch, Tally, Verification, verify
@@ -16,6 +17,7 @@ from rmlearn.formats.text import to_text
 from rmlearn.learn import fitting
 from rmlearn.learn.results import Diagnosis, FitResult, Interrupted, TaskResult
 from rmlearn.learn.schedule.curriculum import Progress
+from rmlearn.model.belief import BeliefRunner, BeliefStep
 from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import Guard, Term
@@ -34,6 +36,8 @@ fit.__module__ = __name__
 __all__ = [
     "Account",
     "AccountedStep",
+    "BeliefRunner",
+    "BeliefStep",
     "Comparison",
     "Diagnosis",
     "Difference",
@@ -51,6 +55,7 @@ __all__ = [
     "Label",
     "Landmark",
     "Library",
+    "Likelihood",
     "Machine",
     "Mismatch",
     "Origin",
@@ -69,6 +74,7 @@ __all__ = [
     "TaskSummary",
     "Term",
     "Trace",
+    "Unexplained",
     "Verdict",
     "Verification",
     "compare",

@@ -33,10 +33,7 @@ def definitions_from(documents: Mapping[str, Any]) -> dict[str, Definition]:
 def _definition(name: str, document: Any) -> Definition:
     if not isinstance(document, dict) or not isinstance(kind := document.get("kind"), str) or kind not in KINDS:
         raise InputError(f'it needs a "kind", which is one of {", ".join(KINDS)}')
-    definition = KINDS[kind].from_document(name, {key: value for key, value in document.items() if key != "kind"})
-    if definition.name != name:
-        raise InputError(f"its name must be its text, {quoted(definition.name)}, here and in the guards")
-    return definition
+    return KINDS[kind].from_document(name, {key: value for key, value in document.items() if key != "kind"})
 
 
 def definitions_document(definitions: Mapping[str, Definition]) -> dict[str, Any]:

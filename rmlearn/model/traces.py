@@ -274,11 +274,14 @@ class Trace:
         task: str | None,
         rewards: Iterable[float] | None,
         origin: Origin,
-        **rest: Any,
+        ignored_fields: IgnoredFields = (),
+        rest: Mapping[str, Any] | None = None,
     ) -> Trace:
         """For readers, whose steps are labels already. Neither they nor the `rest` of the fields are checked."""
         trace = cls.__new__(cls)
         trace._fill(tuple(labels), outcome, task, rewards, origin)
+        if ignored_fields:
+            vars(trace)["ignored_fields"] = ignored_fields
         if rest:
             vars(trace).update(rest)
         return trace
@@ -297,10 +300,11 @@ class Trace:
         if rewards is not None:
             _check_rewards(rewards := tuple(rewards), len(labels))
         vars(self).update(labels=labels, outcome=outcome, task=task, rewards=rewards, origin=origin)
-        vars(self).update(params=_NOTHING, numbers=_NOTHING)
 
 
+# Most traces have neither, and so need no room for them. A dataclass takes no mapping as a default.
 _NOTHING: Mapping[str, Any] = {}
+Trace.params = Trace.numbers = _NOTHING  # type: ignore[misc]
 
 
 def _rows_with_names(table: Any, names: Iterable[str]) -> list[dict[str, Any]]:

@@ -76,16 +76,21 @@ class Episode:
         pairs = pairwise(zip(self.times, steps, self.lines, strict=True))
         return next((b[2] for a, b in pairs if a[0] == b[0] and a[1] != b[1]), None)
 
-    def trace(self, origin: Origin, names: Sequence[str], vocabulary: Vocabulary, **rest: Any) -> Trace:
+    def trace(
+        self, origin: Origin, names: Sequence[str], vocabulary: Vocabulary, unread_numbers: Sequence[str]
+    ) -> Trace:
         outcome, rewards = self._outcome(origin.file), self._rewards(origin.file)
         first, last = self.lines[0], max(self.lines)
         is_one_block = first == min(self.lines) == last - len(self.lines) + 1
         origin = origin._replace(line=first, last_line=last if is_one_block else 0)
         ignored = tuple((names[index], shortened(cell)) for index, cell in self.constants.items())
-        numbers = {name: column[self.resets :] for name, column in self.numbers.items()}
-        labels, more = vocabulary.settled(self.labels[self.resets :], numbers)
-        rest |= {"ignored_fields": ignored, "params": self.params, "facts": tuple(self.facts[self.resets :]), **more}
-        return Trace.of_labels(labels, outcome, self.task, rewards, origin, **{k: v for k, v in rest.items() if v})
+        labels: Sequence[Label] = self.labels[self.resets :]
+        rest: dict[str, Any] = {"unread_numbers": unread_numbers} if unread_numbers else {}
+        if vocabulary.has_options:
+            numbers = {name: column[self.resets :] for name, column in self.numbers.items()}
+            labels, more = vocabulary.settled(labels, numbers)
+            rest |= {"params": self.params, "facts": tuple(self.facts[self.resets :]), **more}
+        return Trace.of_labels(labels, outcome, self.task, rewards, origin, ignored, rest)
 
     def _outcome(self, file: str) -> Outcome:
         """It is on every row, on the first alone, or on the last with only `incomplete` or nothing before."""

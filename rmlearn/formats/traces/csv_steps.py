@@ -82,7 +82,8 @@ class _Table:
         is_numbered = "episode" in self._roles
         episodes: dict[_Cells, Episode] = {}
         labels: dict[_Cells, tuple[Label, Facts]] = {}
-        is_relational, has_more = self._vocabulary.options.relational, bool(self._params or self._numbers)
+        is_relational = self._vocabulary.options.relational
+        has_more = bool(is_relational or self._params or self._numbers)
         for line, cells in rows:
             try:
                 if (episode := episodes.get(key := key_of(cells))) is None:
@@ -104,12 +105,12 @@ class _Table:
                 if (label := labels.get(label_cells := label_cells_of(cells))) is None:
                     label = labels[label_cells] = self._labels.read(label_cells, Origin(self._origin.file, line))
                 episode.labels.append(label[0])
-                if is_relational:
-                    episode.facts.append(label[1])
-                    if len(labels) > _ROWS_OF_FACTS_TO_REMEMBER:
-                        labels.clear()
                 if has_more:
                     self._add_numbers_and_params(episode, cells)
+                    if is_relational:
+                        episode.facts.append(label[1])
+                        if len(labels) > _ROWS_OF_FACTS_TO_REMEMBER:
+                            labels.clear()
                 episode.outcomes.append(read_outcome(outcome_cells_of(cells)))
                 episode.lines.append(line)
             except InputError as error:
@@ -175,7 +176,7 @@ class _Table:
 
         for episode in episodes:
             episode.labels = list(map(split, episode.labels)) if compounds else episode.labels
-            yield episode.trace(self._origin, self._header.names, self._vocabulary, unread_numbers=self._unread)
+            yield episode.trace(self._origin, self._header.names, self._vocabulary, self._unread)
 
 
 def _number_reader(name: str, delimiter: str, options: ReadingOptions) -> Callable[[str], float]:

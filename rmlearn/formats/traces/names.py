@@ -80,7 +80,8 @@ class Vocabulary(dict[Names | Label, Label]):
         self._first_spellings: dict[tuple[str, str], tuple[str, Origin]] = {}
         self._look_alikes = 0
         self._facts = FactTable(self.ignores)
-        self._recorded = {} if options == NO_OPTIONS else {"reading": options}
+        self.has_options = options != NO_OPTIONS
+        self._recorded = {"reading": options} if self.has_options else {}
 
     def __missing__(self, step: Names | Label) -> Label:
         label = as_label(step)

@@ -32,7 +32,7 @@ SPELLINGS = {
 
 _Flag = bool | Literal[0, 1]
 _TYPES = {"trace": list[Names | dict[str, Any]], "outcome": str, "task": str | int | None}
-_TYPES |= {"rewards": list[float] | None, "terminated": _Flag, "success": _Flag | None, "labelled": bool}
+_TYPES |= {"rewards": list[float] | None, "terminated": _Flag, "success": _Flag | None}
 _DECODERS = {role: Decoder(type, strict=role != "rewards").decode for role, type in _TYPES.items()}
 _Fields = dict[str, Raw]
 
@@ -54,7 +54,7 @@ class Records:
         self._vocabulary, self._label = vocabulary, vocabulary.__getitem__
         self._step_objects, self._layout = StepObjects(vocabulary), lru_cache(128)(self._new_layout)
         self._param_keys = vocabulary.options.named("param")
-        self._is_usual = vocabulary.options == NO_OPTIONS
+        self._is_usual = not vocabulary.has_options
 
     def trace(self, text: str, origin: Origin) -> Trace:
         self._vocabulary.where = origin
@@ -81,7 +81,7 @@ class Records:
         fields = _split(text)
         keys, others = self._layout(tuple(fields), tuple(map(_is_array, fields.values())))
         if text.count(":") > len(fields):
-            _refuse_repeated_keys(text, [*keys.values(), "params"])
+            _refuse_repeated_keys(text, [*keys.values(), *fields.keys() & {"params"}])
         values = {role: _decode(fields[key], key, role) for role, key in keys.items()}
         steps, rewards = values["trace"], values.get("rewards")
         if (
@@ -99,17 +99,15 @@ class Records:
             rewards = rewards if paid is None else paid
         outcome = values["outcome"] if "outcome" in keys else outcome_of(values["terminated"], values.get("success"))
         task = None if values.get("task") is None else self._vocabulary.task(str(values["task"]))
-        rest: dict[str, Any] = {}
-        if others:
-            rest["ignored_fields"] = tuple([(key, shortened(str(fields[key], "utf-8"))) for key in others])
-        if params := self._params(fields):
-            rest["params"] = params
-        if values.get("labelled"):
-            rest["labelled"] = True
-        elif self._vocabulary.options.relational and steps:
+        ignored = tuple([(key, shortened(str(fields[key], "utf-8"))) for key in others])
+        if not self._vocabulary.has_options and "params" not in fields and "labelled" not in fields:
+            return Trace.of_labels(map(self._label, steps), outcome, task, rewards, origin, ignored)
+        is_labelled = "labelled" in fields and _any_value(fields["labelled"]) is True
+        rest: dict[str, Any] = {"params": self._params(fields), "labelled": is_labelled}
+        if self._vocabulary.options.relational and steps and not is_labelled:
             steps, rest["facts"] = zip(*map(self._vocabulary.split, steps), strict=True)
         labels, more = self._vocabulary.settled(list(map(self._label, steps)), numbers)
-        return Trace.of_labels(labels, outcome, task, rewards, origin, **rest, **more)
+        return Trace.of_labels(labels, outcome, task, rewards, origin, ignored, rest | more)
 
     def _params(self, fields: _Fields) -> dict[str, str]:
         options = self._vocabulary.options
@@ -131,7 +129,6 @@ class Records:
                 keys[role] = name
                 self._vocabulary.unmatched.discard(name)
         self._vocabulary.unmatched -= fields.keys() & self._param_keys
-        keys |= {"labelled": "labelled"} if "labelled" in names else {}
         if "outcome" not in keys:
             keys |= self._keys(FLAGS, names)
         if "trace" not in keys or not ("outcome" in keys or "terminated" in keys):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from rmlearn.formats.traces.names import Names, Vocabulary, may_be_logged
 from rmlearn.model.errors import InputError
@@ -14,26 +15,34 @@ from rmlearn.model.rereading import COUNTS, Counters, about_ignored_key
 from rmlearn.model.traces import Numbers, column_of, quoted, truth_of
 
 
+class _Layout(NamedTuple):
+    """What the keys of one trace's steps are for."""
+
+    read: frozenset[str]
+    may_count: list[str]
+    may_be_numbers: list[str]
+    reward: str | None
+
+
 class StepObjects:
     """Reads the step objects of one file."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._roles: dict[tuple[str, bool], str] = {}
-        self._counters, self._proposition = Counters(), "number" if vocabulary.options.probabilities else "proposition"
+        self._layout, self._role = lru_cache(128)(self._new_layout), cache(self._new_role)
+        self._counters = Counters()
 
     def read(self, steps: list[Any], has_rewards: bool) -> tuple[list[Names], Numbers, list[float] | None]:
         """The names that hold at each step, the readings or probabilities, and the rewards if they are to be read."""
-        roles = {}
-        for key in sorted(set().union(*[step for step in steps if type(step) is dict])):
-            if (key, has_rewards) not in self._roles:
-                self._roles[key, has_rewards] = self._role(key, has_rewards)
-            roles[key] = self._roles[key, has_rewards]
-            if roles[key] == "counter":
-                counts = _has_numbers(steps, key) and self._counters.counts(key, _column(steps, key))
-                roles[key] = self._ignored(key, COUNTS) if counts else self._proposition
-        numeric = [key for key, role in roles.items() if role == "number" and _has_numbers(steps, key)]
-        kept = {key for key, role in roles.items() if role in ("proposition", "number")}.difference(numeric)
+        keys = frozenset[str]().union(*[step for step in steps if type(step) is dict])
+        kept, counters, numeric, paid = self._layout(keys, has_rewards)
+        for key in counters:
+            if _has_numbers(steps, key) and self._counters.counts(key, _column(steps, key)):
+                self._ignored(key, COUNTS)
+                kept -= {key}
+        if numeric:
+            numeric = [key for key in numeric if key in kept and _has_numbers(steps, key)]
+            kept = kept.difference(numeric)
         names: list[Names] = []
         try:
             for step in steps:
@@ -48,25 +57,34 @@ class StepObjects:
         except InputError as error:
             problem = str(error).replace(" is None,", " is null or NaN,")
             raise InputError(f"{problem}. --ignore leaves a key out") from None
-        paid = next((key for key, role in roles.items() if role == "reward"), None)
         rewards = None if paid is None else [_reward(step, paid, number) for number, step in enumerate(steps, 1)]
         return names, numbers, rewards
 
-    def _role(self, key: str, has_rewards: bool) -> str:
+    def _new_layout(self, keys: frozenset[str], has_rewards: bool) -> _Layout:
+        roles = {key: self._role(key, has_rewards) for key in sorted(keys)}
+        kept = [key for key, role in roles.items() if role not in ("ignored", "reward")]
+        return _Layout(
+            frozenset(kept),
+            [key for key in kept if roles[key] == "counter"],
+            [key for key in kept if roles[key] == "reading" or self._vocabulary.options.probabilities],
+            next((key for key, role in roles.items() if role == "reward"), None),
+        )
+
+    def _new_role(self, key: str, has_rewards: bool) -> str:
         options = self._vocabulary.options
         if self._vocabulary.ignores(key):
             return "ignored"
         if options.reads(key):
-            return "number"
+            return "reading"
         if (role := options.role_of(key)) in ("proposition", "reward"):
-            return self._proposition if role == "proposition" else "reward"
+            return str(role)
         if plain(key) == "reward" and not (has_rewards or options.named("reward")):
             return "reward"
         if is_ambiguous(key):
             raise may_be_logged("key", key)
         if is_logging_field(key) or is_action(key):
             return self._ignored(key, "is the agent's choice" if is_action(key) else "would give the outcome away")
-        return "counter" if is_counter(key) else self._proposition
+        return "counter" if is_counter(key) else "proposition"
 
     def _ignored(self, key: str, cause: str) -> str:
         self._vocabulary.remark(key, about_ignored_key(key, cause))

@@ -51,4 +51,4 @@ class Definition(Protocol):
 
     @classmethod
     def from_document(cls, name: str, document: Mapping[str, Any]) -> Self:
-        """Raises InputError or msgspec.ValidationError for one that is wrong or too large."""
+        """Raises InputError or msgspec.ValidationError for one that is wrong, too large, or not named by its text."""
