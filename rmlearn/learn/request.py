@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rmlearn.learn.budget import Clock
@@ -31,5 +31,9 @@ class Request:
     diagnose: bool = False
     uses_all_the_time: bool = False
     workers: Workers = field(default_factory=lambda: Workers(1, None, Clock()))
+    defined: Collection[str] = ()
+    """The propositions that a search defined, of which the user knows nothing."""
+    start_is_a_guess: bool = False
+    """The machines to start from are that search's, so they need not be kept."""
     watch: Callable[[Curriculum], None] = lambda _: None
     """It is given each curriculum that starts to run, so that its progress can be shown."""

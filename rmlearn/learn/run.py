@@ -62,7 +62,7 @@ def run(request: Request) -> Learned:
         name: replace(task, holdout=tallies.get(name), diagnosis=diagnoser.diagnosis(name) if diagnoser else None)
         for name, task in result.tasks.items()
     }
-    remarks = [each for name in tasks for each in _remarks(name, tasks[name], curriculum.tasks[name], bool(diagnoser))]
+    remarks = [each for name in tasks for each in _remarks(name, tasks[name], curriculum.tasks[name], request)]
     labels = chain.from_iterable(trace.labels for traces in request.tasks.values() for trace in traces)
     library = replace(
         result.library, exclusive=exclusive_groups(labels, result.library.tested_by(result.library.machines))
@@ -106,15 +106,15 @@ def _curriculum(request: Request, task_data: Mapping[str, TaskData]) -> Curricul
     )
 
 
-def _remarks(name: str, task: TaskResult, state: TaskState, diagnose: bool) -> Iterator[InputWarning]:
+def _remarks(name: str, task: TaskResult, state: TaskState, request: Request) -> Iterator[InputWarning]:
     if task.machine is not None:
         yield from map(InputWarning, doubts.about_outcomes(name, task.machine, state))
         yield from map(InputWarning, doubts.about_propositions(name, task.machine, state))
     if task.diagnosis is not None:
         yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, state.data.leniency))
-    elif diagnose and task.machine is not None:
+    elif request.diagnose and task.machine is not None:
         with suppress(Stopped):
             clock = state.settings.clock.extended(SECONDS_OF_GRACE)
             yield from map(InputWarning, doubts.about_failures(name, state))
             yield from map(InputWarning, doubts.about_rules(name, task.machine, state, clock))
-            yield from map(InputWarning, about_unrequired_steps(name, state, clock))
+            yield from map(InputWarning, about_unrequired_steps(name, state, clock, request.defined))

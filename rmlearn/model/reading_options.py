@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.logging_fields import is_bookkeeping
-from rmlearn.model.traces import Trace, quoted
+from rmlearn.model.traces import quoted
 
 ROLES = ("episode", "outcome", "step", "time", "event", "events", "proposition", "reward", "task", "env", "terminated",
          "success", "param")  # fmt: skip
@@ -105,9 +105,6 @@ class ReadingOptions:
     def ignores(self, name: str) -> bool:
         """A name that was given a role or as a reading is kept, so that `*` can stand for all the rest."""
         return bool(self.ignore and self.patterns_for(name)) and not self.role_of(name) and name not in self.readings
-
-    def without_ignored(self, traces: Iterable[Trace]) -> Iterable[Trace]:
-        return traces
 
     def reads(self, name: str) -> bool:
         """Whether numbers under this name are readings. A pattern passes over a log's bookkeeping, and given roles."""

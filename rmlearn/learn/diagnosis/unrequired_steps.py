@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import accumulate, pairwise
 from operator import getitem
 
@@ -23,12 +23,12 @@ _GOALS = 1000
 _STEPS_NAMED = 8
 
 
-def about_unrequired_steps(task: str, state: TaskState, clock: Clock) -> Iterator[str]:
+def about_unrequired_steps(task: str, state: TaskState, clock: Clock, passed_over: Collection[str]) -> Iterator[str]:
     if state.best is None or state.objective == DESCRIPTION or state.sample.may_end_early:
         return
     problem = state.callees.problem_for(state.best).fitted_by(state.best, Budget(clock))
     alphabet, initial, goals = problem.sample.alphabet, problem.unfold(state.best)[0], problem.sample.goals[:_GOALS]
-    names = set(problem.sample.propositions if goals else ())
+    names = set(problem.sample.propositions if goals else ()).difference(passed_over)
     for goal in goals:
         clock.check()
         if not (names := names & _ignored_events(initial, goal, alphabet)):

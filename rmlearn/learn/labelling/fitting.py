@@ -48,7 +48,7 @@ def _learn(request: Request) -> Learned:
         else:
             choice = choose(replace(request, clock=request.clock.part(_SHARE_FOR_CHOOSING)), given)
             definitions, start = by_name(choice.definitions), choice.start or request.start
-        learned = _over(definitions, replace(request, start=start))
+        learned = _over(definitions, replace(request, start=start, start_is_a_guess=start is not request.start))
     except Stopped:
         learned = Learned(_nothing(request, timed_out=not request.clock.interrupted.is_set()), [])
     result, remarks = _with_cuts_centred(learned, request, given)
@@ -86,7 +86,7 @@ def _over(definitions: Mapping[str, Definition], request: Request) -> Learned:
     tasks, start = relabelled(request, definitions), request.start
     while tasks:
         try:
-            result, remarks = run(replace(request, tasks=tasks, start=start))
+            result, remarks = run(replace(request, tasks=tasks, start=start, defined=definitions))
             return Learned(with_machines(result, {}, definitions=definitions), remarks)
         except Contradiction as error:
             del tasks[error.task]
