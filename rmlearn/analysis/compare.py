@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Machine
 from rmlearn.model.running import Stack, Taken, Top
 from rmlearn.model.traces import REWARD_TOLERANCE, Label, Outcome, Step
 
@@ -80,7 +79,8 @@ def compare(
     alphabet = None if labels is None else _told_apart(distinct_labels(labels), {*a.propositions, *b.propositions})
     possible = Possibility((a, [x for x, _ in pairs]), (b, [y for _, y in pairs]))
     search = _Search(Cases(a, alphabet, possible), Cases(b, alphabet, possible), tolerance)
-    found = (search.difference(x, y) for x, y in pairs if _definition(a, x) != _definition(b, y))
+    numbers: dict[Hashable, int] = {}
+    found = (search.difference(x, y) for x, y in pairs if _shape(a, x, numbers) != _shape(b, y, numbers))
     return Comparison(pairs, sorted(filter(None, found), key=lambda difference: len(difference.trace)))
 
 
@@ -106,9 +106,20 @@ def _told_apart(labels: Sequence[Label], propositions: set[str]) -> list[Label]:
     return list(kept.values())
 
 
-def _definition(library: Library, task: str) -> dict[str, Machine]:
-    """Tasks that are written alike need no search, however many states their calls unfold to."""
-    return {name: replace(library.machines[name], fit=None, invented=False) for name in library.below([task])}
+def _shape(library: Library, task: str, numbers: dict[Hashable, int]) -> Hashable:
+    """Tasks that are written alike need no search, however many states their calls unfold to.
+
+    Machines are known by their shapes, numbered in `numbers`, so what invented parts are named does not matter.
+    """
+    shapes: dict[str, int] = {}
+    for name in library.below([task]):
+        machine = library.machines[name]
+        edges = frozenset(
+            (edge.source, edge.target, edge.guard, edge.reward, frozenset(map(shapes.__getitem__, edge.callees)))
+            for edge in machine.edges
+        )
+        shapes[name] = numbers.setdefault((machine.initial, machine.accepting, machine.rejecting, edges), len(numbers))
+    return shapes[task], library.machines[task].idle_reward, library.machines[task].tariff
 
 
 class _Visit(NamedTuple):

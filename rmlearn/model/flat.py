@@ -10,7 +10,7 @@ from rmlearn.model import running
 from rmlearn.model.branching import Branching, TooLarge
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.running import Move, Stack, Taken, Top
+from rmlearn.model.running import Fork, Move, Stack, Taken, Top
 from rmlearn.model.traces import Label, Outcome
 
 # Calls can double the states at each level, so a small file could fill the memory without these limits.
@@ -19,6 +19,8 @@ MAX_FLAT_TERMS = 500_000
 """This bounds the conjunctions of all the guards together."""
 MAX_FLAT_FRAMES = 5_000_000
 """Each edge leads to a stack of calls. This bounds the sum of their depths."""
+MAX_FORK_EDGES = 200_000
+"""Those out of a parallel call take longest to work out. No machine file could hold more."""
 
 Place = Stack | Outcome
 """What a flat state stands for: a position in the hierarchy, or the way in which the episode ended."""
@@ -67,7 +69,7 @@ class FlatMachine(Generic[When]):
         self.places: list[Place] = [running.start(library, task)]
         self.number = {self.places[0]: 0}
         self.transitions: list[list[Transition[When]]] = []
-        cases_at, terms, frames = cache(lambda top: list(cases(top))), 0, 0
+        cases_at, terms, frames, fork_edges = cache(lambda top: list(cases(top))), 0, 0, 0
         for source, place in enumerate(self.places):
             self.transitions.append([])
             if isinstance(place, Outcome):
@@ -79,9 +81,11 @@ class FlatMachine(Generic[When]):
                 self.transitions[source].append(Transition(source, when, target, move.reward, taken))
                 if isinstance(when, Guard):
                     terms, frames = terms + len(when.terms), frames + len(move.stack)
+                    fork_edges += isinstance(place[-1], Fork)
             for size, limit, what in (
                 (len(self.places), min(max_states, MAX_FLAT_STATES), "states"),
                 (terms, MAX_FLAT_TERMS, "conjunctions in its guards"),
+                (fork_edges, MAX_FORK_EDGES, "edges"),
                 (frames, MAX_FLAT_FRAMES, "open calls, summed over its edges"),
             ):
                 if size > limit:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any
 
 from rmlearn.model.flat import unfold
-from rmlearn.model.guards import FALSE, Guard
+from rmlearn.model.guards import FALSE, Guard, Term
 from rmlearn.model.library import Library, start_of
 from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.minimising import State, representatives
@@ -73,7 +73,13 @@ def _behaviour(
     for guard, target, effect in exits[state]:
         guards.setdefault((block[target], effect), []).append(guard)
     guards.pop((block[state], idle_reward), None)
-    return frozenset(guards), {action: union(tuple(parts)) for action, parts in guards.items()}
+    unions = {action: union(tuple(parts)) for action, parts in guards.items()}
+    return frozenset((action, _implied_literals(guard)) for action, guard in unions.items()), unions
+
+
+def _implied_literals(guard: Guard) -> Term | None:
+    """Equivalent guards have the same, so most states are told apart without comparing each pair's guards."""
+    return reduce(lambda a, b: Term(a.present & b.present, a.absent & b.absent), guard.terms) if guard else None
 
 
 def _union(guards: tuple[Guard, ...]) -> Guard:

@@ -14,6 +14,8 @@ MAX_TERMS = 1024
 """Excluding other guards can take exponentially many terms, and the algebra here is quadratic in them."""
 _MOST_TERMS_TO_SIMPLIFY = 48
 """Simplifying only helps a reader, and tests every literal against the whole guard, so long guards are left alone."""
+_FEWEST_TERMS_TO_MERGE = 256
+"""A parallel call made flat has a term for each subset of its events, and their union would otherwise be too long."""
 
 
 class GuardTooLarge(InputError):
@@ -204,7 +206,9 @@ def first_overlap(guards: Sequence[Guard]) -> tuple[int, int] | None:
 def _weakest(terms: Iterable[Term]) -> Guard:
     """Drop the terms that others absorb, and put the rest in a fixed order."""
     kept: list[Term] = []
-    for term in sorted(set(_charged(terms)), key=lambda t: (_width(t), sorted(t.present), sorted(t.absent))):
+    if len(distinct := set(_charged(terms))) > _FEWEST_TERMS_TO_MERGE:
+        _merge_opposites(distinct)
+    for term in sorted(distinct, key=lambda t: (_width(t), sorted(t.present), sorted(t.absent))):
         if kept:
             _charge_comparing([term], len(kept))
         if not any(term.implies(other) for other in kept):
@@ -212,6 +216,17 @@ def _weakest(terms: Iterable[Term]) -> Guard:
             if len(kept) > MAX_TERMS:
                 raise GuardTooLarge
     return Guard(tuple(kept))
+
+
+def _merge_opposites(terms: set[Term]) -> None:
+    """Replace `x & rest` and `!x & rest` by `rest`, for one proposition after another."""
+    negated = {name for term in terms for name in term.absent}
+    for name in sorted({name for term in terms for name in term.present} & negated):
+        _charge_comparing(TRUE.terms, len(terms))
+        for rest in _charged(Term(term.present - {name}, term.absent) for term in list(terms) if name in term.present):
+            if (opposite := Term(rest.present, rest.absent | {name})) in terms:
+                terms -= {opposite, Term(rest.present | {name}, rest.absent)}
+                terms.add(rest)
 
 
 def _width(term: Term) -> int:

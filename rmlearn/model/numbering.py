@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.flat import FlatMachine, Place, unfold
 from rmlearn.model.guards import Guard, GuardTooLarge
-from rmlearn.model.library import Library
+from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Fork, Frame, Stack, waiting
 from rmlearn.model.traces import Outcome
 
@@ -81,7 +83,23 @@ class Numbering:
 
 def numbered_states(library: Library, task: str | None = None) -> FlatMachine[Guard] | Numbering:
     """The states of the runner: those of the flat form, unless that is too large to build."""
+    require_library(library)
+    return _numbered_states(_Task(library, id(library), library.task(task)))
+
+
+@dataclass(frozen=True)
+class _Task:
+    """A library cannot be hashed, but never changes."""
+
+    library: Library = field(compare=False)
+    identity: int
+    name: str
+
+
+@lru_cache(maxsize=1)
+def _numbered_states(task: _Task) -> FlatMachine[Guard] | Numbering:
+    """This can take seconds, and programs make a runner for each episode, or for each copy of an environment."""
     try:
-        return unfold(library, task)
+        return unfold(task.library, task.name)
     except (TooLarge, GuardTooLarge):
-        return Numbering(library, library.task(task))
+        return Numbering(task.library, task.name)

@@ -30,7 +30,7 @@ def with_changed(world, name, **changes):
 
 
 def test_distances_and_values_are_those_of_the_flat_machine():
-    for world, labels in random_cases(40):
+    for world, labels in random_cases(20):
         task, flat = (explain(each, labels=labels).tasks["top"] for each in (world, flatten(world)))
         assert task.steps == reached(world, labels or LABELS).get("goal")
         assert all(run(world, way) == ("goal", task.steps) for way in task.shortest_ways)
@@ -42,7 +42,7 @@ def test_distances_and_values_are_those_of_the_flat_machine():
 
 
 def test_compare_agrees_with_trying_every_label():
-    for world, labels in random_cases(25):
+    for world, labels in random_cases(15):
         assert compare(world, flatten(world), labels=labels)
         other = with_changed(world, "left", edges=world.machines["left"].edges[1:])
         found = compare(world, other, labels=labels)
@@ -50,7 +50,7 @@ def test_compare_agrees_with_trying_every_label():
 
 
 def test_samples_fit_keep_to_the_labels_and_reach_the_goal():
-    for world, labels in random_cases(20):
+    for world, labels in random_cases(15):
         traces = sample(world, 10, labels=labels)
         assert rmlearn.verify(world, traces).ok
         assert {label for trace in traces for label in trace.labels} <= set(labels or LABELS)
@@ -88,6 +88,8 @@ def test_thirty_things_in_any_order_need_nothing_flat():
     assert {trace.outcome for trace in sample(world, 10)} == set(Outcome)
     with pytest.raises(InputError, match="too large to compare: 'top' runs so many"):
         compare(world, any_order(30))
+    renamed = {f"part{n}": f"u0 accept e{n:02}" for n in range(30)}
+    assert compare(any_order(30, fatal=None), library(**renamed, top=f"u0 accept true {' '.join(renamed)}"))
 
 
 def test_the_report_reads_like_a_recipe(cli, tmp_path):

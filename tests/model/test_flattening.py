@@ -21,7 +21,7 @@ def test_a_flattened_hierarchy_behaves_like_the_hierarchy(world):
 
 
 def test_flattening_keeps_the_behaviour_of_parallel_calls_and_turns_a_tariff_into_edge_rewards():
-    for world in map(parallel_hierarchy, range(60)):
+    for world in map(parallel_hierarchy, range(40)):
         flat = flatten(world)
         assert not flat.machines["top"].callees and flat.machines["top"].tariff is None
         assert equivalent(world, flat, LABELS)

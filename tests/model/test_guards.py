@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from strategies import PROPOSITIONS, guards, hierarchies, rule_lists
 from support import all_labels
 
-from rmlearn import Library
+from rmlearn import Guard, Library
 from rmlearn.learn.hypothesis.assembly import assemble
 
 LABELS = all_labels(PROPOSITIONS)
@@ -46,3 +46,10 @@ def test_edges_do_what_the_first_applicable_rule_does(callees, data):
             expected = next(applicable, (state, None))
             taken = [(edge.target, edge.call) for edge in machine.outgoing[state] if world.trigger(edge).holds(label)]
             assert taken == ([] if expected == (state, None) else [expected])
+
+
+def test_a_term_for_each_subset_of_events_makes_a_short_union():
+    names = "abcdefghijk"
+    subsets = Guard.of(*({name: name in label for name in names} for label in all_labels(names) if label))
+    union = Guard() | subsets
+    assert len(union.terms) == len(names) and all(union.holds(label) == bool(label) for label in all_labels(names))

@@ -25,7 +25,10 @@ def recipe_lines(explanation: Explanation, library: Library) -> Iterator[str]:
     stages = {name: task.landmarks for name, task in explanation.tasks.items()} | dict(explanation.parts)
     titles = {name: name_text(name) + " (invented)" * library.machines[name].invented + ":" for name in stages}
     width = min(max(map(len, titles.values())), _WIDEST_NAME)
-    for name in reversed(library.below(stages)):
+    height: dict[str, int] = {}
+    for name in library.below(stages):
+        height[name] = 1 + max(map(height.__getitem__, library.machines[name].callees), default=0)
+    for name in sorted(height, key=lambda name: (-height[name], name)):
         machine = library.machines[name]
         sources = (Frame(name, state) for state in (machine.initial, *(mark.state for mark in stages[name])))
         steps = [
@@ -72,4 +75,4 @@ def _edge_text(edge: Edge, fatal: Guard) -> str:
 
 
 def _times(count: int) -> str:
-    return {1: "", 2: ", twice"}.get(count, f", {count:,} times")
+    return {1: "", 2: " twice"}.get(count, f" {count:,} times")
