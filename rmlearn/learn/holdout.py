@@ -26,7 +26,7 @@ class Holdout:
         task_data = {}
         for name, state in whole.tasks.items():
             data = state.data
-            kept, self._held_out[name] = _split(data.traces, share, random.Random(f"{settings.seed} {name}"))
+            kept, self._held_out[name] = split(data.traces, share, random.Random(f"{settings.seed} {name}"))
             task_data[name] = TaskData(kept, data.leniency, whole.settings.clock, data.fatal.names)
         # Machines to start from may have seen the traces that are held out.
         self.curriculum = Curriculum(task_data, whole.given._replace(earlier={}, start=Library({})), settings)
@@ -40,10 +40,15 @@ class Holdout:
         }
 
 
-def _split(traces: Sequence[Trace], share: float, rng: random.Random) -> tuple[list[Trace], list[Trace]]:
+def split(traces: Sequence[Trace], share: float, rng: random.Random) -> tuple[list[Trace], list[Trace]]:
     """The second part has that share of each outcome. Neither is empty, given two traces."""
-    whatever_the_order = sorted(traces, key=lambda t: (t.outcome, list(map(sorted, t.labels)), t.rewards or ()))
+    whatever_the_order = sorted(traces, key=_content)
     ordered = sorted(rng.sample(whatever_the_order, len(traces)), key=lambda trace: trace.outcome)
     count = min(max(1, round(share * len(traces))), len(traces) - 1)
     chosen = {(2 * n + 1) * len(traces) // (2 * count) for n in range(count)}
     return [trace for index, trace in enumerate(ordered) if index not in chosen], [ordered[i] for i in sorted(chosen)]
+
+
+def _content(trace: Trace) -> tuple[object, ...]:
+    raw = sorted(trace.params.items()), sorted(trace.numbers.items()), list(map(len, trace.facts))
+    return trace.outcome, list(map(sorted, trace.labels)), trace.rewards or (), *raw

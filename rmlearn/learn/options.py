@@ -61,6 +61,22 @@ GOALS_THAT_SHOW_DIFFICULTY = 40
 GOALS_THAT_SHOW_CALLEES = 24
 """A machine that is no subtask seldom runs to its goal within so many of the quickest goals."""
 
+# Invented machines
+
+WORK_FOR_A_RECIPE = 6 * SECOND
+"""Enough for a few hundred nodes. A task that is no recipe shows it within a small part of this."""
+WORK_FOR_FACTORING = 1.5 * SECOND
+SECONDS_TO_JUDGE_A_PLAN = 0.3
+"""Beyond the time limit."""
+LEAST_GOALS_FOR_A_RECIPE = 8
+"""Fewer have long runs of events in common by chance."""
+MOST_STATES_TO_UNFOLD = 400
+"""Parallel calls can stand for more flat states than there is time to list."""
+MOST_STATES_FOR_A_FLAT_RIVAL = 40
+"""Where a recipe that fits stands for more than these, no flat search would get as far."""
+LARGEST_SIZE_IN_REACH_OF_A_PROOF = 40
+"""A flat machine that is larger, and that a hierarchy beats, is not worth further attempts."""
+
 # Which unproved machines to believe
 
 LARGEST_SIZE_BEYOND_SUSPICION = 50

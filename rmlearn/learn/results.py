@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 
+from rmlearn.analysis.likelihood import Likelihood
 from rmlearn.analysis.verify import Tally, verify
+from rmlearn.learn.invention.judging import parts_of
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.learn.schedule.keeping import keep_earlier_machines
 from rmlearn.model.errors import InternalError
 from rmlearn.model.library import Library, on_top
-from rmlearn.model.machines import Machine, MachineClass, ObjectiveName
+from rmlearn.model.machines import FitObjective, Machine, MachineClass
 from rmlearn.model.traces import Origin
 
 
@@ -40,6 +42,10 @@ class TaskResult:
     diagnosis: Diagnosis | None = None
     holdout: Tally | None = None
     """How a machine that was learned without some traces did on them, if one was found."""
+    likelihood: Likelihood | None = None
+    """How likely the outcomes were, if the labels were unreliable. A machine that was refused has one too."""
+    invented: tuple[str, ...] = ()
+    """The machines that were invented for it. No bound speaks of such a hierarchy."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +54,11 @@ class FitResult:
     """The verified machines of the solved tasks, and those that were given."""
     tasks: Mapping[str, TaskResult]
     """Callees first, unsolved tasks last. Empty if the time ran out while the traces were being read."""
-    objective: ObjectiveName
+    objective: FitObjective
     """Where tasks differ in it, this is "size", and each machine's `fit` has its own."""
     timed_out: bool = False
+    advice: str = ""
+    """Where a task has no machine, the options that may help, in a sentence or two."""
 
     @property
     def solved(self) -> bool:
@@ -84,7 +92,8 @@ def verified_result(curriculum: Curriculum) -> FitResult:
             raise InternalError(f"the lower bound for {name!r} is {fit.lower_bound}, but a machine of {value} fits")
         machines[name] = replace(machines[name], fit=replace(fit, value=value, set_aside=len(mismatches)))
         origins = tuple(mismatch.origin for mismatch in mismatches if mismatch.origin)
-        results[name] = TaskResult(machines[name], fit.lower_bound, fit.machine_class, len(data.traces), False, origins)
+        claim, parts = (fit.lower_bound, fit.machine_class), () if fit.lower_bound else tuple(parts_of(checked, name))
+        results[name] = TaskResult(machines[name], *claim, len(data.traces), set_aside=origins, invented=parts)
     for name, state in tasks.items():
         if name not in results:
             traces, machine_class = len(state.data.traces), state.main_scope.machine_class

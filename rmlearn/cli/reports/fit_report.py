@@ -9,13 +9,17 @@ from typing import Any
 import click
 
 from rmlearn.cli.exits import Exit
+from rmlearn.cli.reports import likelihood_report
 from rmlearn.cli.reports.tables import print_table
 from rmlearn.formats.machine_json import to_document
 from rmlearn.formats.text import listing, to_text
 from rmlearn.learn.diagnosis.advice import in_words
 from rmlearn.learn.hypothesis.objectives import OBJECTIVES
+from rmlearn.learn.invention.factoring import tariff_paid_by
 from rmlearn.learn.results import Diagnosis, FitResult, TaskResult
 from rmlearn.model.leniency import Leniency
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Machine
 from rmlearn.model.notation import abridged, name_text, printable
 from rmlearn.model.traces import Origin
 
@@ -28,37 +32,52 @@ _COLUMNS_OF_TEXT = {"task", "minimal", "class", "calls"}
 def show(result: FitResult, with_machines: bool, with_holdout: bool) -> None:
     if with_machines and result.library.machines:
         click.echo(to_text(result.library))
+    if result.objective == "likelihood":
+        return likelihood_report.show(result, with_holdout)
     if result.tasks:
         with_sum = any(task.set_aside for task in result.tasks.values())
         header = ["task", "states", "size", *["sum"] * with_sum, "minimal", "class", "traces"]
         header += [*["held out"] * with_holdout, "calls"]
-        rows = ({"task": name, **_cells(task, result.objective)} for name, task in result.tasks.items())
+        parts = dict.fromkeys(part for task in result.tasks.values() for part in task.invented)
+        rows = [{"task": name, **_cells(task, result)} for name, task in result.tasks.items()]
+        rows += [_cells_of_a_part(name, result.library) for name in result.library.starts if name in parts]
         print_table(header, ([row.get(column, "-") for column in header] for row in rows), _COLUMNS_OF_TEXT)
     for name, task in result.tasks.items():
-        if task.set_aside and task.machine and task.machine.fit:
-            price = OBJECTIVES[task.machine.fit.objective].price
+        if task.set_aside and task.machine and (fit := task.machine.fit) and fit.objective != "likelihood":
+            price = OBJECTIVES[fit.objective].price
             click.echo(f"\n{name_text(name)}: {len(task.set_aside)} set aside, at {price} each in the sum:")
             click.echo(printable(abridged(task.set_aside, _SET_ASIDE_SHOWN)))
 
 
-def _cells(task: TaskResult, objective: str) -> dict[str, str]:
-    counts_states = objective == "states" and not task.set_aside
-    is_described = "description" in (objective, task.machine and task.machine.fit and task.machine.fit.objective)
-    bound = "no claim" if is_described else f"at least {task.lower_bound}" + " states" * counts_states
+def _size(machine: Machine) -> int:
+    return sum(rule.size for rule in machine.fit.rules) if machine.fit else 0
+
+
+def _cells_of_a_part(name: str, library: Library) -> dict[str, str]:
+    machine = library.machines[name]
+    sizes = {"states": str(len(machine.states)), "size": str(_size(machine))}
+    return {"task": f"{name} (invented)", **sizes, "calls": ", ".join(machine.callees)}
+
+
+def _cells(task: TaskResult, result: FitResult) -> dict[str, str]:
+    counts_states = result.objective == "states" and not task.set_aside
+    fit = task.machine.fit if task.machine else None
+    has_no_claim = result.objective == "description" or bool(fit and fit.value and not fit.lower_bound)
+    bound = "no claim" if has_no_claim else f"at least {task.lower_bound}" + " states" * counts_states
     cells = {
         "minimal": bound,
-        "class": "-" if is_described else task.machine_class,
+        "class": "-" if has_no_claim else task.machine_class,
         "traces": f"-/{task.traces}",
         "calls": "",
     }
     if task.holdout is not None:
         fitting, traces = task.holdout.fitting.total(), task.holdout.traces.total()
         cells["held out"] = f"{fitting}/{traces} ({1000 * fitting // traces / 10:g}%)"
-    if task.machine is None or (fit := task.machine.fit) is None:
+    if task.machine is None or fit is None:
         return cells
     return cells | {
         "states": str(len(task.machine.states)),
-        "size": str(sum(rule.size for rule in fit.rules)),
+        "size": str(_size(task.machine) + sum(_size(result.library.machines[part]) for part in task.invented)),
         "sum": str(fit.value),
         "minimal": "states " * counts_states + "proved" if fit.proved else bound,
         "traces": f"{task.traces - fit.set_aside}/{task.traces}",
@@ -75,18 +94,21 @@ def about_descriptions(result: FitResult, was_asked_for: bool) -> Iterator[str]:
 
 
 def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: Exit, may_call: bool) -> Iterator[str]:
-    paying = [repr(name) for name, task in result.tasks.items() if task.machine and task.machine.has_own_rewards]
-    if paying and may_call and len(result.library.machines) > 1:
+    yield from _about_hierarchies(result, may_call)
+    yield from likelihood_report.refusals(result)
+    if result.library.machines and (result.library.reading.relational or result.library.reading.readings):
         yield (
-            f"Tasks with rewards of their own neither call nor are called: {abridged(paying, _TASKS_NAMED)}. "
-            "For a hierarchy, ignore the rewards with --reward-tolerance inf."
+            "Sizes and bounds are over the plain propositions and the definitions that were chosen, one literal each. "
+            "That choice comes with no proof: other definitions might allow a smaller machine."
         )
     for name, task in result.tasks.items():
         if task.diagnosis is not None:
             words = in_words(name, task.diagnosis, task.traces, leniency)
             is_short = len(task.diagnosis.machine.edges) <= _EDGES_SHOWN
             yield f"Warning: {words}" + f" That machine is:\n{listing(task.diagnosis.machine)}" * is_short
-    unsolved = abridged([repr(name) for name, task in result.tasks.items() if task.machine is None], _TASKS_NAMED)
+    unsolved = abridged(
+        [repr(name) for name, task in result.tasks.items() if not (task.machine or task.likelihood)], _TASKS_NAMED
+    )
     if code is Exit.INTERRUPTED:
         yield "Interrupted." + (f" No machine yet for {unsolved}." if unsolved else "")
     elif not result.tasks:
@@ -110,8 +132,25 @@ def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: E
         )
     elif result.timed_out:
         yield "The time limit ended the search."
+    if result.advice and code is Exit.NO_MACHINE:
+        yield result.advice
     if written is not None:
         yield f"Wrote {written}"
+
+
+def _about_hierarchies(result: FitResult, may_call: bool) -> Iterator[str]:
+    if names := [repr(name) for name, task in result.tasks.items() if task.invented]:
+        yield (
+            f"Machines were invented for {abridged(names, _TASKS_NAMED)}, and count once each in the task's size. "
+            "Such a hierarchy fits, but is not proved minimal. For one machine without calls, use --flat."
+        )
+    machines = {name: task.machine for name, task in result.tasks.items() if task.machine}
+    paying = [repr(name) for name, each in machines.items() if each.has_own_rewards and not tariff_paid_by(each)]
+    if paying and may_call and len(result.library.machines) > 1:
+        yield (
+            f"Tasks that pay for more than steps, the goal and dead ends make no calls: {abridged(paying, _TASKS_NAMED)}"
+            ". For a hierarchy, ignore the rewards with --reward-tolerance inf."
+        )
 
 
 def _causes(leniency: Leniency) -> str:
@@ -142,6 +181,7 @@ def _task_document(task: TaskResult) -> dict[str, Any]:
         "lower_bound": task.lower_bound,
         "holdout": tally and {"traces": tally.traces.total(), "fitting": tally.fitting.total()},
         "diagnosis": diagnosis and _diagnosis_document(diagnosis),
+        **likelihood_report.document(task),
     }
     if task.machine is None or (fit := task.machine.fit) is None:
         return common | {"class": task.machine_class, "memorised": task.memorised}
@@ -153,6 +193,7 @@ def _task_document(task: TaskResult) -> dict[str, Any]:
         "class": fit.machine_class,
         "callable": fit.callable,
         "calls": task.machine.callees,
+        "invented": task.invented,
         "states": len(task.machine.states),
     }
 

@@ -26,7 +26,7 @@ class Sample:
     words: tuple[Word, ...]
     levels: RewardLevels = field(default_factory=RewardLevels)
     has_own_rewards: bool = False
-    """The machine has rewards of its own, so it can neither call nor be called."""
+    """The machine pays otherwise than 1 at the goal."""
     max_wrong_traces: int = 0
     """How many traces may be set aside."""
     already_set_aside: int = 0
@@ -113,6 +113,18 @@ class Sample:
     @cached_property
     def goals_first(self) -> list[Word]:
         return sorted(self.words, key=lambda word: word.outcome is not Outcome.GOAL)
+
+    @cached_property
+    def deadly(self) -> tuple[str, ...]:
+        """The propositions that end dead ends, and that only the traces which may be wrong survive."""
+        survived, ended = Counter[str](), Counter[str]()
+        for word in self.words if Outcome.DEAD_END in self.outcomes else ():
+            is_dead_end = word.outcome is Outcome.DEAD_END
+            last = word.letters[0 if word.may_end_early else -1 :] if is_dead_end else ()
+            earlier = () if word.may_end_early else word.letters[: len(word.letters) - is_dead_end]
+            for names, letters in ((ended, last), (survived, earlier)):
+                names.update(dict.fromkeys(chain(*map(self.alphabet.__getitem__, set(letters))), word.copies))
+        return tuple(n for n in self.propositions if survived[n] < ended[n] and survived[n] <= self.max_wrong_traces)
 
     @property
     def doubtful_goals(self) -> int:

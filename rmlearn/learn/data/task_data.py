@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 
 from rmlearn.learn.budget import Clock
@@ -49,6 +50,25 @@ class TaskData:
     def has_an_untimed_prize(self) -> bool:
         """One paid at the horizon, among rewards that vary. No machine that is searched would pay it."""
         return self.pays_late and self._tariff is None
+
+    @cached_property
+    def one_tariff(self) -> bool:
+        """Whether a step's reward depends only on how it leaves the episode. Only then can the task make calls."""
+        if not self.has_own_rewards or self._tariff is None:
+            return not self.has_own_rewards
+        # The words leave out fatal steps, which may each have a penalty of their own.
+        penalties = self.paid_by_outcome[Outcome.DEAD_END] if self.fatal else ()
+        return self._levels.are_alike(map(self._level.__getitem__, penalties))
+
+    @cached_property
+    def paid_by_outcome(self) -> dict[Outcome, Counter[float]]:
+        """The rewards of the steps that go on, and of those that end, in the traces that have a word."""
+        paid = {outcome: Counter[float]() for outcome in Outcome}
+        for trace in self.traces:
+            if trace.rewards and self.word(trace):
+                paid[Outcome.INCOMPLETE].update(trace.rewards[:-1])
+                paid[trace.outcome][trace.rewards[-1]] += 1
+        return paid
 
     def word(self, trace: Trace) -> Word | None:
         """With one copy. None if it contradicts its own rewards, or what is known to be fatal."""

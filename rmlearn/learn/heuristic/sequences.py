@@ -8,17 +8,14 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator
-from functools import cache, reduce
-from operator import or_
+from functools import cache
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Letters
 from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, Candidate, NumberedRule, size
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import GOAL
-from rmlearn.model.traces import Outcome
 
 _GUIDING_WORDS = 64
 """A wrong stage hardly survives so many."""
@@ -34,7 +31,7 @@ def propose_sequence(request: Request, budget: Budget) -> Iterator[Candidate]:
     may_fail = int(len(words) * sample.doubtful_goals / max(1, len(sample.goals)))
     stages = [NumberedRule(0, 0, 0, callee.name, ACCEPT) for callee in problem.callees]
     stages += [NumberedRule(0, 1 << bit, 0, None, ACCEPT) for bit in range(len(problem.sample.propositions))]
-    fatal = tuple(_fatal_rules(problem.sample)) if Outcome.DEAD_END in problem.sample.outcomes else ()
+    fatal = tuple(NumberedRule(EVERYWHERE, 1 << sample.propositions.index(n), 0, None, REJECT) for n in sample.deadly)
 
     @cache
     def origins(stage: NumberedRule, word: int) -> dict[int, list[int]]:
@@ -89,17 +86,3 @@ def _origins(problem: Problem, stage: NumberedRule, letters: Letters) -> dict[in
 def _linked(chain: Candidate) -> Candidate:
     last = len(chain) - 1
     return tuple(stage._replace(source=n, target=ACCEPT if n == last else n + 1) for n, stage in enumerate(chain))
-
-
-def _fatal_rules(sample: Sample) -> Iterator[NumberedRule]:
-    """Rules for the propositions that occur nowhere but in the last step of dead ends."""
-    survived: set[int] = set()
-    for word in sample.words:
-        if not word.may_end_early:
-            survived.update(
-                word.letters[:-1] if word.outcome is Outcome.DEAD_END or sample.max_wrong_traces else word.letters
-            )
-    harmless = reduce(or_, (sample.masks[letter] for letter in survived), 0)
-    for bit in range(len(sample.propositions)):
-        if not harmless >> bit & 1:
-            yield NumberedRule(EVERYWHERE, 1 << bit, 0, None, REJECT)

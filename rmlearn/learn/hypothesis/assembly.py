@@ -3,16 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import repeat
+from typing import NamedTuple
 
 from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, NumberedRule
-from rmlearn.model.guards import FALSE, TRUE, Guard, Term
-from rmlearn.model.machines import Edge, Machine, Rule
+from rmlearn.model.guards import FALSE, Guard, Term
+from rmlearn.model.library import start_of
+from rmlearn.model.machines import Call, Edge, Fit, Machine, Rule, Tariff
 
 _ACCEPT, _REJECT = "accept", "reject"
 
-_Action = tuple[str, str | None, float | None]
-"""A target, a callee and a reward."""
+_Action = tuple[str, Call, float | None]
+"""A target, a call and a reward."""
+
+
+class Spelling(NamedTuple):
+    """All of a machine but its edges. Those exclude its callees' first steps, and so change whenever the callees do."""
+
+    rules: tuple[Rule, ...]
+    idle_reward: float = 0
+    tariff: Tariff | None = None
+    invented: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(rule.size for rule in self.rules)
+
+    def machine(self, starts: Mapping[str, Guard]) -> Machine:
+        """An invented one records its rules, so that the size of its tasks can be counted again."""
+        fit = Fit("size", self.size, 0, "all", (), self.rules) if self.invented else None
+        machine = assemble(self.rules, starts, self.idle_reward)
+        return replace(machine, fit=fit, tariff=self.tariff, invented=self.invented)
+
+
+def start_of_machine(machine: Machine, starts: Mapping[str, Guard]) -> Guard:
+    """The labels on which a call to it would start, before it is in a library."""
+    triggers = (edge.guard & start_of(edge.call, starts) for edge in machine.outgoing[machine.initial])
+    return FALSE | Guard(tuple(term for trigger in triggers for term in trigger.terms))
 
 
 def named_rules(candidate: Candidate, propositions: Sequence[str], rewards: Sequence[float] = ()) -> tuple[Rule, ...]:
@@ -44,7 +72,7 @@ def _edges(state: str, rules: Sequence[Rule], starts: Mapping[str, Guard], idle_
         if rule.source in (None, state):
             action = (rule.target or state, rule.call, rule.reward)
             guard = Guard((rule.when,))
-            start = TRUE if rule.call is None else starts[rule.call]
+            start = start_of(rule.call, starts)
             trigger = guard & start
             if action not in ((state, None, None), (state, None, idle_reward)):
                 for other_action, taken in earlier:
@@ -53,5 +81,5 @@ def _edges(state: str, rules: Sequence[Rule], starts: Mapping[str, Guard], idle_
                 guards[action] = guards.get(action, FALSE) | guard
             earlier.append((action, trigger))
     for (target, call, reward), guard in guards.items():
-        if simple := guard.simplified(None if call is None else starts[call]):
+        if simple := guard.simplified(None if call is None else start_of(call, starts)):
             yield Edge(state, target, simple, call, reward)

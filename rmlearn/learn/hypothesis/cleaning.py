@@ -5,10 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.hypothesis.assembly import assemble
 from rmlearn.learn.hypothesis.candidates import Candidate, NumberedRule, renumbered
 from rmlearn.learn.hypothesis.problem import Problem
-from rmlearn.learn.hypothesis.reward_amounts import rules_with_rewards
+from rmlearn.learn.hypothesis.reward_amounts import spelling_of
 from rmlearn.model.flattening import first_alike
 from rmlearn.model.guards import GuardTooLarge
 
@@ -17,10 +16,9 @@ def cleaned(candidate: Candidate, data: TaskData, problem: Problem) -> Candidate
     """It behaves as the candidate does on every label that was seen, and is no larger."""
     seen = [data.sample.masks[letter] for letter in data.sample.letters_seen]
     candidate = tuple(_without_planted_literals(rule, seen) for rule in candidate)
-    rules, idle_reward = rules_with_rewards(candidate, data)
     starts = {callee.name: callee.start for callee in problem.callees}
     with suppress(GuardTooLarge):
-        alike = first_alike(assemble(rules, starts, idle_reward), starts)
+        alike = first_alike(spelling_of(candidate, data).machine(starts), starts)
         if twins := {int(state[1:]): int(first[1:]) for state, first in alike.items() if state != first}:
             return renumbered(tuple(rule._replace(target=twins.get(rule.target, rule.target)) for rule in candidate))
     return candidate

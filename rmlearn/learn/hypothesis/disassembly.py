@@ -11,6 +11,7 @@ from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.assembly import assemble
 from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, NumberedRule, renumbered
 from rmlearn.model.guards import TRUE, Guard, GuardTooLarge, Term
+from rmlearn.model.library import start_of
 from rmlearn.model.machines import Edge, Machine, Rule
 
 
@@ -46,6 +47,7 @@ def as_candidate(rules: Sequence[Rule], sample: Sample) -> Candidate:
         return default if state is None else {"accept": ACCEPT, "reject": REJECT}.get(state) or int(state[1:])
 
     def line(rule: Rule) -> NumberedRule:
+        assert not isinstance(rule.call, tuple), "a candidate makes no parallel calls"
         present, absent = (sum(bit.get(name, 0) for name in names) for names in rule.when)
         return NumberedRule(number(rule.source, EVERYWHERE), present, absent, rule.call, number(rule.target, STAY))
 
@@ -59,16 +61,16 @@ def _spell(rules: Sequence[Rule], machine: Machine, starts: Mapping[str, Guard])
         )
         if not is_named_as_ours or "" in (rule.source, rule.target):
             return False
-        if rule.call is not None and not (rule.call in machine.callees and rule.source and rule.target):
+        if rule.call is not None and not ({*rule.callees} <= {*machine.callees} and rule.source and rule.target):
             return False
-    return assemble(rules, starts, machine.idle_reward) == replace(machine, fit=None)
+    return assemble(rules, starts, machine.idle_reward) == replace(machine, fit=None, tariff=None, invented=False)
 
 
 def _in_order(edges: Sequence[Edge], starts: Mapping[str, Guard]) -> Iterator[Edge]:
     """Those with the shortest guards first, and each without the literals that only keep it from those before."""
     left = TRUE
     for edge in sorted(edges, key=lambda edge: sum(len(term.literals) for term in edge.guard.terms)):
-        start, guard = TRUE if edge.call is None else starts[edge.call], edge.guard
+        start, guard = start_of(edge.call, starts), edge.guard
         with suppress(GuardTooLarge):
             guard = guard.simplified(left & start)
             left -= guard & start

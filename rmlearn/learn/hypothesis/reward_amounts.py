@@ -9,24 +9,39 @@ from statistics import fmean
 
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.hypothesis.assembly import named_rules
-from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate
+from rmlearn.learn.hypothesis.assembly import Spelling, named_rules
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate, calls
 from rmlearn.learn.hypothesis.payments import IDLE
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import OUTCOME_AT, Node
 from rmlearn.model.leniency import Leniency
-from rmlearn.model.machines import Rule
+from rmlearn.model.machines import Tariff
 from rmlearn.model.traces import Outcome
 
 _STANDARD_ERRORS = 3
 """A rounder reward is preferred while chance could put the mean that far from it."""
 
 
-def rules_with_rewards(candidate: Candidate, data: TaskData) -> tuple[tuple[Rule, ...], float]:
-    """The candidate as the file spells it, and the idle reward."""
+def spelling_of(candidate: Candidate, data: TaskData) -> Spelling:
+    """The candidate as the file spells it."""
+    if calls(candidate):
+        return Spelling(data.fatal.rules(None) + named_rules(candidate, data.sample.propositions), 0, tariff_of(data))
     rewards, idle_reward = _amounts(candidate, data) if data.has_own_rewards else ([], 0)
     fatal = data.fatal.rules(_penalty(data, idle_reward) if data.has_own_rewards else None)
-    return fatal + named_rules(candidate, data.sample.propositions, rewards), idle_reward
+    return Spelling(fatal + named_rules(candidate, data.sample.propositions, rewards), idle_reward)
+
+
+def tariff_of(data: TaskData) -> Tariff | None:
+    """What a task that makes calls pays, if not just 1 at the goal. Its traces must have `one_tariff`."""
+    if not data.has_own_rewards:
+        return None
+    paid = data.paid_by_outcome
+    step = fair_reward(paid[Outcome.INCOMPLETE], data.leniency) if paid[Outcome.INCOMPLETE] else 0.0
+    prize, penalty = (
+        fair_reward(paid[outcome], data.leniency, [step]) if paid[outcome] else unseen
+        for outcome, unseen in ((Outcome.GOAL, 1.0), (Outcome.DEAD_END, step))
+    )
+    return Tariff(step, prize, penalty)
 
 
 def _penalty(data: TaskData, idle_reward: float) -> float:

@@ -11,9 +11,20 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
+from rmlearn.learn import options
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import EMPTY, Word
-from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, NumberedRule, size
+from rmlearn.learn.hypothesis.candidates import (
+    ACCEPT,
+    EVERYWHERE,
+    REJECT,
+    STAY,
+    Candidate,
+    NumberedRule,
+    calls,
+    renumbered,
+    size,
+)
 from rmlearn.learn.hypothesis.pay_groups import pay_groups
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import DEAD_END, GOAL
@@ -139,8 +150,18 @@ class RuleWriter:
         return letters
 
 
-def flat_table(candidate: Candidate, problem: Problem) -> list[list[int]]:
-    """By letter, the target of each position that the candidate can reach, calls in progress included."""
+def without_calls(candidate: Candidate, problem: Problem, budget: Budget) -> Candidate | None:
+    """One that does the same on the sample's letters, unless it would have too many states."""
+    if not calls(candidate):
+        return candidate
+    if (table := flat_table(candidate, problem)) is None:
+        return None
+    rows = [{letter: Entry(None, to) for letter, to in enumerate(row) if not problem.ignores(letter)} for row in table]
+    return renumbered(RuleWriter(problem, budget).rules(rows))
+
+
+def flat_table(candidate: Candidate, problem: Problem) -> list[list[int]] | None:
+    """By letter, the target of each position that the candidate can reach, calls in progress included, if not many."""
     nodes = [problem.unfold(candidate)[0]]
     number, rows = {GOAL: ACCEPT, DEAD_END: REJECT, nodes[0]: 0}, []
     for node in nodes:
@@ -149,6 +170,8 @@ def flat_table(candidate: Candidate, problem: Problem) -> list[list[int]]:
             if number.setdefault(target, len(nodes)) == len(nodes):
                 nodes.append(target)
         rows.append([number[target] for target in targets])
+        if len(nodes) > options.MOST_STATES_TO_UNFOLD:
+            return None
     return rows
 
 

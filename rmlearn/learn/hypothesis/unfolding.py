@@ -76,12 +76,12 @@ class Callee:
 
     def __init__(self, library: Library, name: str, alphabet: Sequence[Label]) -> None:
         def successor(stack: running.Stack, letter: int) -> Node:
-            move = running.step(library, stack, alphabet[letter])
+            move = running.follow(library, stack, edges_taken(stack[-1], alphabet[letter]))
             if move.outcome is Outcome.INCOMPLETE:
                 return nodes[move.stack]
             return GOAL if move.outcome is Outcome.GOAL else DEAD_END
 
-        nodes = Unfolding(successor)
+        nodes, edges_taken = Unfolding(successor), running.edge_finder(library)
         self.name, self._library, self._alphabet = name, library, alphabet
         self.initial = nodes[running.start(library, name)]
         self.start = library.starts[name]

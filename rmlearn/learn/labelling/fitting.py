@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from rmlearn.analysis.verify import Tally, verify
 from rmlearn.learn.budget import Stopped
 from rmlearn.learn.data.checks import Contradiction, checked_data
-from rmlearn.learn.holdout import _split as split
+from rmlearn.learn.holdout import split
 from rmlearn.learn.labelling.choosing import by_name, choose, relabelled, spelt_by
 from rmlearn.learn.labelling.renaming import recentred_cuts, with_definitions_replaced
 from rmlearn.learn.request import Request

@@ -17,6 +17,7 @@ from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.schedule.given import Given
 from rmlearn.learn.schedule.hierarchy import Hierarchy
+from rmlearn.learn.schedule.inventing import Inventing
 from rmlearn.learn.schedule.phases import Phases
 from rmlearn.learn.schedule.stopping import is_open
 from rmlearn.learn.schedule.task_state import Settings, TaskState
@@ -41,7 +42,8 @@ class Curriculum:
         for name in sorted(task_data, key=lambda name: (_difficulty(task_data[name].sample), name)):
             settings.clock.check()
             self.tasks[name] = TaskState(task_data[name], settings, partial(self.hierarchy.adopt, name))
-            self._phases[name] = Phases(self.tasks[name], given.earlier.get(name))
+            inventing = Inventing(name, self.tasks[name], partial(self.hierarchy.write, name), given.callable is None)
+            self._phases[name] = Phases(self.tasks[name], inventing, given.earlier.get(name))
 
     def run(self, before_a_round: Callable[[], None] = lambda: None) -> None:
         while True:
@@ -49,6 +51,9 @@ class Curriculum:
             library = self.hierarchy.library
             for _, phases in self._each_with_its_callees():
                 phases.try_all_callees()
+            if self.hierarchy.library is library:
+                for _, phases in self._each_with_its_callees():
+                    phases.look_for_parts()
             if self.hierarchy.library is not library:
                 continue
             if not any(map(is_open, self.tasks.values())):
@@ -71,8 +76,8 @@ class Curriculum:
         """It only reads, so another thread may ask."""
         if (name := self._current) is None:
             return None
-        state, solved = self.tasks[name], sum(state.best is not None for state in self.tasks.values())
-        prover, size = state.provers.get(state.main_scope), None if state.best is None else int(state.limit)
+        state, solved = self.tasks[name], sum(state.is_solved for state in self.tasks.values())
+        prover, size = state.provers.get(state.main_scope), state.size_so_far
         return Progress(name, prover.search.lower_bound if prover else 0, size, solved, len(self.tasks))
 
     def _run_round(self) -> None:

@@ -10,13 +10,29 @@ from itertools import count
 from operator import or_
 from typing import NamedTuple
 
+from rmlearn.learn import options
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.disassembly import rules_of
+from rmlearn.learn.invention.judging import parts_of
+from rmlearn.learn.invention.plans import Plan, plan_of
+from rmlearn.model.branching import Branching
 from rmlearn.model.errors import InputError, InputWarning
+from rmlearn.model.flat import FlatMachine
 from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import FALSE, Guard
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Machine, Rule
+from rmlearn.model.machines import Call, Machine, Rule, call_to, callees_of
+
+
+class Earlier(NamedTuple):
+    """A task's machine to start from."""
+
+    rules: tuple[Rule, ...]
+    """If it is a hierarchy, these are of its flat form, or there are none if that is large."""
+    plan: Plan | None
+    """If it has invented parts or parallel calls."""
+    callees: frozenset[str]
+    """The finished machines that it needs."""
 
 
 class Given(NamedTuple):
@@ -24,8 +40,7 @@ class Given(NamedTuple):
     """The machines to keep."""
     callable: frozenset[str] | None
     """Those of them that may be called. None forbids all calls, between tasks too."""
-    earlier: Mapping[str, tuple[Rule, ...]]
-    """For some tasks, the rules of a machine to start from."""
+    earlier: Mapping[str, Earlier]
     start: Library = Library({})
     """Those machines, under the names of their tasks, with what they call."""
 
@@ -37,17 +52,38 @@ def prepare(
     names = {} if start is None else _earlier_names(start, samples)
     start = start or Library({})
     if flat:
-        own = Library({task: flatten(start, name).machines[name] for task, name in names.items()})
+        own = Library({task: machine for task, name in names.items() if (machine := _flat_form(start, name))})
+        names = {task: names[task] for task in own.machines}
     else:
         own = Library({**start.machines, **{task: start.machines[name] for task, name in names.items()}})
-    earlier = {task: rules_of(own.machines[task], own.starts) for task in names}
+    earlier = {task: _earlier(own, task) for task in names}
     if flat:
         return Given(Library({}), None, earlier, own)
-    kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()})
+    kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()}, library)
     if library is not None:
         _warn_of_useless(library, others, samples)
-    usable = (name for name in others if not kept.machines[name].has_own_rewards and _dies_on(kept, name, fatal))
+    usable = (name for name in others if _dies_on(kept, name, fatal))
     return Given(kept, frozenset(usable), earlier, own)
+
+
+def _earlier(library: Library, task: str) -> Earlier:
+    machine, parts = library.machines[task], parts_of(library, task)
+    callees = frozenset(callee for name in [task, *parts] for callee in library.machines[name].callees) - {*parts}
+    if not parts and not any(len(edge.callees) > 1 for edge in machine.edges):
+        return Earlier(rules_of(machine, library.starts), None, callees)
+    flat = _flat_form(library, task, options.MOST_STATES_FOR_A_FLAT_RIVAL)
+    return Earlier(rules_of(flat, {}) if flat else (), plan_of(library, task), callees)
+
+
+def _flat_form(library: Library, task: str, most_states: int = options.MOST_STATES_TO_UNFOLD) -> Machine | None:
+    """None if parallel calls make it too large to be a useful start."""
+    edges = (edge for name in library.below([task]) for edge in library.machines[name].edges)
+    if any(len(edge.callees) > 1 for edge in edges):
+        try:
+            FlatMachine(library, task, Branching(library).cases, most_states)
+        except InputError:
+            return None
+    return flatten(library, task).machines[task]
 
 
 def _dies_on(library: Library, name: str, fatal: Collection[str]) -> bool:
@@ -79,13 +115,16 @@ def _pooled(library: Library, start: Library, tasks: Collection[str]) -> Library
     return Library({**start.machines, **library.machines}, None, start.propositions + library.propositions)
 
 
-def _without(library: Library, relearned: Collection[str]) -> tuple[Library, list[str]]:
-    """An old machine of a task that is learned anew stays, under another name, only if a kept machine calls it."""
-    others = [name for name in library.machines if name not in relearned]
+def _without(library: Library, relearned: Collection[str], offered: Library | None) -> tuple[Library, list[str]]:
+    """An old machine of a task that is learned anew stays, under another name, only if a kept machine calls it.
+
+    So does an invented machine, under its own name, unless it was offered.
+    """
+    is_wanted = {*library.tasks, *(offered.machines if offered else ())}.difference(relearned).__contains__
+    others = list(filter(is_wanted, library.machines))
     names = {name: name for name in others}
     for name in library.below(others):
-        if name in relearned:
-            names[name] = free_name(name, {*library.machines, *relearned})
+        names[name] = free_name(name, {*library.machines, *relearned}) if name in relearned else name
     kept = {new: with_callees_renamed(library.machines[old], names) for old, new in names.items()}
     return Library(kept, None, library.propositions), others
 
@@ -102,9 +141,7 @@ def _warn_of_useless(library: Library, names: Collection[str], samples: Mapping[
     for name in (name for name in library.machines if name in names):
         machine = library.machines[name]
         unseen = sorted(set().union(*(edge.guard.propositions for edge in machine.edges)) - exact)
-        if machine.has_own_rewards:
-            problem = "has rewards of its own, so it cannot be called. Without them it pays 1 at the goal"
-        elif machine.accepting is None:
+        if machine.accepting is None:
             problem = "has no accepting state, so a call to it would never return"
         elif near := [(tested, seen[key]) for tested in unseen if (key := tested.casefold().strip()) in seen]:
             problem = f"tests {near[0][0]!r}, which the traces spell {near[0][1]!r}"
@@ -114,8 +151,8 @@ def _warn_of_useless(library: Library, names: Collection[str], samples: Mapping[
 
 
 def with_callees_renamed(machine: Machine, names: dict[str, str]) -> Machine:
-    def new(call: str | None) -> str | None:
-        return None if call is None else names.get(call, call)
+    def new(call: Call) -> Call:
+        return call_to(names.get(callee, callee) for callee in callees_of(call))
 
     fit = machine.fit and replace(
         machine.fit,

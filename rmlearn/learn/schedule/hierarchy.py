@@ -2,76 +2,113 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from rmlearn.learn.budget import Budget, Clock
-from rmlearn.learn.hypothesis.assembly import assemble
+from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
 from rmlearn.learn.hypothesis.problem import Problem
-from rmlearn.learn.hypothesis.reward_amounts import rules_with_rewards
+from rmlearn.learn.hypothesis.reward_amounts import spelling_of, tariff_of
 from rmlearn.learn.hypothesis.unfolding import Callee
+from rmlearn.learn.invention.judging import Invention, as_a_call
+from rmlearn.learn.invention.naming import spelt, with_machines
+from rmlearn.learn.invention.plans import Plan
 from rmlearn.learn.schedule.given import Given
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Machine, Rule
+from rmlearn.model.machines import Machine
 
 
 class Hierarchy:
     def __init__(self, given: Given) -> None:
-        self.library, self._callable = given.library, given.callable
+        self.library, self._callable, self._given = given.library, given.callable, given.library.machines.keys()
         self.tasks: dict[str, TaskState] = {}
-        self.rules: dict[str, tuple[Rule, ...]] = {}
+        self._spellings: dict[str, Spelling] = {}
 
     def update_callees(self, task: str) -> None:
         """A task may call every machine that does not call it, which keeps calls acyclic."""
-        if self._callable is not None and not self.tasks[task].sample.has_own_rewards:
+        if self._callable is not None and self.tasks[task].data.one_tariff:
             self.tasks[task].callees.extend(self.library, self._callable - _with_callers(self.library, task))
 
-    def adopt(self, task: str, candidate: Candidate, gain: float) -> bool:
-        """Make the candidate the task's machine, unless the traces of tasks that call it speak against that."""
-        changed, library = _with_callers(self.library, task), self.library
-        own_rules, idle_reward = rules_with_rewards(candidate, self.tasks[task].data)
-        rules = {**self.rules, task: own_rules}
+    def write(self, task: str, plan: Plan) -> tuple[dict[str, Spelling], Library]:
+        """The plan's new machines, and a library that has them. Parts are shared among the tasks."""
+        state, others = self.tasks[task], _without(self.library, _with_callers(self.library, task))
+        shared = {name for name, machine in others.machines.items() if machine.invented and name not in self._given}
+        tariff = tariff_of(state.data) if state.data.one_tariff else None
+        spellings = spelt(
+            plan, task, tariff, others, shared | state.callees.names, {*self.tasks, *self.library.machines}
+        )
+        return spellings, Library(with_machines(others, spellings))
+
+    def adopt(self, task: str, new: Candidate | Invention, gain: float) -> bool:
+        """Make it the task's machine, unless the traces of tasks that call it speak against that."""
+        changed = _with_callers(self.library, task)
+        own = new.spellings if isinstance(new, Invention) else {task: spelling_of(new, self.tasks[task].data)}
         # A caller's edges exclude its callees' first steps, so they are written anew, callees first.
-        for name in [task, *(name for name in self.library.starts if name in changed and name != task)]:
-            outdated, state = _with_callers(library, name), self.tasks[name]
-            kept = {other: machine for other, machine in library.machines.items() if other not in outdated}
-            try:
-                library = Library({**kept, name: assemble(rules[name], library.starts, idle_reward)})
-            except GuardTooLarge:
+        callers = {name: self._spellings[name] for name in self.library.starts if name in changed and name != task}
+        try:
+            library = Library(with_machines(_without(self.library, changed), {**own, **callers}))
+        except GuardTooLarge:
+            return False
+        errors = {name: _errors(self.tasks[name], library, name) for name in callers if name in self.tasks}
+        for name, count in errors.items():
+            if count is None:
                 return False
-            if name != task and state.best is not None:
-                callees = tuple(Callee(library, callee, state.sample.alphabet) for callee in sorted(calls(state.best)))
-                problem, budget = Problem(state.sample, callees, False), Budget(Clock())
-                more_errors = problem.errors(state.best, budget) - state.best_rank.errors
-                gain -= state.objective.price * more_errors
-                if (gain < 0 and more_errors > 0) or not problem.tolerates(state.best, budget):
-                    return False
-        self.library, self.rules = library, rules
-        if self._callable is not None and not self.tasks[task].sample.has_own_rewards:
+            more_errors = count - self.tasks[name].written_rank.errors
+            gain -= self.tasks[name].objective.price * more_errors
+            if gain < 0 and more_errors > 0:
+                return False
+        self._spellings |= own
+        self.library = library = self._without_unused_parts(library)
+        if self._callable is not None:
             self._callable |= {task}
-        for state in self.tasks.values():
+        for name, state in self.tasks.items():
             state.forget(changed, library)
+            if state.invention and (count := errors.get(name)) is not None:
+                state.invention = state.invention.with_errors(count, state.objective.price)
         return True
 
     def without(self, tasks: Collection[str]) -> Given:
         """What another run on these tasks could build on."""
         outdated = set().union(*(_with_callers(self.library, task) for task in tasks))
-        kept = Library({name: machine for name, machine in self.library.machines.items() if name not in outdated})
-        return Given(kept, None if self._callable is None else self._callable - outdated, {})
+        return Given(
+            _without(self.library, outdated), None if self._callable is None else self._callable - outdated, {}
+        )
 
     def machines(self) -> dict[str, Machine]:
         """The given machines and the learned ones, the latter with what was proved about them."""
         machines = dict(self.library.machines)
         for name, state in self.tasks.items():
-            if state.value is not None:
-                fit = state.record(
-                    machines[name], self.rules[name], state.best_rank, *state.bounds.strongest(state.best_scope)
+            if state.is_solved:
+                machines[name] = replace(
+                    machines[name], fit=state.record_of(machines[name], self._spellings[name].rules)
                 )
-                machines[name] = replace(machines[name], fit=fit)
         return machines
+
+    def _without_unused_parts(self, library: Library) -> Library:
+        used = library.below(name for name in library.machines if name in self._given or name in self.tasks)
+        return library if len(used) == len(library.machines) else _without(library, library.machines.keys() - used)
+
+
+def _errors(state: TaskState, library: Library, task: str) -> int | None:
+    """How many traces a solved task would misjudge with the library's callees. None if it could not be kept."""
+    budget = Budget(Clock())
+    if state.invention is not None:
+        call, problem = as_a_call(library, task, state.sample)
+        errors = problem.errors(call, budget)
+        return errors if errors <= state.sample.max_wrong_traces else None
+    best = state.best or ()
+    problem = Problem(
+        state.sample, tuple(Callee(library, name, state.sample.alphabet) for name in sorted(calls(best))), False
+    )
+    return problem.errors(best, budget) if problem.tolerates(best, budget) else None
+
+
+def _without(library: Library, names: Collection[str]) -> Library:
+    kept: Mapping[str, Machine] = {name: machine for name, machine in library.machines.items() if name not in names}
+    return library if len(kept) == len(library.machines) else Library(kept)
 
 
 def _with_callers(library: Library, name: str) -> set[str]:

@@ -8,16 +8,17 @@ from functools import cache
 from rmlearn.analysis.verify import Judge
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.hypothesis.candidates import calls, size
-from rmlearn.learn.hypothesis.disassembly import as_candidate
-from rmlearn.learn.hypothesis.objectives import Rank
+from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
+from rmlearn.learn.hypothesis.objectives import SIZE, Rank
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.hypothesis.unfolding import Callee
+from rmlearn.learn.invention.judging import size_of_parts
 from rmlearn.learn.schedule.curriculum import Curriculum
-from rmlearn.learn.schedule.given import free_name, with_callees_renamed
+from rmlearn.learn.schedule.given import Earlier, free_name, with_callees_renamed
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Fit, Machine, Rule
+from rmlearn.model.machines import Fit, Machine
 
 
 def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) -> None:
@@ -44,11 +45,16 @@ def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) 
             machines[task] = with_its_callees(replace(start.machines[task], fit=fit))
 
 
-def _fit_today(state: TaskState, start: Library, task: str, rules: tuple[Rule, ...]) -> Fit | None:
+def _fit_today(state: TaskState, start: Library, task: str, earlier: Earlier) -> Fit | None:
     machine, data, sample = start.machines[task], state.data, state.sample
+    rules = rules_of(machine, start.starts)
     errors = sum(map(bool, map(Judge(start, task, data.leniency, data.traces).mismatch, data.traces)))
     if errors > sample.max_wrong_traces or not data.fatal.come_first_in(rules):
         return None
+    if earlier.plan is not None:
+        size_in_all = sum(rule.size for rule in rules) + size_of_parts(start, task)
+        value = size_in_all + SIZE.price * errors
+        return Fit("size", value, 0, "all", (), rules, errors, data.leniency, data.fatal.names)
     candidate = as_candidate(rules, sample)
     problem = Problem(sample, tuple(Callee(start, name, sample.alphabet) for name in calls(candidate)), False)
     if calls(candidate) != set(machine.callees) or not problem.completes_its_calls(candidate, Budget(Clock())):

@@ -3,16 +3,17 @@
 1. Warm start: a machine that the user gave is kept if it still fits, and otherwise repaired.
 2. Quick guesses: cheap proposers run once for each main scope.
 3. Turns: short stretches of bound search in this process, which is all that most tasks need.
-   Where the description is minimised, the first turn also runs the search for it.
+   Where the description is minimised, the first turn also looks for a recipe, and runs the search for it.
 4. Rounds: ever longer stretches of bound searches and proposers, side by side in the workers.
+   The first also looks for a recipe.
 5. Wider scopes: one look at the machines that the main search passed over.
 6. Ties: a choice among machines that are equally good.
+7. Parts: a machine that is not proved is searched for what it repeats, or does in any order.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 
 from rmlearn.learn import options
 from rmlearn.learn.budget import Budget
@@ -24,19 +25,21 @@ from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule import proposers
 from rmlearn.learn.schedule.finishing import Finishing
+from rmlearn.learn.schedule.given import Earlier
+from rmlearn.learn.schedule.inventing import Inventing
 from rmlearn.learn.schedule.jobs import proposal, proposer_jobs, prover_job, reserve_of
 from rmlearn.learn.schedule.stopping import is_open, patience, wants_proposals
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.learn.schedule.workers import Job
-from rmlearn.model.machines import Rule
 
 
 class Phases:
-    """The curriculum calls the public methods. `earlier` has the rules of a machine to start from."""
+    """The curriculum calls the public methods. `earlier` is a machine to start from."""
 
-    def __init__(self, state: TaskState, earlier: Sequence[Rule] | None) -> None:
-        self.state, self._earlier = state, earlier
+    def __init__(self, state: TaskState, inventing: Inventing, earlier: Earlier | None) -> None:
+        self.state, self._inventing, self._earlier = state, inventing, earlier
         self._start: Candidate = ()
+        self._has_kept_a_hierarchy = False
         self._turns: Counter[Scope] = Counter()
         self._finishing = Finishing(state)
 
@@ -69,6 +72,10 @@ class Phases:
         work, limit = options.FIRST_ROUND * growth, state.limit
         jobs = proposer_jobs(state, proposers.IN_ROUNDS, self._start, growth) if wants_proposals(state) else []
         state.failed_attempts += wants_proposals(state) and not jobs  # No proposer suits the task any more.
+        if recipes := self._inventing.jobs():
+            for job in jobs if not state.is_solved else ():
+                job.needless_if.append(lambda: bool(recipes[0].result))
+            jobs = recipes + jobs
         if patience(state) > 0:
             if state.rounds > 0 and (state.best is None or state.settings.uses_all_the_time):
                 jobs += [prover_job(state, scope, work * share) for scope, share in self._wider_scopes().items()]
@@ -99,11 +106,23 @@ class Phases:
                 self._finishing.look_once(scope.with_empty_steps(), options.SHARE_FOR_BOTH)
             self.finish()
 
-    def _warm_start(self) -> None:
+    def look_for_parts(self) -> None:
+        """Not while a proof may still come soon. With a time limit, the search stays open until the very end."""
         state = self.state
-        if self._earlier is None or any(rule.call not in (None, *state.callees.names) for rule in self._earlier):
+        if not is_open(state) or state.rounds > (not state.settings.uses_all_the_time):
+            self._inventing.review()
+
+    def _warm_start(self) -> None:
+        state, earlier = self.state, self._earlier
+        if earlier is None or not earlier.callees <= state.callees.names:
             return
-        self._start, self._earlier = as_candidate(self._earlier, state.sample), None
+        self._earlier = None
+        if earlier.plan is not None and self._inventing.keep(earlier.plan):
+            state.work_for_the_proof, self._has_kept_a_hierarchy = options.TURN, True
+            return
+        if not earlier.rules:
+            return
+        self._start = as_candidate(earlier.rules, state.sample)
         scope = state.callees.scope_of(self._start)
         # The new traces may show that empty steps matter after all.
         problem = state.callees.problem(scope if state.main_scope.ignores_empty_steps else scope.with_empty_steps())
@@ -116,7 +135,7 @@ class Phases:
 
     def _guess_quickly(self) -> None:
         state = self.state
-        if state.main_scope in state.provers or self._keeps_the_start():
+        if state.main_scope in state.provers or self._keeps_the_start() or self._has_kept_a_hierarchy:
             return
         state.work_for_the_proof = None
         for use in proposers.QUICK_GUESSES:
@@ -134,6 +153,10 @@ class Phases:
         """It comes within the first turn, so that no other task comes to call a machine that is merely small."""
         state = self.state
         if self._turns.total() == 1:
+            state.settings.workers.run(self._inventing.jobs(is_local=True))
+            if self._inventing.is_beyond_flat_searches:
+                state.give_up()
+                return
             state.settings.workers.run(proposer_jobs(state, proposers.FOR_A_DESCRIPTION, self._start))
             state.settings.clock.check()
         if not state.shows_skill():

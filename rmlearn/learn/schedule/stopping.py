@@ -12,13 +12,13 @@ from rmlearn.learn.schedule.task_state import TaskState
 def is_open(state: TaskState) -> bool:
     # Starting the workers is not worth it just to doubt a machine that the turns have found and left.
     is_doubtful = bool(state.sample.max_wrong_traces) and state.best_rank.size > options.LARGEST_SIZE_FOR_SHORT_ATTEMPTS
-    may_propose = state.rounds > 0 or state.best is None or is_doubtful
+    may_propose = state.rounds > 0 or not state.is_solved or is_doubtful
     return patience(state) > 0 or (may_propose and wants_proposals(state))
 
 
 def wants_proposals(state: TaskState) -> bool:
     most_failures = options.FAILED_ATTEMPTS_WITHOUT_A_MACHINE if state.best is None else 1
-    has_hope = state.failed_attempts < most_failures and state.work_for_the_proof is None
+    has_hope = state.failed_attempts < most_failures and state.work_for_the_proof is None and not _is_outdone(state)
     return (has_hope or state.settings.uses_all_the_time) and not state.is_settled(state.main_scope)
 
 
@@ -36,6 +36,8 @@ def patience(state: TaskState) -> float:
         return options.TURN  # The search for a description makes no calls, so its machine must not cut the turns short.
     if state.work_for_the_proof is not None:
         return state.work_for_the_proof - prover.spent
+    if _is_outdone(state):
+        return 0
     if state.best is None:
         return options.PATIENCE_WITHOUT_A_MACHINE - prover.idle
     if state.best_rank.errors > options.MOST_ERRORS_FOR_A_LONG_PROOF:
@@ -46,3 +48,8 @@ def patience(state: TaskState) -> float:
     cost = options.COST_OF_NEXT_BOUND if is_plain else options.COST_OF_NEXT_BOUND_WITH_CHOICES
     within_reach = options.PATIENCE_FOR_THE_LAST_BOUND * math.pow(cost, -further_bounds)
     return max(state.settings.spare_work / 2, within_reach) - prover.idle
+
+
+def _is_outdone(state: TaskState) -> bool:
+    """There is a hierarchy, and no other machine that could be proved minimal."""
+    return state.invention is not None and state.limit > options.LARGEST_SIZE_IN_REACH_OF_A_PROOF

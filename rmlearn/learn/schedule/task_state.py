@@ -19,6 +19,7 @@ from rmlearn.learn.hypothesis.cleaning import cleaned
 from rmlearn.learn.hypothesis.memorising import memorises
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, NO_MACHINE, SIZE, STATES, Objective, Rank
 from rmlearn.learn.hypothesis.scopes import LowerBounds, Scope
+from rmlearn.learn.invention.judging import Invention
 from rmlearn.learn.schedule.callees import Callees
 from rmlearn.learn.schedule.workers import Workers
 from rmlearn.model.library import Library
@@ -42,7 +43,9 @@ class Settings:
 class TaskState:
     """`adopt` is shown each better machine with its gain in value, and may refuse it."""
 
-    def __init__(self, data: TaskData, settings: Settings, adopt: Callable[[Candidate, float], bool]) -> None:
+    def __init__(
+        self, data: TaskData, settings: Settings, adopt: Callable[[Candidate | Invention, float], bool]
+    ) -> None:
         self.data, self.sample, self.settings, self._adopt = data, data.sample, settings, adopt
         # With no failure to tell it otherwise, the smallest machine would only wait for the goals' last step.
         never_fails = all(trace.outcome is Outcome.GOAL for trace in data.traces) and not data.leniency.fixed_horizon
@@ -51,6 +54,8 @@ class TaskState:
         self.best: Candidate | None = None
         self.best_rank = NO_MACHINE
         self.best_scope = Scope(self.sample.without_empty_steps is not None, frozenset())
+        self.invention: Invention | None = None
+        """A hierarchy that is better than `best`, and stands in its place. No bound speaks of it."""
         self.limit = math.inf
         """The lowest provable value of any machine known to fit, even one that was refused."""
         self.bounds = LowerBounds(for_any_scope=self.objective.provable.floor(self.sample))
@@ -73,8 +78,22 @@ class TaskState:
         return Scope(False, self.callees.names)
 
     @property
-    def value(self) -> int | None:
-        return None if self.best is None else int(self.best_rank.value)
+    def is_solved(self) -> bool:
+        return self.best is not None or self.invention is not None
+
+    @property
+    def is_proved(self) -> bool:
+        return self.objective != DESCRIPTION and self.best_rank.value <= self.lower_bound
+
+    @property
+    def size_so_far(self) -> int | None:
+        size = min(self.limit, self.invention.rank.size) if self.invention else self.limit
+        return int(size) if self.is_solved else None
+
+    @property
+    def written_rank(self) -> Rank:
+        """Of what would be written now."""
+        return self.invention.rank if self.invention else self.best_rank
 
     @property
     def lower_bound(self) -> int:
@@ -128,10 +147,21 @@ class TaskState:
             candidate = cleaned(candidate, self.data, self.callees.problem_for(candidate))
             rank = self.rank(candidate)
             self.limit = min(self.limit, self.provable_value(candidate))
-            if not self._adopt(candidate, self.best_rank.value - rank.value):
-                return False
+            if not (self.invention and self.invention.rank < rank):
+                if not self._adopt(candidate, self.written_rank.value - rank.value):
+                    return False
+                self.invention = None
             self.best, self.best_rank, self.best_scope = candidate, rank, self.callees.scope_of(candidate)
         return True
+
+    def take_invention(self, invention: Invention) -> None:
+        gain = self.written_rank.value - invention.rank.value
+        if gain > 0 and self._adopt(invention, gain):
+            self.invention = invention
+
+    def drop_invention(self) -> None:
+        if self.invention and self.best is not None and self._adopt(self.best, 0):
+            self.invention = None
 
     def shows_skill(self) -> bool:
         """Whether the agent favours what brings the best machine nearer to its goal."""
@@ -152,6 +182,9 @@ class TaskState:
         self.callees.withdraw(changed)
         self.bounds.forget(changed)
         self.provers = {scope: prover for scope, prover in self.provers.items() if not scope.callees & changed}
+        if self.invention and self.best_scope.callees & changed:  # Nobody has checked that it still fits.
+            self.best, self.best_rank, self.limit = None, NO_MACHINE, math.inf
+            self.best_scope = self.best_scope.with_callees(frozenset())
         if self.best is not None and self.best_scope.callees & changed:  # It still fits, but its class may differ.
             self.callees.extend(library, self.best_scope.callees)
             self.best_scope, self.best_rank = self.callees.scope_of(self.best), self.rank(self.best)
@@ -173,6 +206,16 @@ class TaskState:
     def reported_bound(self, lower_bound: int) -> int:
         bound = self.sample.bound_for_any_rewards(lower_bound, self.objective.price) + self.value_of_fatal_rules
         return 0 if self.objective == DESCRIPTION else bound
+
+    def record_of(self, machine: Machine, rules: tuple[Rule, ...]) -> Fit:
+        """For the machine that stands for the task now."""
+        if self.invention is None:
+            return self.record(machine, rules, self.best_rank, *self.bounds.strongest(self.best_scope))
+        value, errors, _ = self.invention.rank
+        value += self.value_of_fatal_rules * (self.objective == SIZE)
+        return Fit(
+            self.objective.name, int(value), 0, "all", (), rules, errors, self.data.leniency, self.data.fatal.names
+        )
 
     def record(self, machine: Machine, rules: tuple[Rule, ...], rank: Rank, scope: Scope, lower_bound: int) -> Fit:
         """What the file says of how the machine was learned."""

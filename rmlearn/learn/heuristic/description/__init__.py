@@ -8,10 +8,10 @@ from itertools import islice
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.heuristic.proposer import Request
-from rmlearn.learn.hypothesis.candidates import Candidate, calls, renumbered
+from rmlearn.learn.hypothesis.candidates import Candidate, renumbered
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.problem import Problem
-from rmlearn.learn.hypothesis.tables import Entry, RuleWriter, flat_table
+from rmlearn.learn.hypothesis.tables import without_calls
 
 _WORDS_ADDED_AT_ONCE = 200
 """Of a large sample, where a machine that fits the working words misjudges others."""
@@ -24,7 +24,7 @@ def propose_by_description(request: Request, budget: Budget) -> Iterator[Candida
     from rmlearn.learn.hypothesis.description.length import Description, spread
 
     problem = Problem(request.problem.sample, (), request.problem.ignores_empty_steps)
-    sample, start = problem.sample, _without_calls(request.start, request.problem, budget)
+    sample, start = problem.sample, without_calls(request.start, request.problem, budget) or ()
     price = DESCRIPTION.price if sample.max_wrong_traces else math.inf
     words, new = [], spread(sample) if sample.propositions else []
     while new and budget.left > 0:
@@ -40,13 +40,3 @@ def propose_by_description(request: Request, budget: Budget) -> Iterator[Candida
                     word for word in islice(misjudged, _WORDS_ADDED_AT_ONCE) if word.letters and word not in words
                 ]:
                     break
-
-
-def _without_calls(candidate: Candidate, problem: Problem, budget: Budget) -> Candidate:
-    if not calls(candidate):
-        return candidate
-    rows = [
-        {letter: Entry(None, target) for letter, target in enumerate(row) if not problem.ignores(letter)}
-        for row in flat_table(candidate, problem)
-    ]
-    return renumbered(RuleWriter(problem, budget).rules(rows))

@@ -100,10 +100,11 @@ class Description:
         return machine_bits(size(candidate), self.propositions) + self.agent(candidate, problem).bits
 
     def agent(self, candidate: Candidate, problem: Problem | None = None) -> Agent:
-        """The problem has the callees, if the candidate makes calls."""
+        """The problem has any callees. A hierarchy that is too large to unfold is taken to predict nothing."""
         if problem is None or not calls(candidate):
             return self._agent(self._tabulate(candidate)[1])
-        return self._agent(np.array(flat_table(candidate, problem))[:, self.steps.letter])
+        table = flat_table(candidate, problem)
+        return self.agent(()) if table is None else self._agent(np.array(table)[:, self.steps.letter])
 
     def bits_without_a_machine(self) -> float:
         """To state the episodes, and what each step does given only its label."""

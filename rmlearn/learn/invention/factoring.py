@@ -1,0 +1,112 @@
+"""The inverse of flattening: a smaller hierarchy that behaves as a machine does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from rmlearn.analysis.compare import compare
+from rmlearn.analysis.witnesses import distinct_labels
+from rmlearn.learn.budget import SECOND, Budget, Clock
+from rmlearn.learn.hypothesis.assembly import Spelling
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
+from rmlearn.learn.hypothesis.disassembly import rules_of
+from rmlearn.learn.hypothesis.objectives import SIZE
+from rmlearn.learn.invention.naming import spelt, with_machines
+from rmlearn.learn.invention.plans import Move, Plan, body_of, moves_of, plan_of, region
+from rmlearn.learn.invention.products import with_parallel_calls
+from rmlearn.learn.invention.repeats import with_repeats_as_parts
+from rmlearn.model.flattening import flatten
+from rmlearn.model.guards import GuardTooLarge
+from rmlearn.model.library import Library, require_library
+from rmlearn.model.machines import Machine, Tariff
+from rmlearn.model.traces import Label, Outcome, Step
+
+_WORK_PER_MACHINE = 30 * SECOND
+_MOST_MOVES_TO_SHORTEN = 5000
+"""Dropping the literals that only keep edges apart takes time in the square of a state's edges."""
+
+
+def factor(library: Library, task: str | None = None, *, labels: Iterable[Step] | None = None) -> Library:
+    """A task, by default the root, as a smaller hierarchy of invented machines. With neither, every task.
+
+    It has been checked to behave the same on all traces, or on those made of `labels`. A machine for which none is
+    found stays as it is.
+    """
+    require_library(library)
+    library, alphabet = library.select(task), None if labels is None else distinct_labels(labels)
+    for name in library.tasks:
+        library = _smaller(library, name, alphabet) or library
+    return library
+
+
+def _smaller(library: Library, task: str, labels: Sequence[Label] | None) -> Library | None:
+    machine, tariff = library.machines[task], tariff_paid_by(library.machines[task])
+    if machine.has_own_rewards and tariff is None:
+        return None
+    minimal = machine if machine.callees else flatten(library, task).machines[task]
+    size = sum(rule.size for rule in rules_of(machine, library.starts)) if _is_short(_edges_of(machine)) else None
+    reusable = [name for name, other in library.machines.items() if other.invented]
+    with (budget := Budget(Clock())).allowing(_WORK_PER_MACHINE), suppress(GuardTooLarge):
+        for plan in _plans(library, task, minimal, labels, budget):
+            if not plan.is_plain and (size is None or plan.size < size):
+                spellings = spelt(plan, task, tariff, library, reusable, ())
+                machines = with_machines(library, spellings)
+                machines[task] = _with_the_record_of(machine, machines[task], spellings[task], plan.size)
+                if compare(library, factored := replace(library, machines=machines), task=task, labels=labels):
+                    return factored
+    return None
+
+
+def _plans(
+    library: Library, task: str, machine: Machine, labels: Sequence[Label] | None, budget: Budget
+) -> Iterator[Plan]:
+    """First with parallel calls, which are guesses, and then without."""
+    edges = _edges_of(machine)
+    parallel = with_parallel_calls(edges, labels, budget)
+    if parallel.parts and _is_short(parallel):
+        written = Library(with_machines(library, spelt(parallel, task, None, library, (), ())))
+        unrecorded = {name: replace(each, fit=None) for name, each in written.machines.items()}
+        yield with_repeats_as_parts(plan_of(Library(unrecorded), task), labels, budget)
+    if _is_short(edges):
+        yield with_repeats_as_parts(Plan.of(body_of(rules_of(machine, library.starts))), labels, budget)
+
+
+def _edges_of(machine: Machine) -> Plan:
+    """With a move for each conjunction. They exclude each other, so the dead ends can come first."""
+    number = {state: index for index, state in enumerate(machine.states)}
+    target = number | {machine.accepting: ACCEPT, machine.rejecting: REJECT}
+    rows = [
+        tuple(
+            Move(term, edge.call, target[edge.target])
+            for edge in sorted(machine.outgoing[state], key=lambda edge: edge.target != machine.rejecting)
+            for term in edge.guard.terms
+            if edge.call or edge.target != state
+        )
+        for state in machine.states
+    ]
+    return Plan.of(region(rows, number[machine.initial]))
+
+
+def _is_short(plan: Plan) -> bool:
+    return sum(1 for body in plan.bodies.values() for _ in moves_of(body)) <= _MOST_MOVES_TO_SHORTEN
+
+
+def tariff_paid_by(machine: Machine) -> Tariff | None:
+    """The one that pays as the machine's edges do, if they have rewards of their own and there is one."""
+    if machine.tariff or not machine.has_own_rewards:
+        return machine.tariff
+    ends = {machine.accepting: Outcome.GOAL, machine.rejecting: Outcome.DEAD_END}
+    paid = {ends.get(edge.target, Outcome.INCOMPLETE): machine.reward_of(edge) for edge in machine.edges}
+    tariff = Tariff(machine.idle_reward, paid.get(Outcome.GOAL, 1), paid.get(Outcome.DEAD_END, machine.idle_reward))
+    is_alike = (machine.reward_of(e) == tariff.pays(ends.get(e.target, Outcome.INCOMPLETE)) for e in machine.edges)
+    return tariff if all(is_alike) else None
+
+
+def _with_the_record_of(old: Machine, new: Machine, spelling: Spelling, size: int) -> Machine:
+    """It still says how traces are judged. The bound was for machines without invented parts, so it goes."""
+    fit = old.fit and replace(old.fit, lower_bound=0, machine_class="all", callable=(), rules=spelling.rules)
+    if fit and fit.objective in ("size", "states"):
+        fit = replace(fit, objective="size", value=size + SIZE.price * fit.set_aside)
+    return replace(new, fit=fit)

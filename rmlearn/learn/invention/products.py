@@ -1,0 +1,176 @@
+"""Parallel calls for the stages of a flat machine that do several things in any order.
+
+Where propositions fall into groups whose order never matters, each group is a branch. Otherwise the stage's own ways
+through are read as a recipe. Either is only a guess until it has been run beside the stage.
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import combinations, islice
+
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.data.words import Word
+from rmlearn.learn.hypothesis.assembly import assemble
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY
+from rmlearn.learn.invention.plans import Body, Move, Plan, calling, moves_of, region, renamed, rules_of_body
+from rmlearn.learn.invention.stages import Stages
+from rmlearn.model import running
+from rmlearn.model.guards import Guard, Term
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Machine
+from rmlearn.model.traces import Label, Outcome
+
+_STEPS_COMPARED = 3000
+"""A wrong guess about a large stage shows early. Whoever writes the plan checks all of it."""
+_MOST_WAYS = 3000
+_WORK_PER_MOVE, _WORK_PER_STEP_COMPARED = 20, 600
+_OUTCOME_AT = {ACCEPT: Outcome.GOAL, REJECT: Outcome.DEAD_END}
+
+
+def with_parallel_calls(plan: Plan, labels: Sequence[Label] | None, budget: Budget) -> Plan:
+    """It should behave the same on these labels, by default on all."""
+    names, pending, done = plan.free_names(), dict(plan.bodies), dict[str | None, Body]()
+    while pending and budget.left > 0:
+        owner, body = pending.popitem()
+        rows, stages, entries = list(body), Stages(body), [0]
+        for entry in filter(stages.following.__contains__, entries):
+            if budget.left <= 0:
+                break
+            end = stages.following[entry]
+            stage = region(body, entry, [end])
+            if guess := next(_Stage(stage, budget).equivalents(labels), None) if len(stage) > 2 else None:
+                new = {old: next(names) for old in ["", *guess.parts]}
+                pending |= {new[old]: renamed(part, new) for old, part in guess.parts.items()}
+                done[new[""]], rows[entry] = renamed(guess.root, new), (calling([new[""]], end),)
+            entries += sorted({move.target for move in rows[entry]}.difference(entries))
+        done[owner] = region(rows)
+    return plan.with_bodies(pending | done).tidied()
+
+
+class _Stage:
+    """Its `table` has each state's target on each of the least labels that move it."""
+
+    def __init__(self, body: Body, budget: Budget) -> None:
+        self._body, self._budget = body, budget
+        least = {label for row in body for label in _least([m.when.present for m in row if m.target != STAY])}
+        self.letters = sorted(least, key=sorted)
+        budget.charge(_WORK_PER_MOVE * len(self.letters) * sum(map(len, body)))
+        self.table = {state: [self._after(state, label) for label in self.letters] for state in range(len(body))}
+        self.table |= {final: [final] * len(self.letters) for final in _OUTCOME_AT}
+
+    def equivalents(self, labels: Sequence[Label] | None) -> Iterator[Plan]:
+        return (guess for guess in self._guesses() if self._behaves_as(guess, labels))
+
+    def _guesses(self) -> Iterator[Plan]:
+        if any(move.call for move in moves_of(self._body)) or frozenset() in self.letters:
+            return
+        if len(groups := self._independent_groups()) > 1:
+            names = list(islice(Plan(()).free_names(), len(groups)))
+            yield Plan(((calling(names, ACCEPT),),), {n: self._branch(g) for n, g in zip(names, groups, strict=True)})
+        if (recipe := self._as_a_recipe()) and recipe.parts:
+            yield recipe
+
+    def _behaves_as(self, guess: Plan, labels: Sequence[Label] | None) -> bool:
+        if labels is None:
+            labels = [*self.letters, *(a | b for a, b in combinations(self.letters, 2))]
+        machines: dict[str, Machine] = {}
+        for name, body in [*guess.parts.items(), ("", guess.root)]:
+            machines[name] = assemble(rules_of_body(body, ()), Library(machines).starts)
+        library = Library(machines)
+        pairs = [(0, running.Position(library, running.start(library, "")))]
+        seen = {(0, pairs[0][1].stack)}
+        for state, position in islice(pairs, _STEPS_COMPARED // len(labels) + 1):
+            self._budget.charge(_WORK_PER_STEP_COMPARED * len(labels))
+            for label in labels:
+                target, (move, onward, _) = self._after(state, label), position[label]
+                if move.outcome is not _OUTCOME_AT.get(target, Outcome.INCOMPLETE):
+                    return False
+                if onward is not None and (target, move.stack) not in seen:
+                    seen.add((target, move.stack))
+                    pairs.append((target, onward))
+        return True
+
+    def _after(self, state: int, label: Label) -> int:
+        target = next((move.target for move in self._body[state] if move.when.holds(label)), STAY)
+        return state if target == STAY else target
+
+    def _independent_groups(self) -> list[frozenset[str]]:
+        """Of propositions. Two letters are in one group if they share one, or if their order matters in some state."""
+        from networkx.utils import UnionFind
+
+        linked, table = UnionFind(), self.table
+        for letter in self.letters:
+            linked.union(*letter)
+        for a, b in combinations(range(len(self.letters)), 2):
+            ends = ((table[row[a]][b], table[row[b]][a]) for row in table.values())
+            if any(x != y and REJECT not in (x, y) for x, y in ends):
+                linked.union(*self.letters[a], *self.letters[b])
+        return sorted(map(frozenset, linked.to_sets()), key=sorted)
+
+    def _branch(self, group: frozenset[str]) -> Body:
+        """The stage as it is while only these propositions occur. It is done where the others could finish alone."""
+        others = frozenset().union(*self.letters) - group
+        done, theirs = {ACCEPT}, [index for index, letter in enumerate(self.letters) if letter <= others]
+        while new := {s for s, row in self.table.items() if s not in done and any(row[i] in done for i in theirs)}:
+            done |= new
+        rows = [
+            tuple(
+                Move(Term(move.when.present, move.when.absent - others), None, move.target)
+                for move in row
+                if move.when.present.isdisjoint(others)
+            )
+            for row in self._body
+        ]
+        return region(rows, 0, done)
+
+    def _as_a_recipe(self) -> Plan | None:
+        import numpy as np
+
+        from rmlearn.learn.invention.recipes.growing import grown
+        from rmlearn.learn.invention.recipes.recipe import Recipe
+        from rmlearn.learn.invention.recipes.spelling import as_plan
+        from rmlearn.learn.invention.recipes.timeline import Timeline
+
+        if not (ways := self._ways_through()):
+            return None
+        timeline = Timeline([Word(way, Outcome.GOAL) for way in ways], np.eye(len(self.letters), dtype=bool))
+        recipe = grown(Recipe(), timeline, np.arange(len(ways)), self._budget, least_surprise=-np.inf)
+        events = [Guard((Term(letter),)) for letter in self.letters]
+        return as_plan(recipe, events) if len(recipe.nodes) > 1 else None
+
+    def _ways_through(self) -> list[tuple[int, ...]]:
+        """A random one through each move, or through many. There are none unless every move is a step to the goal."""
+        onward = {s: [(x, to) for x, to in enumerate(self.table[s]) if to != s] for s in range(len(self._body))}
+        back: dict[int, list[tuple[int, int]]] = {}
+        for state, steps in onward.items():
+            for letter, target in steps:
+                back.setdefault(target, []).append((letter, state))
+        try:
+            TopologicalSorter({state: [to for _, to in steps] for state, steps in onward.items()}).prepare()
+        except CycleError:
+            return []
+        if REJECT in back or not all(onward.values()) or len(back) < len(onward):
+            return []
+        rng = random.Random(0)
+
+        def walk(state: int, steps: dict[int, list[tuple[int, int]]]) -> Iterator[int]:
+            while state in steps:
+                letter, state = rng.choice(steps[state])
+                yield letter
+
+        moves = [(state, *step) for state, steps in onward.items() for step in steps]
+        chosen = rng.sample(moves, min(len(moves), _MOST_WAYS))
+        ways = {(*reversed([*walk(state, back)]), letter, *walk(target, onward)) for state, letter, target in chosen}
+        self._budget.charge(_WORK_PER_MOVE * sum(map(len, ways)))
+        return sorted(ways, key=lambda way: (len(way), way))
+
+
+def _least(labels: Sequence[Label]) -> list[Label]:
+    kept: list[Label] = []
+    for label in sorted(set(labels), key=len):
+        if not any(other <= label for other in kept):
+            kept.append(label)
+    return kept

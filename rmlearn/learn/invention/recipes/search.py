@@ -1,0 +1,160 @@
+"""The search for a recipe that fits a sample."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import compress
+
+import numpy as np
+
+from rmlearn.learn.budget import SECOND, Budget
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import Word, weight
+from rmlearn.learn.hypothesis.description.length import machine_bits
+from rmlearn.learn.hypothesis.description.steps import Array
+from rmlearn.learn.invention.plans import Plan
+from rmlearn.learn.invention.recipes.events import event_sets, table_of
+from rmlearn.learn.invention.recipes.growing import Prices, grown, pruned
+from rmlearn.learn.invention.recipes.recipe import Recipe
+from rmlearn.learn.invention.recipes.spelling import as_plan
+from rmlearn.learn.invention.recipes.timeline import Timeline
+from rmlearn.model.guards import Guard, Term
+from rmlearn.model.traces import Outcome
+
+_MOST_WORDS, _MOST_CELLS = 2000, 6_000_000
+"""Of the working words, and of their steps times the events. Other words join them once they are misjudged."""
+_WORDS_ADDED_AT_ONCE = 200
+_ATTEMPTS = 6
+_SHARE_OF_A_NEAR_MISS = 0.1
+"""If a recipe misjudges more of the traces, the task is of another kind, and further attempts would be wasted."""
+_SHARE_SHAKEN_OUT = 0.3
+"""Of the nodes, between attempts, since a coincidence may have taken the room of a true one."""
+_GOALS_TRUSTED_AT_FIRST = 24
+"""With noise. So few are all right often enough."""
+_WORK_WITH_PAIRS = 0.5 * SECOND
+_BITS_PER_FAULT, _BITS_PER_FAULT_WITH_NOISE, _BITS_PER_FAULT_IF_NONE_IS_ALLOWED = 1, 4, 1e9
+"""A recipe that does not fit yet is cut back hard, to make room."""
+_TYPICAL_SIZE = 50
+"""The bits for each unit of size grow only with its logarithm."""
+
+
+def recipes_for(sample: Sample, also_the_smallest: bool, seed: int, budget: Budget) -> Iterator[tuple[Plan, float]]:
+    """The recipe with the shortest description, and perhaps the one with no more than the outcomes need.
+
+    Each comes with the bits that it saves in stating the episodes. The sample must have no empty steps.
+    """
+    words = _before_any_danger(sample)
+    if (max_wrong := sample.max_wrong_traces - sample.already_set_aside - weight(sample.words) + weight(words)) < 0:
+        return
+    dangers = tuple(Term(frozenset([name])) for name in sample.deadly)
+    for number, events in enumerate(event_sets(sample)):
+        with budget.allowing(_WORK_WITH_PAIRS if number else budget.left):
+            search = _Search(sample, words, events, max_wrong, random.Random(seed), budget)
+            if events and (recipe := search.fitting()):
+                yield as_plan(recipe, events, dangers), search.bits_saved(recipe)
+                if also_the_smallest and search.fits(smallest := search.pruned(recipe, heeds_the_agent=False)):
+                    yield as_plan(smallest, events, dangers), 0
+                return
+
+
+def _before_any_danger(sample: Sample) -> list[Word]:
+    """Each word up to its first deadly letter, if it has one. Those whose outcome is then beyond help are left out."""
+    deadly = {letter for letter, label in enumerate(sample.alphabet) if not label.isdisjoint(sample.deadly)}
+    words = []
+    for word in sample.words:
+        end = min((word.letters.index(letter) for letter in deadly.intersection(word.letters)), default=None)
+        if word.outcome is Outcome.DEAD_END:
+            if end is not None and (word.may_end_early or end + 1 == len(word.letters)):
+                words.append(word._replace(letters=word.letters[:end], outcome=Outcome.INCOMPLETE))
+        elif end is None or word.may_end_early:
+            words.append(word._replace(letters=word.letters[:end]))
+    return words
+
+
+class _Search:
+    def __init__(
+        self,
+        sample: Sample,
+        words: Sequence[Word],
+        events: Sequence[Guard],
+        max_wrong: int,
+        rng: random.Random,
+        budget: Budget,
+    ) -> None:
+        self._words, self._max_wrong, self._rng, self._budget = words, max_wrong, rng, budget
+        self._is_noisy, self._holds = bool(sample.max_wrong_traces), table_of(events, sample.alphabet)
+        cells = len(events) * sum(len(word.letters) for word in words)
+        self._stride = max(len(words) // _MOST_WORDS, cells // _MOST_CELLS) + 1
+        self._working = list(words[:: self._stride])
+        self._timeline = self._new_timeline(self._working)
+        self._bits_per_size = machine_bits(_TYPICAL_SIZE, len(sample.propositions)) / _TYPICAL_SIZE
+
+    def fitting(self) -> Recipe | None:
+        if not self._timeline.is_goal.any():
+            return None
+        return self._fitting_despite_noise() if self._is_noisy else self._fitting_exactly()
+
+    def _fitting_exactly(self) -> Recipe | None:
+        recipe = Recipe()
+        for _ in range(_ATTEMPTS):
+            recipe = self._improved(recipe, np.flatnonzero(self._timeline.is_goal))
+            if not (wrong := self._misjudged(recipe)):
+                return recipe if len(recipe.nodes) > 1 else None
+            if weight(wrong) > _SHARE_OF_A_NEAR_MISS * weight(self._words):
+                break
+            if new := sorted(set(wrong).difference(self._working))[:_WORDS_ADDED_AT_ONCE]:
+                self._working = sorted(self._working + new, key=lambda word: len(word.letters))
+                self._timeline, recipe = self._new_timeline(self._working), Recipe()
+            kept = (1 - _SHARE_SHAKEN_OUT) * len(recipe.nodes)
+            while len(recipe.nodes) > max(1, kept):
+                recipe = recipe.without_node(self._rng.randrange(len(recipe.nodes) - 1))
+        return None
+
+    def _fitting_despite_noise(self) -> Recipe | None:
+        """The best of several attempts, which stop once two agree."""
+        goals, found = np.flatnonzero(self._timeline.is_goal), dict[tuple[int, int], Recipe]()
+        with self._budget.allowing(self._budget.left):
+            for _ in range(_ATTEMPTS):
+                few = sorted(self._rng.sample(goals.tolist(), min(len(goals), _GOALS_TRUSTED_AT_FIRST)))
+                recipe = self._improved(Recipe(), np.array(few))
+                # A wrong goal seldom ends just as the recipe does, so those that do can be trusted next.
+                if len(trusted := goals[~self._is_wrong(recipe)[goals]]):
+                    recipe = self._improved(recipe, trusted)
+                rank = weight(self._misjudged(recipe)), recipe.size
+                if found.setdefault(rank, recipe) is not recipe and rank == min(found):
+                    break
+        return found[min(found)] if found and self.fits(found[min(found)]) else None
+
+    def fits(self, recipe: Recipe) -> bool:
+        return len(recipe.nodes) > 1 and weight(self._misjudged(recipe)) <= self._max_wrong
+
+    def bits_saved(self, recipe: Recipe) -> float:
+        return self._timeline.bits_saved(recipe, self._timeline.earliest(recipe))
+
+    def pruned(self, recipe: Recipe, heeds_the_agent: bool = True) -> Recipe:
+        price = _BITS_PER_FAULT if self._is_wrong(recipe).any() else _BITS_PER_FAULT_IF_NONE_IS_ALLOWED
+        prices = Prices(self._bits_per_size, _BITS_PER_FAULT_WITH_NOISE if self._is_noisy else price, heeds_the_agent)
+        return pruned(recipe, self._timeline, prices, self._budget)
+
+    def _improved(self, recipe: Recipe, goals: Array) -> Recipe:
+        return self.pruned(grown(recipe, self._timeline, goals, self._budget))
+
+    def _is_wrong(self, recipe: Recipe, timeline: Timeline | None = None) -> Array:
+        timeline = timeline or self._timeline
+        return timeline.is_misjudged(timeline.earliest(recipe)[-1])
+
+    def _misjudged(self, recipe: Recipe) -> list[Word]:
+        if self._stride == 1:
+            return list(compress(self._working, self._is_wrong(recipe)))
+        wrong: list[Word] = []
+        for words in (self._words[start :: self._stride] for start in range(self._stride)):
+            wrong += compress(words, self._is_wrong(recipe, self._new_timeline(words)))
+            if weight(wrong) > self._max_wrong + _SHARE_OF_A_NEAR_MISS * weight(self._words):
+                break
+        return wrong
+
+    def _new_timeline(self, words: Sequence[Word]) -> Timeline:
+        timeline = Timeline(words, self._holds)
+        self._budget.charge(timeline.after.size // 4)
+        return timeline

@@ -1,0 +1,94 @@
+"""When one task is given a hierarchy of invented machines, in place of the machine that the searches have found."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from rmlearn.learn import options
+from rmlearn.learn.budget import Budget, Clock, Stopped
+from rmlearn.learn.hypothesis.assembly import Spelling
+from rmlearn.learn.hypothesis.candidates import Candidate, state_count
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.reward_amounts import spelling_of
+from rmlearn.learn.hypothesis.tables import without_calls
+from rmlearn.learn.invention.judging import Invention, as_a_call, rank_of, size_of_parts
+from rmlearn.learn.invention.plans import Plan, body_of
+from rmlearn.learn.invention.proposing import Proposal, from_a_machine, from_words
+from rmlearn.learn.schedule.conditions import has_failures
+from rmlearn.learn.schedule.task_state import TaskState
+from rmlearn.learn.schedule.workers import Job
+from rmlearn.model.guards import GuardTooLarge
+from rmlearn.model.library import Library
+
+Write = Callable[[Plan], tuple[dict[str, Spelling], Library]]
+"""A plan's new machines, and a library that has them and all that they call."""
+
+
+class Inventing:
+    """With `is_forbidden`, a recipe is only of use for the flat machine that it stands for."""
+
+    def __init__(self, task: str, state: TaskState, write: Write, is_forbidden: bool) -> None:
+        self._task, self.state, self._write = task, state, write
+        self._is_allowed = not is_forbidden and state.objective != STATES and state.data.one_tariff
+        self._has_read_the_words = False
+        self._factored: Candidate = ()
+        self.is_beyond_flat_searches = False
+        """A recipe fits, and its flat form is larger than what they find."""
+
+    def jobs(self, is_local: bool = False) -> list[Job]:
+        """The search for a recipe, once, where one could fit."""
+        state, sample = self.state, self.state.sample.without_empty_steps
+        if self._has_read_the_words or sample is None or state.objective == STATES or sample.levels:
+            return []
+        self._has_read_the_words = True
+        if len(sample.goals) < options.LEAST_GOALS_FOR_A_RECIPE:
+            return []
+        fatal, settings = tuple(rule.when for rule in state.data.fatal.rules(None)), state.settings
+        search = partial(from_words, sample, fatal, state.objective != DESCRIPTION, settings.seed, settings.clock)
+        return [Job(search, self._merge, is_local)]
+
+    def keep(self, earlier: Plan) -> bool:
+        """Take a hierarchy to start from, if it still fits."""
+        self._offer(Proposal(earlier), wants_flat_form=False)
+        return self.state.invention is not None
+
+    def review(self) -> None:
+        """A proved machine takes the place of any hierarchy. One that is not proved is searched for parts."""
+        state = self.state
+        if state.is_proved:
+            state.drop_invention()
+        elif self._is_allowed and state.best and state.best != self._factored:
+            self._factored, flat = state.best, Plan.of(body_of(spelling_of(state.best, state.data).rules))
+            if not (plan := from_a_machine(flat, state.sample.alphabet, state.settings.clock)).is_plain:
+                self._offer(Proposal(plan), wants_flat_form=False)
+
+    def _merge(self, proposals: Sequence[Proposal] | None) -> None:
+        for proposal in sorted(proposals or (), key=lambda proposal: proposal.plan.size)[:1]:
+            self._offer(proposal, wants_flat_form=True)
+
+    def _offer(self, proposal: Proposal, wants_flat_form: bool) -> None:
+        state, plan = self.state, proposal.plan
+        # What a search hands in as the time runs out is still worth the moment that judging it takes.
+        clock = state.settings.clock.extended(options.SECONDS_TO_JUDGE_A_PLAN)
+        with suppress(GuardTooLarge, Stopped):
+            spellings, library = self._write(plan)
+            call, problem = as_a_call(library, self._task, state.sample)
+            size = spellings[self._task].size + size_of_parts(library, self._task) - state.value_of_fatal_rules
+            rank = rank_of(call, problem, size, state.objective, proposal.bits_saved, clock)
+            if rank.value == math.inf:
+                return
+            if wants_flat_form and not clock.has_stopped():
+                self._offer_flat_form(call, problem)
+            if self._is_allowed and not plan.is_plain and not state.is_proved:
+                state.take_invention(Invention(spellings, rank))
+
+    def _offer_flat_form(self, call: Candidate, problem: Problem) -> None:
+        state = self.state
+        flat = without_calls(call, Problem(problem.sample, problem.callees, True), Budget(Clock()))
+        is_large = flat is None or state_count(flat) > options.MOST_STATES_FOR_A_FLAT_RIVAL
+        state.consider(flat)
+        self.is_beyond_flat_searches = is_large and has_failures(state) and (self._is_allowed or bool(state.best))
