@@ -129,6 +129,7 @@ def truth_of(name: object, value: Any) -> bool:
         if value in (0, 1):
             return bool(value)
     advice = f". {about_numbers(str(name))}" if is_number(value) and value == value else ""
+    advice += ". Write a number without quotes" * bool(isinstance(value, str) and re.fullmatch(r"-?[\d.]+", value))
     raise InputError(
         f"{quoted(str(name))} is {reprlib.repr(value)}, but a proposition is true or false, 1 or 0{advice}"
     )
@@ -167,11 +168,17 @@ def as_params(params: Mapping[str, object] | None) -> dict[str, str]:
     """
     if not isinstance(params, Mapping | None):
         raise InputError(f"the params name objects, as in {{'first': 'red'}}, and cannot be {reprlib.repr(params)}")
-    for name, value in (params or {}).items():
-        is_name = isinstance(value, str | Integral) and not isinstance(value, bool) and str(value).strip()
-        if not (is_name and name and isinstance(name, str)):
-            raise InputError(f"the parameter {quoted(str(name))} must name one object, not {reprlib.repr(value)}")
-    return {name: str(value).strip() for name, value in (params or {}).items()}
+    return dict(sorted((name, _object_of(name, value)) for name, value in (params or {}).items()))
+
+
+def _object_of(param: object, value: Any) -> str:
+    """A whole number turns into 3.0 in a data frame that once had a gap."""
+    if isinstance(param, str) and param:
+        if is_number(value) and (isinstance(value, Integral) or float(value).is_integer()):
+            return str(int(value))
+        if isinstance(value, str) and value.strip():
+            return value.strip()
+    raise InputError(f"the parameter {quoted(str(param))} must name one object, not {reprlib.repr(value)}")
 
 
 @dataclass(frozen=True, init=False)

@@ -105,7 +105,7 @@ def test_numbers_are_finite(options, value):
 
 
 def test_params_name_objects():
-    [trace] = read_traces(lines([[]], params={"first": "red"}, floor=3), relational=True, columns={"param": "floor"})
+    [trace] = read_traces(lines([[]], params={"first": "red"}, floor=3.0), relational=True, columns={"param": "floor"})
     assert trace.params == {"first": "red", "floor": "3"} == json.loads(to_line(trace))["params"]
     for params in ({"rate": 0.1}, {"first": None}, {"first": ["a"]}, ["red"]):
         assert read_traces(lines([[]], params=params))[0].params == {}

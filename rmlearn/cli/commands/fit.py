@@ -87,9 +87,9 @@ def fit(
             raise click.UsageError("-o names the JSON machine file to write. For other forms, see --json and export.")
         check_output(output, [*files, *filter(None, [library, start])])
     options |= {name: rmlearn.load(path) for name, path in (("library", library), ("start", start)) if path}
+    options |= {name: getattr(reader.options, name) for name in ("ignore", "relational", "readings", "probabilities")}
     for given in filter(None, map(options.get, ("library", "start"))):
         reader = reader.like(given) if given.definitions else reader
-    options |= {name: getattr(reader.options, name) for name in ("ignore", "relational", "readings", "probabilities")}
     # Millions of traces and clauses are made, and few cycles, so collecting often only costs time.
     gc.set_threshold(50_000, 20, 100)
     warnings.simplefilter("ignore", DiagnosisWarning)  # The remarks say the same after the report, with the machine.

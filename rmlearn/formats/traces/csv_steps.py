@@ -122,15 +122,14 @@ class _Table:
         for index, (name, read) in self._numbers.items():
             episode.numbers[name].append(read(cells[index]))
         for index, name in self._params.items():
-            if not is_missing(cell := cells[index].strip()) and episode.params.setdefault(name, cell) != cell:
+            if not is_missing(cell := _as_name(cells[index])) and episode.params.setdefault(name, cell) != cell:
                 raise InputError(
                     f"the parameter {quoted(name)} changes within an episode, from {quoted(episode.params[name])} to "
                     f"{quoted(cell)}. It names one object for the whole episode"
                 )
 
     def _episode(self, cells: _Cells, line: int) -> Episode:
-        # A column of whole numbers turns into 1.0, 2.0 in a data frame that once had a gap.
-        key = tuple(re.sub(r"^([0-9]+)[.,]0$", r"\1", cell.strip().translate(_WIDE_DIGITS)) for cell in cells)
+        key = tuple(map(_as_name, cells))
         if key in self._by_key:
             return self._by_key[key]
         self._empty_keys = self._empty_keys or [
@@ -194,6 +193,12 @@ def _number_reader(name: str, delimiter: str, options: ReadingOptions) -> Callab
         return number
 
     return read
+
+
+@lru_cache(2**12)
+def _as_name(cell: str) -> str:
+    """A column of whole numbers turns into 1.0, 2.0 in a data frame that once had a gap."""
+    return re.sub(r"^([0-9]+)[.,]0$", r"\1", cell.strip().translate(_WIDE_DIGITS))
 
 
 def _is_lost(cell: str) -> bool:
