@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain
 
 import numpy as np
 
-from rmlearn.learn.labelling.thresholds import moves
 from rmlearn.learn.labelling.thresholds.guesses import both_ways
+from rmlearn.learn.labelling.thresholds.moves import ALL, Moves, fewer_parts, neighbours, other_guards
 from rmlearn.learn.labelling.thresholds.scoring import TINY, Options, Scorer
 from rmlearn.learn.labelling.thresholds.sketches import Sketch, cuts_of, filled, shape_of
 from rmlearn.learn.labelling.thresholds.tuning import tuned
@@ -20,31 +20,35 @@ _NEIGHBOURS_TO_TUNE = 5
 
 
 class Descent:
-    def __init__(self, scorer: Scorer, guesses: Options) -> None:
-        self.scorer, self._guesses = scorer, guesses
-        self._prices = [scorer.price_of(when) for when in guesses.whens]
+    """It makes no new cut on the features that are `barred`."""
+
+    def __init__(self, scorer: Scorer, guesses: Options, moves: Moves = ALL, barred: Collection[int] = ()) -> None:
+        self.scorer, self._guesses, self._moves = scorer, guesses, moves
+        self._prices = [math.inf if when[0].cut.feature in barred else scorer.price_of(when) for when in guesses.whens]
         self.children = cache(self._children)
 
-    def bottom(self, sketch: Sketch) -> Iterator[Sketch]:
+    def path(self, sketch: Sketch) -> Iterator[Sketch]:
         """Each sketch on the way down."""
         score = self.scorer.score
-        yield (sketch := self._polished(sketch))
+        yield (sketch := polished(sketch, self.scorer))
         while (children := self.children(sketch)) and score(children[0]) < score(sketch) - TINY:
             yield (sketch := children[0])
 
+    def bottom(self, sketch: Sketch) -> Sketch:
+        return list(self.path(sketch))[-1]
+
     def _children(self, sketch: Sketch) -> Sequence[Sketch]:
         """The most promising neighbours, no two of one shape, polished and best first."""
-        score, blanks = self.scorer.score, moves.with_other_guards(sketch)
-        if self.scorer.loss(sketch) > TINY:
-            blanks = chain(blanks, moves.with_more_rules(sketch), moves.with_more_states(sketch))
-        near = chain(self._best_fillings(sketch, blanks), moves.rewired(sketch), moves.simplified(sketch))
+        score, growing = self.scorer.score, self._moves.growing if self.scorer.loss(sketch) > TINY else ()
+        near = neighbours(sketch, self._moves.reshaping)
+        near += self._best_fillings(sketch, neighbours(sketch, (other_guards, *growing)))
         by_shape: dict[Sketch, Sketch] = {}
-        for each in sorted(dict.fromkeys(near), key=score):
+        for each in sorted(near, key=score):
             if (shape := shape_of(each)) != shape_of(sketch) or score(each) < score(sketch) - TINY:
                 by_shape.setdefault(shape, each)
             if len(by_shape) == _NEIGHBOURS_TO_TUNE:
                 break
-        return sorted(map(self._polished, by_shape.values()), key=score)
+        return sorted((polished(each, self.scorer) for each in by_shape.values()), key=score)
 
     def _best_fillings(self, sketch: Sketch, blanks: Iterable[Sketch]) -> Iterator[Sketch]:
         """The sketch's own guards are among the options, since its cuts are exact and paid for."""
@@ -52,16 +56,16 @@ class Descent:
         own = scorer.options(list(dict.fromkeys([(), *both_ways(cuts), *(line.when for line in sketch)])))
         whens, chunks = [*self._guesses.whens, *own.whens], [*self._guesses.chunks, *own.chunks]
         prices = np.array(self._prices + [scorer.price_of(when, cuts) for when in own.whens])
-        for blank in dict.fromkeys(blanks):
+        for blank in blanks:
             for index in np.argsort(scorer.losses_with(blank, chunks) + prices, kind="stable")[:_GUARDS_FOR_A_BLANK]:
                 yield filled(blank, whens[index])
 
-    def _polished(self, sketch: Sketch) -> Sketch:
-        """Tuned, and without what does not pay its price."""
-        score = self.scorer.score
-        while True:
-            sketch = tuned(sketch, self.scorer)
-            simpler = min(moves.simplified(sketch), key=score, default=sketch)
-            if score(simpler) > score(sketch) - TINY:
-                return sketch
-            sketch = simpler
+
+def polished(sketch: Sketch, scorer: Scorer) -> Sketch:
+    """Tuned, and without the parts that do not pay their price."""
+    while True:
+        sketch = tuned(sketch, scorer)
+        simpler = min(neighbours(sketch, [fewer_parts]), key=scorer.score, default=sketch)
+        if scorer.score(simpler) > scorer.score(sketch) - TINY:
+            return sketch
+        sketch = simpler

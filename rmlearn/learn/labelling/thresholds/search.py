@@ -8,10 +8,11 @@ from itertools import accumulate
 
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.data.sample import Sample
-from rmlearn.learn.labelling.thresholds import moves
+from rmlearn.learn.labelling.thresholds.exploring import Exploration
+from rmlearn.learn.request import Request
 from rmlearn.learn.labelling.thresholds.descent import Descent
 from rmlearn.learn.labelling.thresholds.guesses import both_ways, first_guesses
-from rmlearn.learn.labelling.thresholds.scoring import TINY, Scorer
+from rmlearn.learn.labelling.thresholds.scoring import Scorer
 from rmlearn.learn.labelling.thresholds.sketches import Cut, Sketch
 from rmlearn.learn.labelling.thresholds.steps import Steps
 from rmlearn.learn.labelling.thresholds.tuning import tuned
@@ -19,8 +20,10 @@ from rmlearn.learn.labelling.thresholds.tuning import tuned
 _ENOUGH_TRACES, _ENOUGH_STEPS, _TOO_MANY_STEPS = 384, 40_000, 500_000
 """The search starts on that many of each, which show all but the rarest rules, unless they are very long."""
 _COUNTEREXAMPLES_AT_ONCE = 64
-_PATIENCE, _PATIENCE_WITH_A_FIT = 8 * SECOND, 0.15 * SECOND
-"""For descents that find nothing better."""
+_PATIENCE, _PATIENCE_WHEN_CLOSE, _PATIENCE_WITH_A_FIT = 8 * SECOND, 2 * SECOND, 0.15 * SECOND
+"""For work that finds nothing better."""
+_MOST_WORK = 20 * SECOND
+"""Without a time limit. A machine that is too large for this search may yet be found by the learner's."""
 _MOST_FRUITLESS_DESCENTS = 40
 """On a few traces they cost next to no work, and soon repeat each other."""
 _THRIFTS = 0.3, 0.1, 0.02
@@ -32,8 +35,9 @@ _MOST_RARE_TRACES = 8
 class Search:
     """`best` is the sketch so far, also after the time has run out."""
 
-    def __init__(self, everything: Steps, sample: Sample, known: Sequence[Cut], budget: Budget, seed: int) -> None:
-        self._sample, self._known, self._budget, self._random = sample, known, budget, random.Random(seed)
+    def __init__(self, everything: Steps, sample: Sample, known: Sequence[Cut], budget: Budget, request: Request) -> None:
+        self._sample, self._known, self._budget, self._random = sample, known, budget, random.Random(request.seed)
+        self._uses_all_the_time = request.uses_all_the_time
         self.judge = Scorer(everything, budget, counts_errors=True)
         self._max_wrong_traces = sample.max_wrong_traces - sample.already_set_aside
         self.best: Sketch = ()
@@ -65,33 +69,25 @@ class Search:
         allowed = self._max_wrong_traces * len(steps.episodes) // len(self.judge.steps.episodes)
         scorer = Scorer(steps, self._budget)
         guesses = scorer.options([*both_ways(self._known), *first_guesses(steps)])
-        self._explore(Descent(scorer, guesses), allowed)
+        exploration = Exploration(scorer, guesses, self.best, self._random)
+        while self._is_worth_going_on(exploration, len(scorer.misjudged(self.best)), allowed):
+            exploration.step()
+            self.best = exploration.best
+        if len(scorer.misjudged(self.best)) > allowed + _MOST_RARE_TRACES:
+            return
+        self.best = exploration.descent.bottom(self.best)
         if self._max_wrong_traces:
             # Entropy also pays for rules that merely make a wrong outcome less surprising.
-            *_, self.best = Descent(Scorer(steps, self._budget, counts_errors=True), guesses).bottom(self.best)
+            self.best = Descent(Scorer(steps, self._budget, counts_errors=True), guesses).bottom(self.best)
         sketch = self.best
         for thrift in _THRIFTS:
-            if allowed < len(scorer.misjudged(sketch)) <= allowed + _MOST_RARE_TRACES:
-                *_, sketch = Descent(Scorer(steps, self._budget, thrift), guesses).bottom(sketch)
+            if len(scorer.misjudged(sketch)) > allowed:
+                sketch = Descent(Scorer(steps, self._budget, thrift), guesses).bottom(sketch)
                 self.best = sketch if len(scorer.misjudged(sketch)) <= allowed else self.best
 
-    def _explore(self, descent: Descent, allowed: int) -> None:
-        scorer, sketch, fruitless, last_gain = descent.scorer, self.best, 0, self._budget.spent
-        while True:
-            for each in descent.bottom(sketch):
-                if scorer.score(each) < scorer.score(self.best) - TINY:
-                    self.best, fruitless, last_gain = each, 0, self._budget.spent
-            fruitless += 1
-            patience = _PATIENCE_WITH_A_FIT if len(scorer.misjudged(self.best)) <= allowed else _PATIENCE
-            if fruitless > _MOST_FRUITLESS_DESCENTS or self._budget.spent - last_gain > patience:
-                return
-            sketch = self._shaken(self.best, descent)
-
-    def _shaken(self, sketch: Sketch, descent: Descent) -> Sketch:
-        """Parts are knocked out, and it grows back by other steps than the best."""
-        rng = self._random
-        for _ in range(rng.choice((1, 2, 3, 5))):
-            sketch = rng.choice([*moves.simplified(sketch)] or [sketch])
-        for _ in range(rng.choice((1, 2))):
-            sketch = rng.choice(descent.children(sketch) or [sketch])
-        return sketch
+    def _is_worth_going_on(self, exploration: Exploration, misjudged: int, allowed: int) -> bool:
+        if exploration.fruitless_descents > _MOST_FRUITLESS_DESCENTS:
+            return False
+        if misjudged <= allowed + _MOST_RARE_TRACES:
+            return exploration.fruitless_work < (_PATIENCE_WHEN_CLOSE if misjudged else _PATIENCE_WITH_A_FIT)
+        return self._uses_all_the_time or (exploration.fruitless_work < _PATIENCE and self._budget.spent < _MOST_WORK)

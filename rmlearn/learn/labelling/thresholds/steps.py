@@ -17,6 +17,8 @@ from rmlearn.model.traces import Outcome
 LANES = 64
 ALL, UNPAID, GOAL, DEAD_END, FIRST_REWARD = range(5)
 """The marks. UNPAID steps belong to traces without rewards. Every reward but the commonest has a mark."""
+_AGREEMENT_OF_A_CLOCK = 0.75
+"""The share of steps on which its upper half goes with the later half. Chance gives a half."""
 _FEATURES_TO_REMEMBER = 12
 """Those of one sketch."""
 
@@ -65,6 +67,13 @@ class Steps:
 
     def above(self, feature: int, value: float) -> Array:
         return np.packbits(self._column(feature) > value, bitorder="little").view(np.uint64)
+
+    def clocks(self) -> set[int]:
+        """The readings that mostly rise, or mostly fall, with the time since the episode began."""
+        time = np.arange(len(self._trace)) - np.searchsorted(self._trace, self._trace)
+        is_late, columns = time > np.median(time), enumerate(map(self.values, range(self.readings)))
+        agreements = {feature: np.mean((values > np.median(values)) == is_late) for feature, values in columns}
+        return {feature for feature, share in agreements.items() if max(share, 1 - share) > _AGREEMENT_OF_A_CLOCK}
 
     def traces_with(self, steps: Array) -> Array:
         return np.unique(self._trace[np.unpackbits(steps.view(np.uint8), bitorder="little")[self._places] > 0])

@@ -59,7 +59,7 @@ class Task:
         sample, request = self._data.sample, self._request
         cuts = [self._cut(place) for place in known if place.reading in self._readings]
         steps = Steps(self.episodes, sample, request.leniency.fixed_horizon)
-        self._search = Search(steps, sample, cuts, budget := Budget(clock), request.seed)
+        self._search = Search(steps, sample, cuts, budget := Budget(clock), request)
         with suppress(Stopped):
             self._search.run()
         budget.clock = request.clock

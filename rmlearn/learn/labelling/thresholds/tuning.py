@@ -7,7 +7,8 @@ import numpy as np
 from rmlearn.learn.labelling.thresholds.scoring import TINY, Scorer
 from rmlearn.learn.labelling.thresholds.sketches import Cut, Sketch, with_cut
 
-_PLACES_AT_ONCE = 32
+_HALF_OF_THE_PLACES = np.linspace(0, 1, 15)
+"""On each side of a place. With it they fill 31 of 32 lanes in the processor's vectors."""
 _GAIN_THAT_SHIFTS_OTHERS = 1.0
 """In nats. After a smaller one, the cuts that were tuned before are seldom worth another look."""
 
@@ -24,16 +25,19 @@ def tuned(sketch: Sketch, scorer: Scorer) -> Sketch:
 
 
 def _best_place(sketch: Sketch, cut: Cut, scorer: Scorer) -> tuple[float, Cut]:
-    """Near and far first, and then ever closer around the best. Of equally good places it takes the middle one."""
+    """Near and far first, and then ever closer on either side of the best places. Of those it takes the middle one."""
     values = scorer.steps.distinct(cut.feature)
     here, last = int(np.searchsorted(values, cut.value, "right")) - 1, max(len(values) - 2, 0)
-    offsets = ((last + 1) ** np.linspace(0, 1, _PLACES_AT_ONCE // 2 - 1)).round().astype(int)
+    offsets = ((last + 1) ** _HALF_OF_THE_PLACES).round().astype(int)
     places = np.unique(np.concatenate([here - offsets, [here], here + offsets]).clip(0, last))
     while True:
         losses = scorer.losses_at(sketch, cut, values[places])
-        ties = np.flatnonzero(losses < losses.min() + TINY)
-        best = ties[len(ties) // 2]
-        low, high = places[max(best - 1, 0)], places[min(best + 1, len(places) - 1)]
-        if len(ties) > 2 or high - low <= 2:
-            return float(losses[best]), Cut(cut.feature, float(values[places[best]]))
-        places = np.union1d(np.linspace(low, high, _PLACES_AT_ONCE - 1).astype(int), places[[best]])
+        first = end = int(np.argmax(losses < losses.min() + TINY))
+        while end + 1 < len(places) and losses[end + 1] < losses[first] + TINY:
+            end += 1
+        best = places[(first + end) // 2]
+        sides = [(places[max(first - 1, 0)], places[first]), (places[end], places[min(end + 1, len(places) - 1)])]
+        if all(high - low <= 1 for low, high in sides):
+            return float(losses[first]), Cut(cut.feature, float(values[best]))
+        closer = [low + (high - low) * _HALF_OF_THE_PLACES for low, high in sides]
+        places = np.unique(np.concatenate([*closer, [best]]).astype(int))
