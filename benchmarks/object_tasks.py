@@ -11,6 +11,8 @@ from functools import cache
 from itertools import product
 from typing import Any
 
+import networkx
+
 from rmlearn.model.definitions import RawStep
 from rmlearn.model.definitions.relations import Conjunction
 
@@ -207,8 +209,24 @@ TUNED = {
 
 _LAB: dict[str, Any] = {
     "kinds": {"sample": 5, "bench": 4, "tool": 3, "person": 3},
-    "events": ["move(sample,bench)", "use(tool,sample)", "wash(tool)", "sign(person)", "hand(person,person,sample)", "alarm", "log"],
-    "static": {"toxic(sample)": 0.3, "urgent(sample)": 0.5, "vented(bench)": 0.6, "sharp(tool)": 0.5, "senior(person)": 0.4, "suits(tool,sample)": 0.5, "asked(person,sample)": 0.3},
+    "events": [
+        "move(sample,bench)",
+        "use(tool,sample)",
+        "wash(tool)",
+        "sign(person)",
+        "hand(person,person,sample)",
+        "alarm",
+        "log",
+    ],
+    "static": {
+        "toxic(sample)": 0.3,
+        "urgent(sample)": 0.5,
+        "vented(bench)": 0.6,
+        "sharp(tool)": 0.5,
+        "senior(person)": 0.4,
+        "suits(tool,sample)": 0.5,
+        "asked(person,sample)": 0.3,
+    },
     "skill": 0.4,
     "confusion": 0.4,
 }
@@ -226,34 +244,142 @@ _WASHED = "some X: wash(X) & sharp(X)"
 
 UNTUNED = {
     "two-negations": Task(in_order("some X Y: move(X,Y) & !toxic(X) & !vented(Y)", "alarm", "log"), **_LAB),
-    "three-places": Task(in_order("log", "some X Y: hand($boss,X,Y) & asked(X,Y)", "alarm"), params={"boss": "person"}, **_LAB),
-    "five-stages": Task(in_order("log", _URGENT_USE, _SIGNED, "some X: move(X,$bench) & !toxic(X)", "alarm"), params={"bench": "bench"}, **_LAB),
+    "three-places": Task(
+        in_order("log", "some X Y: hand($boss,X,Y) & asked(X,Y)", "alarm"), params={"boss": "person"}, **_LAB
+    ),
+    "five-stages": Task(
+        in_order("log", _URGENT_USE, _SIGNED, "some X: move(X,$bench) & !toxic(X)", "alarm"),
+        params={"bench": "bench"},
+        **_LAB,
+    ),
     "fatal-in-the-middle": Task(
-        [("1", ["some X Y: move(X,Y) & toxic(X) & !vented(Y)"], "dead-end"), *in_order(_SIGNED, _URGENT_USE, "log")], **_LAB
+        [("1", ["some X Y: move(X,Y) & toxic(X) & !vented(Y)"], "dead-end"), *in_order(_SIGNED, _URGENT_USE, "log")],
+        **_LAB,
     ),
     "either-way": Task(
-        [("0", [_WASHED], "1"), ("0", [_SIGNED], "2"), ("1", [_URGENT_USE], "3"), ("2", ["some X Y: use(X,Y) & !suits(X,Y)"], "3"), ("3", ["log"], "goal")],
+        [
+            ("0", [_WASHED], "1"),
+            ("0", [_SIGNED], "2"),
+            ("1", [_URGENT_USE], "3"),
+            ("2", ["some X Y: use(X,Y) & !suits(X,Y)"], "3"),
+            ("3", ["log"], "goal"),
+        ],
         **_LAB,
     ),
     "three-times": Task(in_order(_URGENT_USE, _URGENT_USE, _URGENT_USE, "alarm"), **_LAB),
     "three-in-any-order": Task(
         [
-            *((str(done), [guard], str(done | bit)) for done in range(7) for bit, guard in ((1, _WASHED), (2, _SIGNED), (4, _URGENT_USE)) if not done & bit),
+            *(
+                (str(done), [guard], str(done | bit))
+                for done in range(7)
+                for bit, guard in ((1, _WASHED), (2, _SIGNED), (4, _URGENT_USE))
+                if not done & bit
+            ),
             ("7", ["log"], "goal"),
         ],
         **_LAB,
     ),
-    "all-at-the-dock": Task(in_order("knock($door)", "not some X: sealed(X) & !at(X,dock)", "whistle"), params={"door": "door"}, **_YARD),
+    "all-at-the-dock": Task(
+        in_order("knock($door)", "not some X: sealed(X) & !at(X,dock)", "whistle"), params={"door": "door"}, **_YARD
+    ),
     "wrong-key": Task(
-        [("*", ["some X Y: knock(X) & holding(Y) & !fits(Y,X)", "some X: knock(X) & steel(X)", "at($crate,gate)"], "dead-end"), *in_order("some X Y: try(X,Y) & fits(X,Y) & holding(X)", "whistle")],
+        [
+            (
+                "*",
+                ["some X Y: knock(X) & holding(Y) & !fits(Y,X)", "some X: knock(X) & steel(X)", "at($crate,gate)"],
+                "dead-end",
+            ),
+            *in_order("some X Y: try(X,Y) & fits(X,Y) & holding(X)", "whistle"),
+        ],
         params={"crate": "crate"},
         **_YARD,
     ),
     "never-together": Task(
-        in_order("some X Y: weigh(X) & at(X,Y) & at($crate,Y)", "not some X Y: at(X,Y) & sealed(X) & at($crate,Y)", "whistle"), params={"crate": "crate"}, **_YARD
+        in_order(
+            "some X Y: weigh(X) & at(X,Y) & at($crate,Y)", "not some X Y: at(X,Y) & sealed(X) & at($crate,Y)", "whistle"
+        ),
+        params={"crate": "crate"},
+        **_YARD,
     ),
     "two-parameters": Task(
-        in_order("try($key,$door)", "some X: weigh(X) & at(X,shed) & !sealed(X)", "some X: knock(X) & fits($key,X)", "whistle"), params={"key": "key", "door": "door"}, **_YARD
+        in_order(
+            "try($key,$door)",
+            "some X: weigh(X) & at(X,shed) & !sealed(X)",
+            "some X: knock(X) & fits($key,X)",
+            "whistle",
+        ),
+        params={"key": "key", "door": "door"},
+        **_YARD,
     ),
 }
 """Written after the tuning."""
+
+
+@dataclass(frozen=True)
+class Rooms:
+    """Our own regeneration of the four rooms of FORM (Ardon et al., AAMAS 2025), from its description.
+
+    FORM's "for all" remembers what was seen. Here that memory is given as facts: `visited` lasts the whole episode.
+    """
+
+    rules: Sequence[Rule]
+    lava: int = 0
+
+    def episodes(self, name: str, count: int, seed: int, is_test: bool = False) -> Iterator[dict[str, Any]]:
+        """With two checkpoints of each colour, or six for a test. The first two keep their names."""
+        rng = random.Random(f"{name} {seed}")
+        colours = {
+            f"o{12 * (n // 2) + 2 * c + n % 2}": _COLOURS[c] for c in range(6) for n in range(6 if is_test else 2)
+        }
+        for _ in range(count):
+            yield {"task": name, **self._episode(rng, colours, 600 if is_test else 200)}
+
+    def _episode(self, rng: random.Random, colours: Mapping[str, str], longest: int) -> dict[str, Any]:
+        here, *cells = rng.sample(sorted(_FLOOR - {_GOAL}), 1 + len(colours) + self.lava)
+        things = dict(zip(cells, [*colours, *["lava"] * self.lava], strict=True)) | {_GOAL: "goal"}
+        lasting: set[Fact] = {(colour, (each,)) for each, colour in colours.items()} | {("banned", ("o11",))}
+        wanted = [cell for cell, each in things.items() if each in ("o7", "goal") or colours.get(each) in _WANTED]
+        state, steps, aim = "0", [], here
+        for _ in range(rng.randint(longest // 4, longest)):
+            while aim == here:
+                aim = rng.choice([*wanted, _GOAL, _GOAL, rng.choice(cells)])
+            near = _neighbours(here)
+            safe = [cell for cell in near if things.get(cell) != "lava"] or near
+            here = (
+                rng.choice(near)
+                if rng.random() < 0.1
+                else min(safe, key=lambda cell: _distances(aim)[cell] + 2.5 * rng.random())
+            )
+            thing = things.get(here)
+            lasting |= {("visited", (thing,))} if thing in colours else set()
+            facts = lasting | ({("at", (thing,))} if thing in colours else {(thing, ())} if thing else set())
+            steps.append(spelt(facts))
+            if not (state := next_state(self.rules, state, facts, {})).isdigit():
+                break
+        return {"outcome": "incomplete" if state.isdigit() else state, "trace": steps}
+
+
+_COLOURS, _WANTED = ("yellow", "red", "blue", "purple", "grey", "green"), ("yellow", "blue", "green")
+_DOORS, _GOAL = {(6, 3), (6, 10), (2, 6), (9, 6)}, (11, 11)
+_FLOOR = {cell for cell in product(range(1, 12), repeat=2) if 6 not in cell} | _DOORS
+
+
+def _neighbours(cell: tuple[int, int]) -> list[tuple[int, int]]:
+    x, y = cell
+    return [each for each in ((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)) if each in _FLOOR]
+
+
+@cache
+def _distances(aim: tuple[int, int]) -> dict[tuple[int, int], int]:
+    return dict(networkx.shortest_path_length(networkx.Graph({cell: _neighbours(cell) for cell in _FLOOR}), aim))
+
+
+_ALL_YELLOW = "not some X: yellow(X) & !visited(X)"
+
+FORM = {
+    "all-yellow": Rooms(in_order(_ALL_YELLOW, "goal")),
+    "green-but-one": Rooms(
+        [("*", ["lava"], "dead-end"), *in_order("some X: at(X) & green(X) & !banned(X)", "goal")], lava=5
+    ),
+    "blue-all-yellow-7": Rooms(in_order("some X: at(X) & blue(X)", _ALL_YELLOW, "at(o7)", "goal")),
+}

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
 from rmlearn.learn.budget import SECOND, Budget, Stopped
-from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.assembly import assemble
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
 from rmlearn.learn.labelling import Choice
-from rmlearn.learn.labelling.relations.drafts import Draft, DraftRule, candidates_in
+from rmlearn.learn.labelling.relations.drafts import Draft, candidates_in
 from rmlearn.learn.labelling.relations.episodes import Episode, Episodes
 from rmlearn.learn.labelling.relations.landmarks import landmarks
 from rmlearn.learn.labelling.relations.scoring import Scorer
@@ -29,7 +27,7 @@ from rmlearn.model.traces import Outcome
 
 _SHARE_OF_THE_TIME = 0.75
 """The rest is for the ordinary learner, which may yet find a machine over the most promising definitions."""
-_WORK = 35 * SECOND
+_WORK = 30 * SECOND
 """For one task, where there is no time limit."""
 _MOST_EPISODES, _MOST_BLOCKS, _MOST_FACTS = 600, 2000, 3_000_000
 """In a sample. More would slow every step of the search, and those that are misjudged are added anyway."""
@@ -62,8 +60,7 @@ def choose(request: Request) -> Choice:
 def _for_task(request: Request, name: str, known: Mapping[Atoms, Conjunction], budget: Budget) -> _Found:
     traces, search, extra, fits = request.tasks[name], None, [], False
     with suppress(Stopped), budget.allowing(np.inf if request.uses_all_the_time else _WORK):
-        data = TaskData(traces, request.leniency, budget.clock, request.fatal)
-        task, rng = Episodes(data, budget.clock, Random(request.seed)), np.random.default_rng(request.seed % 2**64)
+        task, rng = Episodes(traces, request, budget.clock), np.random.default_rng(request.seed % 2**64)
         sample, *rest = _batches(task.all)
         while sample:
             search, start = _search_after(search, Timelines(sample, task, budget), known, rng)

@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeVar
 
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.model.traces import Facts, Label, Outcome
+from rmlearn.learn.request import Request
+from rmlearn.model.traces import Facts, Label, Outcome, Trace
 
 BLOCK = 64
 """So many steps are the bits of one machine word."""
@@ -52,10 +53,11 @@ class Episode(NamedTuple):
 class Episodes:
     """One task's, in a random order in which the outcomes take turns, so that any first few show them all."""
 
-    def __init__(self, data: TaskData, clock: Clock, rng: Random) -> None:
+    def __init__(self, traces: Sequence[Trace], request: Request, clock: Clock) -> None:
+        data = TaskData([each.with_labels(each.labels) for each in traces], request.leniency, clock, request.fatal)
         self.may_end_early, self.noise = data.sample.may_end_early, data.leniency.noise
-        episodes = list(_episodes(data, clock))
-        rng.shuffle(episodes)
+        episodes = list(_episodes(traces, data, clock))
+        Random(request.seed).shuffle(episodes)
         self.all = in_turns((episode.outcome, episode) for episode in episodes)
         self.params = sorted(set.intersection(*(set(each.params) for each in episodes))) if episodes else []
         steps: Counter[Mark] = Counter()
@@ -80,12 +82,12 @@ def in_turns(items: Iterable[tuple[Hashable, _Item]]) -> list[_Item]:
     return [item for turn in zip_longest(*groups.values()) for item in turn if item is not None]
 
 
-def _episodes(data: TaskData, clock: Clock) -> Iterator[Episode]:
+def _episodes(traces: Sequence[Trace], data: TaskData, clock: Clock) -> Iterator[Episode]:
     pay = data.sample.levels.group_of_each()
     going_on = [Mark(Outcome.INCOMPLETE, each) for each in pay]
-    for trace in data.traces:
+    for trace, plain in zip(traces, data.traces, strict=True):
         clock.check()
-        if (word := data.word(trace)) is None or not (steps := len(word.letters)):
+        if (word := data.word(plain)) is None or not (steps := len(word.letters)):
             continue
         has_rewards = word.rewards and not data.sample.may_end_early
         marks = [going_on[level] for level in word.rewards] if has_rewards else [Mark(Outcome.INCOMPLETE)] * steps

@@ -109,7 +109,9 @@ class Pool:
             """Two atoms must not seem to share a variable that each leaves free."""
             return _renamed(atom, {v: v._replace(name=f"{v.name}_{number}") for v in set(atom.variables) - {X, Y}})
 
-        return Conjunction.of(list(starmap(with_own_variables, enumerate(sorted(self.spellings[candidate][0], key=place)))))
+        return Conjunction.of(
+            list(starmap(with_own_variables, enumerate(sorted(self.spellings[candidate][0], key=place))))
+        )
 
     def can_refine(self, candidate: int) -> bool:
         return any(map(_can_grow, self.spellings[candidate]))

@@ -9,7 +9,9 @@ from rmlearn.model.definitions.relations import Atom
 RULE = LITERAL = ATOM = 4
 """Each counts for one unit of a machine's size."""
 CONSTANT = 6
-"""More than an atom, so that `some X: at(X) & yellow(X)` is cheaper than even one yellow object's name."""
+"""More than an atom, as there are more objects to choose from than relations."""
+GROUND = 10
+"""On top, for a fact about nothing but constants. Three atoms that describe an object are then cheaper than its name."""
 PARAMETER = NEGATION = FURTHER_VARIABLE = STATE = 1
 """These only break ties."""
 NATS = 0.75
@@ -20,7 +22,7 @@ def price_of_atom(atom: Atom) -> int:
     """A plain proposition costs nothing, as without `--relational`."""
     roles = [role for role, _ in atom.arguments]
     fixed = CONSTANT * roles.count("constant") + PARAMETER * roles.count("parameter")
-    return ATOM * bool(roles) + fixed + NEGATION * atom.negated
+    return ATOM * bool(roles) + fixed + GROUND * (set(roles) == {"constant"}) + NEGATION * atom.negated
 
 
 def price_of(atoms: Sequence[Atom]) -> int:
@@ -28,7 +30,7 @@ def price_of(atoms: Sequence[Atom]) -> int:
 
     >>> from rmlearn.model.definitions.relations import Conjunction
     >>> [price_of(Conjunction.parse(text).atoms) for text in ("open($first)", "some X: at(X) & dest(X)", "at(R)")]
-    [5, 8, 10]
+    [5, 8, 20]
     """
     variables = {each for atom in atoms for each in atom.variables}
     return sum(map(price_of_atom, atoms)) + FURTHER_VARIABLE * max(0, len(variables) - 1)

@@ -22,18 +22,20 @@ from rmlearn.learn.labelling.relations.timelines import Array, Timelines, bit_co
 _WIDTHS = ((600, 0.3 * SECOND), (8000, 1.5 * SECOND), (60_000, 5 * SECOND))
 """How many more candidates each widening lists, and with how much work at most."""
 _REFINED_PER_ROUND = 6
-_CHANGES_TO_REDUCE = 5
-"""A change that doubles states looks worse than it is until the spare ones are gone."""
+_CHANGES_TO_REDUCE, _BOLD_CHANGES_TO_REDUCE = 4, 2
+"""Those of least cost, and of least entropy. One that doubles states looks worse than it is at first."""
 _FAVOURITES = 24
 """So many candidates that did well lately are tried in every kind of hole."""
 _MOST_STEPS_OF_A_WHOLE_GUARD = 0.85
 """A literal that holds on more than this share of the steps is tried only beside others."""
-_WEIGHTS = (1.0, 3.0, 1.0, 10.0)
-"""Of the entropy, in successive attempts. With few traces, a rule that is needed may explain less than it costs."""
+_USUAL_WEIGHT = 2.0
+"""Of the entropy against the price. It is above 1 because in the end no entropy may be left."""
+_WEIGHTS = (4.0, 1.0, 12.0, 2.0)
+"""In successive attempts. With few traces, a rule that is needed may explain far less than it costs."""
 _INSISTENCE = 1000.0
 """The weight once a draft fits, so that it goes on fitting."""
-_ATTEMPTS_WITHOUT_GAIN = {True: 1, False: 8}
-"""By whether the best draft fits."""
+_ATTEMPTS_PER_ROUND, _ROUNDS_WITHOUT_GAIN = 4, 2
+"""Attempts with the cheap candidates cost less than a widening, and most often it is the draft that is stuck."""
 _USES_OF_A_CONVINCING_RULE = 20
 _CHANCE_OF_THE_BEST = 0.6
 """Later attempts sometimes take a change that pays less than the best, so as to end up elsewhere."""
@@ -50,10 +52,13 @@ class Search:
         self.pool = Pool(timelines)
         self.scorer = Scorer(timelines, self.pool.holds, self.pool.prices)
         self.best: Draft = ()
+        """The cheapest that fits exactly, or else the likeliest."""
+        self._likeliest: Draft = ()
+        """The one of least cost, whether it fits or not."""
         self.favourites: list[int] = []
         self._listed: list[int] = []
         """The size of the pool after each widening."""
-        self._weight, self._is_greedy = 1.0, True
+        self._weight, self._is_greedy = _USUAL_WEIGHT, True
         self._steps = int(bit_counts(timelines.every_step).sum())
         self._shares = np.zeros(0)
         self._tried: set[tuple[Draft, int, float]] = set()
@@ -65,24 +70,29 @@ class Search:
         return self.scorer.score(self.best).fits or 0 < self.scorer.verdict(self.best).is_wrong.mean() <= noise
 
     def run(self, start: Draft) -> None:
-        failures, weights = 0, cycle([1.0] if self.timelines.task.noise else _WEIGHTS)
-        while failures < _ATTEMPTS_WITHOUT_GAIN[self.fits]:
-            before, self._weight = self.best, next(weights)
-            self._descend(start)
-            failures = failures + 1 if self.best == before else 0
-            self._is_greedy = self.fits
-            start = () if self.fits or failures % 2 else self._shaken(self.best)
+        self._descend(start, widths=1)
+        weights, widest = cycle(_WEIGHTS), 1
+        failures = 0
+        while failures < _ROUNDS_WITHOUT_GAIN and not self._is_convincing(self.best):
+            before, widest = (self.best, self._likeliest), min(widest + 1, len(_WIDTHS))
+            for attempt in range(_ATTEMPTS_PER_ROUND):
+                if not self._is_convincing(self.best):
+                    self._weight, self._is_greedy = next(weights), False
+                    self._descend(() if attempt % 2 else self._shaken(self._likeliest), widths=1)
+            if not self._is_convincing(self.best):
+                self._weight, self._is_greedy = _USUAL_WEIGHT, True
+                self._descend(self._likeliest, widest)
+            failures = failures + 1 if (self.best, self._likeliest) == before else 0
+        # The first fit may be a detour, which is seldom taken again once the right definitions are the favourites.
+        self._weight, self._is_greedy = _USUAL_WEIGHT, True
+        self._descend(self.best, widths=2)
+        self._descend((), widths=1)
 
-    def _descend(self, draft: Draft) -> None:
-        draft = self._settled(draft)
-        while True:
-            self._keep(draft)
-            for width in range(len(_WIDTHS) - self._is_convincing(draft)):
-                if (better := self._improved(draft, width)) is not None:
-                    draft = better
-                    break
-            else:
-                return
+    def _descend(self, draft: Draft, widths: int) -> None:
+        better: Draft | None = draft
+        while better is not None:
+            self._keep(draft := self._settled(better))
+            better = next((each for w in range(widths) if (each := self._improved(draft, w)) is not None), None)
 
     def _is_convincing(self, draft: Draft) -> bool:
         """It fits, and no rule is there for just a few episodes. The dearest candidates will hardly better that."""
@@ -91,14 +101,15 @@ class Search:
         return bool((self.scorer.verdict(draft).uses >= _USES_OF_A_CONVINCING_RULE).all())
 
     def _keep(self, draft: Draft) -> None:
-        def rank(each: Draft) -> tuple[bool, float]:
-            score = self.scorer.score(each)
-            return not (score.fits or self.timelines.task.noise), score.cost(1)
-
-        self.best = min(self.best, draft, key=rank)
+        score, noise = self.scorer.score, self.timelines.task.noise
+        self._likeliest = min(self._likeliest, draft, key=lambda each: score(each).cost(1 if noise else _USUAL_WEIGHT))
+        fitting = [each for each in (self.best, draft) if score(each).fits and not noise]
+        self.best = min(fitting, key=lambda each: score(each).price, default=self._likeliest)
 
     def _weight_at(self, draft: Draft) -> float:
-        return _INSISTENCE if self.scorer.score(draft).fits and not self.timelines.task.noise else self._weight
+        if self.timelines.task.noise:
+            return 1
+        return _INSISTENCE if self.scorer.score(draft).fits else self._weight
 
     def _improved(self, draft: Draft, width: int) -> Draft | None:
         weight, score = self._weight_at(draft), self.scorer.score(draft)
@@ -115,12 +126,17 @@ class Search:
             changes += self._changes([*holes, *drafts.other_extensions(draft)], [0, *self.favourites], weight, True)
         options = [(cost, drafts.filled(hole, literal)) for cost, hole, literal in _best_by_hole(changes)]
         options += ((self._cost(each, weight), each) for each in drafts.splits(draft))
-        best = list(dict.fromkeys(each for _, each in sorted(options) if each != draft))[:_CHANGES_TO_REDUCE]
+        ranked = list(dict.fromkeys(each for _, each in sorted(options) if each != draft))
+        best = ranked[:_CHANGES_TO_REDUCE]
+        if not score.fits:
+            best += sorted(ranked[len(best) :], key=lambda each: self._cost(each, _INSISTENCE))[
+                :_BOLD_CHANGES_TO_REDUCE
+            ]
         better = sorted({(self._cost(each, weight), each) for each in (self._reduced(each, weight) for each in best)})
         if not (better := [each for each in better if each[0] < score.cost(weight)]):
             return None
         place = 0 if self._is_greedy else min(self._rng.geometric(_CHANCE_OF_THE_BEST), len(better)) - 1
-        return self._settled(better[place][1])
+        return better[place][1]
 
     def _band(self, width: int) -> Array:
         """The candidates that a widening adds."""
