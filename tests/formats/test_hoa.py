@@ -51,6 +51,11 @@ def test_rewards_come_back_with_the_legend(read):
     assert equivalent(patrol(), read(rmlearn.export(patrol(), "hoa")), all_labels(["a", "b", "pit"]))
 
 
+def test_staying_is_not_spelled_out(read):
+    world = library(task="u0 accept " + "|".join(f"a{n}&b{n}" for n in range(14)))
+    assert read(rmlearn.export(world, "hoa")) == world
+
+
 def test_acceptance_alone_gives_the_goal_and_the_dead_end(read):
     world = any_order(3)
     assert equivalent(world, read(without_legend(rmlearn.export(world, "hoa"))), all_labels(world.propositions))
@@ -131,6 +136,7 @@ def test_on_finite_words_the_first_accepted_prefix_is_the_goal(read):
         (hoa(A_UNTIL_B).replace("Start: 0", ""), "no Start:"),
         (hoa(A_UNTIL_B, header="Weights: 1"), "line 2: .* not 'Weights:'"),
         (hoa(A_UNTIL_B, header="States: 1"), "line 8: there is no state 1"),
+        (hoa(A_UNTIL_B + ' "'), "line 10: the string is never closed"),
         (hoa(A_UNTIL_B, header="/*"), "line 2: the comment is never closed"),
         (hoa(A_UNTIL_B, header='rmlearn-legend: "{"'), "the legend is damaged"),
         (hoa(A_UNTIL_B, names='"a"'), "line 7: expected a proposition's number below the 1"),

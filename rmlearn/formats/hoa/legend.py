@@ -1,4 +1,4 @@
-"""What HOA has no room for. We keep it in a header item that other tools skip."""
+"""What our own HOA files have in common. What the format has no room for is in an item that other tools skip."""
 
 from __future__ import annotations
 
@@ -8,6 +8,11 @@ from rmlearn.formats.legends import Legend as _Shared
 from rmlearn.formats.legends import read_legend
 
 LEGEND = "rmlearn-legend:"
+
+
+def staying(labels: list[str], state: int) -> str:
+    """The edge for the labels that a state's other edges leave. As conjunctions it can be exponentially long."""
+    return f"[!({' | '.join(labels)})] {state}" if labels else f"[t] {state}"
 
 
 class Legend(_Shared):

@@ -42,17 +42,19 @@ def _machine(automaton: Automaton, legend: Legend, ends: Endings) -> Machine:
     dead_end = "reject" if legend.rejecting is None else given.get(legend.rejecting, "reject")
 
     def edges_of(source: int) -> Iterator[Edge]:
-        moves, guards = automaton.states[source].moves, dict[tuple[str, float | None], Guard]()
-        rewards = legend.rewards.get(source, []) if legend.rewards else [None] * len(moves)
-        if len(rewards) != len(moves):
-            raise InputError(f"the state {source} has {len(moves)} edges, but the legend has {len(rewards)} rewards")
-        for move, reward in zip(moves, rewards, strict=True):
+        state, guards = automaton.states[source], dict[tuple[str, float | None], Guard]()
+        moves, count = state.moves, len(state.moves) + state.stays
+        rewards = legend.rewards.get(source, []) if legend.rewards else [None] * count
+        if len(rewards) != count:
+            raise InputError(f"the state {source} has {count} edges, but the legend has {len(rewards)} rewards")
+        for move, reward in zip(moves, rewards, strict=False):
             if move.guard:
                 outcome = ends.of(move)
                 target = goal if outcome is Outcome.GOAL else dead_end if outcome is Outcome.DEAD_END else None
                 action = names[move.target] if target is None else target, reward
                 guards[action] = Guard(guards.get(action, FALSE).terms + move.guard.terms)
-        if not TRUE.implies(written := Guard(tuple(term for move in moves for term in move.guard.terms))):
+        written = Guard(tuple(term for move in moves for term in move.guard.terms))
+        if not state.stays and not TRUE.implies(written):
             guards[dead_end, None] = (guards.get((dead_end, None), FALSE) | (TRUE - written)).simplified()
         for (target, reward), guard in guards.items():
             if (target, reward or 0) != (names[source], legend.idle_reward):

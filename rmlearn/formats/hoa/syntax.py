@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import combinations
 from typing import NamedTuple
 
 from rmlearn.formats import machine_limits as limits
-from rmlearn.formats.hoa.legend import LEGEND, Legend, legend_of
+from rmlearn.formats.hoa.legend import LEGEND, Legend, legend_of, staying
 from rmlearn.formats.hoa.tokens import Tokens
 from rmlearn.model.errors import InputError
-from rmlearn.model.guards import FALSE, Guard
+from rmlearn.model.guards import FALSE, Guard, Term, first_overlap
 from rmlearn.model.notation import label_text
 
 FINITE = "rmlearn-words: finite"
@@ -33,6 +32,8 @@ class State:
     name: str | None = None
     marks: frozenset[int] = frozenset()
     moves: list[Move] = field(default_factory=list)
+    stays: bool = False
+    """Whether it stays where none of its moves applies. Only our own files say so."""
 
 
 @dataclass
@@ -140,21 +141,34 @@ class _Parser:
             if not tokens.takes("State:"):
                 raise tokens.unexpected("State: or --END--")
             label, number = self._label(), self._state_number()
-            state, unlabelled = State(tokens.string() if tokens.at_string else None, self._marks()), 0
-            while not tokens.at_section:
-                if (guard := self._label()) is None and (guard := label) is None:
-                    guard, unlabelled = self._implicit(unlabelled), unlabelled + 1
-                state.moves.append(Move(number, guard, self._state_number(), self._marks()))
-                self.n_moves += 1
-                limits.check(self.n_moves, "edges and rules")
+            state = State(tokens.string() if tokens.at_string else None, self._marks())
+            unlabelled = self._add_moves(number, state, label)
             fault = "is listed twice" if number in states else None
-            if unlabelled not in (0, 2 ** len(self.propositions)):
+            if unlabelled and unlabelled != 2 ** len(self.propositions):
                 fault = f"has {unlabelled} edges without labels, not one for each set of the propositions"
             if fault := fault or _overlap(state.moves):
                 tokens.line = line
                 raise InputError(f"the state {number} {fault}")
             states[number] = state
+            limits.check(len(states), "states")
         return states
+
+    def _add_moves(self, number: int, state: State, label: Guard | None) -> int:
+        """`label` is the state's own. Returns how many edges have none at all."""
+        tokens, texts, length, unlabelled = self.tokens, list[str](), 0, 0
+        while not tokens.at_section:
+            text = tokens.in_brackets()
+            if self.legend and len(text) > length > 0 and tokens.takes_text(staying(texts, number)):
+                state.stays = True
+                break
+            texts.append(text)
+            length += len(text) + 1
+            if (guard := self._label()) is None and (guard := label) is None:
+                guard, unlabelled = self._implicit(unlabelled), unlabelled + 1
+            state.moves.append(Move(number, guard, self._state_number(), self._marks()))
+            self.n_moves += 1
+            limits.check(self.n_moves, "edges and rules")
+        return unlabelled
 
     def _state_number(self) -> int:
         if self.tokens.at_number and self.n_states is not None and int(self.tokens.next) >= self.n_states:
@@ -223,8 +237,13 @@ class _Parser:
 
 
 def _overlap(moves: list[Move]) -> str | None:
-    for a, b in combinations(moves, 2):
-        if a.guard.meets(b.guard) and (a.target, a.marks) != (b.target, b.marks):
-            label = label_text((a.guard & b.guard).terms[0].present)
-            return f"is nondeterministic: the edges to {a.target} and {b.target} both apply to {label}. {_DETERMINISE}"
-    return None
+    """Two edges that do the same may overlap."""
+    terms: dict[tuple[int, frozenset[int]], list[Term]] = {}
+    for move in moves:
+        terms.setdefault((move.target, move.marks), []).extend(move.guard.terms)
+    targets, guards = [target for target, _ in terms], [Guard(tuple(own)) for own in terms.values()]
+    if (pair := first_overlap(guards)) is None:
+        return None
+    a, b = pair
+    label = label_text((guards[a] & guards[b]).terms[0].present)
+    return f"is nondeterministic: the edges to {targets[a]} and {targets[b]} both apply to {label}. {_DETERMINISE}"

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import FALSE, TRUE, Guard
 
 _TOKEN = re.compile(r'\s*+("(?:[^"\\]++|\\.)*+"|/\*|--[A-Z]++--|[0-9]++|@?[\w.-]++:?|\S|\Z)', re.DOTALL)
+_LABEL = re.compile(r"\[([^][]*+)\]")
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _MOST_DIGITS = 18
 MAX_TOKENS = 2_000_000
@@ -35,6 +37,8 @@ class Tokens:
                 raise InputError(f"there are more than {MAX_TOKENS:,} numbers, names and signs, the limit for HOA")
             self.line += self._text.count("\n", self._start, match.start(1)) if match[1] else 0
             self.next, (self._start, self._end), self._count = match[1], match.span(1), self._count + 1
+            if self.next == '"':
+                raise InputError("the string is never closed")
             if self.next != "/*":
                 break
             self._skip_comment()
@@ -51,13 +55,25 @@ class Tokens:
     def takes(self, token: str) -> bool:
         return self.next == token and bool(self.take())
 
+    def takes_text(self, text: str) -> bool:
+        """Pass over these very characters, if they come next and end a line."""
+        if is_next := self._text.startswith((f"{text}\n", f"{text}\r"), self._start):
+            self._end = self._start + len(text)
+            self.take()
+        return is_next
+
+    def in_brackets(self) -> str:
+        """The text of the label that comes next, if one does."""
+        match = _LABEL.match(self._text, self._start)
+        return match[1] if match else ""
+
     def expect(self, token: str) -> None:
         if not self.takes(token):
             raise self.unexpected(token)
 
     def unexpected(self, wanted: str) -> InputError:
-        found = {"": "but the file ends. Is it cut off?", '"': "but this string is never closed"}
-        return InputError(f"expected {wanted}, {found.get(self.next, f'not {self.next[:60]!r}')}")
+        found = f"not {self.next[:60]!r}" if self.next else "but the file ends. Is it cut off?"
+        return InputError(f"expected {wanted}, {found}")
 
     @property
     def at_number(self) -> bool:
@@ -65,7 +81,7 @@ class Tokens:
 
     @property
     def at_string(self) -> bool:
-        return len(self.next) > 1 and self.next[0] == '"'
+        return self.next.startswith('"')
 
     @property
     def at_section(self) -> bool:
@@ -79,11 +95,7 @@ class Tokens:
     def string(self) -> str:
         if not self.at_string:
             raise self.unexpected("a string in double quotes")
-        return re.sub(r"\\(.)", r"\1", self.take()[1:-1], flags=re.DOTALL)
-
-    def strings(self) -> Iterator[str]:
-        while not self.at_section:
-            yield self.string()
+        return _ESCAPE.sub(lambda it: "\n" if it[1] == "n" else it[1], self.take()[1:-1])  # Spot writes \n.
 
     def formula(self, atom: Callable[[], Guard], depth: int = 0) -> Guard:
         """`atom` takes whatever is not a connective, a bracket or a constant."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from rmlearn.formats import machine_limits as limits
-from rmlearn.formats.hoa.legend import LEGEND, Legend
+from rmlearn.formats.hoa.legend import LEGEND, Legend, staying
 from rmlearn.formats.hoa.tokens import quoted
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
@@ -17,17 +17,16 @@ def to_hoa(flat: Library) -> str:
     index = {name: n for n, name in enumerate(flat.propositions)}
     number: dict[str | None, int] = {state: n for n, state in enumerate(machine.states)}
     legend = Legend.of(flat, accepting=number.get(machine.accepting), rejecting=number.get(machine.rejecting))
-    legend.idle_reward = idle_reward = machine.idle_reward
+    legend.idle_reward = machine.idle_reward
     body = []
     for state in machine.states:
         edges = [edge for edge in machine.outgoing[state] if edge.guard]
         labels = [_label(edge.guard, index) for edge in edges]
         body.append(f"State: {number[state]} {quoted(state)}" + " {0}" * (state == machine.accepting))
         body += (f"[{label}] {number[edge.target]}" for label, edge in zip(labels, edges, strict=True))
-        # Spelled out as conjunctions, the label for staying can be exponentially long.
-        body.append(f"[!({' | '.join(labels)})] {number[state]}" if labels else f"[t] {number[state]}")
+        body.append(staying(labels, number[state]))
         if machine.has_own_rewards and state not in (machine.accepting, machine.rejecting):
-            legend.rewards[number[state]] = [*map(machine.reward_of, edges), idle_reward]
+            legend.rewards[number[state]] = [*map(machine.reward_of, edges), machine.idle_reward]
     header = [
         "HOA: v1",
         f"name: {quoted(task)}",
