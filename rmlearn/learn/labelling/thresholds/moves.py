@@ -7,7 +7,16 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
-from rmlearn.learn.labelling.thresholds.sketches import BLANK, Line, Literal, Sketch, rewritten, states_of, tidied
+from rmlearn.learn.labelling.thresholds.sketches import (
+    BLANK,
+    OTHERWISE,
+    Line,
+    Literal,
+    Sketch,
+    rewritten,
+    states_of,
+    tidied,
+)
 
 _NEW = (Literal(BLANK, True),)
 _MOST_LITERALS = 6
@@ -78,7 +87,7 @@ def more_states(sketch: Sketch) -> Iterator[Sketch]:
             yield (*sketch, entry)  # A trap.
     if 1 < new <= _MOST_STATES_TO_DOUBLE:
         # Something else has to happen too, at any time.
-        copy = [Line(s + new, when, t if t == STAY else t + new) for s, when, t in sketch if s != EVERYWHERE]
+        copy = [Line(s + new, when, t if t == STAY else t + new) for s, when, t in sketch if s >= 0]
         yield (*sketch, *(Line(state, _NEW, state + new) for state in range(new)), *copy)
 
 
@@ -90,13 +99,17 @@ def fewer_parts(sketch: Sketch) -> Iterator[Sketch]:
             yield _with(sketch, index, line._replace(when=tuple(each for each in line.when if each != literal)))
         if line.target != STAY:
             yield _with(sketch, index, line._replace(target=STAY))
-        if line.target != STAY and line.source != EVERYWHERE:
+        if line.target != STAY and line.source >= 0:
             yield _merged(sketch, line.source, line.target)
         if len(alike := [each for each in sketch if each.when == line.when]) > 1:
             yield (line._replace(source=EVERYWHERE), *(each for each in sketch if each not in alike))
 
 
-def traded_guards(sketch: Sketch) -> Iterator[Sketch]:
+def reordered(sketch: Sketch) -> Iterator[Sketch]:
+    """Two stages trade their guards, or a rule for every state goes to the other side of their own rules."""
+    for index, line in enumerate(sketch):
+        if line.source < 0:
+            yield _with(sketch, index, line._replace(source=OTHERWISE if line.source == EVERYWHERE else EVERYWHERE))
     for (first, one), (second, other) in combinations(enumerate(sketch), 2):
         if STAY not in (one.target, other.target):
             yield _with(_with(sketch, first, one._replace(when=other.when)), second, other._replace(when=one.when))
@@ -119,7 +132,7 @@ class Moves(NamedTuple):
     reshaping: Sequence[Move]
 
 
-CHAINS = Moves((longer_guards, more_endings, more_stages), (fewer_parts, traded_guards))
+CHAINS = Moves((longer_guards, more_endings, more_stages), (fewer_parts, reordered))
 """A long sequence shows only once it has about its full length. Until then, loops would do better, and lead astray."""
 ALL = Moves((*CHAINS.growing, more_rules, more_states), (*CHAINS.reshaping, rewired))
 

@@ -11,17 +11,26 @@ import numpy as np
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.heuristic.annealing.arrays import Array
-from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
+from rmlearn.learn.hypothesis.candidates import STAY
 from rmlearn.learn.labelling.thresholds import kernel
-from rmlearn.learn.labelling.thresholds.sketches import BLANK, Cut, Sketch, When, cuts_of, states_of, with_cut
+from rmlearn.learn.labelling.thresholds.sketches import (
+    BLANK,
+    OTHERWISE,
+    Cut,
+    Sketch,
+    When,
+    cuts_of,
+    states_of,
+    with_cut,
+)
 from rmlearn.learn.labelling.thresholds.steps import ALL, FIRST_REWARD, GOAL, UNPAID, Steps
 
 TINY = 1e-6
 """Scores that differ by less are equal."""
 _PRICE_OF_SIZE, _PRICE_OF_A_STATE, _PRICE_OF_A_CUT = 2.0, 2.0, 3.0
 """In nats, and together about what one misjudged step costs. A cut also pays for naming its reading."""
-_PRICE_OF_MOVING = 0.01
-"""So that a rule which ends the episode stays, and does not lead to some state or other."""
+_TIE_BREAK = 0.01
+"""So that a rule which ends the episode leads to no state, and one for every state comes first if it can."""
 _PRICE_OF_AN_ERROR = 6.0
 """About that of a rule with one literal, as in the learner."""
 _STRAY_MARK = 0.5
@@ -96,8 +105,8 @@ class Scorer:
         return float(self.losses_with(sketch, [self._no_option])[0])
 
     def _new_score(self, sketch: Sketch) -> float:
-        moves = sum(line.target != STAY for line in sketch)
-        frame = _PRICE_OF_SIZE * len(sketch) + _PRICE_OF_A_STATE * states_of(sketch) + _PRICE_OF_MOVING * moves
+        oddities = sum((line.target != STAY) + (line.source == OTHERWISE) for line in sketch)
+        frame = _PRICE_OF_SIZE * len(sketch) + _PRICE_OF_A_STATE * states_of(sketch) + _TIE_BREAK * oddities
         literals = tuple(literal for line in sketch for literal in line.when)
         return self.loss(sketch) + self._thrift * frame + self.price_of(literals)
 
@@ -121,9 +130,9 @@ class Scorer:
         """At a fixed horizon a rule that stays leads to a state that has no rows. Others count only last steps."""
         steps, states, horizon = self.steps, states_of(sketch), self.steps.fixed_horizon
         rows = []
-        for bucket, (source, when, target) in sorted(enumerate(sketch), key=lambda each: each[1].source != EVERYWHERE):
+        for bucket, (source, when, target) in enumerate(sketch):
             sign = next((1 if above else -1 for cut, above in when if cut == BLANK), 0)
-            for state in range(states) if source == EVERYWHERE else [source]:
+            for state in range(states) if source < 0 else [source]:
                 onward = target if target != STAY else states if horizon else state
                 rows.append((state, onward, bucket, bucket, sign, horizon and target != STAY))
         rows += [(state, state, len(sketch) + state, len(sketch), 0, horizon) for state in range(states)]

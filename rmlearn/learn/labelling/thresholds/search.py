@@ -35,7 +35,9 @@ _MOST_RARE_TRACES = 8
 class Search:
     """`best` is the sketch so far, also after the time has run out."""
 
-    def __init__(self, everything: Steps, sample: Sample, known: Sequence[Cut], budget: Budget, request: Request) -> None:
+    def __init__(
+        self, everything: Steps, sample: Sample, known: Sequence[Cut], budget: Budget, request: Request
+    ) -> None:
         self._sample, self._known, self._budget, self._random = sample, known, budget, random.Random(request.seed)
         self._uses_all_the_time = request.uses_all_the_time
         self.judge = Scorer(everything, budget, counts_errors=True)

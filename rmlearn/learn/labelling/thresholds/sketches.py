@@ -42,6 +42,9 @@ class Line(NamedTuple):
 
 Sketch = tuple[Line, ...]
 
+OTHERWISE = -2
+"""As a source: every state, but after its own rules. So a limit that gives way to the goal is still one rule."""
+
 
 def states_of(sketch: Sketch) -> int:
     return 1 + max((max(line.source, line.target, 0) for line in sketch), default=0)
@@ -64,19 +67,24 @@ def filled(sketch: Sketch, when: When) -> Sketch:
 
 
 def tidied(lines: Iterable[Line]) -> Sketch:
-    """With states numbered breadth first, rules for every state first, and nothing unreachable or said twice."""
+    """In the order of priority, with states numbered breadth first, and with nothing unreachable or said twice."""
     by_source: dict[int, list[Line]] = {}
     for line in lines:
         by_source.setdefault(line.source, []).append(line)
-    order, kept = [EVERYWHERE, 0], {}
+    order = [EVERYWHERE, 0, OTHERWISE]
     for state in order:
+        order += dict.fromkeys(line.target for line in by_source.get(state, ()) if line.target not in (STAY, *order))
+    order.remove(OTHERWISE)
+    number = {state: index for index, state in enumerate(order[1:])}
+    if len(number) == 1:
+        number |= {EVERYWHERE: 0, OTHERWISE: 0}
+    kept: dict[tuple[int, When], int] = {}
+    for state in (*order, OTHERWISE):
         for _, when, target in by_source.get(state, ()):
-            target = STAY if target == state else target
-            if target != STAY and target not in order:
-                order.append(target)
-            kept.setdefault((order.index(state) - 1, tuple(sorted(set(when)))), order.index(target) - 1)
-    is_alone = len(order) == 2
-    return tuple(Line(0 if is_alone else source, when, target) for (source, when), target in kept.items())
+            source = number.get(state, state)
+            stays = target == STAY or number[target] == source
+            kept.setdefault((source, tuple(sorted(set(when)))), STAY if stays else number[target])
+    return tuple(Line(source, when, target) for (source, when), target in kept.items())
 
 
 def shape_of(sketch: Sketch) -> Sketch:

@@ -16,7 +16,7 @@ from rmlearn.learn.hypothesis.assembly import assemble, named_rules
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY, NumberedRule, renumbered, size
 from rmlearn.learn.labelling.thresholds.scoring import TINY
 from rmlearn.learn.labelling.thresholds.search import Search
-from rmlearn.learn.labelling.thresholds.sketches import Cut, Literal, with_cut
+from rmlearn.learn.labelling.thresholds.sketches import OTHERWISE, Cut, Literal, states_of, with_cut
 from rmlearn.learn.labelling.thresholds.steps import DEAD_END, GOAL, Episode, Steps
 from rmlearn.learn.request import Request
 from rmlearn.model.definitions.thresholds import Threshold
@@ -107,7 +107,8 @@ class Task:
         rules = []
         for (source, when, target), marks in zip(sketch, self._search.judge.verdicts(sketch), strict=False):
             onward = ACCEPT if marks[GOAL] else REJECT if marks[DEAD_END] else target
-            rules.append(NumberedRule(source, mask(when, True), mask(when, False), None, onward))
+            for state in range(states_of(sketch)) if source == OTHERWISE else [source]:
+                rules.append(NumberedRule(state, mask(when, True), mask(when, False), None, onward))
         spelt = named_rules(candidate := renumbered(tuple(rules)), names)
         return replace(assemble(spelt, {}), fit=Fit("size", size(candidate), 0, "all", (), spelt))
 
