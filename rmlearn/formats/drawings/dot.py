@@ -48,7 +48,9 @@ _FEW_BRANCHES = 4
 
 def to_dot(panels: Sequence[Panel], for_picture: bool = False) -> str:
     """One cluster per panel. The last is on top. For a picture, a self-loop is split in two at its label."""
-    graph = pydot.Dot("machines", rankdir="LR", fontname=_FONT, fontsize=13, nodesep=0.25, ranksep=0.35)
+    # Labels keep states apart, but the arrows between boxes have none.
+    gap = 0.55 if any(arrow.kind == "branch" for panel in panels for arrow in panel.arrows) else 0.35
+    graph = pydot.Dot("machines", rankdir="LR", fontname=_FONT, fontsize=13, nodesep=0.25, ranksep=gap)
     graph.set_node_defaults(fontname=_FONT, fontsize=11, shape="circle", width=0.42, height=0.42, margin=0.03)
     graph.set_edge_defaults(fontname=_FONT, fontsize=11, arrowsize=0.7)
     if notes := [note for panel in panels for note in panel.notes]:
