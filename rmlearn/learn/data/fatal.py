@@ -53,7 +53,7 @@ class Fatal:
         if not self.names or not trace.labels or not self._name_at(trace, -1):
             return trace
         rewards = trace.rewards and trace.rewards[:-1]
-        return replace(trace, labels=trace.labels[:-1], outcome=Outcome.INCOMPLETE, rewards=rewards)
+        return replace(trace.with_labels(trace.labels[:-1]), outcome=Outcome.INCOMPLETE, rewards=rewards)
 
     def _name_at(self, trace: Trace, step: int) -> str | None:
         return min(trace.labels[step].intersection(self.names), default=None)

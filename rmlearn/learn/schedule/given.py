@@ -33,6 +33,8 @@ class Earlier(NamedTuple):
     """If it has invented parts or parallel calls."""
     callees: frozenset[str]
     """The finished machines that it needs."""
+    is_a_guess: bool = False
+    """It is only a first candidate. One from the user is kept for as long as it fits."""
 
 
 class Given(NamedTuple):
@@ -46,7 +48,12 @@ class Given(NamedTuple):
 
 
 def prepare(
-    library: Library | None, start: Library | None, samples: Mapping[str, Sample], flat: bool, fatal: Collection[str]
+    library: Library | None,
+    start: Library | None,
+    samples: Mapping[str, Sample],
+    flat: bool,
+    fatal: Collection[str],
+    start_is_a_guess: bool = False,
 ) -> Given:
     """The machines of `start` that are not for one of the tasks join those of `library`."""
     names = {} if start is None else _earlier_names(start, samples)
@@ -56,7 +63,7 @@ def prepare(
         names = {task: names[task] for task in own.machines}
     else:
         own = Library({**start.machines, **{task: start.machines[name] for task, name in names.items()}})
-    earlier = {task: _earlier(own, task) for task in names}
+    earlier = {task: _earlier(own, task)._replace(is_a_guess=start_is_a_guess) for task in names}
     if flat:
         return Given(Library({}), None, earlier, own)
     kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()}, library)

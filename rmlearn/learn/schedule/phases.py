@@ -39,7 +39,7 @@ class Phases:
     def __init__(self, state: TaskState, inventing: Inventing, earlier: Earlier | None) -> None:
         self.state, self._inventing, self._earlier = state, inventing, earlier
         self._start: Candidate = ()
-        self._has_kept_a_hierarchy = False
+        self._may_keep_the_start = self._has_kept_a_hierarchy = False
         self._turns: Counter[Scope] = Counter()
         self._finishing = Finishing(state)
 
@@ -126,7 +126,10 @@ class Phases:
         scope = state.callees.scope_of(self._start)
         # The new traces may show that empty steps matter after all.
         problem = state.callees.problem(scope if state.main_scope.ignores_empty_steps else scope.with_empty_steps())
-        if problem.fits(self._start, Budget(state.settings.clock)):
+        if earlier.is_a_guess and problem.tolerates(self._start, Budget(state.settings.clock)):
+            state.consider(self._start)
+        elif problem.fits(self._start, Budget(state.settings.clock)):
+            self._may_keep_the_start = True
             if state.rank(self._start) < state.best_rank and state.take(self._start):
                 state.work_for_the_proof = options.TURN
         else:
@@ -177,7 +180,12 @@ class Phases:
         return {scope: shares[scope] for scope in reversed(shares) if scope != main and state.can_raise_bound(scope)}
 
     def _keeps_the_start(self) -> bool:
-        return bool(self._start) and self.state.best == self._start and self.state.objective != DESCRIPTION
+        return (
+            self._may_keep_the_start
+            and bool(self._start)
+            and self.state.best == self._start
+            and self.state.objective != DESCRIPTION
+        )
 
     def _is_ready_to_finish(self) -> bool:
         return self.state.best is not None and not is_open(self.state) and not self._keeps_the_start()
