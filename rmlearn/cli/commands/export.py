@@ -10,11 +10,14 @@ import click
 
 import rmlearn
 from rmlearn.cli.exits import say
+from rmlearn.cli.inputs import Reader, labels_option, reader_options
 from rmlearn.cli.options import machine_argument, output_option
+from rmlearn.exporting import export as exported
 from rmlearn.formats.export import BINARY_FORMATS, FORMATS, format_named_by
 from rmlearn.formats.files import STANDARD_STREAM, check_output, write_atomically
 from rmlearn.formats.machine_json import machine_schema
 from rmlearn.model.errors import InputError
+from rmlearn.model.reading_options import NO_OPTIONS
 
 
 def _print_schema(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
@@ -30,6 +33,8 @@ def _print_schema(context: click.Context, _: click.Parameter, is_asked: bool) ->
 )
 @click.option("--task", metavar="NAME", help="Default: the root, or every task if there is none.")
 @click.option("--flat", is_flag=True, help="An equivalent machine without calls.")
+@click.option("--factored", is_flag=True, help="An equivalent, smaller hierarchy, with invented machines.")
+@labels_option
 @click.option(
     "--every-edge",
     is_flag=True,
@@ -39,6 +44,7 @@ def _print_schema(context: click.Context, _: click.Parameter, is_asked: bool) ->
 @click.option("--discount", type=float, help="For --shaping. Default: 0.9.")
 @click.option("--temperature", type=float, help="For --shaping: above 0, entropy-regularised. Default: 0.")
 @output_option
+@reader_options
 @click.option(
     "--schema",
     is_flag=True,
@@ -47,16 +53,21 @@ def _print_schema(context: click.Context, _: click.Parameter, is_asked: bool) ->
     callback=_print_schema,
     help="Print the JSON Schema of machine files, and exit.",
 )
-def export(machine: Path, format: str | None, output: Path, **options: Any) -> None:
+def export(
+    machine: Path, format: str | None, output: Path, labels_from: tuple[Path, ...], reader: Reader, **options: Any
+) -> None:
     """Write a task or a library as a picture, as code, or for another tool."""
     chosen = format or format_named_by(output)
     format = chosen or ("json" if options["shaping"] else "dot")
+    if not labels_from and reader != Reader(None, NO_OPTIONS):
+        raise InputError("the options for reading traces are for --labels-from, which is missing")
     to_file = str(output) != STANDARD_STREAM
     if to_file:
-        check_output(output, [machine])
+        check_output(output, [machine, *labels_from])
     elif format in BINARY_FORMATS and sys.stdout.isatty():
         raise InputError(f"{format.upper()} is not text, so it is not written to a terminal: add -o machine.{format}")
-    content = rmlearn.export(rmlearn.load(machine), format, **options)
+    library = rmlearn.load(machine)
+    content = exported(library, format, labels=reader.like(library).labels(labels_from, library), **options)
     if to_file:
         write_atomically(output, content)
         if not chosen:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import reduce
+from operator import and_
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.model.errors import InputError
-from rmlearn.model.guards import FALSE, TRUE, Guard
+from rmlearn.model.guards import FALSE, TRUE, Guard, Term
 
 _TOKEN = re.compile(r'\s*+("(?:[^"\\]++|\\.)*+"|/\*|--[A-Z]++--|[0-9]++|@?[\w.-]++:?|\S|\Z)', re.DOTALL)
 _LABEL = re.compile(r"\[([^][]*+)\]")
@@ -105,17 +107,27 @@ class Tokens:
         return Guard(tuple(terms))
 
     def _conjunction(self, atom: Callable[[], Guard], depth: int) -> Guard:
-        guard = self._operand(atom, depth)
+        operands = [self._operand(atom, depth)]
         while self.takes("&"):
-            guard &= self._operand(atom, depth)
-        return guard
+            operands.append(self._operand(atom, depth))
+        # Most labels are literals and nothing else, which need none of the algebra of guards.
+        terms = [operand.terms[0] for operand in operands if len(operand.terms) == 1]
+        term = Term(frozenset().union(*(it.present for it in terms)), frozenset().union(*(it.absent for it in terms)))
+        rest = (operand for operand in operands if len(operand.terms) != 1)
+        return reduce(and_, rest, Guard((term,))) if term.meets(term) else FALSE
 
     def _operand(self, atom: Callable[[], Guard], depth: int) -> Guard:
         limits.check(depth, "levels of nesting")
         if self.takes("!"):
-            return TRUE - self._operand(atom, depth + 1)
+            return _negated(self._operand(atom, depth + 1))
         if self.takes("("):
             guard = self.formula(atom, depth + 1)
             self.expect(")")
             return guard
         return TRUE if self.takes("t") else FALSE if self.takes("f") else atom()
+
+
+def _negated(guard: Guard) -> Guard:
+    if len(guard.terms) == 1 and len((term := guard.terms[0]).present) + len(term.absent) == 1:
+        return Guard((Term(term.absent, term.present),))
+    return TRUE - guard
