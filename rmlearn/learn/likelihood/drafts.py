@@ -37,8 +37,18 @@ class Draft(NamedTuple):
         return sum([1 + (rule[0] | rule[1]).bit_count() for row in (self.shared, *self.rows) for rule in row])
 
     @property
+    def rules(self) -> list[SoftRule]:
+        return [rule for row in (self.shared, *self.rows) for rule in row]
+
+    @property
+    def spelling(self) -> Draft:
+        """The same for drafts that differ only in their strengths and in the order of their rules."""
+        hard = self.hardened()
+        return tidied([sorted(row) for row in hard.rows], tuple(sorted(hard.shared)))
+
+    @property
     def tested(self) -> int:
-        return reduce(or_, (rule.present | rule.absent for row in (self.shared, *self.rows) for rule in row), 0)
+        return reduce(or_, (rule.present | rule.absent for rule in self.rules), 0)
 
     @property
     def candidate(self) -> Candidate:

@@ -34,13 +34,17 @@ class Moves:
             if hazard > _ENDING_ODDS * evidence.chances[end]
         ]
 
-    def simplifying(self) -> Iterator[Move]:
+    def widening(self) -> Iterator[Move]:
         for state, place, rule in self._rules:
-            yield partial(self._replaced, state, place)
             for bit in self._events:
-                if bit & (rule.present | rule.absent) and bit != rule.present | rule.absent:
+                if bit & (rule.present | rule.absent) and bit != rule.present:
                     wider = rule._replace(present=rule.present & ~bit, absent=rule.absent & ~bit)
                     yield partial(self._replaced, state, place, wider)
+
+    def simplifying(self) -> Iterator[Move]:
+        yield from self.widening()
+        for state, place, rule in self._rules:
+            yield partial(self._replaced, state, place)
             if rule.target >= 0:
                 yield partial(self._merged, state, rule.target, self._rows[rule.target])
                 yield partial(self._merged, state, rule.target, self._rows[state] + self._rows[rule.target])

@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import count
 
-from rmlearn.learn.budget import Stopped
+from rmlearn.learn.budget import OutOfWork, Stopped
 from rmlearn.learn.likelihood.drafts import MOST_STATES, Draft
 from rmlearn.learn.likelihood.moves import Move, Moves
 from rmlearn.learn.likelihood.scoring import Model, Scored, Scorer
@@ -16,8 +17,16 @@ _MOVES_AT_ONCE = 300
 """The best of so many is taken. The first that gains is too often a poor one, and the best of all is slow to find."""
 _LEAST_GAIN = 0.3
 """In nats. Tuning alone may gain this much."""
-_CLEAR_GAIN = 2.0
-_CLIMBS_WITHOUT_GAIN = 8
+_CLEAR_GAIN = 3.0
+"""In nats. Two spellings of one machine may differ by this much."""
+_CLIMBS_WITHOUT_GAIN, _WORTH_OF_AGREEING = 9, 4
+"""A climb from nothing that finds the best machine once more counts as that many."""
+_CLIMBS_PER_START = 3
+"""One from nothing, and the others from the best so far with a few cuts."""
+_AS_GOOD_AS_HARD = 0.85
+"""A true ending's strength comes out above this."""
+_HARM_TO_OUTCOMES = 15.0
+"""In nats. Leaving out a true stage can seem to help the outcomes, but by less."""
 _CUTS_IN_A_SHAKE = 3
 _ROUNDS_AFTER_A_MOVE, _ROUNDS_AFTER_A_CLIMB = 3, 6
 """Of tuning."""
@@ -29,6 +38,7 @@ class Search:
 
     def __init__(self, scorer: Scorer, start: Draft, rng: random.Random) -> None:
         self._scorer, self._start, self._rng = scorer, start, rng
+        self._tops: set[tuple[bool, Draft]] = set()
         self.best: Scored | None = None
 
     def run(self) -> None:
@@ -39,15 +49,22 @@ class Search:
                 self._drop_what_only_predicts_the_agent()
 
     def _climb_repeatedly(self) -> None:
-        stale = climbs = 0
-        while stale < _CLIMBS_WITHOUT_GAIN:
-            before = self.best
-            draft = self._shaken(before.model.draft) if before and climbs % 3 else self._start
-            soft = self._climbed(self._scorer.first_model(draft), is_soft=True)
-            TRACE("soft", soft)
-            hard = self._climbed(soft.model._replace(draft=soft.model.draft.hardened()), is_soft=False)
-            TRACE("hard", hard)
-            stale, climbs = stale + 1 if before and hard.score < before.score + _CLEAR_GAIN else 0, climbs + 1
+        doubt = _CLIMBS_WITHOUT_GAIN
+        for climb in count():
+            before, is_fresh = self.best, climb % _CLIMBS_PER_START == 0
+            draft = self._start if is_fresh or not before else self._shaken(before.model.draft)
+            found = self._climbed(self._scorer.first_model(draft), is_soft=True)
+            TRACE("soft", found)
+            if any(rule.strength < _AS_GOOD_AS_HARD for rule in found.model.draft.rules):
+                found = self._climbed(found.model._replace(draft=found.model.draft.hardened()), is_soft=False)
+                TRACE("hard", found)
+            assert self.best is not None
+            if not before or self.best.score > before.score + _CLEAR_GAIN:
+                doubt = _CLIMBS_WITHOUT_GAIN
+            else:
+                doubt -= _WORTH_OF_AGREEING if is_fresh and found.score > before.score - _CLEAR_GAIN else 1
+            if doubt <= 0:
+                return
 
     def _moves(self, draft: Draft, is_soft: bool) -> Moves:
         return Moves(draft, self._scorer.evidence, len(self._start.shared), is_soft)
@@ -61,15 +78,22 @@ class Search:
     def _climbed(self, model: Model, is_soft: bool) -> Scored:
         current = self._scorer.tuned(model, _ROUNDS_AFTER_A_CLIMB, is_soft)
         try:
-            while better := self._step(current, is_soft):
-                current = better
-                TRACE("step", current)
-            current = self._scorer.tuned(current.model, _ROUNDS_AFTER_A_CLIMB, is_soft)
-            return current
-        finally:
-            hard = self._scorer.scored(current.model._replace(draft=current.model.draft.hardened()))
-            if self.best is None or hard.score > self.best.score:
-                self.best = hard
+            while (key := (is_soft, current.model.draft.spelling)) not in self._tops:
+                if better := self._step(current, is_soft):
+                    current = better
+                    TRACE("step", current)
+                else:
+                    self._tops.add(key)
+        except (OutOfWork, Stopped):
+            self._offer(current.model, 0)
+            raise
+        self._offer(current.model, _ROUNDS_AFTER_A_CLIMB)
+        return current
+
+    def _offer(self, model: Model, rounds: int) -> None:
+        hard = self._scorer.tuned(model._replace(draft=model.draft.hardened()), rounds, is_soft=False)
+        if self.best is None or hard.score > self.best.score:
+            self.best = hard
 
     def _step(self, current: Scored, is_soft: bool) -> Scored | None:
         tried = {current.model.draft}
@@ -99,17 +123,19 @@ class Search:
                 yield listed[first : first + _MOVES_AT_ONCE]
 
     def _drop_what_only_predicts_the_agent(self) -> None:
-        """Make each cut that costs the outcomes next to nothing, or less than a literal if it drops no state."""
-        if self.best is None:
-            return
-        scorer, is_cut = self._scorer, True
-        while is_cut:
-            current, is_cut = scorer.tuned(self.best.model.without_eagerness(), _ROUNDS_AFTER_A_CLIMB, False), False
-            for move in self._moves(current.model.draft, False).simplifying():
+        while self.best and (cut := self._first_cut(self.best.model)):
+            self.best = cut
+
+    def _first_cut(self, model: Model) -> Scored | None:
+        """Of a literal that does not pay by the outcomes, or of anything that is idle or plainly harmful to them."""
+        scorer, moves = self._scorer, self._moves(model.draft, is_soft=False)
+        current = scorer.tuned(model.without_eagerness(), _ROUNDS_AFTER_A_CLIMB, is_soft=False)
+        for is_literal, kind in ((True, moves.widening), (False, moves.simplifying)):
+            for move in kind():
                 with suppress(TooBranched):
                     cut = scorer.scored(current.model._replace(draft=move()))
-                    saved = current.price - cut.price
-                    has_all_states = len(cut.model.draft.rows) == len(current.model.draft.rows)
-                    if saved > 0 and sum(current.by_batch) - sum(cut.by_batch) < (saved if has_all_states else 1):
-                        self.best, is_cut = cut, True
-                        break
+                    changes = [after - before for after, before in zip(cut.by_batch, current.by_batch, strict=True)]
+                    is_needless = sum(map(abs, changes)) < _LEAST_GAIN or sum(changes) > _HARM_TO_OUTCOMES * scorer.scale
+                    if cut.price < current.price and (cut.score > current.score if is_literal else is_needless):
+                        return cut
+        return None
