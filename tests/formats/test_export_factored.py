@@ -32,7 +32,7 @@ def test_it_undoes_flat(cli, tmp_path):
 
 def test_labels_say_which_events_come_together(cli, tmp_path):
     rmlearn.save(by_priority("abcd"), tmp_path / "m.json")
-    write_traces(tmp_path / "seen.jsonl", [Trace("abcd", "goal")])
+    write_traces(tmp_path / "seen.jsonl", [Trace(list("abcd"), "goal")])
     assert cli("export", "m.json", "--factored", "--labels-from", "seen.jsonl", "-o", "f.json").exit_code == 0
     assert len(rmlearn.load(tmp_path / "f.json").machines["task"].states) == 2
     assert "are for --labels-from" in cli("export", "m.json", "--factored", "--ignore", "a").stderr
