@@ -15,6 +15,7 @@ from rmlearn.formats.machine_json import from_json, to_json
 from rmlearn.formats.reading import read_traces, reading_tables
 from rmlearn.formats.text import to_text
 from rmlearn.learn import fitting
+from rmlearn.learn.invention.factoring import factor
 from rmlearn.learn.results import Diagnosis, FitResult, Interrupted, TaskResult
 from rmlearn.learn.schedule.curriculum import Progress
 from rmlearn.model.belief import BeliefRunner, BeliefStep
@@ -22,7 +23,7 @@ from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Edge, Fit, Machine, Rule
+from rmlearn.model.machines import Edge, Fit, Machine, Rule, Tariff
 from rmlearn.model.runner import Runner, StepResult
 from rmlearn.model.running import Fork, Frame
 from rmlearn.model.sensing import Rates, Sensing
@@ -70,6 +71,7 @@ __all__ = [
     "StepResult",
     "Suggestions",
     "Tally",
+    "Tariff",
     "TaskResult",
     "TaskSummary",
     "Term",
@@ -81,6 +83,7 @@ __all__ = [
     "explain",
     "explain_trace",
     "export",
+    "factor",
     "fit",
     "flatten",
     "from_json",

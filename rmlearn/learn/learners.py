@@ -14,7 +14,7 @@ from rmlearn.learn.labelling.raw_checks import check_raw, with_truth_values_apar
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
 from rmlearn.learn.run import Learned, run, with_machines
-from rmlearn.model.errors import InputError, InputWarning, InternalError
+from rmlearn.model.errors import InputError, InternalError
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.rereading import reread
 from rmlearn.model.sensing import SensingKind
@@ -57,9 +57,7 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
         raise InputError(error.cause, f"{error.advice} {options_to_try(request.tasks[error.task], reading)}") from None
     unexplained = (name for name, task in result.tasks.items() if not (task.machine or task.diagnosis))
     unsolved = [trace for name in unexplained for trace in request.tasks[name]]
-    if unsolved and not request.clock.interrupted.is_set() and (advice := options_to_try(unsolved, reading)):
-        remarks.append(InputWarning(advice))
-    return Learned(result, remarks)
+    return Learned(replace(result, advice=options_to_try(unsolved, reading) if unsolved else ""), remarks)
 
 
 def _verify_again(result: FitResult, raw: Mapping[str, Sequence[Trace]]) -> None:

@@ -19,7 +19,7 @@ from rmlearn.learn.diagnosis.unrequired_steps import about_unrequired_steps
 from rmlearn.learn.holdout import Holdout
 from rmlearn.learn.hypothesis.objectives import OBJECTIVES
 from rmlearn.learn.request import Request
-from rmlearn.learn.results import FitResult, TaskResult, verified_result
+from rmlearn.learn.results import FitResult, verified_result
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.learn.schedule.given import prepare
 from rmlearn.learn.schedule.task_state import Settings, TaskState
@@ -62,12 +62,13 @@ def run(request: Request) -> Learned:
         name: replace(task, holdout=tallies.get(name), diagnosis=diagnoser.diagnosis(name) if diagnoser else None)
         for name, task in result.tasks.items()
     }
-    remarks = [each for name in tasks for each in _remarks(name, tasks[name], curriculum.tasks[name], request)]
+    result = replace(result, tasks=tasks, timed_out=timed_out)
+    remarks = [each for name in tasks for each in _remarks(name, result, curriculum.tasks[name], request)]
     labels = chain.from_iterable(trace.labels for traces in request.tasks.values() for trace in traces)
     library = replace(
         result.library, exclusive=exclusive_groups(labels, result.library.tested_by(result.library.machines))
     )
-    return Learned(replace(result, library=library, tasks=tasks, timed_out=timed_out), remarks)
+    return Learned(replace(result, library=library), remarks)
 
 
 def with_machines(result: FitResult, machines: Mapping[str, Machine], **changes: Any) -> FitResult:
@@ -102,14 +103,18 @@ def _curriculum(request: Request, task_data: Mapping[str, TaskData]) -> Curricul
     settings = Settings(objective, request.clock, request.seed, request.uses_all_the_time, spare_work, workers)
     samples = {name: data.sample for name, data in task_data.items()}
     return Curriculum(
-        task_data, prepare(request.library, request.start, samples, request.flat, request.fatal), settings
+        task_data,
+        prepare(request.library, request.start, samples, request.flat, request.fatal, request.start_is_a_guess),
+        settings,
     )
 
 
-def _remarks(name: str, task: TaskResult, state: TaskState, request: Request) -> Iterator[InputWarning]:
+def _remarks(name: str, result: FitResult, state: TaskState, request: Request) -> Iterator[InputWarning]:
+    task, library = result.tasks[name], result.library
     if task.machine is not None:
+        parts = [library.machines[each] for each in (name, *task.invented)]
         yield from map(InputWarning, doubts.about_outcomes(name, task.machine, state))
-        yield from map(InputWarning, doubts.about_propositions(name, task.machine, state))
+        yield from map(InputWarning, doubts.about_propositions(name, parts, state))
     if task.diagnosis is not None:
         yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, state.data.leniency))
     elif request.diagnose and task.machine is not None:
@@ -117,4 +122,4 @@ def _remarks(name: str, task: TaskResult, state: TaskState, request: Request) ->
             clock = state.settings.clock.extended(SECONDS_OF_GRACE)
             yield from map(InputWarning, doubts.about_failures(name, state))
             yield from map(InputWarning, doubts.about_rules(name, task.machine, state, clock))
-            yield from map(InputWarning, about_unrequired_steps(name, state, clock, request.defined))
+            yield from map(InputWarning, about_unrequired_steps(library, name, state, clock, request.defined))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 import pytest
-from support import KEY_DOOR, write_traces
+from support import KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
 from rmlearn import InputError, Trace
@@ -151,6 +151,12 @@ def test_faulty_raw_traces_are_refused_before_any_search(other, options, cause):
 def test_a_contradiction_names_the_option_that_may_help(cli, text, option):
     result = cli("fit", "-", "--input-format", "csv", input=text)
     assert (result.exit_code, option in result.stderr.partition("Error:")[2]) == (2, True)
+
+
+def test_a_search_that_fails_names_the_option_that_may_help(cli, tmp_path, counted_time):
+    traces = [replace(trace, params={"first": "red"}) for trace in coin_flips()]
+    result = cli("fit", write_traces(tmp_path / "runs.jsonl", traces), "--time-limit", 0.05)
+    assert (result.exit_code, "--relational" in result.stderr.partition("Error:")[2]) == (3, True)
 
 
 def test_a_machine_with_no_edges_is_not_written(cli, tmp_path):

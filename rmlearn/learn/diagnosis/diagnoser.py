@@ -47,11 +47,11 @@ class Diagnoser:
     def before_a_round(self) -> None:
         """A search that fails uses all the time there is, so this cannot wait until its end."""
         whole = self._curriculum
-        unsolved = [state.data for state in whole.tasks.values() if state.best is None]
+        unsolved = [state.data for state in whole.tasks.values() if not state.is_solved]
         if self._rounds or len(unsolved) >= _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE or any(map(_shows_a_sign, unsolved)):
             self.examine()
         for state in whole.tasks.values():
-            if self._rounds and state.is_suspect and state.best is None:
+            if self._rounds and state.is_suspect and not state.is_solved:
                 state.give_up()
         self._rounds += 1
 
@@ -67,10 +67,10 @@ class Diagnoser:
     def diagnosis(self, task: str) -> Diagnosis | None:
         """Only one whose machine is clearly better than the task's own, even with the price of its suspects."""
         found, state = self._found.get(task), self._curriculum.tasks[task]
-        if found is None or state.best is None:
+        if found is None or (size := state.size_so_far) is None:
             return found
         margin = _value(found) if found.ignores_rewards else state.objective.provable.price
-        return found if _value(found) + margin <= state.limit + state.value_of_fatal_rules else None
+        return found if _value(found) + margin <= size + state.value_of_fatal_rules else None
 
     def _could_gain(self, task: str, leniency: Leniency) -> bool:
         data = self._curriculum.tasks[task].data
@@ -84,6 +84,9 @@ class Diagnoser:
 
     def _is_in_doubt(self, task: str) -> bool:
         traces = len((state := self._curriculum.tasks[task]).data.traces)
+        is_large = state.best_rank.size > options.LARGEST_SIZE_BEYOND_SUSPICION
+        if state.invention is not None and (state.best is None or is_large):
+            return False
         if state.best is None:
             return True
         if traces < _LEAST_TRACES_TO_DOUBT or state.best_rank.size < _LEAST_SIZE_TO_DOUBT:
@@ -91,7 +94,6 @@ class Diagnoser:
         if state.objective == DESCRIPTION:
             return False  # It is not meant to be the smallest, and its weak rules are named anyway.
         # A large machine has rare rules in any case, so there it takes many that are very rare.
-        is_large = state.best_rank.size > options.LARGEST_SIZE_BEYOND_SUSPICION
         few = 1 if is_large else 1 + int(traces * _SHARE_THAT_IS_FEW)
         weak = (index for index, words in weak_rules(state, few, self._curriculum.settings.clock) if words)
         return _shows_a_sign(state.data) or len(list(weak)) > is_large * _SHARE_OF_WEAK_RULES * len(state.best)

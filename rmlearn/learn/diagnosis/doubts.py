@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from rmlearn.learn.budget import Budget, Clock
@@ -33,7 +33,7 @@ def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[st
             yield f"every trace of {task!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"
         elif not sample.has_own_rewards:  # A task that pays its own rewards may well never end.
             yield f"no trace of {task!r} reached a goal, so it gets no accepting state"
-    if state.objective != DESCRIPTION and state.limit < state.best_rank.value < float("inf"):
+    if state.objective != DESCRIPTION and not state.invention and state.limit < state.best_rank.value < float("inf"):
         reason = "but tasks that call it would then misjudge their traces, or its guards are too long to write"
         yield f"a smaller machine fits the traces of {task!r}, {reason}"
 
@@ -46,10 +46,11 @@ def about_failures(task: str, state: TaskState) -> Iterator[str]:
         yield f"no trace of {task!r} failed, so the smallest machine means little. Consider --minimize description"
 
 
-def about_propositions(task: str, machine: Machine, state: TaskState) -> Iterator[str]:
-    asks_for_more = state.objective == DESCRIPTION and len(machine.states) > 2
+def about_propositions(task: str, parts: Sequence[Machine], state: TaskState) -> Iterator[str]:
+    """The `parts` are the task's machine and those that were invented for it."""
+    asks_for_more = len(parts) > 1 or (state.objective == DESCRIPTION and len(parts[0].states) > 2)
     advice = "If it only records how an episode went, leave it out with --ignore"
-    for name in sorted(frozenset[str]().union(*(edge.guard.propositions for edge in machine.edges))):
+    for name in sorted(frozenset[str]().union(*(edge.guard.propositions for part in parts for edge in part.edges))):
         if not asks_for_more and _marks_the_goal(name, state.sample):
             yield f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} is just that. {advice}"
         elif is_logging_field(name) and not is_ambiguous(name):
@@ -57,6 +58,8 @@ def about_propositions(task: str, machine: Machine, state: TaskState) -> Iterato
 
 
 def about_rules(task: str, machine: Machine, state: TaskState, clock: Clock) -> Iterator[str]:
+    if state.invention:
+        return  # The rules that could be counted are those of a flat machine, which is not written.
     if machine.fit and (weak := [(index, words[0]) for index, words in weak_rules(state, 1, clock) if words]):
         origin = {state.data.word(trace): trace.origin for trace in state.data.traces}
         named = [

@@ -12,7 +12,9 @@ from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.words import EMPTY, Letters
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.unfolding import Node
+from rmlearn.learn.invention.judging import as_a_call
 from rmlearn.learn.schedule.task_state import TaskState
+from rmlearn.model.library import Library
 from rmlearn.model.notation import abridged, name_text
 from rmlearn.model.traces import Label
 
@@ -23,11 +25,19 @@ _GOALS = 1000
 _STEPS_NAMED = 8
 
 
-def about_unrequired_steps(task: str, state: TaskState, clock: Clock, passed_over: Collection[str]) -> Iterator[str]:
-    if state.best is None or state.objective == DESCRIPTION or state.sample.may_end_early:
+def about_unrequired_steps(
+    library: Library, task: str, state: TaskState, clock: Clock, passed_over: Collection[str]
+) -> Iterator[str]:
+    if state.objective == DESCRIPTION or state.sample.may_end_early:
         return
-    problem = state.callees.problem_for(state.best).fitted_by(state.best, Budget(clock))
-    alphabet, initial, goals = problem.sample.alphabet, problem.unfold(state.best)[0], problem.sample.goals[:_GOALS]
+    if state.invention:
+        candidate, problem = as_a_call(library, task, state.sample)
+    elif state.best is not None:
+        candidate, problem = state.best, state.callees.problem_for(state.best)
+    else:
+        return
+    problem = problem.fitted_by(candidate, Budget(clock))
+    alphabet, initial, goals = problem.sample.alphabet, problem.unfold(candidate)[0], problem.sample.goals[:_GOALS]
     names = set(problem.sample.propositions if goals else ()).difference(passed_over)
     for goal in goals:
         clock.check()

@@ -42,16 +42,19 @@ def _learn(request: Request) -> Learned:
     for name, traces in relabelled(request, given).items():
         with suppress(Contradiction):  # Other faults, as in the rewards, are none that a definition could mend.
             checked_data(name, traces, request.leniency, request.clock, request.fatal)
+    clock = request.clock.part(_SHARE_FOR_CHOOSING)
     try:
         if _start_still_fits(request):
             definitions, start = given, request.start
         else:
-            choice = choose(replace(request, clock=request.clock.part(_SHARE_FOR_CHOOSING)), given)
+            choice = choose(replace(request, clock=clock), given)
             definitions, start = by_name(choice.definitions), choice.start or request.start
         learned = _over(definitions, replace(request, start=start, start_is_a_guess=start is not request.start))
     except Stopped:
-        learned = Learned(_nothing(request, timed_out=not request.clock.interrupted.is_set()), [])
+        learned = Learned(_nothing(request), [])
     result, remarks = _with_cuts_centred(learned, request, given)
+    if len(result.tasks) < len(request.tasks) and clock.has_stopped():
+        result = replace(result, timed_out=not clock.interrupted.is_set())
     unsolved = {name: TaskResult(None, 0, "all", len(traces)) for name, traces in request.tasks.items()}
     return Learned(replace(result, tasks={**result.tasks, **unsolved, **result.tasks}), remarks)
 
@@ -91,11 +94,11 @@ def _over(definitions: Mapping[str, Definition], request: Request) -> Learned:
         except Contradiction as error:
             del tasks[error.task]
             start = start if start and start.machines.keys() & tasks.keys() else None
-    return Learned(_nothing(request, timed_out=False), [])
+    return Learned(_nothing(request), [])
 
 
-def _nothing(request: Request, timed_out: bool) -> FitResult:
-    return FitResult(Library({}), {}, request.minimize or "size", timed_out)
+def _nothing(request: Request) -> FitResult:
+    return FitResult(Library({}), {}, request.minimize or "size")
 
 
 def _held_out_tallies(request: Request) -> Mapping[str, Tally]:
