@@ -8,7 +8,7 @@ from rmlearn.analysis.likelihood import Likelihood, Unexplained
 from rmlearn.analysis.sample import sample
 from rmlearn.analysis.values import state_values
 from rmlearn.analysis.verify import Mismatch, Tally, Verification, verify
-from rmlearn.formats.export import export
+from rmlearn.exporting import export
 from rmlearn.formats.graphs import to_networkx
 from rmlearn.formats.loading import load, save
 from rmlearn.formats.machine_json import from_json, to_json
