@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Iterable
 from typing import TypedDict, Unpack, overload
 
-from rmlearn.formats import export as formats
-from rmlearn.formats.export import ALWAYS_FLAT, BinaryFormat, TextFormat
+from rmlearn.analysis.values import DEFAULT_DISCOUNT
+from rmlearn.formats.export import ALWAYS_FLAT, FORMATS, BinaryFormat, Shaping, TextFormat, written
 from rmlearn.learn.invention.factoring import factor
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.library import Library
@@ -50,8 +50,8 @@ def export(
     With `factored`, it is a smaller hierarchy that behaves the same on all traces, or on those made of `labels`.
     With `shaping`, JSON is flat and holds each state's value, by default at `discount` 0.9 and `temperature` 0.
     """
-    if format not in formats.FORMATS:
-        raise InputError(f"the format {format!r} is none of {', '.join(formats.FORMATS)}")
+    if format not in FORMATS:
+        raise InputError(f"the format {format!r} is none of {', '.join(FORMATS)}")
     flatteners = {"--flat": flat, "--shaping": shaping, f"the format {format}": format in ALWAYS_FLAT}
     if factored and (other := next((name for name, is_given in flatteners.items() if is_given), None)):
         raise InputError(f"--factored gives a hierarchy and {other} a flat machine, so they cannot be combined")
@@ -63,10 +63,8 @@ def export(
         raise InputError("a discount and a temperature are for shaping: add --shaping")
     if factored:
         library = _factored(library, task, labels)
-    return formats.export(
-        library, format, task=task, flat=flat, every_edge=every_edge, shaping=shaping, discount=discount,
-        temperature=temperature,
-    )  # fmt: skip
+    potentials = Shaping(DEFAULT_DISCOUNT if discount is None else discount, temperature or 0.0) if shaping else None
+    return written(library, format, task, flat, every_edge, potentials)
 
 
 def _factored(library: Library, task: str | None, labels: Iterable[Step] | None) -> Library:

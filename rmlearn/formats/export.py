@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, TypedDict, Unpack, get_args, overload
+from typing import Literal, NamedTuple, get_args
 
-from rmlearn.analysis.values import DEFAULT_DISCOUNT
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.arrays import to_npz
 from rmlearn.formats.drawings import notebook  # noqa: F401  Importing it lets machines display themselves.
@@ -31,8 +30,8 @@ BINARY_FORMATS: tuple[str, ...] = get_args(BinaryFormat)
 FORMATS: tuple[str, ...] = get_args(TextFormat) + BINARY_FORMATS
 
 ALWAYS_FLAT = ("icarte", "hoa", "pycrm", "python", "npz")
-"""The last two number the states as the runner does, so they merge none unless they are asked to."""
 _MINIMISED = ("icarte", "hoa", "pycrm")
+"""The other flat formats number states as the runner does, so they merge none unless they are asked to."""
 _OF_ONE_TASK = (*_MINIMISED, "npz")
 
 _WRITERS: dict[str, Callable[[Library], str | bytes]] = {
@@ -50,43 +49,15 @@ _BY_SUFFIX = {
 _OTHER_PICTURES = (".jpg", ".jpeg", ".eps", ".ps", ".gif", ".webp", ".tif", ".tiff", ".bmp")
 
 
-class _Options(TypedDict, total=False):
-    task: str | None
-    flat: bool
-    every_edge: bool
-    shaping: bool
-    discount: float | None
-    temperature: float | None
+class Shaping(NamedTuple):
+    discount: float
+    temperature: float
 
 
-@overload
-def export(library: Library, format: TextFormat = "dot", **options: Unpack[_Options]) -> str: ...
-@overload
-def export(library: Library, format: BinaryFormat, **options: Unpack[_Options]) -> bytes: ...
-@overload
-def export(library: Library, format: str, **options: Unpack[_Options]) -> str | bytes: ...
-def export(
-    library: Library,
-    format: str = "dot",
-    *,
-    task: str | None = None,
-    flat: bool = False,
-    every_edge: bool = False,
-    shaping: bool = False,
-    discount: float | None = None,
-    temperature: float | None = None,
+def written(
+    library: Library, format: str, task: str | None, flat: bool, every_edge: bool, shaping: Shaping | None
 ) -> str | bytes:
-    """A task, by default the root, with the machines that it calls or made flat. With no root, every task.
-
-    PNG, PDF and NPZ are bytes, and the rest is text. With `every_edge`, listings and pictures are not shortened.
-    With `shaping`, JSON is flat and holds each state's value, by default at `discount` 0.9 and `temperature` 0.
-    """
-    if format not in FORMATS:
-        raise InputError(f"the format {format!r} is none of {', '.join(FORMATS)}")
-    if shaping and format != "json":
-        raise InputError(f"shaping potentials go in the format json, not {format}")
-    if not shaping and (discount, temperature) != (None, None):
-        raise InputError("a discount and a temperature are for shaping: add --shaping")
+    """The work of `rmlearn.export`, which has checked that the options agree."""
     require_library(library)
     task = library.task(task) if format in _OF_ONE_TASK else task
     with limited_work(limits.STEPS_TO_EXPORT, "export"):
@@ -96,7 +67,7 @@ def export(
         else:
             chosen = library.select(task)
         if shaping:
-            return to_json_with_shaping(chosen, DEFAULT_DISCOUNT if discount is None else discount, temperature or 0.0)
+            return to_json_with_shaping(chosen, *shaping)
         if format == "text":
             return to_text(chosen, every_edge)
         if format in _WRITERS:

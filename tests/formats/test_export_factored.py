@@ -5,8 +5,7 @@ from machine_samples import any_order
 from support import library, write_traces
 
 import rmlearn
-from rmlearn import InputError, InputWarning, Trace
-from rmlearn.exporting import export
+from rmlearn import InputError, InputWarning, Trace, export
 
 
 def by_priority(events):

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given, settings
 from machine_samples import AWKWARD, any_order, chain_of, patrol, worlds
 from strategies import PROPOSITIONS
-from support import ROOT, all_labels, library
+from support import ROOT, all_labels, library, machine
 
 import rmlearn
 from rmlearn import Guard, InputError, Library, Runner
@@ -112,6 +112,14 @@ def test_definitions_come_back_from_the_legend(defined, format, tmp_path):
 @both
 def test_to_other_tools_a_definition_is_a_name(check, defined):
     check(defined, all_labels(defined.definitions))
+
+
+@pytest.mark.parametrize("format", ["dot", "json", "text", "mermaid", "python", "icarte", "hoa", "pycrm"])
+def test_every_text_format_takes_definitions_under_parallel_calls_with_a_tariff(defined, format):
+    parts = {f"part{n}": chain_of([name]).machines[name] for n, name in enumerate(defined.definitions)}
+    top = replace(machine("u0 accept true part0 part1"), tariff=Tariff(-1, 20, -10))
+    text = rmlearn.export(replace(defined, machines={**parts, "top": top}, root="top"), format)
+    assert "80.5" in text and "20" in text
 
 
 def test_every_legend_lists_the_definitions(defined):

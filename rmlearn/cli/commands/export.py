@@ -12,7 +12,6 @@ import rmlearn
 from rmlearn.cli.exits import say
 from rmlearn.cli.inputs import Reader, labels_option, reader_options
 from rmlearn.cli.options import machine_argument, output_option
-from rmlearn.exporting import export as exported
 from rmlearn.formats.export import BINARY_FORMATS, FORMATS, format_named_by
 from rmlearn.formats.files import STANDARD_STREAM, check_output, write_atomically
 from rmlearn.formats.machine_json import machine_schema
@@ -67,7 +66,7 @@ def export(
     elif format in BINARY_FORMATS and sys.stdout.isatty():
         raise InputError(f"{format.upper()} is not text, so it is not written to a terminal: add -o machine.{format}")
     library = rmlearn.load(machine)
-    content = exported(library, format, labels=reader.like(library).labels(labels_from, library), **options)
+    content = rmlearn.export(library, format, labels=reader.like(library).labels(labels_from, library), **options)
     if to_file:
         write_atomically(output, content)
         if not chosen:
