@@ -267,10 +267,12 @@ def _machine(raw: _Machine) -> Machine:
         )
         claim = proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable
         leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance), proof.shrinking_prize)
-        fit = Fit(*claim, rules, proof.set_aside, leniency, proof.fatal, proof.sensing and _sensing(proof.sensing))
+        fit = Fit(
+            *claim, rules, proof.set_aside, leniency, proof.fatal, _sensing(proof.sensing) if proof.sensing else None
+        )
     if raw.rewards and raw.idle_reward:
         raise InputError('a machine with "rewards" takes no idle_reward: its "step" is paid on idle steps too')
-    tariff = raw.rewards and Tariff(*msgspec.structs.astuple(raw.rewards))
+    tariff = Tariff(*msgspec.structs.astuple(raw.rewards)) if raw.rewards else None
     roles = raw.initial, raw.accepting, raw.rejecting
     return Machine(raw.states, *roles, edges, raw.idle_reward, fit, tariff, raw.invented)
 

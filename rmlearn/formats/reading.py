@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import wraps
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar
+from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar, cast
 
 from rmlearn.formats.files import STANDARD_STREAM, PathLike, trace_files, unreadable
 from rmlearn.formats.traces.abbadingo import read_abbadingo
@@ -61,7 +61,7 @@ def read_traces(
         options = options.over(like.reading)
     sources: list[Any] = []
     for are_paths, group in groupby(paths, lambda source: isinstance(source, str | os.PathLike)):
-        alike = list(group)
+        alike: list[Any] = list(group)
         sources += trace_files(alike, format, options) if are_paths else alike
     return list(stream_traces(sources, format, options))
 
@@ -76,7 +76,7 @@ def reading_tables(function: Callable[Concatenate[Iterable[Trace], _P], _R]) -> 
             traces = stream_traces([traces], None, ReadingOptions.given(**options))
         return function(traces, *arguments, **keywords)
 
-    return with_tables
+    return cast("Callable[Concatenate[Any, _P], _R]", with_tables)
 
 
 def stream_traces(

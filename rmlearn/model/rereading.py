@@ -74,7 +74,7 @@ class _Rereader:
 
     def trace(self, trace: Trace) -> Trace:
         options, facts = self.options, trace.facts
-        steps: Sequence[Iterable[str]] = trace.labels
+        steps: Sequence[Label | tuple[str, ...]] = trace.labels
         names = (name for name in sorted(trace.zero_one_keys) if options.reads(name) or is_counter(name))
         numbers = {name: trace.column(name) for name in (*names, *trace.numbers) if not self._ignores(name)}
         if numbers:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 import pytest
-from support import KEY_DOOR, coin_flips, write_traces
+from support import KEY_DOOR, coin_flips, library, write_traces
 
 import rmlearn
 from rmlearn import InputError, Trace
@@ -58,14 +58,21 @@ def test_the_file_has_all_that_other_commands_need(learned, cli, tmp_path):
         assert (result.exit_code, result.stderr) == (0, ""), command
     assert cli("sample", "m.json", "--labels-from", path, "-o", "made-up.jsonl").exit_code == 0
     assert cli("verify", "m.json", "made-up.jsonl").exit_code == 0
-    assert cli("fit", path, "--start", "m.json", "-o", "again.json").exit_code == 0
-    assert set(rmlearn.load("again.json").definitions) == definitions
+    for more in ([], ["made-up.jsonl"]):
+        assert cli("fit", path, *more, "--start", "m.json", "-o", "again.json").exit_code == 0
+        assert set(rmlearn.load("again.json").definitions) == definitions
 
 
 def test_a_library_brings_its_definitions(learned):
     options, definitions, library = learned
     result = rmlearn.fit(traces_for(options, task="again", seed=1), library=library)
     assert (result.tasks["again"].machine.callees, set(result.library.definitions)) == (("task",), definitions)
+
+
+def test_a_start_that_no_longer_fits_gets_new_definitions_and_keeps_its_other_machines():
+    start = library(other="u0 accept lava", task="u0 accept hot")
+    result = rmlearn.fit(episodes(True, False), relational=True, start=start)
+    assert (set(result.library.machines), set(result.library.definitions)) == ({"other", "task"}, {"open($door)"})
 
 
 def paid(traces):
@@ -130,6 +137,7 @@ GOAL = Trace([{"x": 2, "at(a)": True}], "goal", params={"p": "a"})
         (replace(GOAL, params={}), {}, "traces:2: the parameter 'p' is missing, which traces:1 has"),
         (replace(GOAL, numbers={}), {}, "traces:2: the reading 'x' is missing, which traces:1 has"),
         (replace(GOAL, outcome="incomplete"), {}, "traces:1 and traces:2 are the same trace"),
+        (Trace(["x > 1"], "goal", labelled=True), {}, "traces:2: this trace is labelled.*--start"),
         (GOAL, {"readings": ["x", "y"]}, "no step has a number under 'y'"),
         (GOAL, {"ignore": "x"}, "--readings x does not work with --ignore x"),
         (GOAL, {"relational": False, "columns": {"param": "p"}}, "add --relational"),

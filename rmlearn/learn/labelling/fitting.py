@@ -43,20 +43,43 @@ def _learn(request: Request) -> Learned:
         with suppress(Contradiction):  # Other faults, as in the rewards, are none that a definition could mend.
             checked_data(name, traces, request.leniency, request.clock, request.fatal)
     clock = request.clock.part(_SHARE_FOR_CHOOSING)
-    try:
-        if _start_still_fits(request):
-            definitions, start = given, request.start
-        else:
+    definitions, guided = given, request
+    with suppress(Stopped):
+        if not (_is_partly_labelled(request, given) or _start_still_fits(request)):
             choice = choose(replace(request, clock=clock), given)
-            definitions, start = by_name(choice.definitions), choice.start or request.start
-        learned = _over(definitions, replace(request, start=start, start_is_a_guess=start is not request.start))
+            definitions, guided = by_name(choice.definitions), _starting_from(choice.start, request)
+    try:
+        learned = _over(definitions, guided)
     except Stopped:
         learned = Learned(_nothing(request), [])
-    result, remarks = _with_cuts_centred(learned, request, given)
+    result, remarks = _with_cuts_centred(learned, guided, given)
     if len(result.tasks) < len(request.tasks) and clock.has_stopped():
         result = replace(result, timed_out=not clock.interrupted.is_set())
     unsolved = {name: TaskResult(None, 0, "all", len(traces)) for name, traces in request.tasks.items()}
-    return Learned(replace(result, tasks={**result.tasks, **unsolved, **result.tasks}), remarks)
+    tasks = {**result.tasks, **{name: task for name, task in unsolved.items() if name not in result.tasks}}
+    return Learned(replace(result, tasks=tasks), remarks)
+
+
+def _is_partly_labelled(request: Request, given: Mapping[str, Definition]) -> bool:
+    """Such traces, as the answers to `suggest` are, can only be judged with the definitions that labelled them."""
+    traces = [trace for traces in request.tasks.values() for trace in traces]
+    labelled = next((trace for trace in traces if trace.labelled), None)
+    if labelled and not given and not all(trace.labelled for trace in traces):
+        raise InputError(
+            f"{labelled.origin}: this trace is labelled with defined propositions, and has no raw steps to choose "
+            "others on. Give the machine that defines them with --start, or record the episode raw"
+        )
+    return labelled is not None
+
+
+def _starting_from(guess: Library | None, request: Request) -> Request:
+    """The user's machines to start from then join the library, which keeps those that are not learned anew."""
+    if guess is None:
+        return request
+    start, library = request.start, request.library
+    if start and not request.flat and start.machines.keys() & request.tasks.keys():
+        library = Library({**start.machines, **(library.machines if library else {})})
+    return replace(request, library=library, start=guess, start_is_a_guess=True)
 
 
 def _with_cuts_centred(learned: Learned, request: Request, given: Mapping[str, Definition]) -> Learned:
@@ -65,7 +88,7 @@ def _with_cuts_centred(learned: Learned, request: Request, given: Mapping[str, D
     if any(each.name != name for name, each in moved.items()):
         start = with_definitions_replaced(learned.result, moved).library
         with suppress(Stopped):
-            again = _over({**given, **start.definitions}, replace(request, start=start))
+            again = _over({**given, **start.definitions}, replace(request, start=start, start_is_a_guess=False))
             if again.result.library.machines.keys() >= start.machines.keys():
                 learned, moved = again, recentred_cuts(again.result, request, given)
     unmoved = {name: each for name, each in moved.items() if each.name == name}
