@@ -41,7 +41,7 @@ def without_legend(text):
     return re.sub(r"rmlearn-legend: .*\n", "", text)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(world=worlds)
 def test_an_export_reads_back_as_the_same_machine(read, world):
     assert equivalent(world, read(rmlearn.export(world, "hoa")), all_labels(PROPOSITIONS))

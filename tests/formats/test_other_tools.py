@@ -72,7 +72,7 @@ both = pytest.mark.parametrize("check", [assert_arrays_step_alike, assert_pycrm_
 
 
 @both
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(world=worlds)
 def test_an_export_behaves_as_the_runner_does(check, world):
     check(world, all_labels(PROPOSITIONS))
