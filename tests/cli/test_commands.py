@@ -29,7 +29,7 @@ def test_fit_reports_as_json(cli, tmp_path):
     assert report["tasks"]["nails"] == {
         "solved": True, "traces": 150, "states": 3, "objective": "size", "value": 3, "lower_bound": 3,
         "proved": True, "class": "all", "callable": ["ingot"], "calls": ["ingot"],
-        "set_aside": [], "diagnosis": None, "holdout": None,
+        "set_aside": [], "diagnosis": None, "holdout": None, "invented": [],
     }  # fmt: skip
     assert report["library"] == json.loads((tmp_path / "m.json").read_text())
     assert [path.name for path in tmp_path.iterdir()] == ["m.json"]
