@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from measure import FIT, REAL, timed
-from object_tasks import FORM, TUNED, UNTUNED, Rooms, Task, haystack
+from object_tasks import FORM, TUNED, UNTUNED, Rooms, Task, drawn_at_random, haystack
 
 import rmlearn
 
@@ -80,6 +80,7 @@ GROUPS = {
     "form": each_of(FORM),
     "tuned": each_of(TUNED),
     "untuned": each_of(UNTUNED),
+    "random": each_of({f"random-{seed}": drawn_at_random(seed) for seed in range(30)}),
     "logs": logs,
     "scale": scale,
 }
@@ -98,7 +99,7 @@ def measure(folder: Path, name: str, training: Path, tests: Path, options: Seque
         right = f"{1 - len(verdict.mismatches) / len(traces):.1%}"
     print(f"| {name} | {facts:,} | {right} | {run.seconds:.1f} | {cpu:.1f} | {run.mebibytes:.0f} |", flush=True)
     if show and library:
-        print(library)
+        print(timed([*FIT[:-1], "export", machine, "--format", "text"]).output)
 
 
 def main() -> None:

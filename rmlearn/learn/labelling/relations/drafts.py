@@ -137,7 +137,7 @@ def rearrangements(draft: Draft) -> Iterator[Draft]:
 
 
 def splits(draft: Draft) -> Iterator[Draft]:
-    """A rule leads to a copy of the state that it led to, or each state gets its own copy of a rule for all."""
+    """A rule for all states becomes one for each, a rule leads to a copy of a state, or a literal becomes a stage."""
     states = state_count(draft)
     shared = sum(rule.source == EVERYWHERE for rule in draft)
     for index, rule in enumerate(draft):
@@ -148,6 +148,9 @@ def splits(draft: Draft) -> Iterator[Draft]:
             original = rule.source if rule.target == STAY else rule.target
             copy = [other._replace(source=states) for other in draft if other.source == original != EVERYWHERE]
             yield _with((*draft, *copy), index, rule._replace(target=states))
+            for literal in rule.literals if len(rule.literals) > 1 and rule.source != EVERYWHERE else ():
+                rest = DraftRule(states, _without(rule.literals, literal), original)
+                yield _with(draft, index, DraftRule(rule.source, (literal,), states), rest)
 
 
 def _without(literals: tuple[int, ...], literal: int) -> tuple[int, ...]:

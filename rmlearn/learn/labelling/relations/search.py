@@ -83,6 +83,8 @@ class Search:
                 self._weight, self._is_greedy = _USUAL_WEIGHT, True
                 self._descend(self._likeliest, widest)
             failures = failures + 1 if (self.best, self._likeliest) == before else 0
+            if failures and self.timelines.task.noise and self.fits:
+                break  # What is left over is noise, for all that the search can tell.
         # The first fit may be a detour, which is seldom taken again once the right definitions are the favourites.
         self._weight, self._is_greedy = _USUAL_WEIGHT, True
         self._descend(self.best, widths=2)
