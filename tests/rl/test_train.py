@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -20,6 +21,7 @@ from rmlearn.rl import Episode, RecordTraces, Task, Training, craft
 from rmlearn.rl.craft_world import THINGS, true_machines
 from rmlearn.rl.loop.exploring import Explorer
 from rmlearn.rl.loop.lessons import Lesson, pick
+from rmlearn.rl.loop.merging import merged
 
 HELPERS = ROOT / "tests" / "helpers"
 
@@ -293,3 +295,19 @@ def test_doorkey_needs_no_memory_because_its_physics_keeps_the_order(tmp_path):
             pass
     machines = rmlearn.fit(rmlearn.read_traces(tmp_path / "t.jsonl"), diagnose=False).library
     assert rmlearn.compare(machines, library(t="u0 accept goal")).equivalent
+
+
+def test_invented_machines_get_free_names_and_leave_with_their_task():
+    def learned(task, **parts):
+        world = library(**parts, **{task: f"u0 accept true {' '.join(parts)}"})
+        return replace(world, machines={n: replace(m, invented=n != task) for n, m in world.machines.items()})
+
+    training = Training(worlds.workshop())
+    first = learned("plank", saw="u0 accept saw", wood="u0 accept wood")
+    second = learned("box", plank="u0 accept nail", saw="u0 accept saw", wood="u0 u1 wood; u1 accept wood")
+    machines = merged(merged({}, first, "plank", training.lessons), second, "box", training.lessons)
+    assert machines["box"].callees == ("plank-2", "saw", "wood-2")
+    training._adopt(machines)
+    assert training.is_solved
+    training._withdraw("plank")
+    assert (training.library.root, training.library.machines.keys()) == ("box", {"box", "plank-2", "saw", "wood-2"})
