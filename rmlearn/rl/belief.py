@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from rmlearn.formats.machine_json import to_document
 from rmlearn.model.belief import BeliefRunner
 from rmlearn.model.errors import InputError
-from rmlearn.model.library import Library
 from rmlearn.rl.labelling import Info, Labelling, label_in_info
 from rmlearn.rl.resets import ResetCheck
 from rmlearn.rl.shaping import Shaping
+from rmlearn.rl.specs import GivenLibrary, function_from, library_from, spec_of
 
 
 class RunBelief(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -25,24 +28,26 @@ class RunBelief(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCon
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
-        library: Library,
-        labelling: Labelling = label_in_info,
+        library: GivenLibrary,
+        labelling: Labelling | str = label_in_info,
         *,
         task: str | None = None,
-        shaping: Shaping | None = None,
+        shaping: Shaping | Mapping[str, Any] | None = None,
         ends_at: float | None = None,
         label_noise: bool = True,
     ) -> None:
+        library, labelling = library_from(library), function_from(labelling)
+        shaping = Shaping(**shaping) if isinstance(shaping, Mapping) else shaping
         if not isinstance(shaping, Shaping | None):
             raise InputError(f"shaping must be None or a Shaping, such as Shaping(discount=0.99), not {shaping!r}")
         if ends_at is not None and not 0 < ends_at <= 1:
             raise InputError(f"ends_at is a probability above 0, such as 0.95, not {ends_at!r}")
         gymnasium.utils.RecordConstructorArgs.__init__(
             self,
-            library=library,
-            labelling=labelling,
+            library=to_document(library),
+            labelling=spec_of(labelling),
             task=task,
-            shaping=shaping,
+            shaping=shaping and asdict(shaping),
             ends_at=ends_at,
             label_noise=label_noise,
             _disable_deepcopy=True,

@@ -61,18 +61,21 @@ class Draft(NamedTuple):
 
 
 def tidied(rows: Sequence[Sequence[SoftRule]], shared: Row) -> Draft:
-    """With the states numbered breadth first, and without those that nothing enters, or rules that just stay."""
+    """With the states numbered breadth first, and without those that nothing enters, or rules that never act."""
     order, number = [0], {0: 0}
+    shared_guards: list[tuple[int, int]] = []
 
     def renumbered(row: Sequence[SoftRule], state: int | None) -> Row:
-        kept = []
+        kept, guards = [], list(shared_guards)
         for rule in row:
-            if (target := rule[2]) == state:
+            if (target := rule[2]) == state or (guard := rule[:2]) in guards:
                 continue
+            guards.append(guard)
             if target >= 0 and (new := number.setdefault(target, len(order))) == len(order):
                 order.append(target)
             kept.append(rule if target < 0 or new == target else SoftRule(rule[0], rule[1], new))
         return tuple(kept)
 
     shared = renumbered(shared, None)
+    shared_guards += [rule[:2] for rule in shared]
     return Draft(tuple([renumbered(rows[state], state) for state in order]), shared)

@@ -13,6 +13,8 @@ LANES = 32
 """Fewer leave vector units idle. More are hard to fill evenly with one batch's traces."""
 _TRACES_PER_BATCH = 100
 """Most changes to a machine do harm that shows on so few."""
+_FEW_ONSETS = 0.75
+"""Of the steps on which a proposition holds."""
 
 
 class Batch(NamedTuple):
@@ -33,6 +35,12 @@ class Evidence:
         self.traces, self.propositions = len(detections.endings), truth.shape[1]
         self._bounds, self._endings, self._lengths = detections.bounds, detections.endings, np.diff(detections.bounds)
         self.frequencies, self.onsets = truth.mean(0, float).T
+        lasting = np.flatnonzero(self.onsets < _FEW_ONSETS * self.frequencies)
+        self.lasting = sum(1 << int(column) for column in lasting)
+        """A bit for each proposition that tends to hold for several steps."""
+        doubt = (truth[:, :, 0] * (1 - truth[:, :, 0])).sum(dtype=float) / (truth[:, :, 0].sum(dtype=float) + 1)
+        self.doubtful_goals = doubt * (self._endings == GOAL).sum()
+        """In about how many of the goal traces any one event is in doubt."""
         least, most = truth[:, :, 0].min(0), truth[:, :, 0].max(0)
         self.ranges = np.stack([least, most], 1)
         """For each proposition, the probabilities that 0 and 1 stand for."""

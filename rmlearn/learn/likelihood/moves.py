@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, product
@@ -74,6 +75,8 @@ class Moves:
                 yield partial(self._with_flag, 0, event, lambda rule, gate=gate: rule.target == gate, waits)
 
     def rewiring(self) -> Iterator[Move]:
+        entries = Counter(rule.target for *_, rule in self._rules)
+        goals = dict.fromkeys(rule.present for *_, rule in self._rules if rule.target == ACCEPT)
         for state, place, rule in self._rules:
             others = self._rows[state][:place] + self._rows[state][place + 1 :]
             yield partial(self._with_row, state, (rule, *others))
@@ -89,6 +92,8 @@ class Moves:
                     yield partial(self._replaced, state, place, rule._replace(absent=rule.absent | event))
             if rule.target >= 0:
                 yield from self._splits(state, place, rule)
+                for guard, rejects in product(goals if entries[rule.target] > 1 else (), (False, True)):
+                    yield partial(self._with_own_goal, state, place, guard, rejects)
         for kept, gone in combinations(self._states, 2):
             for row in (self._rows[kept], self._rows[gone], self._rows[kept] + self._rows[gone]):
                 yield partial(self._merged, kept, gone, row)
@@ -145,11 +150,6 @@ class Moves:
         kept, gone = sorted((one, other))
         rows = [*self._rows[:kept], row, *self._rows[kept + 1 :]]
         rows = [tuple(rule._replace(target=kept) if rule.target == gone else rule for rule in own) for own in rows]
-        first: dict[tuple[int, int], SoftRule] = {}
-        for rule in rows[kept]:
-            if rule.target != kept:
-                first.setdefault(rule[:2], rule)
-        rows[kept] = tuple(first.values())
         return tidied(rows, self._shared)
 
     def _with_stage_before(self, target: int, event: int) -> Draft:
@@ -159,6 +159,20 @@ class Moves:
         strength = max((rule.strength for *_, rule in self._rules if rule.target == target), default=1.0)
         rows = [[SoftRule(*rule[:2], self._new) if rule.target == target else rule for rule in row] for row in self._rows]
         return tidied([*rows, [SoftRule(event, 0, target, strength)]], self._shared)
+
+    def _with_own_goal(self, state: int, place: int, guard: int, rejects: bool) -> Draft:
+        """The rule leads into a copy of the machine, which takes one way to the goal for itself, and has no other."""
+
+        def ending(row: Row, is_copy: bool) -> list[SoftRule]:
+            lost = [rule for rule in row if rule.target == ACCEPT and (rule.present == guard) != is_copy]
+            kept = [rule for rule in row if rule not in lost and not (is_copy and rule[::2] == (guard, REJECT))]
+            onward = [SoftRule(*rule[:2], rule.target + self._new) if is_copy and rule.target >= 0 else rule for rule in kept]
+            return onward + [rule._replace(target=REJECT) for rule in lost if rejects]
+
+        rule = self._rows[state][place]
+        rows = [ending(row, is_copy) for is_copy in (False, True) for row in self._rows]
+        rows[state][rows[state].index(rule)] = rule._replace(target=rule.target + self._new)
+        return tidied(rows, self._shared)
 
     def _with_flag(self, entry: int, event: int, is_gate: Callable[[SoftRule], bool], waits: bool) -> Draft:
         """Double the states from the entry up to some rules, to remember an event that those rules then need.

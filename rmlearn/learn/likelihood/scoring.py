@@ -19,8 +19,8 @@ from rmlearn.learn.likelihood.drafts import Draft
 from rmlearn.learn.likelihood.evidence import LANES, Evidence
 from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
 
-_PRICE_OF_SIZE, _PRICE_OF_A_STATE = 3.0, 2.0
-"""In nats. Of the few hundred rules that could be added, the best seldom gains its price by chance."""
+_PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_STATE = 5.0, 6.0, 2.0
+"""In nats. A rule comes with one literal. Of the hundreds that could be added, the best seldom gains so much by chance."""
 _TRACES_AT_THOSE_PRICES = 400
 """With more, prices grow as the square root. What the model gets slightly wrong would otherwise buy states."""
 _PRIOR_EVENTS = 5.0
@@ -37,9 +37,6 @@ class Model(NamedTuple):
     """By column: the chances that it is true when it is seen as 0 and as 1, the eagerness, and its share of onsets."""
     strays: float
     """The share of traces that follow the baseline, and not the draft. So no one trace can rule a draft out."""
-
-    def without_eagerness(self) -> Model:
-        return self._replace(chances=self.chances * np.array([1, 1, 0, 1], np.float32))
 
 
 class Scored(NamedTuple):
@@ -60,15 +57,17 @@ class Scorer:
         self._out = np.zeros(max(len(batch.ends) for batch in evidence.batches))
         self._strays, self._floors = 0.0, list[Array]()
 
-    def first_model(self, draft: Draft) -> Model:
+    def first_model(self, draft: Draft, eagerness: float = _FIRST_EAGERNESS) -> Model:
         no_counts = np.zeros((self.evidence.propositions, 2))
-        return Model(draft, self._chances(no_counts, no_counts, _FIRST_EAGERNESS), _FIRST_STRAYS)
+        return Model(draft, self._chances(no_counts, no_counts, eagerness), _FIRST_STRAYS)
 
     def price(self, draft: Draft) -> float:
-        return self.scale * (_PRICE_OF_SIZE * draft.size + _PRICE_OF_A_STATE * len(draft.rows))
+        literals = [(rule[0] | rule[1]).bit_count() for rule in draft.rules]
+        further = sum(literals) - len(literals)
+        return self.scale * (_PRICE_OF_A_RULE * len(literals) + _PRICE_OF_A_LITERAL * further + _PRICE_OF_A_STATE * len(draft.rows))
 
     def scored(self, model: Model) -> Scored:
-        transfers = transfers_of(model.draft, self.evidence.propositions)
+        transfers = transfers_of(model.draft, self.evidence)
         by_batch = [self._forward(model, transfers, index) for index in range(len(self.evidence.batches))]
         return Scored(model, by_batch, self.price(model.draft))
 
@@ -76,7 +75,7 @@ class Scorer:
         """Over the current draft, all else being equal. None once the batches so far, from `first` on, fall behind."""
         self.budget.charge(_WORK_PER_DRAFT)
         model, count = Model(draft, *current.model[1:]), len(current.by_batch)
-        transfers = transfers_of(draft, self.evidence.propositions)
+        transfers = transfers_of(draft, self.evidence)
         dearer, gain = self.price(draft) - current.price, 0.0
         for done in range(1, count + 1):
             index = (first + done) % count
@@ -101,7 +100,7 @@ class Scorer:
 
     def _improved(self, model: Model, is_soft: bool) -> Model:
         draft, chances, _ = model
-        transfers = transfers_of(draft, self.evidence.propositions)
+        transfers = transfers_of(draft, self.evidence)
         gradients, strays = self._gradients(model, transfers)
         columns, strength, is_sought = transfers[:, 2].astype(int), transfers[:, 3:4], transfers[:, 4]
         low, high, eagerness, onsets = chances[columns].T.astype(float)
@@ -114,7 +113,7 @@ class Scorer:
         true = acted + chance * staying * (1 - strength)
         tested = (true + staying * (1 - chance))[:, :2]
         if is_soft:
-            draft = _with_strengths(draft, rules_of(draft, self.evidence.propositions), acted.sum(1), true.sum(1))
+            draft = _with_strengths(draft, rules_of(draft, self.evidence), acted.sum(1), true.sum(1))
         by_column = columns == np.arange(self.evidence.propositions)[:, None]
         eager = (true[:, 2].sum() + (eagerness[0] > 0)) / (tested.sum(1) @ (is_sought * onsets) + 1)
         chances = self._chances(by_column @ true[:, :2], by_column @ tested, min(eager, _MOST_EAGERNESS))

@@ -25,8 +25,8 @@ _CLIMBS_PER_START = 3
 """One from nothing, and the others from the best so far with a few cuts."""
 _AS_GOOD_AS_HARD = 0.85
 """A true ending's strength comes out above this."""
-_HARM_TO_OUTCOMES = 15.0
-"""In nats. Leaving out a true stage can seem to help the outcomes, but by less."""
+_HARM_BY_CHANCE, _HARM_PER_DOUBTFUL_GOAL = 10.0, 3.0
+"""In nats. Where an agent seldom skips a stage and detectors miss it, leaving it out helps the outcomes, but by less."""
 _CUTS_IN_A_SHAKE = 3
 _ROUNDS_AFTER_A_MOVE, _ROUNDS_AFTER_A_CLIMB = 3, 6
 """Of tuning."""
@@ -123,19 +123,21 @@ class Search:
                 yield listed[first : first + _MOVES_AT_ONCE]
 
     def _drop_what_only_predicts_the_agent(self) -> None:
-        while self.best and (cut := self._first_cut(self.best.model)):
+        while self.best and (cut := self._first_cut(self.best.model.draft)):
+            TRACE("cut", cut)
             self.best = cut
 
-    def _first_cut(self, model: Model) -> Scored | None:
+    def _first_cut(self, draft: Draft) -> Scored | None:
         """Of a literal that does not pay by the outcomes, or of anything that is idle or plainly harmful to them."""
-        scorer, moves = self._scorer, self._moves(model.draft, is_soft=False)
-        current = scorer.tuned(model.without_eagerness(), _ROUNDS_AFTER_A_CLIMB, is_soft=False)
+        scorer, moves = self._scorer, self._moves(draft, is_soft=False)
+        harm = _HARM_BY_CHANCE * scorer.scale + _HARM_PER_DOUBTFUL_GOAL * scorer.evidence.doubtful_goals
+        current = scorer.tuned(scorer.first_model(draft, eagerness=0), 2 * _ROUNDS_AFTER_A_CLIMB, is_soft=False)
         for is_literal, kind in ((True, moves.widening), (False, moves.simplifying)):
             for move in kind():
                 with suppress(TooBranched):
                     cut = scorer.scored(current.model._replace(draft=move()))
                     changes = [after - before for after, before in zip(cut.by_batch, current.by_batch, strict=True)]
-                    is_needless = sum(map(abs, changes)) < _LEAST_GAIN or sum(changes) > _HARM_TO_OUTCOMES * scorer.scale
+                    is_needless = sum(map(abs, changes)) < _LEAST_GAIN or sum(changes) > harm
                     if cut.price < current.price and (cut.score > current.score if is_literal else is_needless):
                         return cut
         return None

@@ -15,6 +15,7 @@ import numpy as np
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
 from rmlearn.learn.likelihood.drafts import MOST_STATES, Draft, Row
 from rmlearn.learn.likelihood.detections import DEAD_END, GOAL, Array
+from rmlearn.learn.likelihood.evidence import Evidence
 
 _LOST, FIRST_STATE = 2, 3
 _FIRST_ARRIVAL = FIRST_STATE + MOST_STATES
@@ -36,18 +37,18 @@ class _Tree(NamedTuple):
     """The states for which it leaves something waiting."""
 
 
-def transfers_of(draft: Draft, always: int) -> Array:
-    """Rows of a source, a target, a column and a strength. `always` is the column that is always 1."""
-    trees = _trees(draft, always)
+def transfers_of(draft: Draft, evidence: Evidence) -> Array:
+    """Rows of a source, a target, a column, a strength, and whether the agent seeks that column out."""
+    trees, always = _trees(draft, evidence), evidence.propositions
     waiting = frozenset().union(*[tree.waiting for tree in trees])
     parts = [_clearing(always), *[tree.transfers for tree in trees], _arriving(waiting, always)]
     return np.frombuffer(b"".join(parts), np.float32).reshape(-1, 5)
 
 
-def rules_of(draft: Draft, always: int) -> dict[int, tuple[int, int]]:
+def rules_of(draft: Draft, evidence: Evidence) -> dict[int, tuple[int, int]]:
     """For the transfers that carry out a rule, its row and its place there. The shared row is -1."""
     states, shared = reversed(range(len(draft.rows))), len(draft.shared)
-    places = [(state, place) for state, tree in zip(states, _trees(draft, always), strict=True) for place in tree.rules]
+    places = [(state, place) for state, tree in zip(states, _trees(draft, evidence), strict=True) for place in tree.rules]
     return {
         index: (-1, place) if place < shared else (state, place - shared)
         for index, (state, place) in enumerate(places, len(_FINAL))
@@ -55,27 +56,41 @@ def rules_of(draft: Draft, always: int) -> dict[int, tuple[int, int]]:
     }
 
 
-def _trees(draft: Draft, always: int) -> list[_Tree]:
-    sought = _sought(draft.rows)
-    return [_tree(state, draft.shared + draft.rows[state], sought[state], always) for state in reversed(range(len(sought)))]
+def _trees(draft: Draft, evidence: Evidence) -> list[_Tree]:
+    rows, shared = draft
+    sought, unsought = _sought(rows, evidence.lasting), (False,) * len(shared)
+    states = reversed(range(len(rows)))
+    return [_tree(state, shared + rows[state], unsought + sought[state], evidence.propositions) for state in states]
 
 
-def _sought(rows: tuple[Row, ...]) -> list[tuple[int, ...]]:
-    """For each state, the targets of its rules that are nearer to the goal than it is."""
-    sought: list[tuple[int, ...]] = [()] * len(rows)
+def _sought(rows: tuple[Row, ...], lasting: int) -> list[tuple[bool, ...]]:
+    """For each rule, whether an agent would seek it out: it leads on for good, or nearer to the goal.
+
+    A proposition that lasts is not sought in a state that it leads into, where it may simply not have ended yet.
+    """
     sources: dict[int, list[int]] = {}
+    entering = [0] * len(rows)
     for state, row in enumerate(rows):
-        for rule in row:
-            sources.setdefault(rule[2], []).append(state)
+        for present, _, target, _ in row:
+            sources.setdefault(target, []).append(state)
+            if target >= 0:
+                entering[target] |= present & lasting
     distance, queue = {ACCEPT: 0}, [ACCEPT]
     for target in queue:
         for state in sources.get(target, ()):
             if state not in distance:
                 distance[state] = distance[target] + 1
                 queue.append(state)
-            if distance[state] > distance[target]:
-                sought[state] += (target,)
-    return sought
+    # States are numbered breadth first, so a rule to a later one seldom closes a cycle.
+    return [
+        tuple(
+            [
+                target in distance and (target > state or distance[target] < distance[state]) and not present & entering[state]
+                for present, _, target, _ in row
+            ]
+        )
+        for state, row in enumerate(rows)
+    ]
 
 
 @lru_cache(16)
@@ -91,7 +106,8 @@ def _arriving(states: frozenset[int], always: int) -> bytes:
 
 
 @lru_cache(1 << 14)
-def _tree(state: int, row: Row, sought: tuple[int, ...], always: int) -> _Tree:
+def _tree(state: int, row: Row, sought: tuple[bool, ...], always: int) -> _Tree:
+    """`always` is the column that is always 1."""
     home, numbers, places = FIRST_STATE + state, array("f"), []
 
     def transfer(source: int, target: int, column: int, place: int = -1, is_sought: bool = False) -> None:
@@ -107,7 +123,7 @@ def _tree(state: int, row: Row, sought: tuple[int, ...], always: int) -> _Tree:
     for register, rules in branches:
         while rules and (untested := rules[0][0] or rules[0][1]):
             bit = untested & -untested
-            is_sought = bit == rules[0][0] and row[rules[0][2]].target in sought
+            is_sought = bit == rules[0][0] and sought[rules[0][2]]
             if_true = [(present & ~bit, absent, place) for present, absent, place in rules if not absent & bit]
             rules = [(present, absent & ~bit, place) for present, absent, place in rules if not present & bit]
             if if_true and not any(if_true[0][:2]):
