@@ -25,7 +25,8 @@ def _factors(transfers: Array, chances: Array) -> Array:
     """For each transfer, what moves and what stays: each as a constant, a share of `seen`, and a share of the onset."""
     factors = np.zeros((len(transfers), 6), np.float32)
     for index in range(len(transfers)):
-        column, strength, is_sought = int(transfers[index, 2]), transfers[index, 3], transfers[index, 4]
+        strength, is_sought = transfers[index, 3], transfers[index, 4]
+        column = int(2 * transfers[index, 2] + is_sought)
         usual = 1 / (1 + is_sought * chances[column, 2] * chances[column, 3])
         low, span = usual * chances[column, 0], usual * (chances[column, 1] - chances[column, 0])
         extra = usual * is_sought * chances[column, 2]

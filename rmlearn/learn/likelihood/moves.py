@@ -25,6 +25,7 @@ class Moves:
 
     def __init__(self, draft: Draft, evidence: Evidence, fixed: int, is_soft: bool) -> None:
         self._rows, self._shared, self._fixed = draft.rows, draft.shared, fixed
+        self._lasting = evidence.lasting
         self._new, self._states = len(draft.rows), range(len(draft.rows))
         self._events = [1 << column for column in range(evidence.propositions)]
         self._rules = [(state, place, rule) for state, row in enumerate(draft.rows) for place, rule in enumerate(row)]
@@ -41,6 +42,14 @@ class Moves:
                 if bit & (rule.present | rule.absent) and bit != rule.present:
                     wider = rule._replace(present=rule.present & ~bit, absent=rule.absent & ~bit)
                     yield partial(self._replaced, state, place, wider)
+
+    def without_echoes(self) -> Iterator[Move]:
+        """Each drops a stage that waits for the very proposition that led into it, if that tends to last."""
+        for *_, rule in self._rules:
+            if rule.target > 0 and rule.present & self._lasting:
+                for echo in self._rows[rule.target]:
+                    if echo.present == rule.present and echo.target >= 0:
+                        yield partial(self._merged, rule.target, echo.target, self._rows[echo.target])
 
     def simplifying(self) -> Iterator[Move]:
         yield from self.widening()

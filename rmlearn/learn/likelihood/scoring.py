@@ -21,6 +21,8 @@ from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
 
 _PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_STATE = 5.0, 6.0, 2.0
 """In nats. A rule comes with one literal. Of the hundreds that could be added, the best seldom gains so much by chance."""
+_PRICE_OF_A_TRAP = 40.0
+"""A state with no way out gains by chance too, and also by taking in the episodes of an agent that is less eager."""
 _TRACES_AT_THOSE_PRICES = 400
 """With more, prices grow as the square root. What the model gets slightly wrong would otherwise buy states."""
 _PRIOR_EVENTS = 5.0
@@ -34,7 +36,7 @@ _NO_TAPE = np.zeros((0, 0, 0), np.float32)
 class Model(NamedTuple):
     draft: Draft
     chances: Array
-    """By column: the chances that it is true when it is seen as 0 and as 1, the eagerness, and its share of onsets."""
+    """Two rows to a column, the second for where the agent seeks it: the chances that it is true when it is seen as 0 and as 1, the eagerness, and its share of onsets."""
     strays: float
     """The share of traces that follow the baseline, and not the draft. So no one trace can rule a draft out."""
 
@@ -58,13 +60,13 @@ class Scorer:
         self._strays, self._floors = 0.0, list[Array]()
 
     def first_model(self, draft: Draft, eagerness: float = _FIRST_EAGERNESS) -> Model:
-        no_counts = np.zeros((self.evidence.propositions, 2))
+        no_counts = np.zeros((2 * self.evidence.propositions, 2))
         return Model(draft, self._chances(no_counts, no_counts, eagerness), _FIRST_STRAYS)
 
     def price(self, draft: Draft) -> float:
         literals = [(rule[0] | rule[1]).bit_count() for rule in draft.rules]
-        further = sum(literals) - len(literals)
-        return self.scale * (_PRICE_OF_A_RULE * len(literals) + _PRICE_OF_A_LITERAL * further + _PRICE_OF_A_STATE * len(draft.rows))
+        of_rules = _PRICE_OF_A_RULE * len(literals) + _PRICE_OF_A_LITERAL * (sum(literals) - len(literals))
+        return self.scale * (of_rules + _PRICE_OF_A_STATE * len(draft.rows) + _PRICE_OF_A_TRAP * draft.rows[1:].count(()))
 
     def scored(self, model: Model) -> Scored:
         transfers = transfers_of(model.draft, self.evidence)
@@ -102,7 +104,7 @@ class Scorer:
         draft, chances, _ = model
         transfers = transfers_of(draft, self.evidence)
         gradients, strays = self._gradients(model, transfers)
-        columns, strength, is_sought = transfers[:, 2].astype(int), transfers[:, 3:4], transfers[:, 4]
+        columns, strength, is_sought = (2 * transfers[:, 2] + transfers[:, 4]).astype(int), transfers[:, 3:4], transfers[:, 4]
         low, high, eagerness, onsets = chances[columns].T.astype(float)
         # The three columns of these are for steps that are seen as 0, seen as 1, and sought out by the agent.
         moving, staying = np.split(gradients / (1 + is_sought * eagerness * onsets)[:, None], 2, axis=1)
@@ -114,7 +116,7 @@ class Scorer:
         tested = (true + staying * (1 - chance))[:, :2]
         if is_soft:
             draft = _with_strengths(draft, rules_of(draft, self.evidence), acted.sum(1), true.sum(1))
-        by_column = columns == np.arange(self.evidence.propositions)[:, None]
+        by_column = columns == np.arange(2 * self.evidence.propositions)[:, None]
         eager = (true[:, 2].sum() + (eagerness[0] > 0)) / (tested.sum(1) @ (is_sought * onsets) + 1)
         chances = self._chances(by_column @ true[:, :2], by_column @ tested, min(eager, _MOST_EAGERNESS))
         return Model(draft, chances, min(max(strays / self.evidence.traces, _FEWEST_STRAYS), _MOST_STRAYS))
@@ -133,13 +135,13 @@ class Scorer:
         return gradients, strays
 
     def _chances(self, true: Array, tested: Array, eagerness: float) -> Array:
-        frequency = self.evidence.frequencies.clip(1e-6, 1 - 1e-6)
+        frequency = self.evidence.frequencies.clip(1e-6, 1 - 1e-6).repeat(2)
         weight = _PRIOR_EVENTS * np.stack([(1 - frequency) / frequency, np.ones_like(frequency)], 1).clip(1)
-        chances = np.ones((len(frequency) + 1, 4), np.float32)
+        chances = np.ones((len(frequency) + 2, 4), np.float32)
         # EM cannot leave 0 or 1, so the prior allows for one error in a hundred events.
-        prior = self.evidence.ranges.clip(0.01 * frequency[:, None], 0.99)
-        chances[:-1, :2] = (true + weight * prior) / (tested + weight)
-        chances[:, 2], chances[:-1, 3] = eagerness, self.evidence.onsets
+        prior = self.evidence.ranges.repeat(2, 0).clip(0.01 * frequency[:, None], 0.99)
+        chances[:-2, :2] = (true + weight * prior) / (tested + weight)
+        chances[:, 2], chances[:-2, 3] = eagerness, self.evidence.onsets.repeat(2)
         return chances
 
 

@@ -25,9 +25,11 @@ _CLIMBS_PER_START = 3
 """One from nothing, and the others from the best so far with a few cuts."""
 _AS_GOOD_AS_HARD = 0.85
 """A true ending's strength comes out above this."""
-_HARM_BY_CHANCE, _HARM_PER_DOUBTFUL_GOAL = 10.0, 3.0
+_HARM_BY_CHANCE, _HARM_PER_DOUBTFUL_GOAL = 10.0, 10.0
 """In nats. Where an agent seldom skips a stage and detectors miss it, leaving it out helps the outcomes, but by less."""
 _CUTS_IN_A_SHAKE = 3
+_WORTH_OF_AN_ECHO = 15.0
+"""In nats. Waiting for a second detection gains this much just by passing over false alarms."""
 _ROUNDS_AFTER_A_MOVE, _ROUNDS_AFTER_A_CLIMB = 3, 6
 """Of tuning."""
 TRACE = lambda *a: None
@@ -100,7 +102,9 @@ class Search:
         for moves in self._groups(self._moves(current.model.draft, is_soft)):
             self._scorer.budget.check()
             if draft := self._best_of(moves, current, tried):
-                tuned = self._scorer.tuned(current.model._replace(draft=draft), _ROUNDS_AFTER_A_MOVE, is_soft)
+                tuned = self._scorer.tuned(current.model._replace(draft=draft), _WORTH_OF_AN_ECHO = 15.0
+"""In nats. Waiting for a second detection gains this much just by passing over false alarms."""
+_ROUNDS_AFTER_A_MOVE, is_soft)
                 if tuned.score > current.score + _LEAST_GAIN:
                     return tuned
         return None
@@ -128,16 +132,15 @@ class Search:
             self.best = cut
 
     def _first_cut(self, draft: Draft) -> Scored | None:
-        """Of a literal that does not pay by the outcomes, or of anything that is idle or plainly harmful to them."""
+        """Of those that the outcomes alone call for: a literal or an echo that does not pay, and what is idle or harmful."""
         scorer, moves = self._scorer, self._moves(draft, is_soft=False)
-        harm = _HARM_BY_CHANCE * scorer.scale + _HARM_PER_DOUBTFUL_GOAL * scorer.evidence.doubtful_goals
         current = scorer.tuned(scorer.first_model(draft, eagerness=0), 2 * _ROUNDS_AFTER_A_CLIMB, is_soft=False)
-        for is_literal, kind in ((True, moves.widening), (False, moves.simplifying)):
+        harm = _HARM_BY_CHANCE * scorer.scale + _HARM_PER_DOUBTFUL_GOAL * scorer.evidence.doubtful_goals
+        for kind, least_gain in ((moves.widening, 0), (moves.without_echoes, -_WORTH_OF_AN_ECHO), (moves.simplifying, harm)):
             for move in kind():
                 with suppress(TooBranched):
                     cut = scorer.scored(current.model._replace(draft=move()))
-                    changes = [after - before for after, before in zip(cut.by_batch, current.by_batch, strict=True)]
-                    is_needless = sum(map(abs, changes)) < _LEAST_GAIN or sum(changes) > harm
-                    if cut.price < current.price and (cut.score > current.score if is_literal else is_needless):
+                    change = sum(abs(a - b) for a, b in zip(cut.by_batch, current.by_batch, strict=True))
+                    if cut.price < current.price and (cut.score > current.score + least_gain or change < _LEAST_GAIN):
                         return cut
         return None
