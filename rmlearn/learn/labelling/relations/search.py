@@ -32,11 +32,15 @@ _USUAL_WEIGHT = 2.0
 """Of the entropy against the price. It is above 1 because in the end no entropy may be left."""
 _WEIGHTS = (4.0, 1.0, 12.0, 2.0)
 """In successive attempts. With few traces, a rule that is needed may explain far less than it costs."""
+_WORTH_OF_A_FIT = 40
+"""In nats. However little entropy is left, it weighs enough to pay for a rule or two."""
 _INSISTENCE = 1000.0
 """The weight once a draft fits, so that it goes on fitting."""
-_ATTEMPTS_PER_ROUND, _ROUNDS_WITHOUT_GAIN = 4, 2
+_ROUNDS_WITHOUT_GAIN = {True: 1, False: 2}
+"""By whether the best draft fits."""
+_ATTEMPTS_PER_ROUND = 4
 """Attempts with the cheap candidates cost less than a widening, and most often it is the draft that is stuck."""
-_USES_OF_A_CONVINCING_RULE = 20
+_USES_OF_A_CONVINCING_RULE = 10
 _CHANCE_OF_THE_BEST = 0.6
 """Later attempts sometimes take a change that pays less than the best, so as to end up elsewhere."""
 
@@ -73,8 +77,8 @@ class Search:
         self._descend(start, widths=1)
         weights, widest = cycle(_WEIGHTS), 1
         failures = 0
-        while failures < _ROUNDS_WITHOUT_GAIN and not self._is_convincing(self.best):
-            before, widest = (self.best, self._likeliest), min(widest + 1, len(_WIDTHS))
+        while failures < _ROUNDS_WITHOUT_GAIN[self.fits] and not self._is_convincing(self.best):
+            before, widest = self.best, min(widest + 1, len(_WIDTHS))
             for attempt in range(_ATTEMPTS_PER_ROUND):
                 if not self._is_convincing(self.best):
                     self._weight, self._is_greedy = next(weights), False
@@ -82,9 +86,7 @@ class Search:
             if not self._is_convincing(self.best):
                 self._weight, self._is_greedy = _USUAL_WEIGHT, True
                 self._descend(self._likeliest, widest)
-            failures = failures + 1 if (self.best, self._likeliest) == before else 0
-            if failures and self.timelines.task.noise and self.fits:
-                break  # What is left over is noise, for all that the search can tell.
+            failures = failures + 1 if self.best == before else 0
         # The first fit may be a detour, which is seldom taken again once the right definitions are the favourites.
         self._weight, self._is_greedy = _USUAL_WEIGHT, True
         self._descend(self.best, widths=2)
@@ -92,7 +94,9 @@ class Search:
 
     def _descend(self, draft: Draft, widths: int) -> None:
         better: Draft | None = draft
-        while better is not None:
+        seen: set[Draft] = set()  # The weight changes along the way, so a descent could go round in circles.
+        while better is not None and better not in seen:
+            seen.add(better)
             self._keep(draft := self._settled(better))
             better = next((each for w in range(widths) if (each := self._improved(draft, w)) is not None), None)
 
@@ -111,7 +115,8 @@ class Search:
     def _weight_at(self, draft: Draft) -> float:
         if self.timelines.task.noise:
             return 1
-        return _INSISTENCE if self.scorer.score(draft).fits else self._weight
+        score = self.scorer.score(draft)
+        return _INSISTENCE if score.fits else max(self._weight, _WORTH_OF_A_FIT / score.entropy)
 
     def _improved(self, draft: Draft, width: int) -> Draft | None:
         weight, score = self._weight_at(draft), self.scorer.score(draft)
@@ -203,8 +208,8 @@ class Search:
 
     def _settled(self, draft: Draft) -> Draft:
         """No change without a new literal makes it better."""
+        weight = self._weight_at(draft)
         while True:
-            weight = self._weight_at(draft)
             draft = self._reduced(draft, weight)
             best = min((draft, *drafts.rearrangements(draft)), key=lambda each: self._cost(each, weight))
             if best == draft:
