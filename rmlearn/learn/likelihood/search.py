@@ -102,9 +102,7 @@ class Search:
         for moves in self._groups(self._moves(current.model.draft, is_soft)):
             self._scorer.budget.check()
             if draft := self._best_of(moves, current, tried):
-                tuned = self._scorer.tuned(current.model._replace(draft=draft), _WORTH_OF_AN_ECHO = 15.0
-"""In nats. Waiting for a second detection gains this much just by passing over false alarms."""
-_ROUNDS_AFTER_A_MOVE, is_soft)
+                tuned = self._scorer.tuned(current.model._replace(draft=draft), _ROUNDS_AFTER_A_MOVE, is_soft)
                 if tuned.score > current.score + _LEAST_GAIN:
                     return tuned
         return None
