@@ -1,6 +1,20 @@
 """More tasks in the style of families.py, for trying the learner on other shapes and sizes."""
 
-from families import DEAD, EMPTY, GOAL, Task, any_order, chain, combination_lock, cue, names, nested, sequence, tangle
+from families import (
+    DEAD,
+    EMPTY,
+    GOAL,
+    Task,
+    any_order,
+    chain,
+    combination_lock,
+    cue,
+    names,
+    nested,
+    sequence,
+    tangle,
+    tech_tree,
+)
 
 
 def two_counts(rng, first, second):
@@ -142,6 +156,8 @@ def coins_and_lever(rng, coins):
 
 
 FAMILIES = {
+    "any-order-10": (any_order, 10),
+    "tech-tree-20": (tech_tree, 20),
     "ring-10": (ring, 10),
     "three-phases-3": (three_phases, 3),
     "late-deadline-8": (late_deadline, 8, 4),

@@ -160,7 +160,9 @@ def without_calls(candidate: Candidate, problem: Problem, budget: Budget) -> Can
     return renumbered(RuleWriter(problem, budget).rules(rows))
 
 
-def flat_table(candidate: Candidate, problem: Problem) -> list[list[int]] | None:
+def flat_table(
+    candidate: Candidate, problem: Problem, most_states: int = options.MOST_STATES_TO_UNFOLD
+) -> list[list[int]] | None:
     """By letter, the target of each position that the candidate can reach, calls in progress included, if not many."""
     nodes = [problem.unfold(candidate)[0]]
     number, rows = {GOAL: ACCEPT, DEAD_END: REJECT, nodes[0]: 0}, []
@@ -170,7 +172,7 @@ def flat_table(candidate: Candidate, problem: Problem) -> list[list[int]] | None
             if number.setdefault(target, len(nodes)) == len(nodes):
                 nodes.append(target)
         rows.append([number[target] for target in targets])
-        if len(nodes) > options.MOST_STATES_TO_UNFOLD:
+        if len(nodes) > most_states:
             return None
     return rows
 

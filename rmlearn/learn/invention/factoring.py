@@ -13,6 +13,7 @@ from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
 from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.learn.hypothesis.objectives import SIZE
+from rmlearn.learn.invention.judging import size_of_parts
 from rmlearn.learn.invention.naming import spelt, with_machines
 from rmlearn.learn.invention.plans import Move, Plan, body_of, moves_of, plan_of, region
 from rmlearn.learn.invention.products import with_parallel_calls
@@ -46,17 +47,22 @@ def _smaller(library: Library, task: str, labels: Sequence[Label] | None) -> Lib
     if machine.has_own_rewards and tariff is None:
         return None
     minimal = machine if machine.callees else flatten(library, task).machines[task]
-    size = sum(rule.size for rule in rules_of(machine, library.starts)) if _is_short(_edges_of(machine)) else None
+    size = _size(library, task) if _is_short(_edges_of(machine)) else None
     reusable = [name for name, other in library.machines.items() if other.invented]
     with (budget := Budget(Clock())).allowing(_WORK_PER_MACHINE), suppress(GuardTooLarge):
         for plan in _plans(library, task, minimal, labels, budget):
-            if not plan.is_plain and (size is None or plan.size < size):
-                spellings = spelt(plan, task, tariff, library, reusable, ())
-                machines = with_machines(library, spellings)
-                machines[task] = _with_the_record_of(machine, machines[task], spellings[task], plan.size)
-                if compare(library, factored := replace(library, machines=machines), task=task, labels=labels):
-                    return factored
+            spellings = spelt(plan, task, tariff, library, reusable, ())
+            machines = with_machines(library, spellings)
+            machines[task] = _with_the_record_of(machine, machines[task], spellings[task], plan.size)
+            factored = replace(library, machines=machines)
+            is_smaller = not plan.is_plain and (size is None or _size(factored, task) < size)
+            if is_smaller and compare(library, factored, task=task, labels=labels):
+                return factored
     return None
+
+
+def _size(library: Library, task: str) -> int:
+    return sum(rule.size for rule in rules_of(library.machines[task], library.starts)) + size_of_parts(library, task)
 
 
 def _plans(

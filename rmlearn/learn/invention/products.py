@@ -6,6 +6,7 @@ through are read as a recipe. Either is only a guess until it has been run besid
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -25,7 +26,7 @@ from rmlearn.model.traces import Label, Outcome
 
 _STEPS_COMPARED = 3000
 """A wrong guess about a large stage shows early. Whoever writes the plan checks all of it."""
-_MOST_WAYS = 3000
+_MOST_WAYS, _NEAR_MISSES_PER_WAY = 2000, 4
 _WORK_PER_MOVE, _WORK_PER_STEP_COMPARED = 20, 600
 _OUTCOME_AT = {ACCEPT: Outcome.GOAL, REJECT: Outcome.DEAD_END}
 
@@ -54,7 +55,7 @@ class _Stage:
     """Its `table` has each state's target on each of the least labels that move it."""
 
     def __init__(self, body: Body, budget: Budget) -> None:
-        self._body, self._budget = body, budget
+        self._body, self._budget, self._rng = body, budget, random.Random(0)
         least = {label for row in body for label in _least([m.when.present for m in row if m.target != STAY])}
         self.letters = sorted(least, key=sorted)
         budget.charge(_WORK_PER_MOVE * len(self.letters) * sum(map(len, body)))
@@ -70,8 +71,7 @@ class _Stage:
         if len(groups := self._independent_groups()) > 1:
             names = list(islice(Plan(()).free_names(), len(groups)))
             yield Plan(((calling(names, ACCEPT),),), {n: self._branch(g) for n, g in zip(names, groups, strict=True)})
-        if (recipe := self._as_a_recipe()) and recipe.parts:
-            yield recipe
+        yield from (recipe for recipe in self._as_recipes() if recipe.parts)
 
     def _behaves_as(self, guess: Plan, labels: Sequence[Label] | None) -> bool:
         if labels is None:
@@ -99,16 +99,15 @@ class _Stage:
 
     def _independent_groups(self) -> list[frozenset[str]]:
         """Of propositions. Two letters are in one group if they share one, or if their order matters in some state."""
-        from networkx.utils import UnionFind
-
-        linked, table = UnionFind(), self.table
-        for letter in self.letters:
-            linked.union(*letter)
+        linked, table = list(self.letters), self.table
         for a, b in combinations(range(len(self.letters)), 2):
             ends = ((table[row[a]][b], table[row[b]][a]) for row in table.values())
             if any(x != y and REJECT not in (x, y) for x, y in ends):
-                linked.union(*self.letters[a], *self.letters[b])
-        return sorted(map(frozenset, linked.to_sets()), key=sorted)
+                linked.append(self.letters[a] | self.letters[b])
+        groups: list[frozenset[str]] = []
+        for names in linked:
+            groups = [*filter(names.isdisjoint, groups), names.union(*(group for group in groups if group & names))]
+        return sorted(groups, key=sorted)
 
     def _branch(self, group: frozenset[str]) -> Body:
         """The stage as it is while only these propositions occur. It is done where the others could finish alone."""
@@ -126,20 +125,34 @@ class _Stage:
         ]
         return region(rows, 0, done)
 
-    def _as_a_recipe(self) -> Plan | None:
+    def _as_recipes(self) -> Iterator[Plan]:
+        """One that is cut back to what near misses need, and then one that is not."""
         import numpy as np
 
-        from rmlearn.learn.invention.recipes.growing import grown
+        from rmlearn.learn.invention.recipes.growing import Prices, grown, pruned
         from rmlearn.learn.invention.recipes.recipe import Recipe
         from rmlearn.learn.invention.recipes.spelling import as_plan
         from rmlearn.learn.invention.recipes.timeline import Timeline
 
         if not (ways := self._ways_through()):
-            return None
-        timeline = Timeline([Word(way, Outcome.GOAL) for way in ways], np.eye(len(self.letters), dtype=bool))
-        recipe = grown(Recipe(), timeline, np.arange(len(ways)), self._budget, least_surprise=-np.inf)
+            return
+        words = [*(Word(way, Outcome.GOAL) for way in ways), *map(self._near_miss, ways * _NEAR_MISSES_PER_WAY)]
+        timeline, recipe = Timeline(words, np.eye(len(self.letters), dtype=bool)), Recipe()
+        recipes = []
+        with self._budget.allowing(self._budget.left):
+            recipes.append(recipe := grown(recipe, timeline, np.arange(len(ways)), self._budget, -math.inf))
+            recipes.append(pruned(recipe, timeline, Prices(1, recipe.size, False), self._budget))
         events = [Guard((Term(letter),)) for letter in self.letters]
-        return as_plan(recipe, events) if len(recipe.nodes) > 1 else None
+        yield from (as_plan(recipe, events) for recipe in reversed(recipes) if len(recipe.nodes) > 1)
+
+    def _near_miss(self, way: tuple[int, ...]) -> Word:
+        """With one step moved to another place."""
+        letters, state = list(way), 0
+        letters.insert(self._rng.randrange(len(way)), letters.pop(self._rng.randrange(len(way))))
+        for steps, letter in enumerate(letters, 1):
+            if (state := self.table[state][letter]) == ACCEPT:
+                return Word(tuple(letters[:steps]), Outcome.GOAL)
+        return Word(tuple(letters), Outcome.INCOMPLETE)
 
     def _ways_through(self) -> list[tuple[int, ...]]:
         """A random one through each move, or through many. There are none unless every move is a step to the goal."""
@@ -154,7 +167,7 @@ class _Stage:
             return []
         if REJECT in back or not all(onward.values()) or len(back) < len(onward):
             return []
-        rng = random.Random(0)
+        rng = self._rng
 
         def walk(state: int, steps: dict[int, list[tuple[int, int]]]) -> Iterator[int]:
             while state in steps:

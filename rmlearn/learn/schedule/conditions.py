@@ -66,8 +66,12 @@ def looks_random(state: TaskState) -> bool:
     )
 
 
-def may_have_purpose(state: TaskState) -> bool:
-    return not looks_random(state)
+def needs_a_full_search(state: TaskState) -> bool:
+    return not looks_random(state) and not has_a_recipe(state)
+
+
+def has_a_recipe(state: TaskState) -> bool:
+    return state.has_a_recipe
 
 
 def is_unsolved(state: TaskState) -> bool:

@@ -10,11 +10,11 @@ from functools import partial
 from rmlearn.learn import options
 from rmlearn.learn.budget import Budget, Clock, Stopped
 from rmlearn.learn.hypothesis.assembly import Spelling
-from rmlearn.learn.hypothesis.candidates import Candidate, state_count
+from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of
-from rmlearn.learn.hypothesis.tables import without_calls
+from rmlearn.learn.hypothesis.tables import flat_table, without_calls
 from rmlearn.learn.invention.judging import Invention, as_a_call, rank_of, size_of_parts
 from rmlearn.learn.invention.plans import Plan, body_of
 from rmlearn.learn.invention.proposing import Proposal, from_a_machine, from_words
@@ -36,10 +36,8 @@ class Inventing:
         self._is_allowed = not is_forbidden and state.objective != STATES and state.data.one_tariff
         self._has_read_the_words = False
         self._factored: Candidate = ()
-        self.is_beyond_flat_searches = False
-        """A recipe fits, and its flat form is larger than what they find."""
 
-    def jobs(self, is_local: bool = False) -> list[Job]:
+    def jobs(self) -> list[Job]:
         """The search for a recipe, once, where one could fit."""
         state, sample = self.state, self.state.sample.without_empty_steps
         if self._has_read_the_words or sample is None or state.objective == STATES or sample.levels:
@@ -49,7 +47,7 @@ class Inventing:
             return []
         fatal, settings = tuple(rule.when for rule in state.data.fatal.rules(None)), state.settings
         search = partial(from_words, sample, fatal, state.objective != DESCRIPTION, settings.seed, settings.clock)
-        return [Job(search, self._merge, is_local)]
+        return [Job(search, self._merge)]
 
     def keep(self, earlier: Plan) -> bool:
         """Take a hierarchy to start from, if it still fits."""
@@ -82,13 +80,16 @@ class Inventing:
             if rank.value == math.inf:
                 return
             if wants_flat_form and not clock.has_stopped():
-                self._offer_flat_form(call, problem)
+                self._offer_flat_form(call, problem, is_needed=plan.is_plain or not self._is_allowed)
             if self._is_allowed and not plan.is_plain and not state.is_proved:
                 state.take_invention(Invention(spellings, rank))
 
-    def _offer_flat_form(self, call: Candidate, problem: Problem) -> None:
-        state = self.state
-        flat = without_calls(call, Problem(problem.sample, problem.callees, True), Budget(Clock()))
-        is_large = flat is None or state_count(flat) > options.MOST_STATES_FOR_A_FLAT_RIVAL
-        state.consider(flat)
-        self.is_beyond_flat_searches = is_large and has_failures(state) and (self._is_allowed or bool(state.best))
+    def _offer_flat_form(self, call: Candidate, problem: Problem, is_needed: bool) -> None:
+        """Where a hierarchy will do, only one that is small enough for the flat searches to build on."""
+        state, problem = self.state, Problem(problem.sample, problem.callees, True)
+        is_large = flat_table(call, problem, options.MOST_STATES_FOR_A_FLAT_RIVAL) is None
+        flat = without_calls(call, problem, Budget(Clock())) if is_needed or not is_large else None
+        if flat is not None and state.rank(flat) < state.best_rank and state.take(flat):
+            self._factored = state.best or ()
+        if has_failures(state) and (flat or not is_needed):
+            state.has_a_recipe, state.is_beyond_flat_searches = True, is_large

@@ -17,7 +17,7 @@ from collections import Counter
 
 from rmlearn.learn import options
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.heuristic.factoring import propose_factored
+from rmlearn.learn.heuristic.respelling import propose_respelt
 from rmlearn.learn.heuristic.windows import propose_repair
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.disassembly import as_candidate
@@ -28,7 +28,7 @@ from rmlearn.learn.schedule.finishing import Finishing
 from rmlearn.learn.schedule.given import Earlier
 from rmlearn.learn.schedule.inventing import Inventing
 from rmlearn.learn.schedule.jobs import proposal, proposer_jobs, prover_job, reserve_of
-from rmlearn.learn.schedule.stopping import is_open, patience, wants_proposals
+from rmlearn.learn.schedule.stopping import is_described, is_open, patience, wants_proposals
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.learn.schedule.workers import Job
 
@@ -55,6 +55,9 @@ class Phases:
             state.take(())
             return
         self._warm_start()
+        if state.objective == DESCRIPTION and (recipes := self._inventing.jobs()):
+            recipes[0].merge(recipes[0].unit())
+            state.settings.clock.check()
         self._guess_quickly()
         work = options.TURN
         while work > 0 and patience(state) > 0:
@@ -138,7 +141,8 @@ class Phases:
 
     def _guess_quickly(self) -> None:
         state = self.state
-        if state.main_scope in state.provers or self._keeps_the_start() or self._has_kept_a_hierarchy:
+        needs_no_guess = self._keeps_the_start() or self._has_kept_a_hierarchy or is_described(state)
+        if needs_no_guess or state.main_scope in state.provers:
             return
         state.work_for_the_proof = None
         for use in proposers.QUICK_GUESSES:
@@ -155,11 +159,9 @@ class Phases:
     def _describe(self) -> None:
         """It comes within the first turn, so that no other task comes to call a machine that is merely small."""
         state = self.state
+        if state.is_beyond_flat_searches:
+            return state.give_up()
         if self._turns.total() == 1:
-            state.settings.workers.run(self._inventing.jobs(is_local=True))
-            if self._inventing.is_beyond_flat_searches:
-                state.give_up()
-                return
             state.settings.workers.run(proposer_jobs(state, proposers.FOR_A_DESCRIPTION, self._start))
             state.settings.clock.check()
         if not state.shows_skill():
@@ -167,7 +169,7 @@ class Phases:
         state.work_for_the_proof = 0
         if state.callees.likely and state.best and state.limit < state.provable_value(state.best):
             problem = state.callees.problem(state.main_scope)
-            state.consider(proposal(state, propose_factored, problem, state.best, options.TURN))
+            state.consider(proposal(state, propose_respelt, problem, state.best, options.TURN))
 
     def _wider_scopes(self) -> dict[Scope, float]:
         """Those that drop a guess and are still open, with their share of the main search's work."""

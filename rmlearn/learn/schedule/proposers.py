@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rmlearn.learn.budget import SECOND
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
+from rmlearn.learn.heuristic.counters import propose_counters
 from rmlearn.learn.heuristic.description import propose_by_description
 from rmlearn.learn.heuristic.fewer_propositions import propose_with_fewer_propositions
 from rmlearn.learn.heuristic.proposer import Proposer
@@ -17,6 +18,7 @@ from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.conditions import (
     can_be_annealed,
     can_describe,
+    has_a_recipe,
     has_failures,
     in_turn_with_empty_steps,
     is_clean,
@@ -29,7 +31,7 @@ from rmlearn.learn.schedule.conditions import (
     is_unsolved,
     looks_random,
     may_be_a_sequence,
-    may_have_purpose,
+    needs_a_full_search,
     suits_merging,
     with_empty_steps,
     without_calls,
@@ -73,19 +75,22 @@ AGAINST_NOISE = [
 """In the workers, after the quick guesses. They pick the traces to set aside, of which a bound search affords few."""
 
 FOR_A_DESCRIPTION = [
+    Use(propose_counters, 1 * SECOND, when=[needs_a_full_search, has_failures, is_clean], scope=without_empty_steps),
     Use(propose_by_description, 1 * SECOND, when=[looks_random], scope=without_empty_steps),
+    Use(propose_by_description, 0.4 * SECOND, when=[has_a_recipe], scope=without_empty_steps, from_best=True),
     Use(
         propose_by_description,
         20 * SECOND,
-        when=[may_have_purpose],
+        when=[needs_a_full_search],
         scope=without_empty_steps,
         from_best=True,
         is_one_attempt=True,
+        is_fallback=True,
     ),
     Use(
         propose_by_description,
         20 * SECOND,
-        when=[may_have_purpose, has_failures],
+        when=[needs_a_full_search, has_failures],
         scope=with_empty_steps,
         is_one_attempt=True,
         is_fallback=True,
@@ -94,6 +99,7 @@ FOR_A_DESCRIPTION = [
 """In the workers, after a task's first stretch of bound search, if its description is to be minimised."""
 
 IN_ROUNDS = [
+    Use(propose_counters, 1 * SECOND, when=[is_first_round, is_unsolved, is_clean], scope=without_calls),
     Use(propose_by_merging, 1.5 * SECOND, when=[is_first_round, is_unsolved, suits_merging], scope=without_calls),
     Use(propose_by_annealing, 1.2 * SECOND, when=[is_first_round], from_best=True, is_fallback=True),
     Use(

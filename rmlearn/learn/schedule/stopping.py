@@ -24,7 +24,7 @@ def wants_proposals(state: TaskState) -> bool:
 
 def patience(state: TaskState) -> float:
     """The work that the main bound search may still spend without moving a bound."""
-    if not state.can_raise_bound(state.main_scope):
+    if not state.can_raise_bound(state.main_scope) or (is_described(state) and not state.settings.uses_all_the_time):
         return 0
     if state.settings.uses_all_the_time or (prover := state.provers.get(state.main_scope)) is None:
         return math.inf
@@ -53,3 +53,8 @@ def patience(state: TaskState) -> float:
 def _is_outdone(state: TaskState) -> bool:
     """There is a hierarchy, and no other machine that could be proved minimal."""
     return state.invention is not None and state.limit > options.LARGEST_SIZE_IN_REACH_OF_A_PROOF
+
+
+def is_described(state: TaskState) -> bool:
+    """A large recipe has the shortest description that will be found, since there is no other task to call."""
+    return state.objective == DESCRIPTION and state.is_beyond_flat_searches and not state.main_scope.callees

@@ -62,6 +62,10 @@ class TaskState:
         self.provers: dict[Scope, Prover] = {}
         self.memorised = False
         """A machine was proposed that does no more than list the traces."""
+        self.has_a_recipe = False
+        """One that fits, and that failures have put to the test."""
+        self.is_beyond_flat_searches = False
+        """That recipe stands for more flat states than they would find."""
         self.is_suspect = False
         """The diagnosis has found plain signs of a fault in the logs."""
         self.rounds = self.attempts = self.failed_attempts = 0

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 
 import pytest
 from support import (
@@ -20,6 +21,7 @@ import rmlearn
 from rmlearn import Trace
 from rmlearn.learn.budget import SECOND, Budget, Clock
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
+from rmlearn.learn.heuristic.counters import propose_counters
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
 from rmlearn.learn.heuristic.windows import repaired, shrunk
 from rmlearn.learn.hypothesis.candidates import calls, size, state_count
@@ -142,3 +144,18 @@ def test_local_search_compiles_where_no_cache_can_be_written(monkeypatch):
 
     monkeypatch.setattr(CacheImpl, "_locator_classes", [])
     assert compiled(lambda x: x + 1)(1) == 2
+
+
+def test_independent_counters_that_wrap_round_are_multiplied_out():
+    rng, traces = random.Random(0), []
+    for _ in range(600):
+        word, counts, outcome = [], Counter(), "incomplete"
+        while outcome == "incomplete" and len(word) < 120:
+            word.append(event := rng.choice(["dial", "lamp", "coin", "door", "door", "idle"]))
+            if event == "door" and (counts["dial"] % 3, counts["lamp"] % 2, counts["coin"] >= 2) == (2, 1, True):
+                outcome = "goal"
+            counts[event] += 1
+        traces.append(Trace(word, outcome))
+    request = Request(Problem.of(sample_of(traces), (), True), SIZE, math.inf)
+    found = best_proposal(propose_counters, request, math.inf, Clock())
+    assert state_count(found) == 3 * 2 * 3 + 1 and request.problem.fits(found, Budget(Clock()))

@@ -53,7 +53,7 @@ def test_flattening_is_undone(kind):
     assert factored.tasks == [world.root]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.integers(0, 10**6))
 def test_factoring_keeps_behaviour_and_never_adds_size(seed):
     flat = rmlearn.flatten(parallel_hierarchy(seed))

@@ -10,6 +10,7 @@ from support import equivalent, library, logged_on, mislabelled, single_labels, 
 
 import rmlearn
 from rmlearn import Library, Trace
+from rmlearn.learn import options
 from rmlearn.model import running
 from rmlearn.model.machines import Tariff
 
@@ -18,7 +19,8 @@ ROUNDS = library(
     nut="u0 accept nut",
     bolt="u0 accept bolt|rivet",
     part="u0 u1 true nut bolt; u1 accept bench",
-    task="u0 u1 true part; u1 u2 x; u2 u3 true part; u3 u4 y; u4 u5 true part; u5 accept z",
+    task="; ".join(f"u{2 * n} u{2 * n + 1} true part; u{2 * n + 1} u{2 * n + 2} x{n}" for n in range(9))
+    + "; u18 accept z",
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
@@ -46,12 +48,19 @@ def episodes(world, count=300, length=45, name="task", paid=False):
     return traces
 
 
-def described(traces, **options):
-    return rmlearn.fit(traces, minimize="description", **options)
+def described(traces, **keywords):
+    return rmlearn.fit(traces, minimize="description", **keywords)
 
 
 def is_true(learned, world, task="task"):
     return bool(rmlearn.compare(learned.select(task), world, labels=labels_of(world)))
+
+
+@pytest.fixture
+def brief_searches(monkeypatch, brief_rounds):
+    """No flat search can find these tasks, and each would use all the work that it is given."""
+    monkeypatch.setattr(options, "TURN", options.TURN / 20)
+    monkeypatch.setattr(options, "FIRST_ROUND", options.FIRST_ROUND / 20)
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +76,7 @@ def test_a_graph_of_prerequisites_becomes_parallel_calls(tree):
     assert json.loads(rmlearn.to_json(tree.library))["version"] == 3
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_with_no_options_the_size_counts_each_part_once_and_has_no_bound(cli, tmp_path):
     write_traces(tmp_path / "task.jsonl", episodes(any_order(7)))
     result = cli("fit", "task.jsonl", "-o", "m.json")
@@ -79,7 +89,7 @@ def test_with_no_options_the_size_counts_each_part_once_and_has_no_bound(cli, tm
 
 
 def test_what_is_done_again_and_again_is_one_part_with_a_name_of_its_own():
-    learned = described(episodes(ROUNDS, length=40)).library
+    learned = described(episodes(ROUNDS, count=200, length=110)).library
     assert is_true(learned, ROUNDS)
     assert learned.machines["task"].callees == ("bench",)
     assert learned.machines["bench"].callees == ("bolt-rivet", "nut")
@@ -98,7 +108,7 @@ def test_flat_forbids_it_but_still_gains_from_the_recipe():
 
 
 def test_tasks_share_their_parts():
-    other = tech_tree({"a": [], "b": [], "d": ["a", "b"], "w": [], "x": [], "y": [], "z": []})
+    other = tech_tree({"a": [], "b": [], "d": ["a", "b"], "v": [], "w": [], "x": [], "y": [], "z": []})
     result = described([*episodes(TREE), *episodes(other, name="other")])
     assert is_true(result.library, TREE) and is_true(result.library, other, "other")
     assert {"a", "b"} <= {*result.tasks["task"].invented} & {*result.tasks["other"].invented}
@@ -162,6 +172,7 @@ def test_wrong_outcomes_are_set_aside():
     assert is_true(result.library, TREE) and len(result.tasks["task"].set_aside) == 12
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_logs_that_run_on_give_a_hierarchy():
     world = any_order(7, fatal=None)
     traces = logged_on(episodes(world, length=20), labels_of(world), 20)

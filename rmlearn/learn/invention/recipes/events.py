@@ -1,22 +1,27 @@
-"""The guards that a recipe's nodes may wait for."""
+"""The guards that a recipe's nodes may wait for: propositions, and pairs of them where those are not enough."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from collections.abc import Mapping, Sequence
+from itertools import permutations
 
 import numpy as np
 
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.description.steps import Array
+from rmlearn.learn.invention.recipes.recipe import Recipe
+from rmlearn.learn.invention.recipes.timeline import Timeline
 from rmlearn.model.guards import Guard
 from rmlearn.model.traces import Label
 
 _GOALS = 200
 """The shortest of them, which rule out nearly every event that a task does not need."""
-_MOST_EVENTS = 120
+_MOST_EVENTS, _MOST_TO_PAIR = 120, 40
 """Each takes a table as long as the words."""
-_MOST_TO_PAIR = 40
+_LEAST_SHARE_OF_GOALS = 0.1
+"""A proposition that fewer show is not even one of two alternatives."""
+_LEAST_GOALS_WITH_NEITHER = 8
+"""Two events are alternatives if no goal lacks both, though by chance so many would."""
 
 
 def table_of(events: Sequence[Guard], alphabet: Sequence[Label]) -> Array:
@@ -24,25 +29,50 @@ def table_of(events: Sequence[Guard], alphabet: Sequence[Label]) -> Array:
     return np.array([[event.holds(label) for label in alphabet] for event in events], bool).reshape(-1, len(alphabet))
 
 
-def event_sets(sample: Sample) -> Iterator[list[Guard]]:
-    """First the propositions that the goals all show. Then also the pairs that they do: either, both, or only one."""
-    goals = sample.goals[:: len(sample.goals) // _GOALS + 1 if sample.max_wrong_traces else 1][:_GOALS]
-    counts = np.array([np.bincount(list(goal), minlength=len(sample.alphabet)) for goal in goals], np.float32)
-    least = len(goals) * (1 - sample.doubtful_goals / len(sample.goals))
+class Events:
+    def __init__(self, sample: Sample) -> None:
+        goals = sample.goals[:: len(sample.goals) // _GOALS + 1 if sample.max_wrong_traces else 1][:_GOALS]
+        counts = [np.bincount(np.array(list(goal), int), minlength=len(sample.alphabet)) for goal in goals]
+        self._counts, self._nearly_all = np.array(counts, np.float32), 1 - sample.doubtful_goals / len(sample.goals)
+        self._holds = {name: np.array([name in label for label in sample.alphabet]) for name in sample.propositions}
+        options = {Guard.of({name: True}): letters for name, letters in self._holds.items()}
+        self.singles = self._shown(options, _LEAST_SHARE_OF_GOALS)
 
-    def rarest(options: dict[Guard, Array], most: int) -> list[Guard]:
-        """Of those that the goals show."""
-        shown = {event: counts @ letters for event, letters in options.items()}
-        return sorted((e for e in shown if np.count_nonzero(shown[e]) >= least), key=lambda e: shown[e].sum())[:most]
+    def conjunctions(self) -> list[Guard]:
+        """A proposition with or without another, where the goals all show that."""
+        names, holds = [name for event in self.singles[:_MOST_TO_PAIR] for name in event.propositions], self._holds
+        pairs = {
+            Guard.of({a: True, b: value}): holds[a] & (holds[b] == value)
+            for a, b in permutations(names, 2)
+            if (holds[a] & holds[b]).any() and (holds[a] & ~holds[b]).any()
+            for value in (True, False)
+        }
+        return self._shown(pairs, self._nearly_all)
 
-    holds = {name: np.array([name in label for label in sample.alphabet]) for name in sample.propositions}
-    yield (singles := rarest({Guard.of({name: True}): letters for name, letters in holds.items()}, _MOST_EVENTS))
-    needed = [name for event in singles[:_MOST_TO_PAIR] for name in event.propositions]
-    others = sorted(holds.keys() - {name for e in singles for name in e.propositions})
-    others = sorted(others, key=lambda name: -np.count_nonzero(counts @ holds[name]))[:_MOST_TO_PAIR]
-    pairs = {Guard.of({a: True}, {b: True}): holds[a] | holds[b] for a, b in combinations(others, 2)}
-    for a, b in permutations([*needed, *others], 2):
-        if a in needed and (holds[a] & holds[b]).any() and (holds[a] & ~holds[b]).any():
-            pairs |= {Guard.of({a: True, b: value}): holds[a] & (holds[b] == value) for value in (True, False)}
-    if more := rarest(pairs, _MOST_EVENTS - len(singles)):
-        yield singles + more
+    def _shown(self, options: Mapping[Guard, Array], least_share: float) -> list[Guard]:
+        """Those that most goals show come first, and among them the rarest."""
+        times = {event: self._counts @ letters for event, letters in options.items()}
+        share = {event: np.count_nonzero(each) / len(each) for event, each in times.items()}
+        shown = (event for event in options if share[event] >= least_share)
+        return sorted(shown, key=lambda event: (-share[event], times[event].sum()))[:_MOST_EVENTS]
+
+
+def alternatives(events: Sequence[Guard], recipe: Recipe, timeline: Timeline) -> list[Guard]:
+    """Pairs of which every goal shows one or the other in the time that it has for some node, or just before that.
+
+    Each event is in one pair at most.
+    """
+    goals = np.flatnonzero(timeline.is_goal & (timeline.earliest(recipe)[-1] < timeline.never))
+    earliest = timeline.earliest(recipe, goals)
+    evidence = np.zeros((len(events), len(events)))
+    for node, *ends in zip(recipe.nodes, *timeline.latest(recipe, goals), strict=True):
+        first = timeline.after[:, timeline.ready(node.needs, earliest, timeline.start[goals])]
+        for lacks in ((first >= end).astype(np.float32) for end in ends):
+            by_chance = np.outer(lacks.sum(axis=1), lacks.sum(axis=1)) / max(1, len(goals))
+            evidence = np.maximum(evidence, by_chance * (lacks @ lacks.T == 0))
+    pairs = []
+    while evidence.max() >= _LEAST_GOALS_WITH_NEITHER:
+        pair = list(divmod(int(evidence.argmax()), len(events)))
+        pairs.append(events[pair[0]] | events[pair[1]])
+        evidence[pair] = evidence[:, pair] = 0
+    return pairs

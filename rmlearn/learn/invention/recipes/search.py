@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -14,7 +15,7 @@ from rmlearn.learn.data.words import Word, weight
 from rmlearn.learn.hypothesis.description.length import machine_bits
 from rmlearn.learn.hypothesis.description.steps import Array
 from rmlearn.learn.invention.plans import Plan
-from rmlearn.learn.invention.recipes.events import event_sets, table_of
+from rmlearn.learn.invention.recipes.events import Events, alternatives, table_of
 from rmlearn.learn.invention.recipes.growing import Prices, grown, pruned
 from rmlearn.learn.invention.recipes.recipe import Recipe
 from rmlearn.learn.invention.recipes.spelling import as_plan
@@ -32,7 +33,8 @@ _SHARE_SHAKEN_OUT = 0.3
 """Of the nodes, between attempts, since a coincidence may have taken the room of a true one."""
 _GOALS_TRUSTED_AT_FIRST = 24
 """With noise. So few are all right often enough."""
-_WORK_WITH_PAIRS = 0.5 * SECOND
+_WORK_WITH_CONJUNCTIONS = 0.5 * SECOND
+"""They are many, and most tasks that get this far are no recipes."""
 _BITS_PER_FAULT, _BITS_PER_FAULT_WITH_NOISE, _BITS_PER_FAULT_IF_NONE_IS_ALLOWED = 1, 4, 1e9
 """A recipe that does not fit yet is cut back hard, to make room."""
 _TYPICAL_SIZE = 50
@@ -48,14 +50,20 @@ def recipes_for(sample: Sample, also_the_smallest: bool, seed: int, budget: Budg
     if (max_wrong := sample.max_wrong_traces - sample.already_set_aside - weight(sample.words) + weight(words)) < 0:
         return
     dangers = tuple(Term(frozenset([name])) for name in sample.deadly)
-    for number, events in enumerate(event_sets(sample)):
-        with budget.allowing(_WORK_WITH_PAIRS if number else budget.left):
-            search = _Search(sample, words, events, max_wrong, random.Random(seed), budget)
-            if events and (recipe := search.fitting()):
-                yield as_plan(recipe, events, dangers), search.bits_saved(recipe)
-                if also_the_smallest and search.fits(smallest := search.pruned(recipe, heeds_the_agent=False)):
-                    yield as_plan(smallest, events, dangers), 0
-                return
+    options = Events(sample)
+    search = partial(_Search, sample, words, max_wrong, random.Random(seed), budget)
+    if not options.singles:
+        return
+    recipe = (last := search(options.singles)).fitting()
+    if not recipe and (either := last.alternatives()):
+        recipe = (last := search(last.events + either)).fitting()
+    if not recipe and (both := options.conjunctions()):
+        with budget.allowing(_WORK_WITH_CONJUNCTIONS):
+            recipe = (last := search(last.events + both)).fitting()
+    if recipe:
+        yield as_plan(recipe, last.events, dangers), last.bits_saved(recipe)
+        if also_the_smallest and last.fits(smallest := last.pruned(recipe, heeds_the_agent=False)):
+            yield as_plan(smallest, last.events, dangers), 0
 
 
 def _before_any_danger(sample: Sample) -> list[Word]:
@@ -77,11 +85,12 @@ class _Search:
         self,
         sample: Sample,
         words: Sequence[Word],
-        events: Sequence[Guard],
         max_wrong: int,
         rng: random.Random,
         budget: Budget,
+        events: list[Guard],
     ) -> None:
+        self.events, self._latest = events, Recipe()
         self._words, self._max_wrong, self._rng, self._budget = words, max_wrong, rng, budget
         self._is_noisy, self._holds = bool(sample.max_wrong_traces), table_of(events, sample.alphabet)
         cells = len(events) * sum(len(word.letters) for word in words)
@@ -126,6 +135,10 @@ class _Search:
                     break
         return found[min(found)] if found and self.fits(found[min(found)]) else None
 
+    def alternatives(self) -> list[Guard]:
+        """Those that the latest attempt has room for."""
+        return alternatives(self.events, self._latest, self._timeline)
+
     def fits(self, recipe: Recipe) -> bool:
         return len(recipe.nodes) > 1 and weight(self._misjudged(recipe)) <= self._max_wrong
 
@@ -138,7 +151,8 @@ class _Search:
         return pruned(recipe, self._timeline, prices, self._budget)
 
     def _improved(self, recipe: Recipe, goals: Array) -> Recipe:
-        return self.pruned(grown(recipe, self._timeline, goals, self._budget))
+        self._latest = self.pruned(grown(recipe, self._timeline, goals, self._budget))
+        return self._latest
 
     def _is_wrong(self, recipe: Recipe, timeline: Timeline | None = None) -> Array:
         timeline = timeline or self._timeline

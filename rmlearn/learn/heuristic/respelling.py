@@ -24,7 +24,7 @@ _GOALS = 60
 """Enough to take most ways through a machine that is small enough for the bound search."""
 
 
-def propose_factored(request: Request, budget: Budget) -> Iterator[Candidate]:
+def propose_respelt(request: Request, budget: Budget) -> Iterator[Candidate]:
     problem = request.problem.fitted_by(request.start, budget)
     initial, sample = problem.unfold(request.start)[0], problem.sample
     near_misses = {_judged(initial, near) for goal in sample.goals[:_GOALS] for near in _near_misses(initial, goal)}

@@ -1,0 +1,101 @@
+"""A guess for tasks whose state is a few independent counts, some of which wrap round, as toggles and dials do.
+
+Every such event changes the state, and none is progress by itself, so the other searches have no gradient to follow.
+What the goals' counts have in common is plain to see, though, and the machine is the product of those counters.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import and_
+from typing import NamedTuple
+
+from rmlearn.learn import options
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.heuristic.proposer import Request
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate, renumbered
+from rmlearn.learn.hypothesis.tables import Entry, RuleWriter
+from rmlearn.model.traces import Outcome
+
+_LONGEST_CYCLE = 6
+_WORDS = 1000
+"""A spread of so many shows which counters matter."""
+_WORK_PER_STEP = 5
+
+
+class _Counter(NamedTuple):
+    """Of the steps that hold a proposition. It is ready at `wanted`, and wraps round at `cycle` or else stays there."""
+
+    name: str
+    wanted: int
+    cycle: int | None = None
+
+    @property
+    def states(self) -> int:
+        return self.cycle or self.wanted + 1
+
+    def after(self, count: int) -> int:
+        return count % self.cycle if self.cycle else min(count, self.wanted)
+
+
+def propose_counters(request: Request, budget: Budget) -> Iterator[Candidate]:
+    problem, sample = request.problem, request.problem.sample
+    if not sample.goals or not (last := reduce(and_, (sample.alphabet[goal[-1]] for goal in sample.goals))):
+        return
+    at_goals, elsewhere = _counts(sample, last, budget)
+    options_left, chosen = list(_shared_by(at_goals, sample.propositions)), list[_Counter]()
+    while elsewhere and options_left:
+        budget.charge(len(options_left) * len(elsewhere))
+        unexplained = {each: [n for n in elsewhere if each.after(n[each.name]) == each.wanted] for each in options_left}
+        chosen.append(best := min(unexplained, key=lambda each: (len(unexplained[each]), each.states)))
+        elsewhere, options_left = unexplained[best], [each for each in options_left if each.name != best.name]
+    is_small = math.prod(each.states for each in chosen) <= options.MOST_STATES_TO_UNFOLD
+    if not elsewhere and is_small and any(each.cycle for each in chosen):
+        rows = [
+            {x: entry for x, entry in row.items() if not problem.ignores(x)} for row in _product(chosen, last, sample)
+        ]
+        if problem.tolerates(candidate := renumbered(RuleWriter(problem, budget).rules(rows)), budget):
+            yield candidate
+
+
+def _counts(sample: Sample, last: frozenset[str], budget: Budget) -> tuple[list[Counter[str]], list[Counter[str]]]:
+    """Before each step that holds all that the goals' last steps do: where it is the goal, and where it is not."""
+    at_goals, elsewhere = list[Counter[str]](), list[Counter[str]]()
+    for word in sample.words[:: len(sample.words) // _WORDS + 1]:
+        budget.check()
+        budget.charge(_WORK_PER_STEP * len(word.letters))
+        counts = Counter[str]()
+        for step, label in enumerate(map(sample.alphabet.__getitem__, word.letters), 1):
+            outcome = word.outcome if step == len(word.letters) else Outcome.INCOMPLETE
+            if last <= label and outcome is not Outcome.DEAD_END:
+                (at_goals if outcome is Outcome.GOAL else elsewhere).append(counts.copy())
+            for name in label:
+                counts[name] += 1
+    return at_goals, elsewhere
+
+
+def _shared_by(goals: Sequence[Counter[str]], names: Sequence[str]) -> Iterator[_Counter]:
+    for name in names if goals else ():
+        counts = {goal[name] for goal in goals}
+        if min(counts):
+            yield _Counter(name, min(counts))
+        for cycle in range(2, _LONGEST_CYCLE + 1):
+            if len(counts) > 1 == len({count % cycle for count in counts}):
+                yield _Counter(name, min(counts) % cycle, cycle)
+
+
+def _product(counters: Sequence[_Counter], last: frozenset[str], sample: Sample) -> Iterator[dict[int, Entry]]:
+    states, ready = [(0,) * len(counters)], tuple(each.wanted for each in counters)
+    for state in states:
+        row = {}
+        for letter, label in enumerate(sample.alphabet):
+            after = tuple(each.after(n + (each.name in label)) for each, n in zip(counters, state, strict=True))
+            if after not in states:
+                states.append(after)
+            is_goal, is_deadly = state == ready and last <= label, not label.isdisjoint(sample.deadly)
+            row[letter] = Entry(None, REJECT if is_deadly else ACCEPT if is_goal else states.index(after))
+        yield row
