@@ -14,7 +14,12 @@ from rmlearn.learn.heuristic.annealing.arrays import Array
 from rmlearn.learn.heuristic.compiling import compiled
 
 SOURCE, TARGET, BUCKET, GUARD, SIGN, ONLY_LAST = range(6)
-"""The columns of a row. SIGN is 1 if the blank guard must hold, -1 if it must not, and 0 if the row has none."""
+"""The columns of a row. SIGN is 1 if the blank guard must hold, -1 if it must not, and 0 if the row has none.
+
+With ONLY_LAST, it is only on their last step that its traces are asked how they ended.
+"""
+ALL, GOAL, DEAD_END, PAID = range(4)
+"""The marks. PAID steps are those of traces with rewards, and a mark follows for each reward but the commonest."""
 
 
 @intrinsic
@@ -26,9 +31,9 @@ def _ones(context: Any, word: Any) -> Any:
 def count(
     rows: Array, guards: Array, options: Array, starts: Array, is_last: Array, marks: Array, counts: Array, taken: Array
 ) -> None:
-    """Count, for each bucket and option, its steps and then its steps with each mark.
+    """Count, for each bucket and option, its steps with each mark.
 
-    A state's last row takes all that is left. `taken` gets the steps that each bucket counted under the first option.
+    A state's last row takes all that is left. `taken` gets the steps that each bucket took under the first option.
     """
     width, states = options.shape[1], rows[:, TARGET].max() + 1
     now, then, fired = np.zeros((states, width), np.uint64), np.zeros((states, width), np.uint64), options[0].copy()
@@ -48,10 +53,8 @@ def count(
                 now[source, option] ^= moved
                 then[target, option] |= moved
                 fired[option] = moved
-            if rows[row, ONLY_LAST] and not is_last[word]:
-                continue
             taken[bucket, word] |= fired[0]
-            for mark in range(marks.shape[1]):
+            for mark in range(PAID if rows[row, ONLY_LAST] and not is_last[word] else ALL, marks.shape[1]):
                 marked = marks[word, mark]
                 if marked:
                     for option in range(width):
@@ -63,25 +66,24 @@ def count(
 
 
 @compiled
-def losses(counts: Array, first_reward: int, strays: Array, counts_errors: bool) -> Array:
+def losses(counts: Array, strays: Array, counts_errors: bool) -> Array:
     """For each option, the entropy of each mark in each bucket, or else the steps that are in the minority there.
 
-    Rewards are judged on the steps that have one. `strays` has, for each bucket, the cost of each marked step.
+    `strays` has what each mark costs in each bucket. Under ALL it has the cost of a step that is no ending.
     """
     total = np.zeros(counts.shape[2])
     for bucket in range(counts.shape[0]):
-        for mark in range(2, counts.shape[1]):
+        for option in range(counts.shape[2]):
+            going_on = counts[bucket, ALL, option] - counts[bucket, GOAL, option] - counts[bucket, DEAD_END, option]
+            total[option] += strays[bucket, ALL] * going_on
+        for mark in range(GOAL, counts.shape[1]):
             for option in range(counts.shape[2]):
                 marked = float(counts[bucket, mark, option])
-                if marked:
-                    steps = float(counts[bucket, 0, option])
-                    steps -= counts[bucket, 1, option] if mark >= first_reward else 0
+                steps = float(counts[bucket, ALL if mark < PAID else PAID, option])
+                if marked and mark != PAID:
+                    total[option] += strays[bucket, mark] * marked
                     if counts_errors:
-                        total[option] += marked if strays[bucket] else min(marked, steps - marked)
-                    else:
-                        total[option] += strays[bucket] * marked
-                        if marked < steps:
-                            total[option] -= marked * np.log(marked / steps) + (steps - marked) * np.log1p(
-                                -marked / steps
-                            )
+                        total[option] += 0 if strays[bucket, mark] else min(marked, steps - marked)
+                    elif marked < steps:
+                        total[option] -= marked * np.log(marked / steps) + (steps - marked) * np.log1p(-marked / steps)
     return total

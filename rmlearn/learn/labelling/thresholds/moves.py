@@ -66,7 +66,10 @@ def more_rules(sketch: Sketch) -> Iterator[Sketch]:
 
 
 def more_stages(sketch: Sketch) -> Iterator[Sketch]:
-    """A state has to wait for something before its rules apply. One of its endings may apply everywhere instead."""
+    """A state has to wait for something before its rules apply. One of its endings may apply everywhere instead.
+
+    Or what seemed to be an ending is only the last stage but one.
+    """
     new = states_of(sketch)
     for state in range(new):
         yield (*_moved(sketch, state, new), Line(state, _NEW, new))
@@ -74,6 +77,9 @@ def more_stages(sketch: Sketch) -> Iterator[Sketch]:
         for ending in (line for line in own if line.target == STAY and len(own) > 1):
             lifted = tuple(line._replace(source=EVERYWHERE) if line == ending else line for line in sketch)
             yield (*_moved(lifted, state, new), Line(state, _NEW, new))
+    for index, line in enumerate(sketch):
+        if line.target == STAY and line.source >= 0:
+            yield (*_with(sketch, index, line._replace(target=new)), Line(new, _NEW, STAY))
 
 
 def more_states(sketch: Sketch) -> Iterator[Sketch]:

@@ -13,6 +13,7 @@ from rmlearn.learn.budget import Budget
 from rmlearn.learn.heuristic.annealing.arrays import Array
 from rmlearn.learn.hypothesis.candidates import STAY
 from rmlearn.learn.labelling.thresholds import kernel
+from rmlearn.learn.labelling.thresholds.kernel import ALL, DEAD_END, GOAL, PAID
 from rmlearn.learn.labelling.thresholds.sketches import (
     BLANK,
     OTHERWISE,
@@ -23,7 +24,7 @@ from rmlearn.learn.labelling.thresholds.sketches import (
     states_of,
     with_cut,
 )
-from rmlearn.learn.labelling.thresholds.steps import ALL, FIRST_REWARD, GOAL, UNPAID, Steps
+from rmlearn.learn.labelling.thresholds.steps import Steps
 
 TINY = 1e-6
 """Scores that differ by less are equal."""
@@ -34,7 +35,7 @@ _TIE_BREAK = 0.01
 _PRICE_OF_AN_ERROR = 6.0
 """About that of a rule with one literal, as in the learner."""
 _STRAY_MARK = 0.5
-"""In nats, for an ending or a reward that no rule brought about."""
+"""In nats, for an ending or a reward that no rule brought about, or an ending that a rule brought about in vain."""
 _OPTIONS_AT_ONCE = 128
 """So that the counts stay in the processor's nearest cache."""
 _WORK_PER_RUN, _WORK_PER_ROW, _WORK_PER_OPTION, _WORK_PER_COMPARED_WORD = 600, 0.15, 0.008, 0.3
@@ -73,19 +74,24 @@ class Scorer:
 
     def verdicts(self, sketch: Sketch) -> Array:
         """For each rule and then each state, the marks that it brings about: those that most of its steps have."""
-        counts = self._run(sketch, self._no_option)[0][:, :, 0].astype(np.int64)
-        steps = counts[:, [ALL]] - counts[:, [UNPAID]] * (np.arange(counts.shape[1]) >= FIRST_REWARD)
-        verdicts: Array = (2 * counts > steps) & (self._strays(sketch) == 0)[:, None]
+        counts = self._run(sketch, self._no_option)[0][:, :, 0]
+        steps = counts[:, np.where(np.arange(counts.shape[1]) < PAID, ALL, PAID)]
+        verdicts: Array = (2 * counts > steps) & (self._strays(sketch) == 0)
+        verdicts[:, [ALL, PAID]] = False
         return verdicts
 
     def misjudged(self, sketch: Sketch) -> Array:
         """The numbers of those traces."""
-        marks, wrong = self.steps.marks, np.zeros(self.steps.words, np.uint64)
-        for taken, verdict in zip(self._run(sketch, self._no_option)[1], self.verdicts(sketch), strict=True):
-            for mark in range(GOAL, marks.shape[1]):
-                judged = taken & ~marks[:, UNPAID] if mark >= FIRST_REWARD else taken
-                wrong |= judged & (~marks[:, mark] if verdict[mark] else marks[:, mark])
-        return self.steps.traces_with(wrong)
+        steps, wrong = self.steps, np.zeros(self.steps.words, np.uint64)
+        buckets = self._run(sketch, self._no_option)[1], self.verdicts(sketch), self._strays(sketch)
+        for taken, verdict, strays in zip(*buckets, strict=True):
+            if strays[ALL] and not verdict[[GOAL, DEAD_END]].any():
+                wrong |= taken
+            asked = taken * steps.is_last if steps.fixed_horizon and not strays[ALL] else taken
+            for mark in (GOAL, DEAD_END, *range(PAID + 1, len(verdict))):
+                judged = asked if mark < PAID else taken & steps.marks[:, PAID]
+                wrong |= judged & (~steps.marks[:, mark] if verdict[mark] else steps.marks[:, mark])
+        return steps.traces_with(wrong)
 
     def options(self, whens: Sequence[When]) -> Options:
         chunks = (whens[start : start + _OPTIONS_AT_ONCE] for start in range(0, len(whens), _OPTIONS_AT_ONCE))
@@ -94,7 +100,7 @@ class Scorer:
     def losses_with(self, blank: Sketch, chunks: Iterable[Array]) -> Array:
         strays = self._strays(blank)
         counts = (self._run(blank, chunk)[0] for chunk in chunks)
-        losses = np.concatenate([kernel.losses(each, FIRST_REWARD, strays, self._counts_errors) for each in counts])
+        losses = np.concatenate([kernel.losses(each, strays, self._counts_errors) for each in counts])
         return losses * _PRICE_OF_AN_ERROR if self._counts_errors else losses
 
     def losses_at(self, sketch: Sketch, cut: Cut, values: Array) -> Array:
@@ -122,9 +128,12 @@ class Scorer:
         return guard
 
     def _strays(self, sketch: Sketch) -> Array:
-        """What a mark costs in each bucket. At a fixed horizon, only a rule that stays can end the episode."""
-        moving = [self.steps.fixed_horizon and line.target != STAY for line in sketch]
-        return _STRAY_MARK * np.array(moving + [True] * states_of(sketch))
+        """At a fixed horizon, a rule ends the episode if and only if it stays."""
+        strays = np.zeros((len(sketch) + states_of(sketch), self.steps.marks.shape[1]))
+        strays[len(sketch) :, GOAL:] = 1 if self._counts_errors else _STRAY_MARK
+        for index, line in enumerate(sketch if self.steps.fixed_horizon else ()):
+            strays[index, ALL if line.target == STAY else [GOAL, DEAD_END]] = strays[-1, GOAL]
+        return strays
 
     def _run(self, sketch: Sketch, options: Array) -> tuple[Array, Array]:
         """At a fixed horizon a rule that stays leads to a state that has no rows. Others count only last steps."""

@@ -8,14 +8,14 @@ from itertools import accumulate
 
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.labelling.thresholds.descent import Descent, polished
 from rmlearn.learn.labelling.thresholds.exploring import Exploration
-from rmlearn.learn.request import Request
-from rmlearn.learn.labelling.thresholds.descent import Descent
 from rmlearn.learn.labelling.thresholds.guesses import both_ways, first_guesses
 from rmlearn.learn.labelling.thresholds.scoring import Scorer
 from rmlearn.learn.labelling.thresholds.sketches import Cut, Sketch
 from rmlearn.learn.labelling.thresholds.steps import Steps
 from rmlearn.learn.labelling.thresholds.tuning import tuned
+from rmlearn.learn.request import Request
 
 _ENOUGH_TRACES, _ENOUGH_STEPS, _TOO_MANY_STEPS = 384, 40_000, 500_000
 """The search starts on that many of each, which show all but the rarest rules, unless they are very long."""
@@ -80,7 +80,7 @@ class Search:
         self.best = exploration.descent.bottom(self.best)
         if self._max_wrong_traces:
             # Entropy also pays for rules that merely make a wrong outcome less surprising.
-            self.best = Descent(Scorer(steps, self._budget, counts_errors=True), guesses).bottom(self.best)
+            self.best = polished(self.best, Scorer(steps, self._budget, counts_errors=True))
         sketch = self.best
         for thrift in _THRIFTS:
             if len(scorer.misjudged(sketch)) > allowed:

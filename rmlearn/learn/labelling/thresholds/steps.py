@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -15,8 +15,6 @@ from rmlearn.learn.heuristic.annealing.arrays import Array
 from rmlearn.model.traces import Outcome
 
 LANES = 64
-ALL, UNPAID, GOAL, DEAD_END, FIRST_REWARD = range(5)
-"""The marks. UNPAID steps belong to traces without rewards. Every reward but the commonest has a mark."""
 _AGREEMENT_OF_A_CLOCK = 0.75
 """The share of steps on which its upper half goes with the later half. Chance gives a half."""
 _FEATURES_TO_REMEMBER = 12
@@ -53,10 +51,9 @@ class Steps:
         self.is_last = np.isin(np.arange(self.words), ends - 1)
         may_end = (to_go == 1) | np.array([word.may_end_early for word, _ in episodes])[trace]
         outcomes = np.array([(w.outcome is Outcome.GOAL, w.outcome is Outcome.DEAD_END) for w, _ in episodes])
-        paid = self._reward_marks()
-        rewards = (paid == mark for mark in range(FIRST_REWARD, paid.max() + 1))
-        marks = chain((paid >= ALL, paid == UNPAID), may_end & outcomes[trace].T, rewards)
+        marks = chain([to_go > 0], may_end & outcomes[trace].T, self._rewards())
         self.marks = np.stack([*map(self._packed, marks)], axis=1)
+        """In the kernel's order."""
 
     def values(self, feature: int) -> Array:
         """Trace after trace."""
@@ -78,17 +75,14 @@ class Steps:
     def traces_with(self, steps: Array) -> Array:
         return np.unique(self._trace[np.unpackbits(steps.view(np.uint8), bitorder="little")[self._places] > 0])
 
-    def _reward_marks(self) -> Array:
-        """At a fixed horizon the steps after an ending are paid as they please, so the outcomes must do."""
-        marks = np.full(len(self._trace), UNPAID)
-        is_paid = np.array([bool(word.rewards) for word, _ in self.episodes])[self._trace]
-        if is_paid.any() and not self.fixed_horizon:
-            levels = np.fromiter(chain.from_iterable(word.rewards for word, _ in self.episodes), int)
-            groups = np.array(self._sample.levels.group_of_each())[levels]
-            _, amounts, counts = np.unique(groups, return_inverse=True, return_counts=True)
-            rank = np.argsort(np.argsort(-counts, kind="stable"))[amounts]
-            marks[is_paid] = np.where(rank > 0, FIRST_REWARD + rank - 1, ALL)
-        return marks
+    def _rewards(self) -> Iterator[Array]:
+        """The steps that have a reward, and then those with each amount but the commonest."""
+        yield (is_paid := np.array([bool(word.rewards) for word, _ in self.episodes])[self._trace])
+        levels = np.fromiter(chain.from_iterable(word.rewards for word, _ in self.episodes), int)
+        amounts = np.full(len(is_paid), -1)
+        amounts[is_paid] = np.array(self._sample.levels.group_of_each(), int)[levels]
+        seen, counts = np.unique(amounts[is_paid], return_counts=True)
+        yield from (amounts == amount for amount in seen[np.argsort(-counts, kind="stable")[1:]])
 
     def _laid_out(self, values: Array) -> Array:
         column = np.zeros(self.words * LANES, values.dtype)

@@ -14,10 +14,11 @@ from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.heuristic.annealing.arrays import Array
 from rmlearn.learn.hypothesis.assembly import assemble, named_rules
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY, NumberedRule, renumbered, size
+from rmlearn.learn.labelling.thresholds.kernel import DEAD_END, GOAL
 from rmlearn.learn.labelling.thresholds.scoring import TINY
 from rmlearn.learn.labelling.thresholds.search import Search
 from rmlearn.learn.labelling.thresholds.sketches import OTHERWISE, Cut, Literal, states_of, with_cut
-from rmlearn.learn.labelling.thresholds.steps import DEAD_END, GOAL, Episode, Steps
+from rmlearn.learn.labelling.thresholds.steps import Episode, Steps
 from rmlearn.learn.request import Request
 from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.errors import InputError
@@ -72,7 +73,7 @@ class Task:
         """For each literal, whether things happen above its cut. A rule that does nothing keeps them from happening."""
         sketch = self._search.best
         for (_, when, target), marks in zip(sketch, self._search.judge.verdicts(sketch), strict=False):
-            acts = bool(target != STAY or marks[GOAL:].any())
+            acts = bool(target != STAY or marks.any())
             yield from ((self._place(cut), above == acts) for cut, above in when if cut.feature < len(self._readings))
 
     def values(self, reading: str) -> Array:
