@@ -34,21 +34,25 @@ def choose(request: Request, given: Mapping[str, Definition]) -> Choice:
         seen[search] = others
         chosen[search], start = search(replace(request, tasks=relabelled(request, others, Labeller.folded_into)))
         if start is not None and start.machines.keys() >= request.tasks.keys():
-            break
+            # The other search only guessed, and the learner puts no price on a guess that is of no use.
+            used = start.tested_by(start.machines)
+            return Choice(
+                [*given.values(), *(others[name] for name in sorted(used & others.keys())), *chosen[search]], start
+            )
     return Choice([*given.values(), *(each for found in chosen.values() for each in found)], start)
 
 
 def _searches(traces: Sequence[Trace]) -> list[_Search]:
-    """They are imported here, so that each is loaded only for traces that it can work on."""
+    """Each is imported only for traces that it can work on. The first is likely to fail, so it is the quicker."""
     searches: list[_Search] = []
-    if any(any(trace.facts) for trace in traces):
-        from rmlearn.learn.labelling import relations
-
-        searches.append(relations.choose)
     if any(trace.numbers for trace in traces):
         from rmlearn.learn.labelling import thresholds
 
         searches.append(thresholds.choose)
+    if any(any(trace.facts) for trace in traces):
+        from rmlearn.learn.labelling import relations
+
+        searches.append(relations.choose)
     return searches
 
 
