@@ -391,7 +391,9 @@ def drawn_at_random(seed: int) -> Task:
     kinds: dict[str, Any] = {"a": rng.randint(3, 8), "b": rng.randint(2, 5), "c": ["north", "south", "east"]}
 
     def relations(prefix: str, least: int, most: int) -> list[str]:
-        return [f"{prefix}{n}({rng.choice(['a', 'a', 'b', 'a,b', 'a,a', 'b,c'])})" for n in range(rng.randint(least, most))]
+        return [
+            f"{prefix}{n}({rng.choice(['a', 'a', 'b', 'a,b', 'a,a', 'b,c'])})" for n in range(rng.randint(least, most))
+        ]
 
     events, static, fluents = relations("do", 3, 6), [*relations("is", 2, 6), "big(a)", "old(b)"], ["on(a)", "in(a,c)"]
     params = {"p": "a", "q": "b"}
@@ -402,7 +404,10 @@ def drawn_at_random(seed: int) -> Task:
         atoms = [f"{relation}({','.join(free)})"]
         while len(atoms) < rng.choice((2, 3)):
             relation, own = _parsed(rng.choice(static + fluents))
-            words = [rng.choice([*(v for v in free if free[v] == k)] * 4 + ({"a": ["$p"], "b": ["$q"]}.get(k) or kinds[k])) for k in own]
+            words = [
+                rng.choice([*(v for v in free if free[v] == k)] * 4 + ({"a": ["$p"], "b": ["$q"]}.get(k) or kinds[k]))
+                for k in own
+            ]
             if free.keys() & words and not any(relation in atom for atom in atoms):
                 atoms.append(f"{'!' * (rng.random() < 0.3)}{relation}({','.join(words)})")
             elif rng.random() < 0.01:
@@ -413,6 +418,8 @@ def drawn_at_random(seed: int) -> Task:
     if rng.random() < 0.3:
         guards[rng.randrange(len(guards))] = rng.choice(["bell", "not some X: big(X) & !on(X)"])
     rules, state = in_order(*guards), str(rng.randrange(1, len(guards)))
-    rules += rng.choice([[], [(state, [definition()], "0")], [(state, [definition()], "dead-end")], [("0", [definition()], state)]])
+    rules += rng.choice(
+        [[], [(state, [definition()], "0")], [(state, [definition()], "dead-end")], [("0", [definition()], state)]]
+    )
     chances = {each: rng.uniform(0.3, 0.6) for each in static}
     return Task(rules, kinds, [*events, "bell"], chances, (), fluents, params, rng.choice((0.1, 0.3)), 0.3, longest=100)

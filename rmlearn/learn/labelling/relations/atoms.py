@@ -14,6 +14,8 @@ from rmlearn.model.definitions.relations import MAX_ARITY, Argument, Atom
 
 _MOST_GROUND_ATOMS, _MOST_OPEN_ATOMS = 3000, 1200
 """Of those with constants, without variables and with them. Each pattern's commonest constants come first."""
+_MOST_CELLS = 3_000_000
+"""Joining a definition with every atom at once takes words for each atom in each block."""
 _MOST_PATTERNS = 400
 """Of one relation. Only one between four or more objects, or with dozens of parameters, has more."""
 _WEIGHT_WITHOUT_AN_EVENT = 0.1
@@ -43,7 +45,8 @@ def atoms_in(timelines: Timelines) -> list[Atom]:
                 constants = (Argument("constant", timelines.objects[each]) for each in objects)
                 filled = (new if old == _ANY_CONSTANT else old for old, new in zip(pattern, constants, strict=True))
                 with_constants[X in pattern].append((atom, Atom(relation, tuple(filled))))
-    atoms += in_turns(with_constants[False])[:_MOST_GROUND_ATOMS] + in_turns(with_constants[True])[:_MOST_OPEN_ATOMS]
+    atoms += in_turns(with_constants[False])[:_MOST_GROUND_ATOMS]
+    atoms += in_turns(with_constants[True])[: min(_MOST_OPEN_ATOMS, _MOST_CELLS // timelines.blocks)]
     return sorted(atoms, key=price_of_atom)
 
 

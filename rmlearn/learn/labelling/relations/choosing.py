@@ -29,6 +29,8 @@ _SHARE_OF_THE_TIME = 0.75
 """The rest is for the ordinary learner, which may yet find a machine over the most promising definitions."""
 _WORK = 30 * SECOND
 """For one task, where there is no time limit."""
+_SHARE_BESIDE_READINGS = 0.2
+"""Of both. No draft may fit until thresholds have had their turn, and this search then gets another."""
 _MOST_EPISODES, _MOST_BLOCKS, _MOST_FACTS = 600, 2000, 3_000_000
 """In a sample. More would slow every step of the search, and those that are misjudged are added anyway."""
 _FEWEST_EPISODES = 24
@@ -44,22 +46,25 @@ class _Found(NamedTuple):
 
 def choose(request: Request) -> Choice:
     """Tasks with the shortest traces go first, and their definitions are the first that later ones try."""
-    clock, known, machines = request.clock.part(_SHARE_OF_THE_TIME), dict[Atoms, Conjunction](), {}
+    has_readings = any(trace.numbers for traces in request.tasks.values() for trace in traces)
+    share = _SHARE_BESIDE_READINGS if has_readings else 1
+    clock, known, machines = request.clock.part(share * _SHARE_OF_THE_TIME), dict[Atoms, Conjunction](), {}
+    work = np.inf if request.uses_all_the_time else share * _WORK
     tasks = [name for name, traces in request.tasks.items() if any(any(trace.facts) for trace in traces)]
     tasks.sort(key=lambda name: (np.mean([len(trace.labels) for trace in request.tasks[name]]), name))
     for done, name in enumerate(tasks):
         # Most tasks end by themselves long before their time is up, so each may take twice its share.
         budget = Budget(clock.part(min(1, 2 / (len(tasks) - done + 1))))
-        found = _for_task(request, name, known, budget)
+        found = _for_task(request, name, known, budget, work)
         known |= found.definitions
         if found.machine is not None:
             machines[name] = found.machine
     return Choice(list(dict.fromkeys(known.values())), Library(machines) if machines else None)
 
 
-def _for_task(request: Request, name: str, known: Mapping[Atoms, Conjunction], budget: Budget) -> _Found:
+def _for_task(request: Request, name: str, known: Mapping[Atoms, Conjunction], budget: Budget, work: float) -> _Found:
     traces, search, extra, fits = request.tasks[name], None, [], False
-    with suppress(Stopped), budget.allowing(np.inf if request.uses_all_the_time else _WORK):
+    with suppress(Stopped), budget.allowing(work):
         task, rng = Episodes(traces, request, budget.clock), np.random.default_rng(request.seed % 2**64)
         sample, *rest = _batches(task.all)
         while sample:

@@ -29,8 +29,8 @@ _MOST_SPELLINGS = 6
 """Of one candidate. `at(X) & colour(X,Y)` may hold just where `at(X)` does, and still be the one to refine."""
 _EPISODES_PER_SIGHTING = 100
 """An atom is listed only if it keeps something in one of so many episodes, and removes something in as many."""
-_MOST_PAIRS = 1_000_000
-"""Of objects that no atom relates, over all blocks."""
+_MOST_ATOMS_TO_PAIR, _MOST_PAIRS = 60, 1_000_000
+"""For definitions such as `p(X) & q(Y) & !r(X,Y)`, which have to try each X with each Y."""
 _WORK_PER_CANDIDATE, _WORK_PER_INDEX = 130, 2000
 _CELLS_PER_UNIT_OF_WORK = 100
 
@@ -75,7 +75,7 @@ class Pool:
             self.number_of((atom,))
             self._enqueue((atom,))
         unary = [atom for atom in self._open if atom.variables == (X,) and not _has_constant(atom)]
-        for one, other in combinations_with_replacement(unary, 2):
+        for one, other in combinations_with_replacement(unary[:_MOST_ATOMS_TO_PAIR], 2):
             self._enqueue((one, _renamed(other, {X: Y})))
 
     def __len__(self) -> int:

@@ -6,7 +6,6 @@ the last rule, wherever it belongs in the machine, and long before any episode c
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ _FIRST_HEAT, _GROWTH_OF_HEATS = 24, 4
 _SURVIVAL, _FEWEST_SURVIVORS = 8, 3
 _BLOCKS_PER_CALL = 400_000
 """The clock is read between calls."""
-_DRAFTS_TO_REMEMBER = 50_000
+_DRAFTS_TO_REMEMBER = 20_000
 _WORK_PER_DRAFT, _WORK_PER_RULE, _WORK_PER_CALL = 300, 80, 150
 _GUARDS_PER_UNIT_OF_WORK = 10
 _ROUNDING = 1e-6
@@ -70,7 +69,7 @@ class Scorer:
             sizes * np.log(np.maximum(sizes, 1)),
         )
         self._order = np.arange(len(totals))
-        self.score = lru_cache(_DRAFTS_TO_REMEMBER)(self._score)
+        self._scores: dict[Draft, Score] = {}
 
     def verdict(self, draft: Draft, marks: Array | None = None) -> Verdict:
         """Unless the marks are given, each rule predicts its commonest."""
@@ -105,9 +104,13 @@ class Scorer:
                 return list(zip(costs[best].round(4).tolist(), literals[best].tolist(), strict=True))
             literals, heat = literals[best], heat * _GROWTH_OF_HEATS
 
-    def _score(self, draft: Draft) -> Score:
-        entropy, price = self._judged(*self._prepared(draft), _NO_LITERAL, self._order)[0].tolist()
-        return Score(entropy, price + prices.STATE * state_count(draft))
+    def score(self, draft: Draft) -> Score:
+        if draft not in self._scores:
+            if len(self._scores) == _DRAFTS_TO_REMEMBER:
+                self._scores.clear()
+            entropy, price = self._judged(*self._prepared(draft), _NO_LITERAL, self._order)[0].tolist()
+            self._scores[draft] = Score(entropy, price + prices.STATE * state_count(draft))
+        return self._scores[draft]
 
     def _judged(self, rules: kernel.Rules, tally: kernel.Tally, literals: Array, episodes: Array) -> Array:
         results = np.empty((len(literals), 2))

@@ -74,6 +74,7 @@ class Search:
         return self.scorer.score(self.best).fits or 0 < self.scorer.verdict(self.best).is_wrong.mean() <= noise
 
     def run(self, start: Draft) -> None:
+        self._keep(start)
         self._descend(start, widths=1)
         weights, widest = cycle(_WEIGHTS), 1
         failures = 0

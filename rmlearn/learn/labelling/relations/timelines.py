@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain, count
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.labelling.relations.episodes import BLOCK, Episode, Episodes
+from rmlearn.learn.labelling.relations.episodes import BLOCK, Episode, Episodes, Run
 from rmlearn.model.definitions.relations import Argument, Atom
 from rmlearn.model.facts import Fact, fact_of
 
@@ -30,7 +30,6 @@ X, Y = Argument("variable", "X"), Argument("variable", "Y")
 
 _WORK_PER_RUN, _WORK_PER_FACT, _WORK_PER_JOIN = 30, 3, 400
 _ROWS_PER_UNIT_OF_WORK = 2
-_MATCHES_TO_REMEMBER = 1024
 
 
 class Table(NamedTuple):
@@ -72,7 +71,7 @@ class Timelines:
         }
         self.objects = list(self._number)
         self._radix = len(self.objects) + 1
-        self.match = lru_cache(_MATCHES_TO_REMEMBER)(self._match)
+        self._matches: dict[Atom, Bindings] = {}
 
     def of(self, atoms: Atoms) -> Array:
         """The steps on which the conjunction holds, as a word for each block."""
@@ -83,6 +82,11 @@ class Timelines:
         blocks, steps = _united(self.block_of(rows.key), rows.steps)
         timeline[blocks] = steps
         return timeline
+
+    def match(self, atom: Atom) -> Bindings:
+        if atom not in self._matches:
+            self._matches[atom] = self._match(atom)
+        return self._matches[atom]
 
     def bindings(self, atoms: Atoms) -> Bindings:
         rows, bound = self.match(atoms[0]), shared_variables(atoms[0])
@@ -152,7 +156,7 @@ class Timelines:
         self.budget.charge(len(left) // _ROWS_PER_UNIT_OF_WORK)
         return Bindings(rows.key[left] + other.key[right] % self._radix, rows.steps[left] & other.steps[right])
 
-    def _pieces(self) -> Iterator[tuple[int, int, Any]]:
+    def _pieces(self) -> Iterator[tuple[int, int, Run]]:
         """Each run's block and its steps in that block. One that crosses into the next block is cut in two."""
         for episode, first_block in zip(self.episodes, self.bounds.tolist(), strict=False):
             self.budget.charge(_WORK_PER_RUN * len(episode.runs))

@@ -1,0 +1,168 @@
+"""Learning with definitions over relations."""
+
+import random
+from itertools import product
+
+import numpy as np
+import pytest
+
+import rmlearn
+from rmlearn import Trace
+from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.labelling.relations import choosing
+from rmlearn.learn.labelling.relations.episodes import BLOCK, Episodes
+from rmlearn.learn.labelling.relations.pool import Pool
+from rmlearn.learn.labelling.relations.prices import price_of
+from rmlearn.learn.labelling.relations.timelines import Timelines
+from rmlearn.learn.request import Request
+from rmlearn.model.definitions.labeller import Labeller
+from rmlearn.model.leniency import Leniency
+from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.rereading import reread
+
+COLD_LOAD = "some X Y: load(X,Y) & cold(X) & cold(Y)"
+
+
+def episodes(stages, count=120, seed=0, is_fatal=lambda *_: False, task="task"):
+    """A random agent among four objects. A stage is a test of an event, the cold objects and the parameter."""
+    rng = random.Random(seed)
+    objects = [f"o{seed}-{number}" for number in range(4)]
+    for _ in range(count):
+        cold, mine = set(rng.sample(objects, 2)), rng.choice(objects)
+        steps, done, outcome = [], 0, "incomplete"
+        while len(steps) < 30 and outcome == "incomplete":
+            x, y = rng.choices(objects, k=2)
+            event = rng.choice([("load", x, y), ("scan", x), ("bell",)])
+            steps.append([f"{event[0]}({','.join(event[1:])})".removesuffix("()"), *(f"cold({each})" for each in cold)])
+            done += stages[done](event, cold, mine)
+            outcome = "dead-end" if is_fatal(event, cold, mine) else "goal" if done == len(stages) else outcome
+        yield Trace(steps, outcome, task, params={"mine": mine})
+
+
+def cold_load(event, cold, _):
+    return event[0] == "load" and cold.issuperset(event[1:])
+
+
+def warm_scan(event, cold, _):
+    return event[0] == "scan" and event[1] not in cold
+
+
+def loads_mine_cold(event, cold, mine):
+    return event[0] == "load" and event[1] in cold and event[2] == mine
+
+
+def bell(event, *_):
+    return event == ("bell",)
+
+
+def learned(traces, **options):
+    return rmlearn.fit(traces, relational=True, jobs=1, diagnose=False, **options).library
+
+
+def test_every_candidate_holds_where_its_definition_does():
+    """Among them are unrelated pairs, constants, repeated variables, three places, and traces of several blocks."""
+    rng, objects = random.Random(0), "abc"
+    facts = [
+        f"{name}({','.join(each)})"
+        for name, n in (("p", 1), ("q", 1), ("r", 2), ("s", 3))
+        for each in product(objects, repeat=n)
+    ]
+    traces = [
+        Trace([rng.sample(facts[:15], 5) + rng.sample(facts[15:], 2) for _ in range(steps)], "goal", params={"k": k})
+        for steps, k in ((70, "a"), (9, "b"))
+    ]
+    traces = list(reread(traces, ReadingOptions.given(relational=True)))
+    task = Episodes(traces, Request({}), Clock())
+    pool = Pool(timelines := Timelines(task.all, task, Budget(Clock())))
+    pool.list_more(2500, np.inf)
+    pairs = pool.refinements(
+        next(
+            atoms
+            for *_, atoms, _ in pool._queue
+            if atoms[-1].arguments[0].name == "Y" and len(atoms) == 2 and {len(a.arguments) for a in atoms} == {1}
+        )
+    )
+    traces.sort(key=lambda trace: [each.params for each in task.all].index(trace.params))
+    for candidate in [*rng.sample(range(1, len(pool)), 120), *pairs[:5], *pool.relatives(len(pool) - 1)[:20]]:
+        definition = pool.definition(candidate)
+        labeller = Labeller({"it": definition})
+        expected = sum(
+            ("it" in label) << int(first) * BLOCK + step
+            for trace, first in zip(traces, timelines.bounds, strict=False)
+            for step, label in enumerate(labeller.labels(trace))
+        )
+        assert int.from_bytes(pool.holds[candidate].tobytes(), "little") == expected, definition.name
+        assert pool.prices[candidate] == price_of(definition.atoms), definition.name
+
+
+def test_definitions_are_found_in_the_first_and_middle_states_and_hold_for_new_objects():
+    stages = [cold_load, warm_scan, bell]
+    library = learned(episodes(stages, is_fatal=loads_mine_cold))
+    assert set(library.definitions) == {COLD_LOAD, "some X: scan(X) & !cold(X)", "some X: load(X,$mine) & cold(X)"}
+    assert not rmlearn.verify(library, episodes(stages, seed=1, is_fatal=loads_mine_cold)).mismatches
+
+
+def test_a_description_beats_a_list_of_objects_and_a_constant_stays_where_it_matters():
+    rng, traces = random.Random(0), []
+    for _ in range(60):
+        visits = rng.choices("abcd", k=8)
+        first = next((step for step, each in enumerate(visits) if each in "ab"), 8)
+        end = next((step for step in range(first + 1, 8) if visits[step] == "c"), None)
+        steps = [[f"at({each})", "yellow(a)", "yellow(b)"] for each in visits[: end and end + 1]]
+        traces.append(Trace(steps, "goal" if end else "incomplete"))
+    assert set(learned(traces).definitions) == {"some X: at(X) & yellow(X)", "at(c)"}
+
+
+def test_successes_alone_show_a_stage_that_no_outcome_calls_for():
+    rng, traces = random.Random(0), []
+    for _ in range(40):
+        first, second, *others = rng.sample("abcdef", 6)
+        doors = [*rng.choices(others, k=rng.randrange(3)), first, *rng.choices(others, k=rng.randrange(3)), second]
+        traces.append(Trace([[f"open({each})"] for each in doors], "goal", params={"first": first, "second": second}))
+    assert set(learned(traces).definitions) == {"open($first)", "open($second)"}
+
+
+def test_wrong_outcomes_are_set_aside_and_get_no_definition():
+    traces = list(episodes([cold_load, bell]))
+    for number in [n for n, trace in enumerate(traces) if trace.outcome == "goal"][:3]:
+        traces[number] = Trace(traces[number].labels, "incomplete", params=traces[number].params)
+    assert set(chosen(traces, leniency=Leniency(noise=0.05))) == {COLD_LOAD}
+
+
+def chosen(traces, **options):
+    raw = list(reread(traces, ReadingOptions.given(relational=True)))
+    return [each.name for each in choosing.choose(Request({"task": raw}, **options)).definitions]
+
+
+def test_episodes_may_run_on_past_their_end():
+    traces = [
+        Trace(trace.labels + trace.labels[:4] * (trace.outcome == "goal"), trace.outcome, params=trace.params)
+        for trace in episodes([cold_load, bell])
+    ]
+    assert set(learned(traces, fixed_horizon=True).definitions) == {COLD_LOAD}
+
+
+def test_a_definition_may_show_only_in_the_rewards():
+    def paid(trace):
+        return [
+            -5 if any(f"scan({x[5:-1]})" in step for x in step if x.startswith("cold")) else -1 for step in trace.labels
+        ]
+
+    traces = [Trace(trace.labels, trace.outcome, rewards=paid(trace)) for trace in episodes([bell])]
+    assert set(learned(traces).definitions) == {"some X: scan(X) & cold(X)"}
+
+
+def test_episodes_beyond_the_sample_are_added_once_they_are_misjudged(monkeypatch):
+    monkeypatch.setattr(choosing, "_MOST_EPISODES", 4)
+    assert chosen(episodes([cold_load, bell])) == [COLD_LOAD]
+
+
+def test_tasks_may_differ_in_their_parameters():
+    plain = (Trace(trace.labels, trace.outcome, "plain") for trace in episodes([cold_load, bell]))
+    library = learned([*episodes([loads_mine_cold], task="mine"), *plain])
+    assert set(library.definitions) == {COLD_LOAD, "some X: load(X,$mine) & cold(X)"}
+
+
+@pytest.mark.parametrize("steps", [[], [[]], [["at(a)"]]])
+def test_a_task_in_which_nothing_ends_needs_no_definition(steps):
+    assert not learned([Trace(steps, "incomplete"), Trace([["at(b)"]], "incomplete")]).definitions
