@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 from rmlearn.learn.labelling.thresholds.guesses import both_ways
-from rmlearn.learn.labelling.thresholds.moves import ALL, Moves, fewer_parts, neighbours, other_guards
+from rmlearn.learn.labelling.thresholds.moves import ALL, Moves, fewer_parts, neighbours, other_guards, with_partner
 from rmlearn.learn.labelling.thresholds.scoring import TINY, Options, Scorer
-from rmlearn.learn.labelling.thresholds.sketches import Sketch, cuts_of, filled, shape_of
+from rmlearn.learn.labelling.thresholds.sketches import Cut, Literal, Sketch, cuts_of, filled, shape_of
 from rmlearn.learn.labelling.thresholds.tuning import tuned
 
 _GUARDS_FOR_A_BLANK = 2
@@ -41,7 +41,7 @@ class Descent:
         """The most promising neighbours, no two of one shape, polished and best first."""
         score, growing = self.scorer.score, self._moves.growing if self.scorer.loss(sketch) > TINY else ()
         near = neighbours(sketch, self._moves.reshaping)
-        near += self._best_fillings(sketch, neighbours(sketch, (other_guards, *growing)))
+        near += self._best_fillings(sketch, neighbours(sketch, (other_guards, self._looser_guards, *growing)))
         by_shape: dict[Sketch, Sketch] = {}
         for each in sorted(near, key=score):
             if (shape := shape_of(each)) != shape_of(sketch) or score(each) < score(sketch) - TINY:
@@ -49,6 +49,16 @@ class Descent:
             if len(by_shape) == _NEIGHBOURS_TO_TUNE:
                 break
         return sorted((polished(each, self.scorer) for each in by_shape.values()), key=score)
+
+    def _looser_guards(self, sketch: Sketch) -> Iterator[Sketch]:
+        """A cut that stands in for a conjunction is too tight, so the missing literal helps only once it gives way."""
+        for cut in self.scorer.reading_cuts(sketch):
+            values = self.scorer.steps.distinct(cut.feature)
+            below = np.searchsorted(values, cut.value, "right") / len(values)
+            # Two literals that hold equally often each hold on the square root of their conjunction's share.
+            for above, share in ((True, 1 - (1 - below) ** 0.5), (False, below**0.5)):
+                looser = Cut(cut.feature, float(values[int(share * (len(values) - 1))]))
+                yield from with_partner(sketch, Literal(cut, above), Literal(looser, above))
 
     def _best_fillings(self, sketch: Sketch, blanks: Iterable[Sketch]) -> Iterator[Sketch]:
         """The sketch's own guards are among the options, since its cuts are exact and paid for."""

@@ -37,6 +37,12 @@ def other_guards(sketch: Sketch) -> Iterator[Sketch]:
         yield rewritten(sketch, lambda literal: _NEW if literal == old else [literal])  # noqa: B023
 
 
+def with_partner(sketch: Sketch, old: Literal, new: Literal) -> Iterator[Sketch]:
+    """The new literal and another take the place of the old one."""
+    if any(old in line.when for line in sketch):
+        yield rewritten(sketch, lambda literal: (new, *_NEW) if literal == old else [literal])
+
+
 def longer_guards(sketch: Sketch) -> Iterator[Sketch]:
     """In one rule, or in all that have the same guard."""
     for index, line in enumerate(sketch):

@@ -32,8 +32,8 @@ _PRICE_OF_SIZE, _PRICE_OF_A_STATE, _PRICE_OF_A_CUT = 2.0, 2.0, 3.0
 """In nats, and together about what one misjudged step costs. A cut also pays for naming its reading."""
 _TIE_BREAK = 0.01
 """So that a rule which ends the episode leads to no state, and one for every state comes first if it can."""
-_PRICE_OF_AN_ERROR = 6.0
-"""About that of a rule with one literal, as in the learner."""
+_PRICE_OF_AN_ERROR = 2.5
+"""Among thousands of cuts, some explain two wrong outcomes by chance. So a new cut has to explain three."""
 _STRAY_MARK = 0.5
 """In nats, for an ending or a reward that no rule brought about, or an ending that a rule brought about in vain."""
 _OPTIONS_AT_ONCE = 128

@@ -8,11 +8,11 @@ from itertools import accumulate
 
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.data.sample import Sample
-from rmlearn.learn.labelling.thresholds.descent import Descent, polished
+from rmlearn.learn.labelling.thresholds.descent import polished
 from rmlearn.learn.labelling.thresholds.exploring import Exploration
 from rmlearn.learn.labelling.thresholds.guesses import both_ways, first_guesses
-from rmlearn.learn.labelling.thresholds.scoring import Scorer
-from rmlearn.learn.labelling.thresholds.sketches import Cut, Sketch
+from rmlearn.learn.labelling.thresholds.scoring import Options, Scorer
+from rmlearn.learn.labelling.thresholds.sketches import Cut, Literal, Sketch
 from rmlearn.learn.labelling.thresholds.steps import Steps
 from rmlearn.learn.labelling.thresholds.tuning import tuned
 from rmlearn.learn.request import Request
@@ -20,7 +20,7 @@ from rmlearn.learn.request import Request
 _ENOUGH_TRACES, _ENOUGH_STEPS, _TOO_MANY_STEPS = 384, 40_000, 500_000
 """The search starts on that many of each, which show all but the rarest rules, unless they are very long."""
 _COUNTEREXAMPLES_AT_ONCE = 64
-_PATIENCE, _PATIENCE_WHEN_CLOSE, _PATIENCE_WITH_A_FIT = 8 * SECOND, 2 * SECOND, 0.15 * SECOND
+_PATIENCE, _PATIENCE_WHEN_CLOSE, _PATIENCE_WITH_A_FIT = 8 * SECOND, 1.5 * SECOND, 0.15 * SECOND
 """For work that finds nothing better."""
 _MOST_WORK = 20 * SECOND
 """Without a time limit. A machine that is too large for this search may yet be found by the learner's."""
@@ -30,6 +30,8 @@ _THRIFTS = 0.3, 0.1, 0.02
 """What is left unfitted at the full prices is too rare to pay for its rule, but the machine must fit it even so."""
 _MOST_RARE_TRACES = 8
 """With real numbers, enough cuts fit anything. So more misjudged traces than this are not patched up."""
+_SHARE_WORTH_A_CUT = 0.05
+"""Of the loss, where nothing fits. A cut that gains less is likely to be wrong, and would only hamper the learner."""
 
 
 class Search:
@@ -71,25 +73,27 @@ class Search:
         allowed = self._max_wrong_traces * len(steps.episodes) // len(self.judge.steps.episodes)
         scorer = Scorer(steps, self._budget)
         guesses = scorer.options([*both_ways(self._known), *first_guesses(steps)])
-        exploration = Exploration(scorer, guesses, self.best, self._random)
-        while self._is_worth_going_on(exploration, len(scorer.misjudged(self.best)), allowed):
-            exploration.step()
-            self.best = exploration.best
-        if len(scorer.misjudged(self.best)) > allowed + _MOST_RARE_TRACES:
-            return
-        self.best = exploration.descent.bottom(self.best)
+        self._explore(scorer, guesses, allowed)
         if self._max_wrong_traces:
             # Entropy also pays for rules that merely make a wrong outcome less surprising.
             self.best = polished(self.best, Scorer(steps, self._budget, counts_errors=True))
-        sketch = self.best
+        plain = self.best
         for thrift in _THRIFTS:
-            if len(scorer.misjudged(sketch)) > allowed:
-                sketch = Descent(Scorer(steps, self._budget, thrift), guesses).bottom(sketch)
-                self.best = sketch if len(scorer.misjudged(sketch)) <= allowed else self.best
+            if allowed < len(scorer.misjudged(self.best)) <= allowed + _MOST_RARE_TRACES:
+                self._explore(Scorer(steps, self._budget, thrift), guesses, allowed)
+        if len(scorer.misjudged(self.best)) > allowed:
+            share = _SHARE_WORTH_A_CUT * scorer.loss(plain) / scorer.price_of((Literal(Cut(0, 0), True),))
+            self.best = polished(plain, Scorer(steps, self._budget, max(1, share)))
 
-    def _is_worth_going_on(self, exploration: Exploration, misjudged: int, allowed: int) -> bool:
-        if exploration.fruitless_descents > _MOST_FRUITLESS_DESCENTS:
-            return False
-        if misjudged <= allowed + _MOST_RARE_TRACES:
-            return exploration.fruitless_work < (_PATIENCE_WHEN_CLOSE if misjudged else _PATIENCE_WITH_A_FIT)
-        return self._uses_all_the_time or (exploration.fruitless_work < _PATIENCE and self._budget.spent < _MOST_WORK)
+    def _explore(self, scorer: Scorer, guesses: Options, allowed: int) -> None:
+        exploration = Exploration(scorer, guesses, self.best, self._random)
+        while exploration.fruitless_descents < _MOST_FRUITLESS_DESCENTS:
+            misjudged = len(scorer.misjudged(self.best))
+            if misjudged <= allowed + _MOST_RARE_TRACES:
+                if exploration.fruitless_work > (_PATIENCE_WHEN_CLOSE if misjudged else _PATIENCE_WITH_A_FIT):
+                    break
+            elif not self._uses_all_the_time and (exploration.fruitless_work > _PATIENCE or self._budget.spent > _MOST_WORK):
+                return
+            exploration.step()
+            self.best = exploration.best
+        self.best = exploration.descent.bottom(self.best)
