@@ -13,9 +13,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rmlearn import Edge, Guard, Library, Machine, Runner
+from rmlearn.model.machines import Call
+from rmlearn.model.running import running_frames
 
 
-def machine(*edges: tuple[str, str, dict[str, bool]] | tuple[str, str, dict[str, bool], str]) -> Machine:
+def machine(*edges: tuple[str, str, dict[str, bool]] | tuple[str, str, dict[str, bool], Call]) -> Machine:
     states = tuple(dict.fromkeys(state for edge in edges for state in edge[:2]))
     built = tuple(Edge(source, target, Guard.of(when), *call) for source, target, when, *call in edges)
     return Machine(states, "u0", "accept", "reject" if "reject" in states else None, built)
@@ -49,6 +51,16 @@ CRAFTING = Library(
     }
 )
 
+PICNIC = Library(
+    {
+        "tea": machine(("u0", "u1", {"water": True}), ("u1", "u2", {"kettle": True}), ("u2", "accept", {"tea": True})),
+        "toast": machine(("u0", "u1", {"bread": True}), ("u1", "accept", {"grill": True})),
+        "apples": machine(("u0", "accept", {"apples": True})),
+        "rug": machine(("u0", "accept", {"rug": True})),
+        "picnic": machine(("u0", "u1", {}, ("tea", "toast", "apples", "rug")), ("u1", "accept", {"basket": True})),
+    }
+)
+
 
 def episodes(world: Library, task: str, count: int, horizon: int, rng: random.Random) -> Iterator[dict[str, object]]:
     things = (*world.propositions, "coin")
@@ -58,8 +70,9 @@ def episodes(world: Library, task: str, count: int, horizon: int, rng: random.Ra
         skill, length = rng.uniform(0.1, 0.7), rng.randint(1, horizon)
         trace: list[list[str]] = []
         while len(trace) < length and runner.outcome == "incomplete":
-            name, state = runner.stack[-1]
-            onward = [world.trigger(edge) for edge in world.machines[name].outgoing[state] if edge.target != "reject"]
+            frames = running_frames(runner.stack[-1])
+            edges = [edge for name, state in frames for edge in world.machines[name].outgoing[state]]
+            onward = [world.trigger(edge) for edge in edges if edge.target != "reject"]
             useful = [thing for thing in things if any(guard.holds(frozenset([thing])) for guard in onward)]
             trace.append([] if rng.random() < 0.25 else [rng.choice(useful if rng.random() < skill else things)])
             runner.step(trace[-1])
@@ -74,6 +87,7 @@ def write(path: Path, world: Library, count: int, horizon: int) -> None:
 
 def main(folder: Path) -> None:
     write(folder / "key-door.jsonl", KEY_DOOR, count=150, horizon=12)
+    write(folder / "picnic.jsonl", PICNIC, count=300, horizon=40)
     for task, horizon in {"plank": 12, "ingot": 12, "rope": 12, "nails": 18, "crate": 36, "raft": 54}.items():
         write(folder / "crafting" / f"{task}.jsonl", CRAFTING, count=150, horizon=horizon)
 
