@@ -26,6 +26,8 @@ MOST_STATES_FOR_ANNEALING = 40
 """Its moves double regions of a machine, and it has room for 62 states."""
 WORK_FOR_A_REPAIR = 1 * SECOND
 """Of a machine to start from. That is time for a window on each state of a near miss."""
+WORK_FOR_THE_PROOF_OF_A_GUESS = 2 * SECOND
+"""A search for definitions has already shrunk its machine, and the bound speaks only of its choice."""
 WORK_BEFORE_WORKERS = 0.03 * SECOND
 """With noise, tiny tasks are settled within this, and so start no worker."""
 WORK_WITHOUT_THE_NOISE = 0.5 * SECOND

@@ -40,6 +40,7 @@ class Phases:
         self.state, self._inventing, self._earlier = state, inventing, earlier
         self._start: Candidate = ()
         self._may_keep_the_start = self._has_kept_a_hierarchy = False
+        self._work_for_the_proof: float | None = None
         self._turns: Counter[Scope] = Counter()
         self._finishing = Finishing(state)
 
@@ -130,7 +131,8 @@ class Phases:
         # The new traces may show that empty steps matter after all.
         problem = state.callees.problem(scope if state.main_scope.ignores_empty_steps else scope.with_empty_steps())
         if earlier.is_a_guess and problem.tolerates(self._start, Budget(state.settings.clock)):
-            state.consider(self._start)
+            if state.consider(self._start):
+                state.work_for_the_proof = self._work_for_the_proof = options.WORK_FOR_THE_PROOF_OF_A_GUESS
         elif problem.fits(self._start, Budget(state.settings.clock)):
             self._may_keep_the_start = True
             if state.rank(self._start) < state.best_rank and state.take(self._start):
@@ -144,7 +146,7 @@ class Phases:
         needs_no_guess = self._keeps_the_start() or self._has_kept_a_hierarchy or is_described(state)
         if needs_no_guess or state.main_scope in state.provers:
             return
-        state.work_for_the_proof = None
+        state.work_for_the_proof = self._work_for_the_proof
         for use in proposers.QUICK_GUESSES:
             if state.meets(use.when):
                 problem = state.callees.problem(use.scope(state))
