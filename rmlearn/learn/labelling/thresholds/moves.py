@@ -97,6 +97,11 @@ def more_states(sketch: Sketch) -> Iterator[Sketch]:
             yield (*_moved(sketch, state, new), *kept, entry)
         if own:
             yield (*sketch, entry)  # A trap.
+    for index, line in enumerate(sketch):
+        if line.target == STAY and line.source >= 0:
+            # A reward is not paid again until something else has happened.
+            for target in {0, line.source}:
+                yield (*_with(sketch, index, line._replace(target=new)), Line(new, _NEW, target))
     if 1 < new <= _MOST_STATES_TO_DOUBLE:
         # Something else has to happen too, at any time.
         copy = [Line(s + new, when, t if t == STAY else t + new) for s, when, t in sketch if s >= 0]

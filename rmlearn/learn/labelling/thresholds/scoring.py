@@ -35,7 +35,9 @@ _TIE_BREAK = 0.01
 _PRICE_OF_AN_ERROR = 2.5
 """Among thousands of cuts, some explain two wrong outcomes by chance. So a new cut has to explain three."""
 _STRAY_MARK = 0.5
-"""In nats, for an ending or a reward that no rule brought about, or an ending that a rule brought about in vain."""
+"""In nats, for an ending or a reward that no rule brought about."""
+_UNEXPLAINED_REWARD = 4.0
+"""In nats: the entropy of a reward that comes on one step in twenty."""
 _OPTIONS_AT_ONCE = 128
 """So that the counts stay in the processor's nearest cache."""
 _WORK_PER_RUN, _WORK_PER_ROW, _WORK_PER_OPTION, _WORK_PER_COMPARED_WORD = 600, 0.15, 0.008, 0.3
@@ -62,6 +64,9 @@ class Scorer:
         self.loss = lru_cache(_SKETCHES_TO_REMEMBER)(self._new_loss)
         self.score = lru_cache(_SKETCHES_TO_REMEMBER)(self._new_score)
         self._no_option = np.zeros((steps.words, 1), np.uint64)
+        rewards = int(np.unpackbits(steps.marks[:, PAID + 1 :].copy().view(np.uint8)).sum()) / len(steps.episodes)
+        self._vain_ending = _STRAY_MARK + _UNEXPLAINED_REWARD * rewards
+        """At a fixed horizon. It must not pay to end an episode just to be rid of its rewards."""
 
     def price_of(self, when: When, known: Iterable[Cut] = ()) -> float:
         """Of a guard, in a sketch that has paid for these cuts already."""
@@ -132,7 +137,10 @@ class Scorer:
         strays = np.zeros((len(sketch) + states_of(sketch), self.steps.marks.shape[1]))
         strays[len(sketch) :, GOAL:] = 1 if self._counts_errors else _STRAY_MARK
         for index, line in enumerate(sketch if self.steps.fixed_horizon else ()):
-            strays[index, ALL if line.target == STAY else [GOAL, DEAD_END]] = strays[-1, GOAL]
+            if line.target == STAY:
+                strays[index, ALL] = 1 if self._counts_errors else self._vain_ending
+            else:
+                strays[index, [GOAL, DEAD_END]] = strays[-1, GOAL]
         return strays
 
     def _run(self, sketch: Sketch, options: Array) -> tuple[Array, Array]:

@@ -28,8 +28,8 @@ _MOST_FRUITLESS_DESCENTS = 40
 """On a few traces they cost next to no work, and soon repeat each other."""
 _THRIFTS = 0.3, 0.1, 0.02
 """What is left unfitted at the full prices is too rare to pay for its rule, but the machine must fit it even so."""
-_MOST_RARE_TRACES = 8
-"""With real numbers, enough cuts fit anything. So more misjudged traces than this are not patched up."""
+_MOST_RARE_TRACES, _MOST_RARE_LOSS = 8, 80
+"""With real numbers, enough cuts fit anything. So no more than this is patched up, in traces or else in nats."""
 _SHARE_WORTH_A_CUT = 0.05
 """Of the loss, where nothing fits. A cut that gains less is likely to be wrong, and would only hamper the learner."""
 
@@ -56,7 +56,7 @@ class Search:
             if (count < _ENOUGH_TRACES or steps < _ENOUGH_STEPS) and steps < _TOO_MANY_STEPS
         ]
         while 2 * len(chosen) < len(order):
-            self._search(Steps([everything.episodes[i] for i in chosen], self._sample, everything.fixed_horizon))
+            self._search(Steps([everything.episodes[i] for i in chosen], self._sample))
             unfitted = len(set(chosen).intersection(self.judge.misjudged(self.best).tolist()))
             self.best = tuned(self.best, self.judge if self._max_wrong_traces else Scorer(everything, self._budget))
             new = sorted(set(self.judge.misjudged(self.best).tolist()).difference(chosen))
@@ -79,20 +79,26 @@ class Search:
             self.best = polished(self.best, Scorer(steps, self._budget, counts_errors=True))
         plain = self.best
         for thrift in _THRIFTS:
-            if allowed < len(scorer.misjudged(self.best)) <= allowed + _MOST_RARE_TRACES:
+            misjudged = len(scorer.misjudged(self.best))
+            if allowed < misjudged and self._is_close(scorer, misjudged - allowed):
                 self._explore(Scorer(steps, self._budget, thrift), guesses, allowed)
         if len(scorer.misjudged(self.best)) > allowed:
             share = _SHARE_WORTH_A_CUT * scorer.loss(plain) / scorer.price_of((Literal(Cut(0, 0), True),))
             self.best = polished(plain, Scorer(steps, self._budget, max(1, share)))
 
+    def _is_close(self, scorer: Scorer, unfitted: int) -> bool:
+        return unfitted <= _MOST_RARE_TRACES or scorer.loss(self.best) <= _MOST_RARE_LOSS
+
     def _explore(self, scorer: Scorer, guesses: Options, allowed: int) -> None:
         exploration = Exploration(scorer, guesses, self.best, self._random)
         while exploration.fruitless_descents < _MOST_FRUITLESS_DESCENTS:
             misjudged = len(scorer.misjudged(self.best))
-            if misjudged <= allowed + _MOST_RARE_TRACES:
+            if self._is_close(scorer, misjudged - allowed):
                 if exploration.fruitless_work > (_PATIENCE_WHEN_CLOSE if misjudged else _PATIENCE_WITH_A_FIT):
                     break
-            elif not self._uses_all_the_time and (exploration.fruitless_work > _PATIENCE or self._budget.spent > _MOST_WORK):
+            elif not self._uses_all_the_time and (
+                exploration.fruitless_work > _PATIENCE or self._budget.spent > _MOST_WORK
+            ):
                 return
             exploration.step()
             self.best = exploration.best

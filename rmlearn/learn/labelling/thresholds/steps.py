@@ -33,8 +33,9 @@ class Steps:
     The features are the readings, and then the sample's propositions.
     """
 
-    def __init__(self, episodes: Sequence[Episode], sample: Sample, fixed_horizon: bool) -> None:
-        self.episodes, self.fixed_horizon, self._sample = episodes, fixed_horizon, sample
+    def __init__(self, episodes: Sequence[Episode], sample: Sample) -> None:
+        self.episodes, self._sample = episodes, sample
+        self.fixed_horizon = any(word.may_end_early for word, _ in episodes)
         self.readings = len(episodes[0].readings)
         self.features = self.readings + len(sample.propositions)
         lengths = np.array([len(word.letters) for word, _ in episodes])

@@ -59,8 +59,7 @@ class Task:
         """Cuts that other tasks need are likely to matter here too."""
         sample, request = self._data.sample, self._request
         cuts = [self._cut(place) for place in known if place.reading in self._readings]
-        steps = Steps(self.episodes, sample, request.leniency.fixed_horizon)
-        self._search = Search(steps, sample, cuts, budget := Budget(clock), request)
+        self._search = Search(Steps(self.episodes, sample), sample, cuts, budget := Budget(clock), request)
         with suppress(Stopped):
             self._search.run()
         budget.clock = request.clock
