@@ -129,7 +129,7 @@ def test_a_chain_of_more_states_than_annealing_holds():
 
 def test_a_true_chain_is_not_taken_for_memorising():
     traces = record(chain("ab" * 15 + "c"), single_labels("abc"), count=60, length=300)
-    assert len(rmlearn.fit(traces, diagnose=False).library.machines["task"].states) == 32
+    assert len(rmlearn.fit(traces, flat=True, diagnose=False).library.machines["task"].states) == 32
 
 
 def test_guards_of_three_literals_among_many_propositions_at_once():

@@ -79,11 +79,11 @@ def test_one_at_the_goal_changes_nothing(crafting):
     assert rmlearn.to_json(rmlearn.fit(traces).library) == rmlearn.to_json(crafting.library)
 
 
-def test_a_task_that_pays_is_learned_flat_beside_a_hierarchy(cli, tmp_path):
+def test_a_task_that_pays_on_the_way_is_learned_flat_beside_a_hierarchy(cli, tmp_path):
     traces = rmlearn.read_traces(CRAFTING / "ingot.jsonl", CRAFTING / "nails.jsonl")
-    costly = [replace(t, task="costly", rewards=[-1] * len(t.labels)) for t in traces if t.task == "nails"]
+    costly = [replace(t, task="costly", rewards=[2 * ("ore" in step) - 1 for step in t.labels]) for t in traces[:150]]
     result = cli("fit", write_traces(tmp_path / "runs.jsonl", [*traces, *costly]), "-o", "m.json")
-    assert "neither call nor are called: 'costly'. For a hierarchy, ignore the rewards" in result.stderr
+    assert "make no calls: 'costly'. For a hierarchy, ignore the rewards" in result.stderr
     machines = rmlearn.load("m.json").machines
     assert (machines["nails"].callees, machines["costly"].callees) == (("ingot",), ())
     assert machines["costly"].idle_reward == -1

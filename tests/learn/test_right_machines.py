@@ -71,7 +71,7 @@ def test_states_that_behave_alike_are_written_once():
     rest = [f"u{n} u{n + 1} {event}" for n, event in enumerate("cdecdecdec", 3)]
     twins = library(task=";".join(["u0 u1 a; u0 u2 b&!a; u1 u3 e; u2 u3 e", *rest, "u13 accept a"]))
     traces = record(twins, single_labels("abcde"), 400, length=150)
-    learned = rmlearn.fit(traces, start=twins, diagnose=False).library
+    learned = rmlearn.fit(traces, start=twins, flat=True, diagnose=False).library
     assert len(learned.machines["task"].states) == len(twins.machines["task"].states) - 1
     assert equivalent(twins, learned, single_labels("abcde"))
 

@@ -113,7 +113,8 @@ class Phases:
     def look_for_parts(self) -> None:
         """Not while a proof may still come soon. With a time limit, the search stays open until the very end."""
         state = self.state
-        if not is_open(state) or state.rounds > (not state.settings.uses_all_the_time):
+        is_due = not is_open(state) or state.rounds > (0 if state.settings.uses_all_the_time else 1)
+        if is_due and not self._keeps_the_start():
             self._inventing.review()
 
     def _warm_start(self) -> None:

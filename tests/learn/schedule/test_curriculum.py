@@ -8,9 +8,10 @@ import rmlearn
 from rmlearn import Library, Trace
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.hypothesis import assembly
 from rmlearn.learn.hypothesis.candidates import ACCEPT, NumberedRule
 from rmlearn.learn.hypothesis.objectives import SIZE
-from rmlearn.learn.schedule import curriculum, hierarchy
+from rmlearn.learn.schedule import curriculum
 from rmlearn.learn.schedule.given import Given
 from rmlearn.learn.schedule.task_state import Settings
 from rmlearn.learn.schedule.workers import Workers
@@ -100,10 +101,10 @@ def test_a_library_is_called_and_kept_whole():
     assert result.library.machines["cd"] == world.machines["cd"]
 
 
-def test_a_library_machine_that_pays_its_own_rewards_is_not_called():
+def test_a_library_machine_that_pays_its_own_rewards_is_called_and_pays_nothing():
     given = Library({"ab": replace(machine(AB), idle_reward=-1)})
-    with pytest.warns(rmlearn.InputWarning, match="rewards of its own"):
-        assert callees(rmlearn.fit(traces_of(library(top=AB), "top"), library=given))["top"] == ()
+    result = rmlearn.fit(traces_of(library(top=AB), "top"), library=given)
+    assert callees(result)["top"] == ("ab",) and equivalent(library(top=AB), result.library, LABELS, "top")
 
 
 def test_relearning_a_library_task_leaves_its_callers_as_they_were():
@@ -115,7 +116,7 @@ def test_relearning_a_library_task_leaves_its_callers_as_they_were():
 
 
 def test_a_machine_that_fails_verification_is_never_returned(monkeypatch):
-    monkeypatch.setattr(hierarchy, "assemble", lambda *_: machine("u0 accept a"))
+    monkeypatch.setattr(assembly, "assemble", lambda *_: machine("u0 accept a"))
     with pytest.raises(rmlearn.InternalError, match="fails verification"):
         rmlearn.fit(traces_of(library(ab=AB), "ab"))
 
@@ -168,4 +169,4 @@ def test_a_guard_too_long_to_write_is_given_up():
     pairs = library(pairs="u0 accept " + "|".join(f"x{n}&y{n}" for n in range(14)))
     rules = [rmlearn.Rule("u0", rmlearn.Term(), "u1", "pairs"), rmlearn.Rule("u0", rmlearn.Term(), "accept")]
     with pytest.raises(rmlearn.InputError, match="more than 1024 conjunctions"):
-        hierarchy.assemble(rules, pairs.starts)
+        assembly.assemble(rules, pairs.starts)

@@ -8,7 +8,7 @@ import pytest
 from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
-from rmlearn.learn import fitting, options, results
+from rmlearn.learn import options, results, run
 from rmlearn.learn.exact import solver
 
 
@@ -55,7 +55,7 @@ def test_ctrl_c_during_verification_loses_nothing(monkeypatch):
         curriculum.settings.clock.interrupted.wait()
         return results.verified_result(curriculum)
 
-    monkeypatch.setattr(fitting, "verified_result", interrupted)
+    monkeypatch.setattr(run, "verified_result", interrupted)
     with pytest.raises(rmlearn.Interrupted) as caught:
         rmlearn.fit(rmlearn.read_traces(KEY_DOOR))
     assert caught.value.result.solved
