@@ -84,7 +84,7 @@ class _Room:
         due, few = due[events, befores], slice(_GOALS_FOR_A_FIRST_LOOK)
         is_other = ~_descendants(recipe)[:, :-1]
         could_need = (earliest[None, :, few] < due[:, None, few]).all(axis=2) & is_other[befores]
-        self._budget.charge(len(due) * _WORK_PER_NODE // 2 + could_need.size // 2)
+        self._budget.charge(len(due) * _WORK_PER_NODE // 4 + could_need.size // 4)
         for event, before, time, allowed in zip(events.tolist(), befores.tolist(), due, could_need, strict=True):
             if not recipe.demands(Node(event, _as_set(allowed)), before):
                 self._budget.charge(4 * _WORK_PER_NODE + earliest.size // _CELLS_PER_UNIT_OF_WORK)
@@ -133,7 +133,7 @@ def _as_set(nodes: Array) -> int:
 
 
 def pruned(recipe: Recipe, timeline: Timeline, prices: Prices, budget: Budget) -> Recipe:
-    """Without the nodes and needs that cost more than they explain."""
+    """Without the nodes and needs that cost more than they explain, as far as the work allows."""
 
     def cost(recipe: Recipe, to_beat: float) -> float:
         budget.charge(_work_to_run(recipe, timeline))
@@ -146,17 +146,19 @@ def pruned(recipe: Recipe, timeline: Timeline, prices: Prices, budget: Budget) -
 
     most_saved = 2 * timeline.bits_saved(recipe, timeline.earliest(recipe))
     best, index, since_last_cut = cost(recipe, math.inf), 0, 0
-    while since_last_cut < len(recipe.nodes) - 1:
-        budget.check()
+    fits = not timeline.fault(timeline.earliest(recipe)[-1])
+    while since_last_cut < len(recipe.nodes) - 1 and budget.left > 0:
         index, since_last_cut = (index + 1) % (len(recipe.nodes) - 1), since_last_cut + 1
-        for weaker in _weakenings(recipe, index):
+        for weaker in _weakenings(recipe, index, keeps_chains=fits):
             if (bits := cost(weaker, best)) < best:
                 recipe, best, since_last_cut = weaker, bits, 0
                 break
     return recipe
 
 
-def _weakenings(recipe: Recipe, index: int) -> Iterator[Recipe]:
+def _weakenings(recipe: Recipe, index: int, keeps_chains: bool) -> Iterator[Recipe]:
+    """Freeing the order within a plain chain adds to the size, so only a misjudged word could call for it."""
     yield recipe.without_node(index)
-    for need in members(recipe.nodes[index].needs):
-        yield recipe.without_need(index, need)
+    for need in members(needs := recipe.nodes[index].needs):
+        if not (keeps_chains and needs == 1 << need and sum(node.needs >> need & 1 for node in recipe.nodes) == 1):
+            yield recipe.without_need(index, need)

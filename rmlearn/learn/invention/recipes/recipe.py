@@ -49,6 +49,13 @@ class Recipe:
         return before
 
     @cached_property
+    def _with_event(self) -> dict[int, int]:
+        found: dict[int, int] = {}
+        for index, node in enumerate(self.nodes):
+            found[node.event] = found.get(node.event, 0) | 1 << index
+        return found
+
+    @cached_property
     def ancestors(self) -> list[int]:
         found: list[int] = []
         for node in self.nodes:
@@ -62,7 +69,9 @@ class Recipe:
 
     def demands(self, new: Node, before: int) -> bool:
         """Whether that node would be done anyway, by the time that the needs of the one `before` are."""
-        return any(self._outdoes(other, new) for other in members(self.implied[before]))
+        return any(
+            self._outdoes(other, new) for other in members(self.implied[before] & self._with_event.get(new.event, 0))
+        )
 
     def latest_of(self, nodes: int) -> int:
         """Those that none of the others implies."""
