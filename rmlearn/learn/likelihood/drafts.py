@@ -55,6 +55,15 @@ class Draft(NamedTuple):
         rows = [(EVERYWHERE, self.shared), *enumerate(self.rows)]
         return tuple(NumberedRule(source, *rule[:2], None, rule.target) for source, row in rows for rule in row)
 
+    def echoes(self, lasting: int) -> list[int]:
+        """For each state, those of the lasting propositions that lead into it, and so may simply not have ended yet."""
+        entering = [0] * len(self.rows)
+        for row in self.rows:
+            for present, _, target, _ in row:
+                if target >= 0:
+                    entering[target] |= present & lasting
+        return entering
+
     def hardened(self) -> Draft:
         shared, *rows = (tuple(SoftRule(*rule[:3]) for rule in row) for row in (self.shared, *self.rows))
         return Draft(tuple(rows), shared)

@@ -33,19 +33,17 @@ class Evidence:
 
     def __init__(self, truth: Array, detections: Detections) -> None:
         self.traces, self.propositions = len(detections.endings), truth.shape[1]
+        self.goals = int((detections.endings == GOAL).sum())
         self._bounds, self._endings, self._lengths = detections.bounds, detections.endings, np.diff(detections.bounds)
         self.frequencies, self.onsets = truth.mean(0, float).T
         lasting = np.flatnonzero(self.onsets < _FEW_ONSETS * self.frequencies)
         self.lasting = sum(1 << int(column) for column in lasting)
         """A bit for each proposition that tends to hold for several steps."""
-        doubt = (truth[:, :, 0] * (1 - truth[:, :, 0])).sum(dtype=float) / (truth[:, :, 0].sum(dtype=float) + 1)
-        self.doubtful_goals = doubt * (self._endings == GOAL).sum()
-        """In about how many of the goal traces any one event is in doubt."""
         least, most = truth[:, :, 0].min(0), truth[:, :, 0].max(0)
         self.ranges = np.stack([least, most], 1)
         """For each proposition, the probabilities that 0 and 1 stand for."""
-        self._table = np.stack([(truth[:, :, 0] - least) / (most - least + 1e-12), truth[:, :, 1]], 2)
-        last, totals = self._table[self._bounds[1:] - 1, :, 0], self._table[:, :, 0].sum(0, float) + 1
+        self.table = np.stack([(truth[:, :, 0] - least) / (most - least + 1e-12), truth[:, :, 1]], 2)
+        last, totals = self.table[self._bounds[1:] - 1, :, 0], self.table[:, :, 0].sum(0, float) + 1
         self.hazards = np.array([last[self._endings == ending].sum(0) / totals for ending in (GOAL, DEAD_END)])
         """For goals and for dead ends, the share of each proposition's detections that come with one."""
         self.chances = np.bincount(self._endings, minlength=3) / len(truth)
@@ -65,7 +63,7 @@ class Evidence:
         seen = np.zeros((places[-1][0], self.propositions + 1, 2, LANES), np.float32)
         seen[:, -1, 0] = 1
         for end, lane, trace in places:
-            seen[end - self._lengths[trace] : end, :-1, :, lane] = self._table[self._bounds[trace] : self._bounds[trace + 1]]
+            seen[end - self._lengths[trace] : end, :-1, :, lane] = self.table[self._bounds[trace] : self._bounds[trace + 1]]
         ends = np.array([(end - 1, lane, self._endings[trace]) for end, lane, trace in places], np.int64)
         lengths = self._lengths[[trace for *_, trace in places]]
         return Batch(seen, ends, self.chances[GOES_ON] ** (lengths - 1) * self.chances[ends[:, 2]])

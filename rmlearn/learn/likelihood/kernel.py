@@ -14,8 +14,9 @@ from rmlearn.learn.heuristic.compiling import compiled
 from rmlearn.learn.likelihood.detections import GOES_ON, Array
 from rmlearn.learn.likelihood.transfers import FIRST_STATE, REGISTERS
 
-_FLOOR, _CEILING = np.float32(1e-15), np.float32(1e18)
-"""It keeps numbers clear of the subnormal range, where some processors are a hundred times slower."""
+_FLOOR, _CEILING = np.float32(1e-15), np.float32(1e30)
+_FLOOR_OF_WORTH = 1e-100
+"""Floors keep numbers clear of the subnormal range, where some processors are a hundred times slower."""
 
 vectorised = partial(compiled, fastmath=True, error_model="numpy")
 
@@ -25,11 +26,11 @@ def _factors(transfers: Array, chances: Array) -> Array:
     """For each transfer, what moves and what stays: each as a constant, a share of `seen`, and a share of the onset."""
     factors = np.zeros((len(transfers), 6), np.float32)
     for index in range(len(transfers)):
-        strength, is_sought = transfers[index, 3], transfers[index, 4]
-        column = int(2 * transfers[index, 2] + is_sought)
-        usual = 1 / (1 + is_sought * chances[column, 2] * chances[column, 3])
+        strength, attention = transfers[index, 3], transfers[index, 4]
+        column = 2 * int(transfers[index, 2]) + (attention > 0)
+        usual = 1 / (1 + attention * chances[column, 2])
         low, span = usual * chances[column, 0], usual * (chances[column, 1] - chances[column, 0])
-        extra = usual * is_sought * chances[column, 2]
+        extra = usual * attention * chances[column, 2] / chances[column, 3]
         factors[index, 0], factors[index, 3] = strength * low, usual - strength * low
         factors[index, 1], factors[index, 4] = strength * span, -strength * span
         factors[index, 2], factors[index, 5] = strength * extra, extra - strength * extra
@@ -80,7 +81,7 @@ def backward(
 ) -> None:
     """Add to `sums` the gradient in each transfer's factors. `weights` is the gradient in each trace's probability."""
     lanes, factors = np.uint64(seen.shape[3]), _factors(transfers, chances)
-    worth = np.zeros((REGISTERS, seen.shape[3]), np.float32)
+    worth = np.zeros((REGISTERS, seen.shape[3]))
     trace = len(ends) - 1
     for step in range(len(seen) - 1, -1, -1):
         while trace >= 0 and ends[trace, 0] == step:
@@ -94,13 +95,13 @@ def backward(
             column = np.uint64(transfers[index, 2])
             a, b, c = factors[index, 0], factors[index, 1], factors[index, 2]
             d, e, f = factors[index, 3], factors[index, 4], factors[index, 5]
-            in_a = in_b = in_c = in_d = in_e = in_f = np.float32(0)
+            in_a = in_b = in_c = in_d = in_e = in_f = 0.0
             for lane in range(lanes):
                 held, true, onset = tape[step, index, lane], seen[step, column, 0, lane], seen[step, column, 1, lane]
                 there, here = worth[target, lane], worth[source, lane]
                 in_a, in_b, in_c = in_a + held * there, in_b + held * there * true, in_c + held * there * onset
                 in_d, in_e, in_f = in_d + held * here, in_e + held * here * true, in_f + held * here * onset
                 both = there * (a + b * true + c * onset) + here * (d + e * true + f * onset)
-                worth[source, lane] = min(max(both, _FLOOR), _CEILING)
+                worth[source, lane] = max(both, _FLOOR_OF_WORTH)
             for place, part in enumerate((in_a, in_b, in_c, in_d, in_e, in_f)):
                 sums[index, place] += part

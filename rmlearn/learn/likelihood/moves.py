@@ -25,7 +25,6 @@ class Moves:
 
     def __init__(self, draft: Draft, evidence: Evidence, fixed: int, is_soft: bool) -> None:
         self._rows, self._shared, self._fixed = draft.rows, draft.shared, fixed
-        self._lasting = evidence.lasting
         self._new, self._states = len(draft.rows), range(len(draft.rows))
         self._events = [1 << column for column in range(evidence.propositions)]
         self._rules = [(state, place, rule) for state, row in enumerate(draft.rows) for place, rule in enumerate(row)]
@@ -43,14 +42,6 @@ class Moves:
                     wider = rule._replace(present=rule.present & ~bit, absent=rule.absent & ~bit)
                     yield partial(self._replaced, state, place, wider)
 
-    def without_echoes(self) -> Iterator[Move]:
-        """Each drops a stage that waits for the very proposition that led into it, if that tends to last."""
-        for *_, rule in self._rules:
-            if rule.target > 0 and rule.present & self._lasting:
-                for echo in self._rows[rule.target]:
-                    if echo.present == rule.present and echo.target >= 0:
-                        yield partial(self._merged, rule.target, echo.target, self._rows[echo.target])
-
     def simplifying(self) -> Iterator[Move]:
         yield from self.widening()
         for state, place, rule in self._rules:
@@ -58,12 +49,11 @@ class Moves:
             if rule.target >= 0:
                 yield partial(self._merged, state, rule.target, self._rows[rule.target])
                 yield partial(self._merged, state, rule.target, self._rows[state] + self._rows[rule.target])
-            elif rule.target == REJECT:
-                yield partial(self._sharing, rule)
         for place in range(self._fixed, len(self._shared)):
             yield partial(tidied, self._rows, self._shared[:place] + self._shared[place + 1 :])
-        for rule in self._endings:
-            if rule.target == REJECT:
+        goals = {rule.present for rule in self._endings if rule.target == ACCEPT}
+        for rule in dict.fromkeys([*self._endings, *(rule for *_, rule in self._rules if rule.target == REJECT)]):
+            if rule.present not in goals:
                 yield partial(self._sharing, rule)
 
     def growing(self) -> Iterator[Move]:

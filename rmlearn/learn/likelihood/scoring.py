@@ -14,13 +14,15 @@ import numpy as np
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.likelihood import kernel
-from rmlearn.learn.likelihood.detections import Array
+from rmlearn.learn.likelihood.detections import GOAL, Array
 from rmlearn.learn.likelihood.drafts import Draft
 from rmlearn.learn.likelihood.evidence import LANES, Evidence
 from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
 
 _PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_STATE = 5.0, 6.0, 2.0
 """In nats. A rule comes with one literal. Of the hundreds that could be added, the best seldom gains so much by chance."""
+_PRICE_OF_AN_ECHO = 15.0
+"""Waiting for a second detection of a proposition that lasts gains this much just by passing over false alarms."""
 _PRICE_OF_A_TRAP = 40.0
 """A state with no way out gains by chance too, and also by taking in the episodes of an agent that is less eager."""
 _TRACES_AT_THOSE_PRICES = 400
@@ -28,7 +30,7 @@ _TRACES_AT_THOSE_PRICES = 400
 _PRIOR_EVENTS = 5.0
 """Calibration starts from the denoised probabilities, as if they had been right on so many events."""
 _FIRST_STRAYS, _FEWEST_STRAYS, _MOST_STRAYS = 0.2, 0.005, 0.9
-_FIRST_EAGERNESS, _MOST_EAGERNESS = 1.0, 10.0
+_FIRST_EAGERNESS, _MOST_EAGERNESS = 0.03, 1.0
 _WORK_PER_TRANSFER, _WORK_PER_DRAFT, _WORK_PER_TUNING = 0.13, 700, 4000
 _NO_TAPE = np.zeros((0, 0, 0), np.float32)
 
@@ -64,9 +66,25 @@ class Scorer:
         return Model(draft, self._chances(no_counts, no_counts, eagerness), _FIRST_STRAYS)
 
     def price(self, draft: Draft) -> float:
-        literals = [(rule[0] | rule[1]).bit_count() for rule in draft.rules]
-        of_rules = _PRICE_OF_A_RULE * len(literals) + _PRICE_OF_A_LITERAL * (sum(literals) - len(literals))
-        return self.scale * (of_rules + _PRICE_OF_A_STATE * len(draft.rows) + _PRICE_OF_A_TRAP * draft.rows[1:].count(()))
+        price = _PRICE_OF_A_STATE * len(draft.rows) + _PRICE_OF_A_TRAP * draft.rows[1:].count(())
+        for row, echoes in zip((draft.shared, *draft.rows), (0, *draft.echoes(self.evidence.lasting)), strict=True):
+            for present, absent, _, _ in row:
+                price += _PRICE_OF_A_RULE + _PRICE_OF_A_LITERAL * ((present | absent).bit_count() - 1)
+                price += _PRICE_OF_AN_ECHO * bool(present & echoes)
+        return self.scale * price
+
+    def doubtful_goals(self, model: Model) -> float:
+        """In about how many of the goal traces an event on the way is in doubt.
+
+        Misses are taken from the last events alone. Elsewhere they cannot be told from skipping a needless step.
+        """
+        transfers = transfers_of(model.draft, self.evidence)
+        doubts = [0.0]
+        for _, target, column, _, _ in transfers[transfers[:, 4] > 0].astype(int):
+            low, high = model.chances[2 * column + 1, :2]
+            true = np.interp(self.evidence.table[:, column, 0], (0, 1), (low * (target == GOAL), high))
+            doubts.append(true @ (1 - true) / (true.sum() + 1))
+        return max(doubts) * self.evidence.goals
 
     def scored(self, model: Model) -> Scored:
         transfers = transfers_of(model.draft, self.evidence)
@@ -104,20 +122,20 @@ class Scorer:
         draft, chances, _ = model
         transfers = transfers_of(draft, self.evidence)
         gradients, strays = self._gradients(model, transfers)
-        columns, strength, is_sought = (2 * transfers[:, 2] + transfers[:, 4]).astype(int), transfers[:, 3:4], transfers[:, 4]
+        columns, strength, attention = 2 * transfers[:, 2].astype(int) + (transfers[:, 4] > 0), transfers[:, 3:4], transfers[:, 4]
         low, high, eagerness, onsets = chances[columns].T.astype(float)
         # The three columns of these are for steps that are seen as 0, seen as 1, and sought out by the agent.
-        moving, staying = np.split(gradients / (1 + is_sought * eagerness * onsets)[:, None], 2, axis=1)
+        moving, staying = np.split(gradients / (1 + attention * eagerness)[:, None], 2, axis=1)
         for part in (moving, staying):
             part[:, 0] = (part[:, 0] - part[:, 1]).clip(0)
-        chance = np.stack([low, high, is_sought * eagerness], 1)
+        chance = np.stack([low, high, attention * eagerness / onsets], 1)
         acted = chance * moving * strength
         true = acted + chance * staying * (1 - strength)
         tested = (true + staying * (1 - chance))[:, :2]
         if is_soft:
             draft = _with_strengths(draft, rules_of(draft, self.evidence), acted.sum(1), true.sum(1))
         by_column = columns == np.arange(2 * self.evidence.propositions)[:, None]
-        eager = (true[:, 2].sum() + (eagerness[0] > 0)) / (tested.sum(1) @ (is_sought * onsets) + 1)
+        eager = (true[:, 2].sum() + (eagerness[0] > 0)) / (tested.sum(1) @ attention + 10)
         chances = self._chances(by_column @ true[:, :2], by_column @ tested, min(eager, _MOST_EAGERNESS))
         return Model(draft, chances, min(max(strays / self.evidence.traces, _FEWEST_STRAYS), _MOST_STRAYS))
 
@@ -141,7 +159,7 @@ class Scorer:
         # EM cannot leave 0 or 1, so the prior allows for one error in a hundred events.
         prior = self.evidence.ranges.repeat(2, 0).clip(0.01 * frequency[:, None], 0.99)
         chances[:-2, :2] = (true + weight * prior) / (tested + weight)
-        chances[:, 2], chances[:-2, 3] = eagerness, self.evidence.onsets.repeat(2)
+        chances[:, 2], chances[:-2, 3] = eagerness, self.evidence.onsets.clip(1e-4).repeat(2)
         return chances
 
 

@@ -25,11 +25,9 @@ _CLIMBS_PER_START = 3
 """One from nothing, and the others from the best so far with a few cuts."""
 _AS_GOOD_AS_HARD = 0.85
 """A true ending's strength comes out above this."""
-_HARM_BY_CHANCE, _HARM_PER_DOUBTFUL_GOAL = 10.0, 10.0
+_HARM_BY_CHANCE, _HARM_PER_DOUBTFUL_GOAL = 10.0, 4.0
 """In nats. Where an agent seldom skips a stage and detectors miss it, leaving it out helps the outcomes, but by less."""
 _CUTS_IN_A_SHAKE = 3
-_WORTH_OF_AN_ECHO = 15.0
-"""In nats. Waiting for a second detection gains this much just by passing over false alarms."""
 _ROUNDS_AFTER_A_MOVE, _ROUNDS_AFTER_A_CLIMB = 3, 6
 """Of tuning."""
 TRACE = lambda *a: None
@@ -125,16 +123,20 @@ class Search:
                 yield listed[first : first + _MOVES_AT_ONCE]
 
     def _drop_what_only_predicts_the_agent(self) -> None:
-        while self.best and (cut := self._first_cut(self.best.model.draft)):
+        if self.best is None:
+            return
+        harm = _HARM_BY_CHANCE * self._scorer.scale
+        harm += _HARM_PER_DOUBTFUL_GOAL * self._scorer.doubtful_goals(self.best.model)
+        TRACE(f"harm {harm}", self.best)
+        while cut := self._first_cut(self.best.model.draft, harm):
             TRACE("cut", cut)
             self.best = cut
 
-    def _first_cut(self, draft: Draft) -> Scored | None:
-        """Of those that the outcomes alone call for: a literal or an echo that does not pay, and what is idle or harmful."""
+    def _first_cut(self, draft: Draft, harm: float) -> Scored | None:
+        """Of those that the outcomes alone call for: a literal that does not pay, and what is idle or harmful."""
         scorer, moves = self._scorer, self._moves(draft, is_soft=False)
         current = scorer.tuned(scorer.first_model(draft, eagerness=0), 2 * _ROUNDS_AFTER_A_CLIMB, is_soft=False)
-        harm = _HARM_BY_CHANCE * scorer.scale + _HARM_PER_DOUBTFUL_GOAL * scorer.evidence.doubtful_goals
-        for kind, least_gain in ((moves.widening, 0), (moves.without_echoes, -_WORTH_OF_AN_ECHO), (moves.simplifying, harm)):
+        for kind, least_gain in ((moves.widening, 0), (moves.simplifying, harm)):
             for move in kind():
                 with suppress(TooBranched):
                     cut = scorer.scored(current.model._replace(draft=move()))

@@ -38,7 +38,7 @@ class _Tree(NamedTuple):
 
 
 def transfers_of(draft: Draft, evidence: Evidence) -> Array:
-    """Rows of a source, a target, a column, a strength, and whether the agent seeks that column out."""
+    """Rows of a source, a target, a column, a strength, and the share of the agent's attention that it gets."""
     trees, always = _trees(draft, evidence), evidence.propositions
     waiting = frozenset().union(*[tree.waiting for tree in trees])
     parts = [_clearing(always), *[tree.transfers for tree in trees], _arriving(waiting, always)]
@@ -58,23 +58,17 @@ def rules_of(draft: Draft, evidence: Evidence) -> dict[int, tuple[int, int]]:
 
 def _trees(draft: Draft, evidence: Evidence) -> list[_Tree]:
     rows, shared = draft
-    sought, unsought = _sought(rows, evidence.lasting), (False,) * len(shared)
+    sought, unsought = _sought(rows, draft.echoes(evidence.lasting)), (False,) * len(shared)
     states = reversed(range(len(rows)))
     return [_tree(state, shared + rows[state], unsought + sought[state], evidence.propositions) for state in states]
 
 
-def _sought(rows: tuple[Row, ...], lasting: int) -> list[tuple[bool, ...]]:
-    """For each rule, whether an agent would seek it out: it leads on for good, or nearer to the goal.
-
-    A proposition that lasts is not sought in a state that it leads into, where it may simply not have ended yet.
-    """
+def _sought(rows: tuple[Row, ...], echoes: list[int]) -> list[tuple[bool, ...]]:
+    """For each rule, whether an agent would seek it out: it leads on for good, or nearer to the goal, and is no echo."""
     sources: dict[int, list[int]] = {}
-    entering = [0] * len(rows)
     for state, row in enumerate(rows):
-        for present, _, target, _ in row:
-            sources.setdefault(target, []).append(state)
-            if target >= 0:
-                entering[target] |= present & lasting
+        for rule in row:
+            sources.setdefault(rule[2], []).append(state)
     distance, queue = {ACCEPT: 0}, [ACCEPT]
     for target in queue:
         for state in sources.get(target, ()):
@@ -85,7 +79,7 @@ def _sought(rows: tuple[Row, ...], lasting: int) -> list[tuple[bool, ...]]:
     return [
         tuple(
             [
-                target in distance and (target > state or distance[target] < distance[state]) and not present & entering[state]
+                target in distance and (target > state or distance[target] < distance[state]) and not present & echoes[state]
                 for present, _, target, _ in row
             ]
         )
@@ -111,7 +105,8 @@ def _tree(state: int, row: Row, sought: tuple[bool, ...], always: int) -> _Tree:
     home, numbers, places = FIRST_STATE + state, array("f"), []
 
     def transfer(source: int, target: int, column: int, place: int = -1, is_sought: bool = False) -> None:
-        numbers.extend((source, target, column, row[place].strength if place >= 0 else 1, is_sought))
+        attention = 1 / sum(sought) if is_sought else 0
+        numbers.extend((source, target, column, row[place].strength if place >= 0 else 1, attention))
         places.append(place)
 
     def destination(place: int) -> int:
