@@ -107,17 +107,19 @@ def _box(x: int, y: int, side: int = 25) -> str:
 
 _SMOOTH, _INDEPENDENT, _CLOCK = _each("a b c d", smooth()), _each("a b c d", independent()), {"age": clock}
 
-# fmt: off
 TASKS = {
     "bands": Task(_stages("33 < a < 37", "61 < b < 66", "12 < a < 18"), _INDEPENDENT, 100),
     "conjunction": Task(_stages("a > 70 and b < 30", "c > 85") + "; *: d > 99.5: dead-end", _INDEPENDENT),
     "either": Task(_stages("a > 95 or b < 4", "c > 80 and d > 60 and a < 50"), _SMOOTH),
-    "boxes": Task(f"{_stages(_box(10, 60), _box(65, 15))}; *: {_box(45, 85, 6)}: dead-end", _each("x y z", smooth()), 120),
+    "boxes": Task(
+        f"{_stages(_box(10, 60), _box(65, 15))}; *: {_box(45, 85, 6)}: dead-end", _each("x y z", smooth()), 120
+    ),
     "five-stages": Task(_stages("a > 80", "b < 25", "c > 70", "d < 15", "a < 15"), _SMOOTH | _CLOCK, 150),
     "five-independent": Task(_stages("a > 90", "b < 15", "c > 80", "d < 10", "b > 88"), _INDEPENDENT),
     "eight-stages": Task(
         _stages("a > 80", "b < 20", "c > 75", "a < 30", "d > 85", "b > 70", "c < 15", "d < 25"),
-        _each("a b c d", smooth(pace=0.25)), 180,
+        _each("a b c d", smooth(pace=0.25)),
+        180,
     ),
     "one-reading": Task(_stages("a > 70", "a < 20", "a > 90", "a < 40"), _SMOOTH, 150),
     "three-times": Task(_stages(*("a > 70", "a < 40") * 2, "a > 70"), _each("a b", smooth(pace=0.2)), 100),
@@ -129,7 +131,8 @@ TASKS = {
     "trap": Task("0: a > 95: 3; 1: a > 95: 3; " + _stages("b > 80", "c < 20", "b < 30"), _SMOOTH),
     "any-order": Task(_any_order("a > 90", "b < 10", "c > 88"), _SMOOTH),
     "limit-by-stage": Task(
-        "0: c > 95: dead-end; 1: c > 85: dead-end; 2: c > 75: dead-end; " + _stages("a > 80", "a < 30", "b > 70"), _SMOOTH
+        "0: c > 95: dead-end; 1: c > 85: dead-end; 2: c > 75: dead-end; " + _stages("a > 80", "a < 30", "b > 70"),
+        _SMOOTH,
     ),
     "cue": Task(
         "0: w > 60: 1; 0: True: 2; 1: a > 90: goal; 1: a < 10: dead-end; 2: a < 10: goal; 2: a > 90: dead-end",
@@ -144,18 +147,21 @@ TASKS = {
         {"a": smooth(0, 1e-8), "b": smooth(-3e12, 3e12), "c": smooth(1000, 1001), "d": heavy_tailed},
     ),
     "drift": Task(
-        "*: fuel > 62: dead-end; " + _stages("a > 85", "b < 15", "a < 40"), _SMOOTH | _CLOCK | _each("fuel wear", drift), 100
+        "*: fuel > 62: dead-end; " + _stages("a > 85", "b < 15", "a < 40"),
+        _SMOOTH | _CLOCK | _each("fuel wear", drift),
+        100,
     ),
     "waves": Task(_stages("a > 85", "b < 22", "a < 25 and b > 50"), _each("a b c", wave), 100),
     "slow": Task(_stages("a > 70", "b < 35", "a < 45"), _each("a b c", smooth(pace=0.02)) | _CLOCK, 900),
     "rewards": Task("0: a > 80: 1: 1; 1: 20 < b < 35: 0: 5; *: c > 97: dead-end: -10", _SMOOTH, 60, -0.1),
     "with-events": Task(
         "*: heat > 98: dead-end; " + _stages("key", "door and speed < 40", "gem", "heat < 25", "key"),
-        _each("heat speed", smooth(pace=0.1)) | _each("key door gem bell", event(0.15)), 150,
+        _each("heat speed", smooth(pace=0.1)) | _each("key door gem bell", event(0.15)),
+        150,
     ),
     "twelve-stages": Task(
         "*: b > 99.7: dead-end; " + _stages(*"kdgekhd", "a > 80", *"gehk"),
-        _each("k d g e h", event(0.15)) | _each("a b", independent()), 150,
+        _each("k d g e h", event(0.15)) | _each("a b", independent()),
+        150,
     ),
 }
-# fmt: on

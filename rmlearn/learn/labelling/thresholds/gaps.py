@@ -130,13 +130,17 @@ class _Replay:
     def is_unmoved(self, name: str, old: Threshold, last: float, value: float) -> bool:
         """Whether the traces are judged alike with the boundary at this value, given that they were at the last."""
         self._clock.check()
-        fits = lambda trace: self._judge.mismatch(trace) is None  # noqa: E731
-        crossed = self._crossed(old.reading, last, value)
-        return all(fits(self._relabelled(index, name, old, value)) == fits(self._traces[index]) for index in crossed)
+        return all(
+            self._fits(self._relabelled(index, name, old, value)) == self._fits(self._traces[index])
+            for index in self._crossed(old.reading, last, value)
+        )
 
     def move(self, name: str, old: Threshold, new: Threshold) -> None:
         for index in self._crossed(old.reading, boundary(old), boundary(new)):
             self._traces[index] = self._relabelled(index, name, old, boundary(new))
+
+    def _fits(self, trace: Trace) -> bool:
+        return self._judge.mismatch(trace) is None
 
     def _crossed(self, reading: str, one: float, other: float) -> list[int]:
         low, high = np.searchsorted(self.values(reading), sorted((one, other)), "right")

@@ -22,7 +22,7 @@ ALL, GOAL, DEAD_END, PAID = range(4)
 """The marks. PAID steps are those of traces with rewards, and a mark follows for each reward but the commonest."""
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _ones(context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 

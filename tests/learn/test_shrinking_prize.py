@@ -1,0 +1,111 @@
+"""A prize that shrinks with time is recognised, and no other is taken for one."""
+
+import itertools
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import rmlearn
+from rmlearn import InputWarning, Trace
+from rmlearn.learn.data.shrinking_prize import shrinking_prize
+from rmlearn.model.leniency import Leniency
+
+
+LIMITS = itertools.cycle([50, 100, 200])
+
+
+def minigrid(steps, limit=100):
+    return 1 - 0.9 * steps / limit
+
+
+def goal(steps, prize, route=("door",), step=0.0):
+    return Trace([[]] * (steps - len(route)) + list(route), "goal", rewards=[step] * (steps - 1) + [prize])
+
+
+def episodes(prize=minigrid, step=0.0, penalty=0.0, for_the_key=None, seed=0):
+    rng, traces = random.Random(seed), []
+    for _ in range(120):
+        labels, rewards, outcome = [], [], "incomplete"
+        while outcome == "incomplete" and len(labels) < 40:
+            (name,) = rng.choices(["", "key", "door", "lava"], [30, 5, 5, 1])
+            is_new_key = name == "key" and "key" not in labels
+            outcome = "dead-end" if name == "lava" else "goal" if name == "door" and "key" in labels else outcome
+            labels.append(name)
+            paid = {"goal": prize(len(labels)), "dead-end": penalty}
+            rewards.append(paid.get(outcome, for_the_key if for_the_key and is_new_key else step))
+        traces.append(Trace(labels, outcome, rewards=rewards))
+    return traces
+
+
+def shrinks(traces, **leniency):
+    return shrinking_prize("task", traces, Leniency(**leniency)) is not None
+
+
+@pytest.mark.parametrize("paying", [{}, {"step": -0.01, "penalty": -1}, {"for_the_key": 0.25}])
+def test_the_file_lets_verify_agree_about_all_rewards_but_the_prize(paying):
+    with pytest.warns(InputWarning, match="the prize of 'task' shrinks with time"):
+        library = rmlearn.from_json(rmlearn.to_json(rmlearn.fit(episodes(**paying)).library))
+    machine, unseen = library.machines["task"], episodes(**paying, seed=1)
+    assert (machine.fit.value, machine.has_own_rewards) == (6, bool(paying))
+    assert rmlearn.verify(library, unseen).ok
+    won = next(trace for trace in unseen if trace.outcome == "goal")
+    assert not rmlearn.verify(library, [replace(won, rewards=(0.5, *won.rewards[1:]))]).ok
+
+
+def test_a_log_that_runs_on_shows_the_step_of_its_goal():
+    traces = [replace(t, labels=[*t.labels, *[[]] * 5], rewards=[*t.rewards, *[0] * 5]) for t in episodes()]
+    with pytest.warns(InputWarning, match="shrinks with time"):
+        library = rmlearn.fit(traces, fixed_horizon=True).library
+    assert (library.machines["task"].fit.value, rmlearn.verify(library, traces).ok) == (6, True)
+
+
+@pytest.mark.parametrize(
+    "prize",
+    [
+        lambda steps: float(np.float32(minigrid(steps))),
+        lambda steps: round(minigrid(steps, 245), 2),
+        lambda steps: 10 * 0.97**steps,
+        lambda steps: max(20 - steps, 1),
+        lambda steps: minigrid(steps, next(LIMITS)),
+    ],
+    ids=["single precision", "rounded", "discounted", "with a floor", "each episode has its own limit"],
+)
+def test_it_is_recognised_whatever_its_formula(prize):
+    assert shrinks(episodes(prize))
+
+
+@pytest.mark.parametrize("lengths", [(6, 53), (7, 7, 30), (5, 19, 44), (3, 4, 5, 9, 20)])
+def test_a_few_goals_are_enough_if_they_follow_a_formula(lengths):
+    assert shrinks([goal(steps, minigrid(steps, 245)) for steps in lengths])
+
+
+def test_wrong_traces_within_the_noise_do_not_hide_it():
+    traces = [*(goal(steps, minigrid(steps), (f"a{steps}", "door")) for steps in range(2, 22)), goal(9, 0), goal(30, 1)]
+    assert (shrinks(traces), shrinks(traces, noise=0.1)) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "traces",
+    [
+        [goal(9, 0.93)],
+        [goal(4, 10, ["lift"]), goal(9, 5, ["stairs"])],
+        [goal(1, 3, "a"), goal(2, 2, "bc"), goal(3, 1, "def")],
+        [goal(steps, 10 if steps < 8 else 5, ["lift" if steps < 8 else "stairs", "door"]) for steps in range(2, 30)],
+        [goal(steps, 20 - steps, [f"exit{steps}"]) for steps in range(1, 12)] * 2,
+        [goal(steps, 2 if steps == 1 else 1) for steps in range(1, 30)],
+        [goal(12 + mud + wait, 20 - mud, ["mud"] * mud + ["door"]) for mud in range(12) for wait in range(3)],
+        [goal(steps, 0.1 * steps) for steps in range(1, 60)],
+        [goal(steps, random.Random(steps).gauss(1, 0.05)) for steps in range(1, 90)],
+        [goal(steps, random.Random(steps).gauss(10 if steps < 45 else 5, 0.05)) for steps in range(1, 90)],
+    ],
+    ids=["one goal", "two routes", "round amounts", "a quick route", "many exits", "at once or later", "mud", "growing",
+         "measured", "two routes, measured"],
+)  # fmt: skip
+def test_other_prizes_are_left_to_the_learner(traces):
+    assert not shrinks(traces)
+
+
+def test_rewards_that_are_ignored_need_no_remark():
+    assert not shrinks(episodes(), reward_tolerance=float("inf"))
