@@ -12,7 +12,6 @@ from rmlearn import InputWarning, Trace
 from rmlearn.learn.data.shrinking_prize import shrinking_prize
 from rmlearn.model.leniency import Leniency
 
-
 LIMITS = itertools.cycle([50, 100, 200])
 
 

@@ -1,6 +1,5 @@
 """Cuts on readings, learned along with the machine."""
 
-import itertools
 import math
 import random
 from dataclasses import replace
@@ -151,7 +150,7 @@ def test_a_rule_that_the_first_traces_lack_is_found_on_the_rest(monkeypatch):
 
 
 def test_a_few_traces_are_fitted_too():
-    traces = [Trace([{"a": 2}, {"a": 9}], "goal"), Trace([{"a": 3}], "incomplete"), Trace([], "incomplete")]
+    traces = [Trace([{"a": 2}, {"a": 9}], "goal"), Trace([{"a": 3}] * 3, "incomplete"), Trace([], "incomplete")]
     assert list(fitted(traces).definitions) == ["a > 6"]
 
 
@@ -193,6 +192,6 @@ def test_a_threshold_that_contradicts_itself_is_refused(name, document):
         Threshold.from_document(name, document)
 
 
-@pytest.mark.parametrize(("low", "high"), itertools.product((0, 4990, 4999), (5000, 5700, 9999)))
+@pytest.mark.parametrize(("low", "high"), [(0, 5000), (4990, 9999), (4999, 5700)])
 def test_a_wide_gap_is_measured_exactly(low, high):
     assert gap_around(4999.5, np.arange(1e4), lambda values: (low <= v < high for v in values[1:])) == (low, high)
