@@ -37,6 +37,11 @@ KINDS = {
 }
 
 
+def defined(library):
+    """A cut is the same whichever side of it is named."""
+    return {name.replace("<", ">") for name in library.definitions}
+
+
 def traces_for(options, **more):
     return episodes("relational" in options, "readings" in options, **more)
 
@@ -49,7 +54,7 @@ def learned(request):
 
 def test_the_file_has_all_that_other_commands_need(learned, cli, tmp_path):
     options, definitions, library = learned
-    assert set(library.definitions) == definitions
+    assert defined(library) == definitions
     rmlearn.save(library, "m.json")
     path = write_traces(tmp_path / "new.jsonl", traces_for(options, seed=1))
     assert rmlearn.verify(library, rmlearn.read_traces(path, like=library)).ok
@@ -60,19 +65,19 @@ def test_the_file_has_all_that_other_commands_need(learned, cli, tmp_path):
     assert cli("verify", "m.json", "made-up.jsonl").exit_code == 0
     for more in ([], ["made-up.jsonl"]):
         assert cli("fit", path, *more, "--start", "m.json", "-o", "again.json").exit_code == 0
-        assert set(rmlearn.load("again.json").definitions) == definitions
+        assert defined(rmlearn.load("again.json")) == definitions
 
 
 def test_a_library_brings_its_definitions(learned):
     options, definitions, library = learned
     result = rmlearn.fit(traces_for(options, task="again", seed=1), library=library)
-    assert (result.tasks["again"].machine.callees, set(result.library.definitions)) == (("task",), definitions)
+    assert (result.tasks["again"].machine.callees, defined(result.library)) == (("task",), definitions)
 
 
 def test_a_start_that_no_longer_fits_gets_new_definitions_and_keeps_its_other_machines():
     start = library(other="u0 accept lava", task="u0 accept hot")
     result = rmlearn.fit(episodes(True, False), relational=True, start=start)
-    assert (set(result.library.machines), set(result.library.definitions)) == ({"other", "task"}, {"open($door)"})
+    assert (set(result.library.machines), defined(result.library)) == ({"other", "task"}, {"open($door)"})
 
 
 def paid(traces):
@@ -97,7 +102,7 @@ def one_wrong(traces):
 def test_definitions_work_with_the_other_options(kind, others, changed):
     options, definitions = KINDS[kind]
     result = rmlearn.fit(traces := changed(traces_for(options)), **options, **others)
-    assert definitions <= set(result.library.definitions)
+    assert definitions <= defined(result.library)
     assert rmlearn.verify(rmlearn.from_json(rmlearn.to_json(result.library)), traces).ok
     assert (result.tasks["task"].holdout is None) == ("holdout" not in others)
 
