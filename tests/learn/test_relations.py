@@ -84,7 +84,7 @@ def test_every_candidate_holds_where_its_definition_does():
     )
     traces.sort(key=lambda trace: [each.params for each in task.all].index(trace.params))
     for candidate in [*rng.sample(range(1, len(pool)), 120), *pairs[:5], *pool.relatives(len(pool) - 1)[:20]]:
-        definition = pool.definition(candidate)
+        definition = pool.definition(pool.spellings[candidate][0])
         labeller = Labeller({"it": definition})
         expected = sum(
             ("it" in label) << int(first) * BLOCK + step

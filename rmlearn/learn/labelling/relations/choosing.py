@@ -12,9 +12,9 @@ from rmlearn.learn.budget import SECOND, Budget, Stopped
 from rmlearn.learn.hypothesis.assembly import assemble
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
 from rmlearn.learn.labelling import Choice
-from rmlearn.learn.labelling.relations.drafts import Draft, candidates_in
+from rmlearn.learn.labelling.relations.drafts import Draft, candidates_in, renumbered
 from rmlearn.learn.labelling.relations.episodes import Episode, Episodes
-from rmlearn.learn.labelling.relations.landmarks import landmarks
+from rmlearn.learn.labelling.relations.landmarks import shown_by_successes
 from rmlearn.learn.labelling.relations.scoring import Scorer
 from rmlearn.learn.labelling.relations.search import Search
 from rmlearn.learn.labelling.relations.timelines import Atoms, Timelines
@@ -33,6 +33,8 @@ _SHARE_BESIDE_READINGS = 0.2
 """Of both. No draft may fit until thresholds have had their turn, and this search then gets another."""
 _MOST_EPISODES, _MOST_BLOCKS, _MOST_FACTS = 600, 2000, 3_000_000
 """In a sample. More would slow every step of the search, and those that are misjudged are added anyway."""
+_SECONDS_TO_WIND_UP = 0.3
+"""So that a search that used up its time still hands over what it has."""
 _FEWEST_EPISODES = 24
 _ADDED_AT_ONCE = 60
 _MOST_PROMISING = 12
@@ -63,7 +65,7 @@ def choose(request: Request) -> Choice:
 
 
 def _for_task(request: Request, name: str, known: Mapping[Atoms, Conjunction], budget: Budget, work: float) -> _Found:
-    traces, search, extra, fits = request.tasks[name], None, [], False
+    traces, search = request.tasks[name], None
     with suppress(Stopped), budget.allowing(work):
         task, rng = Episodes(traces, request, budget.clock), np.random.default_rng(request.seed % 2**64)
         sample, *rest = _batches(task.all)
@@ -73,19 +75,20 @@ def _for_task(request: Request, name: str, known: Mapping[Atoms, Conjunction], b
             if not search.fits or task.noise or not (misjudged := _misjudged(search, rest)):
                 break
             sample = sample + misjudged
-        never_fails = all(trace.outcome is Outcome.GOAL for trace in traces) and not task.may_end_early
-        if search and (request.minimize or never_fails * "description") == "description":
-            extra = landmarks(search.timelines, search.pool)
     if search is None:
         return _Found({})
-    search.timelines.budget.clock = request.clock
-    if not (fits := search.fits):
-        extra += search.favourites[: max(0, _MOST_PROMISING - len(candidates_in(search.best)))]
-    pool = search.pool
-    spelt = {each: pool.spellings[each][0] for each in (*candidates_in(search.best), *extra)}
-    chosen = {atoms: known.get(atoms) or pool.definition(each) for each, atoms in spelt.items() if atoms[0].arguments}
+    budget.clock = request.clock.extended(_SECONDS_TO_WIND_UP)
+    pool, candidates = search.pool, candidates_in(search.best)
+    if not search.fits:
+        candidates += search.favourites[: max(0, _MOST_PROMISING - len(candidates))]
+    spelt = {each: pool.spellings[each][0] for each in candidates}
+    never_fails = all(trace.outcome is Outcome.GOAL for trace in traces) and not request.leniency.fixed_horizon
+    if request.minimize == "description" or (request.minimize is None and never_fails):
+        with suppress(Stopped):
+            spelt |= shown_by_successes(search)
+    chosen = {atoms: known.get(atoms) or pool.definition(atoms) for atoms in spelt.values() if atoms[0].arguments}
     names = {each: chosen[atoms].name if atoms in chosen else atoms[0].relation for each, atoms in spelt.items()}
-    return _Found(chosen, _machine(search, names) if fits else None)
+    return _Found(chosen, _machine(search, names) if search.fits else None)
 
 
 def _batches(episodes: Iterable[Episode]) -> list[list[Episode]]:
@@ -107,20 +110,13 @@ def _search_after(
     params = set(timelines.task.params)
     search.favourites = [search.pool.number_of(atoms) for atoms in known if Conjunction.of(atoms).params <= params]
     number = {each: search.pool.number_of(earlier.pool.spellings[each][0]) for each in candidates_in(draft) if earlier}
-    return search, _renumbered(draft, number)
-
-
-def _renumbered(draft: Draft, number: dict[int, int]) -> Draft:
-    return tuple(
-        rule._replace(literals=tuple(sorted(2 * number[each >> 1] + (each & 1) for each in rule.literals)))
-        for rule in draft
-    )
+    return search, renumbered(draft, number)
 
 
 def _misjudged(search: Search, batches: Iterable[Sequence[Episode]]) -> list[Episode]:
     """Some of those on which the best draft does not do as on the sample."""
     used, sample = [0, *candidates_in(search.best)], search.timelines
-    draft = _renumbered(search.best, {old: new for new, old in enumerate(used)})
+    draft = renumbered(search.best, {old: new for new, old in enumerate(used)})
     marks, seen = search.scorer.verdict(search.best).marks, set(map(id, sample.episodes))
     for batch in batches:
         timelines = Timelines(batch, sample.task, sample.budget)

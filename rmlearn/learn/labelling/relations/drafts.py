@@ -6,7 +6,7 @@ rule that stays may be one that accepts, rejects or pays. A change that needs a 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import permutations
 from typing import NamedTuple
 
@@ -59,6 +59,14 @@ def filled(draft: Draft, literal: int) -> Draft:
     return tidied(rule._replace(literals=literals(rule)) if HOLE in rule.literals else rule for rule in draft)
 
 
+def renumbered(draft: Draft, number: Mapping[int, int]) -> Draft:
+    """With other candidates in the place of its own."""
+    return tuple(
+        rule._replace(literals=tuple(sorted(2 * number[each >> 1] + (each & 1) for each in rule.literals)))
+        for rule in draft
+    )
+
+
 def substitutions(draft: Draft) -> Iterator[Draft]:
     """Another literal for one of a rule's, for all of them, or for one wherever it is used."""
     for index, rule in enumerate(draft):
@@ -76,7 +84,8 @@ def likely_extensions(draft: Draft, impure: Iterable[int]) -> Iterator[Draft]:
         yield from _special_case(draft, draft[index], STAY)
     for index, rule in enumerate(draft):
         if rule.target != STAY:
-            yield _before(draft, rule.source, (HOLE,), rule.target)
+            for target in {rule.target, *(next_one.target for next_one in draft if next_one.source == rule.target)}:
+                yield _before(draft, rule.source, (HOLE,), target)
             if len(rule.literals) < _MOST_LITERALS:
                 yield _with(draft, index, rule._replace(literals=(*rule.literals, HOLE)))
             if rule.source != EVERYWHERE:

@@ -141,6 +141,12 @@ def judge(
     """The entropy of the marks and the price, for each literal in the hole. The tally makes sense for a single one."""
     counts, idle, read = tally.counts, len(rules.target), 0
     first, last = (idle + 1, len(counts)) if steps.may_end_early else (0, idle + 1)
+    in_all = np.zeros(counts.shape[1], np.int64)
+    for episode in episodes:
+        for mark in range(len(in_all)):
+            in_all[mark] += steps.totals[episode, mark]
+            # Where no rule applies, nothing happens. Made-up steps keep that bucket from predicting anything else.
+            in_all[0] += steps.totals[episode, mark]
     for index in range(len(literals)):
         for bucket in range(len(counts)):
             for mark in range(counts.shape[1]):
@@ -148,8 +154,7 @@ def judge(
         candidate = literals[index] >> 1
         read += _replay(steps, episodes, rules, holds[candidate], _ALL if literals[index] & 1 else _NONE, tally)
         for mark in range(counts.shape[1]):
-            for episode in episodes:
-                counts[idle, mark] += steps.totals[episode, mark]
+            counts[idle, mark] += in_all[mark]
             for rule in range(idle):
                 counts[idle, mark] -= counts[rule, mark]
         entropy = 0.0

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import combinations_with_replacement, count, starmap
+from itertools import combinations_with_replacement, compress, count, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -98,7 +98,7 @@ class Pool:
             for longer, _ in self._with_one_more(atoms, with_constants, least, in_order=True):
                 self._enqueue(longer)
 
-    def definition(self, candidate: int) -> Conjunction:
+    def definition(self, atoms: Atoms) -> Conjunction:
         """As people would say it: first what happens, then what is so of it, and last what is not."""
         fleetingness = self._timelines.fleetingness
 
@@ -110,7 +110,7 @@ class Pool:
             return _renamed(atom, {v: v._replace(name=f"{v.name}_{number}") for v in set(atom.variables) - {X, Y}})
 
         return Conjunction.of(
-            list(starmap(with_own_variables, enumerate(sorted(self.spellings[candidate][0], key=place))))
+            list(starmap(with_own_variables, enumerate(sorted(atoms, key=place))))
         )
 
     def can_refine(self, candidate: int) -> bool:
@@ -131,6 +131,14 @@ class Pool:
             self._refined[atoms] = [n for kind in kinds for _, n in self._with_one_more(atoms, kind, 1, in_order=False)]
         return self._refined[atoms]
 
+    def with_each_atom(self, atoms: Atoms, rows: Bindings) -> Iterator[tuple[list[Atom], Array]]:
+        """Atoms that could be added, in groups, and for each the steps on which it holds along with these bindings."""
+        for index in (*self._indexes_of(False), *self._indexes_of(True)) if _can_grow(atoms) else ():
+            if index.variables <= _bound_by(atoms):
+                for negated, holds in enumerate(self._joined(rows, index)):
+                    added = [atom._replace(negated=bool(negated)) for atom in compress(index.atoms, index.may_add[negated])]
+                    yield added, np.ascontiguousarray(holds.T[index.may_add[negated]])
+
     def _enqueue(self, atoms: Atoms) -> None:
         if _can_grow(atoms):
             price = price_of(atoms) + prices.ATOM + prices.NEGATION * _are_unrelated(atoms)
@@ -146,7 +154,7 @@ class Pool:
         if is_pair and np.prod([len(timelines.match(a).key) for a in atoms]) > _MOST_PAIRS * timelines.blocks:
             return
         rows, price = timelines.bindings(atoms), price_of(atoms)
-        bound, whole = frozenset[Argument]().union(*map(shared_variables, atoms)), timelines.timeline_of(rows)
+        bound, whole = _bound_by(atoms), timelines.timeline_of(rows)
         for index in self._indexes_of(with_constants):
             if not (index.variables == bound if is_pair else index.variables <= bound):
                 continue
@@ -232,6 +240,10 @@ class Pool:
 
 def _has_constant(atom: Atom) -> bool:
     return any(role == "constant" for role, _ in atom.arguments)
+
+
+def _bound_by(atoms: Atoms) -> frozenset[Argument]:
+    return frozenset[Argument]().union(*map(shared_variables, atoms))
 
 
 def _can_grow(atoms: Atoms) -> bool:

@@ -11,7 +11,7 @@ RULE = LITERAL = ATOM = 4
 CONSTANT = 6
 """More than an atom, as there are more objects to choose from than relations."""
 GROUND = 10
-"""On top, for a fact about nothing but constants. Three atoms that describe an object are then cheaper than its name."""
+"""On top, for a fact about nothing but constants. An object is then cheaper to describe than to name."""
 PARAMETER = NEGATION = FURTHER_VARIABLE = STATE = 1
 """These only break ties."""
 NATS = 0.75

@@ -58,7 +58,7 @@ class Scorer:
     def __init__(self, timelines: Timelines, holds: Array, own_prices: Array) -> None:
         self._timelines, self._holds, self._prices, self._budget = timelines, holds, own_prices, timelines.budget
         totals = np.add.reduceat(bit_counts(timelines.marks), timelines.bounds[:-1], axis=1).T.copy()
-        sizes = np.arange(totals.sum() + len(totals) + 1)
+        sizes = np.arange(2 * totals.sum() + 1)
         self._steps = kernel.Steps(
             timelines.bounds,
             timelines.every_step,

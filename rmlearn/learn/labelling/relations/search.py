@@ -26,12 +26,16 @@ _CHANGES_TO_REDUCE, _BOLD_CHANGES_TO_REDUCE = 4, 2
 """Those of least cost, and of least entropy. One that doubles states looks worse than it is at first."""
 _FAVOURITES = 24
 """So many candidates that did well lately are tried in every kind of hole."""
+_CHEAPEST_WHEN_STUCK = 200
+"""With each widening, so many of the cheapest join them."""
 _MOST_STEPS_OF_A_WHOLE_GUARD = 0.85
 """A literal that holds on more than this share of the steps is tried only beside others."""
 _USUAL_WEIGHT = 2.0
 """Of the entropy against the price. It is above 1 because in the end no entropy may be left."""
-_WEIGHTS = (4.0, 1.0, 12.0, 2.0)
+_WEIGHTS = (4.0, 1.0, 8.0, 2.0)
 """In successive attempts. With few traces, a rule that is needed may explain far less than it costs."""
+_DOUBTFUL_STEPS, _DOUBTFUL_STEPS_NEAR_A_FIT = 3, 6
+"""In one descent. Such a step explains less than it costs."""
 _WORTH_OF_A_FIT = 40
 """In nats. However little entropy is left, it weighs enough to pay for a rule or two."""
 _INSISTENCE = 1000.0
@@ -94,12 +98,15 @@ class Search:
         self._descend((), widths=1)
 
     def _descend(self, draft: Draft, widths: int) -> None:
-        better: Draft | None = draft
-        seen: set[Draft] = set()  # The weight changes along the way, so a descent could go round in circles.
-        while better is not None and better not in seen:
-            seen.add(better)
-            self._keep(draft := self._settled(better))
-            better = next((each for w in range(widths) if (each := self._improved(draft, w)) is not None), None)
+        """Under a high weight there is always one more coincidence to add, so only a few doubtful steps are taken."""
+        score, doubtful = self.scorer.score, 0
+        self._keep(draft := self._settled(draft))
+        while doubtful < (_DOUBTFUL_STEPS_NEAR_A_FIT if score(draft).entropy < _WORTH_OF_A_FIT else _DOUBTFUL_STEPS):
+            options = (self._improved(draft, width) for width in range(widths))
+            if (better := next((each for each in options if each is not None), None)) is None:
+                return
+            self._keep(better := self._settled(better))
+            doubtful, draft = doubtful + (score(better).cost(1) >= score(draft).cost(1)), better
 
     def _is_convincing(self, draft: Draft) -> bool:
         """It fits, and no rule is there for just a few episodes. The dearest candidates will hardly better that."""
@@ -131,7 +138,9 @@ class Search:
         changes = sorted(changes + self._refined(draft, holes, changes, weight))
         self._favour([*candidates_in(draft), *_leaders(changes, _FAVOURITES // 3)])
         if not score.fits:
-            changes += self._changes([*holes, *drafts.other_extensions(draft)], [0, *self.favourites], weight, True)
+            cheapest = np.argsort(self.pool.prices[: self._listed[0]], kind="stable")[: _CHEAPEST_WHEN_STUCK * width]
+            everywhere = [*holes, *drafts.other_extensions(draft)]
+            changes += self._changes(everywhere, [0, *self.favourites, *cheapest], weight, any_share=True)
         options = [(cost, drafts.filled(hole, literal)) for cost, hole, literal in _best_by_hole(changes)]
         options += ((self._cost(each, weight), each) for each in drafts.splits(draft))
         ranked = list(dict.fromkeys(each for _, each in sorted(options) if each != draft))

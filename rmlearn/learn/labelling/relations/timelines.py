@@ -111,6 +111,15 @@ class Timelines:
     def block_of(self, keys: Array) -> Array:
         return keys // self._radix**2
 
+    def in_other_episodes(self, rows: Bindings) -> Bindings:
+        """The same objects, each on one step of the next episode."""
+        following = self.bounds[(self.episode_of[self.block_of(rows.key)] + 1) % len(self.episodes)]
+        keys = following * self._radix**2 + rows.key % self._radix**2
+        # A bit apiece keeps the rows of one episode from hiding each other.
+        keys, places = np.sort(keys), np.arange(len(keys), dtype=np.uint64)
+        lengths = bit_counts(self.every_step)[self.block_of(keys)].astype(np.uint64)
+        return Bindings(keys, np.uint64(1) << places % lengths)
+
     def projected(self, keys: Array, variables: Collection[Argument]) -> Array:
         """The keys under which an atom with these variables has its rows."""
         if X not in variables:
