@@ -16,7 +16,7 @@ from rmlearn.learn.data.checks import by_task
 from rmlearn.learn.learners import learn
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, Interrupted
-from rmlearn.learn.run import SECONDS_OF_GRACE, Learned
+from rmlearn.learn.run import SECONDS_OF_GRACE, Learned, trial
 from rmlearn.learn.schedule.curriculum import Curriculum, Progress
 from rmlearn.learn.schedule.workers import Workers
 from rmlearn.model.leniency import Leniency
@@ -123,13 +123,27 @@ def fit(
             request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, watch=running.append)
             result, remarks = _in_a_thread(partial(learn, request, reading, label_noise), clock, show_progress)
     except Stopped:
-        timed_out = not clock.interrupted.is_set()
-        result, remarks = FitResult(Library({}), {}, minimize or "size", timed_out=timed_out), []
+        result, remarks = _stopped_early(minimize, clock), []
     for warning in remarks:
         warnings.warn(warning, stacklevel=3)
     if clock.interrupted.is_set():
         raise Interrupted(result)
     return result
+
+
+def draft(request: Request) -> FitResult:
+    """Only each task's first turns, for a loop that will soon refute the machines. Ctrl-C and the clock end it."""
+    try:
+        result, _ = _in_a_thread(lambda: Learned(trial(request), []), request.clock, lambda: None)
+    except Stopped:
+        result = _stopped_early(request.minimize, request.clock)
+    if request.clock.interrupted.is_set():
+        raise Interrupted(result)
+    return result
+
+
+def _stopped_early(minimize: ObjectiveName | None, clock: Clock) -> FitResult:
+    return FitResult(Library({}), {}, minimize or "size", timed_out=not clock.interrupted.is_set())
 
 
 def _in_a_thread(work: Callable[[], Learned], clock: Clock, meanwhile: Callable[[], None]) -> Learned:
