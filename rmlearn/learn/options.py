@@ -65,7 +65,7 @@ GOALS_THAT_SHOW_CALLEES = 24
 
 # Invented machines
 
-WORK_FOR_A_RECIPE = 6 * SECOND
+WORK_FOR_A_RECIPE = 20 * SECOND
 """Enough for a few hundred nodes. A task that is no recipe shows it within a small part of this."""
 WORK_FOR_FACTORING = 1.5 * SECOND
 SECONDS_TO_JUDGE_A_PLAN = 0.3
