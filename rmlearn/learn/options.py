@@ -72,6 +72,8 @@ SECONDS_TO_JUDGE_A_PLAN = 0.3
 """Beyond the time limit."""
 LEAST_GOALS_FOR_A_RECIPE = 8
 """Fewer have long runs of events in common by chance."""
+MOST_STEPS_FOR_A_TURN = 5
+"""A task whose goals all take more events outlasts its turns, so under a time limit its recipe comes first."""
 MOST_STATES_TO_UNFOLD = 400
 """Parallel calls can stand for more flat states than there is time to list."""
 MOST_STATES_FOR_A_FLAT_RIVAL = 40

@@ -132,7 +132,7 @@ def region(rows: Sequence[Row], entry: int = 0, exits: Container[int] = (), firs
             pending.append(rows[move.target])
         return move._replace(target=number.get(move.target, move.target))
 
-    return tuple(tuple(map(moved, row)) for row in pending)
+    return tuple(tuple(dict.fromkeys(map(moved, row))) for row in pending)
 
 
 def renamed(body: Body, names: Mapping[str, str]) -> Body:

@@ -129,14 +129,17 @@ def _taken_out(plan: Plan, stretches: list[_Stretch]) -> Plan:
 
 
 def _in_a_fixed_order(body: Body, overlap: Overlap) -> Body:
-    """Moves whose order does not matter are sorted, so that stretches which differ only in that are of one shape."""
+    """Moves whose order does not matter are sorted, so that stretches which differ only in that are of one shape.
+
+    Those that no label takes are left out.
+    """
 
     def key(move: Move) -> tuple[bool, list[str], list[str], str]:
         return move.target != REJECT, sorted(move.when.present), sorted(move.when.absent), str(move.call)
 
     def in_order(row: Row) -> Row:
         moves: list[Move] = []
-        for move in row:
+        for move in (move for move in row if overlap(move.when, move.when)):
             place = len(moves)
             while (
                 place

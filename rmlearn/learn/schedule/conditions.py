@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from rmlearn.learn import options
+from rmlearn.learn.data.words import EMPTY
 from rmlearn.learn.heuristic.state_merging import is_dense
 from rmlearn.learn.hypothesis.candidates import state_count
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.traces import Outcome
@@ -72,6 +74,14 @@ def needs_a_full_search(state: TaskState) -> bool:
 
 def has_a_recipe(state: TaskState) -> bool:
     return state.has_a_recipe
+
+
+def wants_a_recipe_first(state: TaskState) -> bool:
+    """Otherwise it waits for the first round, so that tasks which the turns prove pay nothing for it."""
+    if state.objective == DESCRIPTION:
+        return True
+    shortest = min((len(goal) - goal.count(EMPTY) for goal in state.sample.goals), default=0)
+    return state.settings.uses_all_the_time and not state.callees.likely and shortest > options.MOST_STEPS_FOR_A_TURN
 
 
 def is_unsolved(state: TaskState) -> bool:

@@ -24,6 +24,7 @@ from rmlearn.learn.hypothesis.disassembly import as_candidate
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule import proposers
+from rmlearn.learn.schedule.conditions import wants_a_recipe_first
 from rmlearn.learn.schedule.finishing import Finishing
 from rmlearn.learn.schedule.given import Earlier
 from rmlearn.learn.schedule.inventing import Inventing
@@ -56,7 +57,7 @@ class Phases:
             state.take(())
             return
         self._warm_start()
-        if state.objective == DESCRIPTION and (recipes := self._inventing.jobs()):
+        if wants_a_recipe_first(state) and (recipes := self._inventing.jobs()):
             recipes[0].merge(recipes[0].unit())
             state.settings.clock.check()
         self._guess_quickly()
