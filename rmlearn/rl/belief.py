@@ -54,7 +54,9 @@ class RunBelief(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCon
         )
         super().__init__(env)
         potentials, self._discount = (shaping.potentials(library, task), shaping.discount) if shaping else (None, 1.0)
-        self._runner = BeliefRunner(library, task, label_noise=label_noise, potentials=potentials, discount=self._discount)
+        self._runner = BeliefRunner(
+            library, task, label_noise=label_noise, potentials=potentials, discount=self._discount
+        )
         self._labelling, self._ends_at, self._resets = labelling, ends_at, ResetCheck(env, "RunBelief")
         self.observation_space = gymnasium.spaces.Dict(
             observation=env.observation_space, belief=gymnasium.spaces.Box(0, 1, (self._runner.n_states,))

@@ -311,3 +311,14 @@ def test_invented_machines_get_free_names_and_leave_with_their_task():
     assert training.is_solved
     training._withdraw("plank")
     assert (training.library.root, training.library.machines.keys()) == ("box", {"box", "plank-2", "saw", "wood-2"})
+
+
+def test_an_unproved_machine_is_only_repaired_until_it_has_passed_its_tests():
+    training = Training(worlds.workshop()[:1])
+    lesson, run = training.lessons["plank"], training.run(100_000)
+    next(played for played in run if training.library.machines)
+    wrong = library(plank="u0 accept saw")  # Written by hand, so it has no proof.
+    training._adopt(wrong.machines)
+    assert {(lesson.has_a_draft, lesson.is_tested) for _ in run} >= {(True, False)}
+    assert (lesson.has_a_draft, lesson.is_settled) == (False, True)
+    assert not rmlearn.compare(training.library, worlds.TRUTH, task="plank", labels=[["wood"], ["saw"]]).differences

@@ -46,6 +46,8 @@ class Lesson:
     stale_returns: int = 0
     """Since the mean was last at a new high."""
     counterexamples: int = 0
+    has_a_draft: bool = False
+    """Its machine fits, but little work has gone into making it small."""
     questions: deque[Plan] = field(default_factory=deque)
     asked: set[Plan] = field(default_factory=set)
     is_out_of_questions: bool = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import chain, count
 
 from rmlearn.learn.schedule.given import with_callees_renamed
@@ -11,8 +11,9 @@ from rmlearn.model.machines import Machine
 
 
 def merged(machines: Mapping[str, Machine], learned: Library, task: str, tasks: Container[str]) -> dict[str, Machine]:
-    """With the task's machine and those invented for it. One whose name stands for something else gets a number."""
-    result, names = dict(machines), {name: name for name in (*machines, *learned.machines)}
+    """With the task's new machine and those invented for it. One whose name is taken gets a number."""
+    result = only_for((name for name, each in machines.items() if name != task and not each.invented), machines)
+    names = {name: name for name in (*machines, *learned.machines)}
     for name in learned.below([task]):
         machine = with_callees_renamed(learned.machines[name], names)
         if machine.invented:
@@ -20,3 +21,9 @@ def merged(machines: Mapping[str, Machine], learned: Library, task: str, tasks: 
             names[name] = next(new for new in choices if new not in tasks and result.get(new, machine) == machine)
         result.setdefault(names[name], machine)
     return result
+
+
+def only_for(tasks: Iterable[str], machines: Mapping[str, Machine]) -> dict[str, Machine]:
+    """These tasks and what they call, in the order that they had."""
+    kept = set(Library(machines).below(tasks))
+    return {name: machine for name, machine in machines.items() if name in kept}

@@ -6,10 +6,15 @@ import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from rmlearn.analysis.compare import compare
 from rmlearn.analysis.verify import verify
-from rmlearn.learn.fitting import fit
+from rmlearn.learn.budget import Clock
+from rmlearn.learn.fitting import draft, fit
+from rmlearn.learn.options import LONGEST_RUN
+from rmlearn.learn.request import Request
 from rmlearn.learn.results import Interrupted
 from rmlearn.model.errors import InputError
 from rmlearn.model.exclusive import exclusive_groups
@@ -21,7 +26,7 @@ from rmlearn.rl.agents.tabular import Learning
 from rmlearn.rl.episodes import Episode, Task
 from rmlearn.rl.loop.exploring import Explorer
 from rmlearn.rl.loop.lessons import Lesson, is_due, pick
-from rmlearn.rl.loop.merging import merged
+from rmlearn.rl.loop.merging import merged, only_for
 from rmlearn.suggestions import suggest
 
 _SHARE_OF_PRACTICE_WHILE_TESTING = 0.2
@@ -75,7 +80,9 @@ class Training:
             if lesson.task.name in self.library.machines:
                 self._examine(lesson)
             elif played.is_counterexample:
-                self._refit(lesson, start=before.select(lesson.task.name))
+                # A machine that was too large to prove would take seconds again, and is likely to be refuted again.
+                earlier = before.machines[lesson.task.name].fit
+                self._refit(lesson, before.select(lesson.task.name), may_draft=not (earlier and earlier.proved))
             elif is_due(lesson, lessons):
                 self._refit(lesson)
 
@@ -141,23 +148,30 @@ class Training:
             lesson.asked.update(lesson.questions)
             lesson.is_out_of_questions = not lesson.questions or len(lesson.asked) >= _MOST_QUESTIONS
         has_had_enough = lesson.tests_passed >= _TESTS_TO_PASS or lesson.tests_tried >= _MOST_TESTS
-        lesson.is_tested = has_had_enough and not lesson.questions
+        if has_had_enough and not lesson.questions:
+            lesson.is_tested = not lesson.has_a_draft or self._finish_draft(lesson)
+            if not lesson.is_tested:
+                lesson.doubt()
 
-    def _refit(self, lesson: Lesson, start: Library | None = None) -> None:
+    def _refit(self, lesson: Lesson, start: Library | None = None, may_draft: bool = False) -> None:
         name = lesson.task.name
         callees = Library({other: self.library.machines[other] for other in self.library.below(self.settled)})
+        request = Request({name: lesson.traces}, clock=Clock(LONGEST_RUN), seed=self._seed, minimize="size")
         self.fits += 1
         try:
             with self._timing("fit"):
-                result = fit(
-                    lesson.traces,
-                    library=callees,
-                    start=start,
-                    minimize="size",
-                    diagnose=False,
-                    seed=self._seed,
-                    jobs=1,
-                )
+                learned = draft(replace(request, library=callees, start=start)).library if may_draft else Library({})
+                lesson.has_a_draft = name in learned.machines
+                if not lesson.has_a_draft:
+                    learned = fit(
+                        lesson.traces,
+                        library=callees,
+                        start=start,
+                        minimize="size",
+                        diagnose=False,
+                        seed=self._seed,
+                        jobs=1,
+                    ).library
         except InputError as error:
             lesson.problem = error.cause
             return
@@ -165,10 +179,16 @@ class Training:
             if name in (learned := interruption.result.library).machines:
                 self._adopt(merged(self.library.machines, learned, name, self.lessons))
             raise
-        if name not in result.library.machines:
+        if name in learned.machines:
+            self._adopt(merged(self.library.machines, learned, name, self.lessons))
+        elif name not in self.library.machines:
             lesson.problem = "no machine was found. A proposition may be missing from the labels, or a subtask."
-        else:
-            self._adopt(merged(self.library.machines, result.library, name, self.lessons))
+
+    def _finish_draft(self, lesson: Lesson) -> bool:
+        """Fit in full, now that the draft has passed its tests. Returns whether they hold for the new machine too."""
+        name, drafted = lesson.task.name, self.library
+        self._refit(lesson, start=drafted.select(name))
+        return not compare(drafted, self.library, task=name, labels=self.agent.options.labels).differences
 
     def _withdraw(self, name: str) -> None:
         """Drop a refuted machine, and all that could call it: those that do not were proved minimal relative to it."""
@@ -176,8 +196,7 @@ class Training:
         for other, machine in machines.items():  # In the order of fitting.
             if gone & {*machine.callees, *(machine.fit.callable if machine.fit else ())}:
                 gone.add(other)
-        kept = set(self.library.below(set(self.library.tasks) - gone))
-        self._adopt({other: machine for other, machine in machines.items() if other in kept})
+        self._adopt(only_for(set(self.library.tasks) - gone, machines))
         for other in gone & self.lessons.keys():
             self.lessons[other].doubt()
 
