@@ -114,7 +114,7 @@ def _remarks(name: str, result: FitResult, state: TaskState, request: Request) -
     if task.machine is not None:
         parts = [library.machines[each] for each in (name, *task.invented)]
         yield from map(InputWarning, doubts.about_outcomes(name, task.machine, state))
-        yield from map(InputWarning, doubts.about_propositions(name, parts, state))
+        yield from map(InputWarning, doubts.about_propositions(name, parts, state, request.defined))
     if task.diagnosis is not None:
         yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, state.data.leniency))
     elif request.diagnose and task.machine is not None:

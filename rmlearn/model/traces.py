@@ -311,7 +311,7 @@ class Trace:
 
 # Most traces have neither, and so need no room for them. A dataclass takes no mapping as a default.
 _NOTHING: Mapping[str, Any] = {}
-Trace.params = Trace.numbers = _NOTHING  # type: ignore[misc]
+Trace.params = Trace.numbers = _NOTHING
 
 
 def _rows_with_names(table: Any, names: Iterable[str]) -> list[dict[str, Any]]:

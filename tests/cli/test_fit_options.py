@@ -116,6 +116,12 @@ def test_what_is_fatal_may_be_a_definition(options, fatal, name):
     assert rmlearn.fit(traces, fatal=fatal, **options).library.definitions.keys() == {name}
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_cut_that_marks_the_goal_raises_no_doubt():
+    traces = [Trace([{"x": 0.2}] * n + [{"x": x}], "goal" if x > 1 else "incomplete") for n in (1, 2) for x in (0.4, 2)]
+    assert len(rmlearn.fit(traces, readings="x").library.definitions) == 1
+
+
 SENSORS = ["--probabilities", "--label-noise"]
 OTHERS = ["--relational", "--readings x", "--noise 0.1", "--fixed-horizon", "--minimize size"]
 

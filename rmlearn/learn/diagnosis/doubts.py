@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from rmlearn.learn.budget import Budget, Clock
@@ -46,11 +46,14 @@ def about_failures(task: str, state: TaskState) -> Iterator[str]:
         yield f"no trace of {task!r} failed, so the smallest machine means little. Consider --minimize description"
 
 
-def about_propositions(task: str, parts: Sequence[Machine], state: TaskState) -> Iterator[str]:
-    """The `parts` are the task's machine and those that were invented for it."""
+def about_propositions(
+    task: str, parts: Sequence[Machine], state: TaskState, defined: Collection[str]
+) -> Iterator[str]:
+    """The `parts` are the task's machine and those that were invented for it. A definition is meant to decide."""
     asks_for_more = len(parts) > 1 or (state.objective == DESCRIPTION and len(parts[0].states) > 2)
     advice = "If it only records how an episode went, leave it out with --ignore"
-    for name in sorted(frozenset[str]().union(*(edge.guard.propositions for part in parts for edge in part.edges))):
+    tested = frozenset[str]().union(*(edge.guard.propositions for part in parts for edge in part.edges))
+    for name in sorted(tested.difference(defined)):
         if not asks_for_more and _marks_the_goal(name, state.sample):
             yield f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} is just that. {advice}"
         elif is_logging_field(name) and not is_ambiguous(name):
