@@ -185,9 +185,9 @@ class Training:
             lesson.problem = "no machine was found. A proposition may be missing from the labels, or a subtask."
 
     def _finish_draft(self, lesson: Lesson) -> bool:
-        """Fit in full, now that the draft has passed its tests. Returns whether they hold for the new machine too."""
+        """Fit afresh, now that the draft has passed its tests. Returns whether they hold for the new machine too."""
         name, drafted = lesson.task.name, self.library
-        self._refit(lesson, start=drafted.select(name))
+        self._refit(lesson)
         return not compare(drafted, self.library, task=name, labels=self.agent.options.labels).differences
 
     def _withdraw(self, name: str) -> None:
