@@ -314,7 +314,7 @@ def test_invented_machines_get_free_names_and_leave_with_their_task():
 
 
 def test_an_unproved_machine_is_only_repaired_until_it_has_passed_its_tests():
-    training = Training([worlds.corridor("plank")])
+    training = Training([Task("plank", worlds.corridor("plank"), max_steps=40)])
     lesson, run = training.lessons["plank"], training.run(100_000)
     next(played for played in run if training.library.machines)
     wrong = library(plank="u0 accept saw")  # Written by hand, so it has no proof.
