@@ -27,7 +27,9 @@ def cells(likelihood: Likelihood | None) -> list[str]:
 def show(result: FitResult, with_holdout: bool) -> None:
     header = ["task", "states", "size", "minimal", *COLUMNS, "explained", *["held out"] * with_holdout]
     if result.tasks:
-        print_table(header, ([name, *_row(task, with_holdout)] for name, task in result.tasks.items()), {"task", "minimal"})
+        print_table(
+            header, ([name, *_row(task, with_holdout)] for name, task in result.tasks.items()), {"task", "minimal"}
+        )
     fits = {name: task.machine.fit for name, task in result.tasks.items() if task.machine}
     rows = [
         [name, rates.name, f"{rates.misses:.1%}", f"{rates.false_alarms:.2%}"]

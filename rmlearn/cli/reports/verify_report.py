@@ -71,7 +71,10 @@ def hints(verification: Verification, library: Library, seen: Set[str], fixed_ho
     elif failed and not fixed_horizon and len(early) > max(1, len(verification.mismatches) / 2):
         yield "If episodes were logged past their end, use --fixed-horizon."
     elif any(
-        (fit := library.machines[name].fit) and fit.set_aside and not fit.sensing and not verification.tasks[name].allowance
+        (fit := library.machines[name].fit)
+        and fit.set_aside
+        and not fit.sensing
+        and not verification.tasks[name].allowance
         for name in failed
     ):
         yield "The machine was learned with traces set aside. --noise SHARE allows for such traces."

@@ -72,7 +72,9 @@ def smooth(
                     new = drawing[step, state] * shrink[step]
                     drawn[state, label] += new * if_new
                     out[0, first + step, label] += new * if_new
-                    out[1, first + step, label] += lasting[step, state, label] * shrink[step] * if_lasting[now, state, label]
+                    out[1, first + step, label] += (
+                        lasting[step, state, label] * shrink[step] * if_lasting[now, state, label]
+                    )
                     if step < last:
                         out[2, first + step, label] += new * fresh[state, label] * stay[0, label] * stays
     return total

@@ -7,8 +7,8 @@ import numpy as np
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
 from rmlearn.learn.likelihood.chain_kernel import smooth
-from rmlearn.learn.likelihood.drafts import Draft, Row
 from rmlearn.learn.likelihood.detections import DEAD_END, GOAL, GOES_ON, Array, Detections
+from rmlearn.learn.likelihood.drafts import Draft
 
 _WORK_PER_CELL = 0.08
 _LEAST = 1e-6
@@ -30,7 +30,10 @@ class Chain:
     def __init__(self, detections: Detections, labels: Array, budget: Budget, draft: Draft | None = None) -> None:
         self.detections, self.labels, self._budget = detections, labels, budget
         self._detected = detections.seen.mean(0, float).clip(_LEAST, 1 - _LEAST)
-        self.misses, self.false_alarms = np.full_like(self._detected, 0.1), 0.3 * np.minimum(self._detected, 0.1)
+        self.misses, self.false_alarms = (
+            np.full_like(self._detected, detections.misses),
+            0.3 * np.minimum(self._detected, 0.1),
+        )
         self._endings = detections.endings if draft else np.full_like(detections.endings, GOES_ON)
         self._moves = _moves(draft or Draft(), labels, detections.bits)
         self.shares = np.exp(labels @ _logit(self._detected))
@@ -47,7 +50,9 @@ class Chain:
 
     def fit(self, rounds: int, with_misses: bool = True) -> None:
         for _ in range(rounds):
-            self._budget.charge(round(_WORK_PER_CELL * (self._moves.size + 4 * len(self.labels)) * len(self.detections.seen)))
+            self._budget.charge(
+                round(_WORK_PER_CELL * (self._moves.size + 4 * len(self.labels)) * len(self.detections.seen))
+            )
             self._fit_labels()
             if not self.detections.are_probabilities:
                 self._fit_rates(with_misses)
@@ -77,7 +82,9 @@ class Chain:
         self._posteriors, drawn = np.zeros((3, *fits.shape), np.float32), np.zeros(self._moves.shape)
         # The empty label has no need to last, and if it did, EM could not tell that from being drawn again.
         self._stay[:, 0] = 0
-        self.log_likelihood = smooth(fits, bounds, self._endings, self._moves, self._fresh, self._stay, self._posteriors, drawn)
+        self.log_likelihood = smooth(
+            fits, bounds, self._endings, self._moves, self._fresh, self._stay, self._posteriors, drawn
+        )
         if not self.detections.are_probabilities:
             of_nothing = self._detected @ _logit(self.false_alarms) + np.log1p(-self.false_alarms).sum()
             self.log_likelihood += len(fits) * of_nothing
@@ -107,10 +114,6 @@ def _logit(chance: Array) -> Array:
 
 
 def _moves(draft: Draft, labels: Array, bits: list[int]) -> Array:
-    def target(state: int, row: Row, mask: int) -> int:
-        applying = (rule.target for rule in row if mask & rule.present == rule.present and not mask & rule.absent)
-        found = next(applying, state)
-        return {ACCEPT: -1 - GOAL, REJECT: -1 - DEAD_END}.get(found, found)
-
     masks = [sum(bits[column] for column in np.flatnonzero(label)) for label in labels]
-    return np.array([[target(state, draft.shared + row, mask) for mask in masks] for state, row in enumerate(draft.rows)])
+    moves = np.array([[draft.after(state, mask) for mask in masks] for state in range(len(draft.rows))], np.int64)
+    return np.select([moves == ACCEPT, moves == REJECT], [-1 - GOAL, -1 - DEAD_END], moves)

@@ -34,6 +34,8 @@ class Detections(NamedTuple):
     """Where each trace starts, and where the last one ends."""
     endings: Array
     are_probabilities: bool
+    misses: float
+    """A first guess at the rate: the share of goals and dead ends that came with no detection."""
 
     def of(self, columns: list[int]) -> Detections:
         return self._replace(seen=self.seen[:, columns], bits=[self.bits[column] for column in columns])
@@ -41,11 +43,15 @@ class Detections(NamedTuple):
     def within(self, steps: int) -> Detections:
         """The first traces, up to the one that reaches so many steps. Their order is random."""
         count = min(int(np.searchsorted(self.bounds, steps)), len(self.endings))
-        return self._replace(seen=self.seen[: self.bounds[count]], bounds=self.bounds[: count + 1], endings=self.endings[:count])
+        return self._replace(
+            seen=self.seen[: self.bounds[count]], bounds=self.bounds[: count + 1], endings=self.endings[:count]
+        )
 
 
 def propositions_of(traces: Sequence[Trace]) -> set[str]:
-    return set[str]().union(*{label for trace in traces for label in trace.labels}, *(trace.numbers for trace in traces))
+    return set[str]().union(
+        *{label for trace in traces for label in trace.labels}, *(trace.numbers for trace in traces)
+    )
 
 
 def check_limits(task: str, traces: Sequence[Trace]) -> None:
@@ -57,7 +63,9 @@ def check_limits(task: str, traces: Sequence[Trace]) -> None:
             raise InputError(f"{trace.origin}: the trace has {len(trace.labels)} steps. {limit} {MOST_STEPS}")
 
 
-def detections_of(traces: Sequence[Trace], names: Sequence[str], are_probabilities: bool, rng: random.Random) -> Detections:
+def detections_of(
+    traces: Sequence[Trace], names: Sequence[str], are_probabilities: bool, rng: random.Random
+) -> Detections:
     shuffled = [trace for trace in rng.sample(traces, len(traces)) if trace.labels][:_TRACES_SEARCHED]
     bounds = [0, *accumulate(len(trace.labels) for trace in shuffled)]
     chosen = [trace for trace, start in zip(shuffled, bounds, strict=False) if start * len(names) < _CELLS_SEARCHED]
@@ -70,4 +78,6 @@ def detections_of(traces: Sequence[Trace], names: Sequence[str], are_probabiliti
             seen[start : start + len(trace.labels), column[name]] = probabilities
     endings = np.array([_ENDING[trace.outcome] for trace in chosen])
     bits = [1 << index for index in range(len(names))]
-    return Detections(seen, bits, np.array(bounds[: len(chosen) + 1]), endings, are_probabilities)
+    silent = [not trace.labels[-1] for trace in chosen if trace.outcome is not Outcome.INCOMPLETE]
+    misses = min((sum(silent) + 0.5) / (len(silent) + 5), 0.4)
+    return Detections(seen, bits, np.array(bounds[: len(chosen) + 1]), endings, are_probabilities, misses)

@@ -64,6 +64,22 @@ class Draft(NamedTuple):
                     entering[target] |= present & lasting
         return entering
 
+    def after(self, state: int, label: int) -> int:
+        """The next state on a certain label, given as its bits."""
+        rules = self.shared + self.rows[state]
+        return next((target for present, absent, target, _ in rules if label & (present | absent) == present), state)
+
+    def acts_like(self, other: Draft, labels: Sequence[int]) -> bool:
+        """On every sequence of these labels."""
+        pairs = [(0, 0)]
+        for own, others in pairs:
+            for pair in {(self.after(own, label), other.after(others, label)) for label in labels}:
+                if min(pair) < 0 and pair[0] != pair[1]:
+                    return False
+                if min(pair) >= 0 and pair not in pairs:
+                    pairs.append(pair)
+        return True
+
     def hardened(self) -> Draft:
         shared, *rows = (tuple(SoftRule(*rule[:3]) for rule in row) for row in (self.shared, *self.rows))
         return Draft(tuple(rows), shared)

@@ -58,7 +58,9 @@ def fit_likeliest(
     machines = {name: result.machine for name, result in results.items() if result.machine}
     propositions = {proposition for name in machines for proposition in propositions_of(groups[name])}
     timed_out = any(learner.was_stopped for learner in learners.values()) and not clock.interrupted.is_set()
-    return FitResult(Library(machines, on_top(machines, machines), tuple(propositions)), results, "likelihood", timed_out)
+    return FitResult(
+        Library(machines, on_top(machines, machines), tuple(propositions)), results, "likelihood", timed_out
+    )
 
 
 @dataclass
@@ -75,7 +77,9 @@ class _Learner:
         kept, held_out = split(traces, share, random.Random(f"{self.seed} {self.task}"))
         if not held_out or (machine := self.learn(kept, clock).machine) is None:
             return None
-        return Tally.by_likelihood(held_out, likelihood(Library({self.task: machine}), self.task, held_out, self.leniency))
+        return Tally.by_likelihood(
+            held_out, likelihood(Library({self.task: machine}), self.task, held_out, self.leniency)
+        )
 
     def learn(self, traces: Sequence[Trace], clock: Clock) -> TaskResult:
         names, rng = sorted({*propositions_of(traces), *self.fatal}), random.Random(self.seed)
@@ -106,7 +110,9 @@ class _Learner:
         if not (machine.edges and found.beats_the_baseline and found.log_likelihood - price > found.baseline):
             return replace(unsolved, likelihood=found)
         origins = tuple(trace.origin for trace in found.unexplained if trace.origin)
-        return replace(unsolved, machine=replace(machine, fit=_recording(fit, found)), set_aside=origins, likelihood=found)
+        return replace(
+            unsolved, machine=replace(machine, fit=_recording(fit, found)), set_aside=origins, likelihood=found
+        )
 
 
 def _recording(fit: Fit, found: Likelihood) -> Fit:

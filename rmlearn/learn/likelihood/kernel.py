@@ -26,9 +26,9 @@ def _factors(transfers: Array, chances: Array) -> Array:
     """For each transfer, what moves and what stays: each as a constant, a share of `seen`, and a share of the onset."""
     factors = np.zeros((len(transfers), 6), np.float32)
     for index in range(len(transfers)):
-        strength, attention = transfers[index, 3], transfers[index, 4]
+        strength, attention, is_exposed = transfers[index, 3], transfers[index, 4], transfers[index, 5]
         column = 2 * int(transfers[index, 2]) + (attention > 0)
-        usual = 1 / (1 + attention * chances[column, 2])
+        usual = 1 / (1 + is_exposed * chances[column, 2])
         low, span = usual * chances[column, 0], usual * (chances[column, 1] - chances[column, 0])
         extra = usual * attention * chances[column, 2] / chances[column, 3]
         factors[index, 0], factors[index, 3] = strength * low, usual - strength * low

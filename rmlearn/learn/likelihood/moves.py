@@ -8,8 +8,8 @@ from functools import partial
 from itertools import combinations, product
 
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
-from rmlearn.learn.likelihood.drafts import Draft, Row, SoftRule, tidied
 from rmlearn.learn.likelihood.detections import DEAD_END, GOAL
+from rmlearn.learn.likelihood.drafts import Draft, Row, SoftRule, tidied
 from rmlearn.learn.likelihood.evidence import Evidence
 
 Move = Callable[[], Draft]
@@ -51,6 +51,8 @@ class Moves:
                 yield partial(self._merged, state, rule.target, self._rows[state] + self._rows[rule.target])
         for place in range(self._fixed, len(self._shared)):
             yield partial(tidied, self._rows, self._shared[:place] + self._shared[place + 1 :])
+        onward = [[rule for rule in row if not 0 <= rule.target < state] for state, row in enumerate(self._rows)]
+        yield partial(tidied, onward, self._shared)
         goals = {rule.present for rule in self._endings if rule.target == ACCEPT}
         for rule in dict.fromkeys([*self._endings, *(rule for *_, rule in self._rules if rule.target == REJECT)]):
             if rule.present not in goals:
@@ -60,6 +62,10 @@ class Moves:
         """These add states, and are how a machine is first found."""
         for state, rule in product(self._states, self._endings):
             yield partial(self._added, state, rule)
+        for state, place, rule in self._rules:
+            for second in self._rows[rule.target] if rule.target >= 0 else ():
+                once_more = [(SoftRule(*second[:2], self._new + 1),), (rule,)]
+                yield partial(self._replaced, state, place, rule._replace(target=self._new), new=once_more)
         for event in self._events:
             for target in (*self._states, ACCEPT):
                 yield partial(self._with_stage_before, target, event)
@@ -107,7 +113,15 @@ class Moves:
 
     def far(self) -> Iterator[Move]:
         """These are many, and seldom help."""
+        for state, place, rule in self._rules:
+            for absent in (0, rule.present):
+                later = rule._replace(present=0, absent=absent)
+                yield partial(self._replaced, state, place, SoftRule(*rule[:2], self._new), new=[(later,)])
+                for target in self._states if rule.target >= 0 else ():
+                    yield partial(self._added, rule.target, SoftRule(0, absent, target))
         for state, event in product(self._states, self._events):
+            for target in (*self._states, ACCEPT, REJECT):
+                yield partial(self._added, state, SoftRule(0, event, target))
             for rule in dict.fromkeys([*(rule for *_, rule in self._rules), *self._endings]):
                 yield partial(self._added, state, SoftRule(event, 0, self._new), [(rule,)])
             for gate, waits in product((*self._states[state + 1 :], ACCEPT), (False, True)) if state else ():
@@ -120,7 +134,9 @@ class Moves:
             others = row[:index] + row[index + 1 :]
             yield partial(self._replaced, state, place, own, new=[others])
             for event in self._events:
-                yield partial(self._replaced, state, place, own, new=[(*others, onward._replace(present=event, absent=0))])
+                yield partial(
+                    self._replaced, state, place, own, new=[(*others, onward._replace(present=event, absent=0))]
+                )
 
     def _with_row(self, state: int, row: Row, new: Sequence[Row] = ()) -> Draft:
         return tidied([*self._rows[:state], row, *self._rows[state + 1 :], *new], self._shared)
@@ -156,7 +172,9 @@ class Moves:
         if target >= 0:
             return self._with_row(target, (SoftRule(event, 0, self._new),), [self._rows[target]])
         strength = max((rule.strength for *_, rule in self._rules if rule.target == target), default=1.0)
-        rows = [[SoftRule(*rule[:2], self._new) if rule.target == target else rule for rule in row] for row in self._rows]
+        rows = [
+            [SoftRule(*rule[:2], self._new) if rule.target == target else rule for rule in row] for row in self._rows
+        ]
         return tidied([*rows, [SoftRule(event, 0, target, strength)]], self._shared)
 
     def _with_own_goal(self, state: int, place: int, guard: int, rejects: bool) -> Draft:
@@ -165,7 +183,9 @@ class Moves:
         def ending(row: Row, is_copy: bool) -> list[SoftRule]:
             lost = [rule for rule in row if rule.target == ACCEPT and (rule.present == guard) != is_copy]
             kept = [rule for rule in row if rule not in lost and not (is_copy and rule[::2] == (guard, REJECT))]
-            onward = [SoftRule(*rule[:2], rule.target + self._new) if is_copy and rule.target >= 0 else rule for rule in kept]
+            onward = [
+                SoftRule(*rule[:2], rule.target + self._new) if is_copy and rule.target >= 0 else rule for rule in kept
+            ]
             return onward + [rule._replace(target=REJECT) for rule in lost if rejects]
 
         rule = self._rows[state][place]

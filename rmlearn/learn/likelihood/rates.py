@@ -12,9 +12,9 @@ import numpy as np
 
 from rmlearn.learn.budget import Budget, Clock, Stopped
 from rmlearn.learn.likelihood.chains import Chain
-from rmlearn.learn.likelihood.drafts import Draft
-from rmlearn.learn.likelihood.detections import Array, Detections
 from rmlearn.learn.likelihood.denoising import joint_chain
+from rmlearn.learn.likelihood.detections import Array, Detections
+from rmlearn.learn.likelihood.drafts import Draft
 from rmlearn.model.sensing import Rates
 
 _MISSES_TRIED = np.array([0.002, 0.02, 0.06, 0.12, 0.2, 0.32, 0.5])

@@ -21,16 +21,17 @@ from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
 
 _PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_STATE = 5.0, 6.0, 2.0
 """In nats. A rule comes with one literal. Of the hundreds that could be added, the best seldom gains so much by chance."""
-_PRICE_OF_AN_ECHO = 15.0
-"""Waiting for a second detection of a proposition that lasts gains this much just by passing over false alarms."""
-_PRICE_OF_A_TRAP = 40.0
-"""A state with no way out gains by chance too, and also by taking in the episodes of an agent that is less eager."""
+_PRICE_OF_A_QUIRK = 40.0
+"""For a state with no way out, and for a rule that acts on an echo or on an empty step. They gain this much just from
+quirks of the agent: the first takes in its less eager episodes, and the others time its way to the next object."""
 _TRACES_AT_THOSE_PRICES = 400
 """With more, prices grow as the square root. What the model gets slightly wrong would otherwise buy states."""
 _PRIOR_EVENTS = 5.0
 """Calibration starts from the denoised probabilities, as if they had been right on so many events."""
 _FIRST_STRAYS, _FEWEST_STRAYS, _MOST_STRAYS = 0.2, 0.005, 0.9
-_FIRST_EAGERNESS, _MOST_EAGERNESS = 0.03, 1.0
+_FIRST_EAGERNESS, _MOST_EAGERNESS = 0.01, 2.0
+_LEAST_ONSETS = 1e-3
+"""A rarer proposition would earn too much from the few steps on which it starts."""
 _WORK_PER_TRANSFER, _WORK_PER_DRAFT, _WORK_PER_TUNING = 0.13, 700, 4000
 _NO_TAPE = np.zeros((0, 0, 0), np.float32)
 
@@ -38,9 +39,10 @@ _NO_TAPE = np.zeros((0, 0, 0), np.float32)
 class Model(NamedTuple):
     draft: Draft
     chances: Array
-    """Two rows to a column, the second for where the agent seeks it: the chances that it is true when it is seen as 0 and as 1, the eagerness, and its share of onsets."""
+    """Two rows to a column, the second for where the agent seeks it: the chances that it is true when it is seen as 0 and as 1, the eagerness, and its rate of onsets."""
     strays: float
     """The share of traces that follow the baseline, and not the draft. So no one trace can rule a draft out."""
+    least_eagerness: float = 0
 
 
 class Scored(NamedTuple):
@@ -61,16 +63,16 @@ class Scorer:
         self._out = np.zeros(max(len(batch.ends) for batch in evidence.batches))
         self._strays, self._floors = 0.0, list[Array]()
 
-    def first_model(self, draft: Draft, eagerness: float = _FIRST_EAGERNESS) -> Model:
+    def first_model(self, draft: Draft, eagerness: float = _FIRST_EAGERNESS, least: float = 0) -> Model:
         no_counts = np.zeros((2 * self.evidence.propositions, 2))
-        return Model(draft, self._chances(no_counts, no_counts, eagerness), _FIRST_STRAYS)
+        return Model(draft, self._chances(no_counts, no_counts, max(eagerness, least)), _FIRST_STRAYS, least)
 
     def price(self, draft: Draft) -> float:
-        price = _PRICE_OF_A_STATE * len(draft.rows) + _PRICE_OF_A_TRAP * draft.rows[1:].count(())
+        price = _PRICE_OF_A_STATE * len(draft.rows) + _PRICE_OF_A_QUIRK * draft.rows[1:].count(())
         for row, echoes in zip((draft.shared, *draft.rows), (0, *draft.echoes(self.evidence.lasting)), strict=True):
             for present, absent, _, _ in row:
-                price += _PRICE_OF_A_RULE + _PRICE_OF_A_LITERAL * ((present | absent).bit_count() - 1)
-                price += _PRICE_OF_AN_ECHO * bool(present & echoes)
+                price += _PRICE_OF_A_RULE + _PRICE_OF_A_LITERAL * max((present | absent).bit_count() - 1, 0)
+                price += _PRICE_OF_A_QUIRK * bool(present & echoes or not present)
         return self.scale * price
 
     def doubtful_goals(self, model: Model) -> float:
@@ -80,7 +82,7 @@ class Scorer:
         """
         transfers = transfers_of(model.draft, self.evidence)
         doubts = [0.0]
-        for _, target, column, _, _ in transfers[transfers[:, 4] > 0].astype(int):
+        for _, target, column, *_ in transfers[transfers[:, 4] > 0].astype(int):
             low, high = model.chances[2 * column + 1, :2]
             true = np.interp(self.evidence.table[:, column, 0], (0, 1), (low * (target == GOAL), high))
             doubts.append(true @ (1 - true) / (true.sum() + 1))
@@ -111,21 +113,24 @@ class Scorer:
         return self.scored(model)
 
     def _forward(self, model: Model, transfers: Array, index: int, tape: Array = _NO_TAPE) -> float:
-        (seen, ends, _), (draft, chances, strays) = self.evidence.batches[index], model
+        (seen, ends, _), (draft, chances, strays, _) = self.evidence.batches[index], model
         if self._strays != strays:
             self._strays, self._floors = strays, [b.baseline * strays / (1 - strays) for b in self.evidence.batches]
         self.budget.spent += round(_WORK_PER_TRANSFER * len(transfers) * len(seen))
-        total: float = kernel.forward(seen, ends, transfers, len(draft.rows), chances, self._floors[index], tape, self._out)
+        total: float = kernel.forward(
+            seen, ends, transfers, len(draft.rows), chances, self._floors[index], tape, self._out
+        )
         return total + len(ends) * math.log1p(-strays)
 
     def _improved(self, model: Model, is_soft: bool) -> Model:
-        draft, chances, _ = model
+        draft, chances, _, least = model
         transfers = transfers_of(draft, self.evidence)
         gradients, strays = self._gradients(model, transfers)
-        columns, strength, attention = 2 * transfers[:, 2].astype(int) + (transfers[:, 4] > 0), transfers[:, 3:4], transfers[:, 4]
+        strength, attention, is_exposed = transfers[:, 3:4], transfers[:, 4], transfers[:, 5]
+        columns = 2 * transfers[:, 2].astype(int) + (attention > 0)
         low, high, eagerness, onsets = chances[columns].T.astype(float)
         # The three columns of these are for steps that are seen as 0, seen as 1, and sought out by the agent.
-        moving, staying = np.split(gradients / (1 + attention * eagerness)[:, None], 2, axis=1)
+        moving, staying = np.split(gradients / (1 + is_exposed * eagerness)[:, None], 2, axis=1)
         for part in (moving, staying):
             part[:, 0] = (part[:, 0] - part[:, 1]).clip(0)
         chance = np.stack([low, high, attention * eagerness / onsets], 1)
@@ -135,9 +140,10 @@ class Scorer:
         if is_soft:
             draft = _with_strengths(draft, rules_of(draft, self.evidence), acted.sum(1), true.sum(1))
         by_column = columns == np.arange(2 * self.evidence.propositions)[:, None]
-        eager = (true[:, 2].sum() + (eagerness[0] > 0)) / (tested.sum(1) @ attention + 10)
-        chances = self._chances(by_column @ true[:, :2], by_column @ tested, min(eager, _MOST_EAGERNESS))
-        return Model(draft, chances, min(max(strays / self.evidence.traces, _FEWEST_STRAYS), _MOST_STRAYS))
+        sought, exposed = true[:, 2].sum(), (tested.sum(1) + true[:, 2]) @ is_exposed
+        eager = (sought + _FIRST_EAGERNESS * (eagerness[0] > 0)) / (max(exposed - sought, 0) + 1)
+        chances = self._chances(by_column @ true[:, :2], by_column @ tested, min(max(eager, least), _MOST_EAGERNESS))
+        return Model(draft, chances, min(max(strays / self.evidence.traces, _FEWEST_STRAYS), _MOST_STRAYS), least)
 
     def _gradients(self, model: Model, transfers: Array) -> tuple[Array, float]:
         """Of the log-likelihood in each transfer's factors, and the expected number of strays."""
@@ -159,7 +165,7 @@ class Scorer:
         # EM cannot leave 0 or 1, so the prior allows for one error in a hundred events.
         prior = self.evidence.ranges.repeat(2, 0).clip(0.01 * frequency[:, None], 0.99)
         chances[:-2, :2] = (true + weight * prior) / (tested + weight)
-        chances[:, 2], chances[:-2, 3] = eagerness, self.evidence.onsets.clip(1e-4).repeat(2)
+        chances[:, 2], chances[:-2, 3] = eagerness, self.evidence.onsets.clip(_LEAST_ONSETS).repeat(2)
         return chances
 
 

@@ -8,7 +8,9 @@ from contextlib import suppress
 from itertools import count
 
 from rmlearn.learn.budget import OutOfWork, Stopped
-from rmlearn.learn.likelihood.drafts import MOST_STATES, Draft
+from rmlearn.learn.hypothesis.candidates import ACCEPT
+from rmlearn.learn.likelihood.detections import GOAL
+from rmlearn.learn.likelihood.drafts import MOST_STATES, Draft, SoftRule, tidied
 from rmlearn.learn.likelihood.moves import Move, Moves
 from rmlearn.learn.likelihood.scoring import Model, Scored, Scorer
 from rmlearn.learn.likelihood.transfers import TooBranched
@@ -23,14 +25,14 @@ _CLIMBS_WITHOUT_GAIN, _WORTH_OF_AGREEING = 9, 4
 """A climb from nothing that finds the best machine once more counts as that many."""
 _CLIMBS_PER_START = 3
 """One from nothing, and the others from the best so far with a few cuts."""
-_AS_GOOD_AS_HARD = 0.85
-"""A true ending's strength comes out above this."""
+_EAGERNESS_ASSUMED = 0.15, 0.0, 0.5, 0.0
+"""By the soft climbs in turn, at the least, as a share of all onsets. A stage that an agent seldom skips pays only if the
+agent is eager, and half a machine makes it seem not to be."""
 _HARM_BY_CHANCE, _HARM_PER_DOUBTFUL_GOAL = 10.0, 4.0
 """In nats. Where an agent seldom skips a stage and detectors miss it, leaving it out helps the outcomes, but by less."""
 _CUTS_IN_A_SHAKE = 3
 _ROUNDS_AFTER_A_MOVE, _ROUNDS_AFTER_A_CLIMB = 3, 6
 """Of tuning."""
-TRACE = lambda *a: None
 
 
 class Search:
@@ -38,7 +40,7 @@ class Search:
 
     def __init__(self, scorer: Scorer, start: Draft, rng: random.Random) -> None:
         self._scorer, self._start, self._rng = scorer, start, rng
-        self._tops: set[tuple[bool, Draft]] = set()
+        self._tops: set[Draft] = set()
         self.best: Scored | None = None
 
     def run(self) -> None:
@@ -52,12 +54,10 @@ class Search:
         doubt = _CLIMBS_WITHOUT_GAIN
         for climb in count():
             before, is_fresh = self.best, climb % _CLIMBS_PER_START == 0
-            draft = self._start if is_fresh or not before else self._shaken(before.model.draft)
-            found = self._climbed(self._scorer.first_model(draft), is_soft=True)
-            TRACE("soft", found)
-            if any(rule.strength < _AS_GOOD_AS_HARD for rule in found.model.draft.rules):
-                found = self._climbed(found.model._replace(draft=found.model.draft.hardened()), is_soft=False)
-                TRACE("hard", found)
+            draft = self._with_an_ending() if is_fresh or not before else self._shaken(before.model.draft)
+            least = _EAGERNESS_ASSUMED[climb % len(_EAGERNESS_ASSUMED)] * self._scorer.evidence.onsets.sum()
+            found = self._climbed(self._scorer.first_model(draft, least=least), is_soft=True)
+            found = self._climbed(_hardened(found.model), is_soft=False)
             assert self.best is not None
             if not before or self.best.score > before.score + _CLEAR_GAIN:
                 doubt = _CLIMBS_WITHOUT_GAIN
@@ -69,6 +69,15 @@ class Search:
     def _moves(self, draft: Draft, is_soft: bool) -> Moves:
         return Moves(draft, self._scorer.evidence, len(self._start.shared), is_soft)
 
+    def _with_an_ending(self) -> Draft:
+        """A lone ending gains only once it is tuned, so it is not left to a move to find."""
+        evidence = self._scorer.evidence
+        surplus = (evidence.hazards[GOAL] - evidence.chances[GOAL]).clip(0) * evidence.frequencies
+        if not surplus.any():
+            return self._start
+        [column] = self._rng.choices(range(evidence.propositions), surplus**2)
+        return tidied([[SoftRule(1 << column, 0, ACCEPT, float(evidence.hazards[GOAL, column]))]], self._start.shared)
+
     def _shaken(self, draft: Draft) -> Draft:
         for _ in range(self._rng.randint(1, _CUTS_IN_A_SHAKE)):
             if moves := list(self._moves(draft, True).simplifying()):
@@ -78,26 +87,26 @@ class Search:
     def _climbed(self, model: Model, is_soft: bool) -> Scored:
         current = self._scorer.tuned(model, _ROUNDS_AFTER_A_CLIMB, is_soft)
         try:
-            while (key := (is_soft, current.model.draft.spelling)) not in self._tops:
-                if better := self._step(current, is_soft):
-                    current = better
-                    TRACE("step", current)
-                else:
-                    self._tops.add(key)
+            while (spelling := current.model.draft.spelling) not in self._tops and (
+                better := self._step(current, is_soft)
+            ):
+                current = better
         except (OutOfWork, Stopped):
             self._offer(current.model, 0)
             raise
+        if not is_soft:
+            self._tops.add(spelling)
         self._offer(current.model, _ROUNDS_AFTER_A_CLIMB)
         return current
 
     def _offer(self, model: Model, rounds: int) -> None:
-        hard = self._scorer.tuned(model._replace(draft=model.draft.hardened()), rounds, is_soft=False)
+        hard = self._scorer.tuned(_hardened(model), rounds, is_soft=False)
         if self.best is None or hard.score > self.best.score:
             self.best = hard
 
     def _step(self, current: Scored, is_soft: bool) -> Scored | None:
         tried = {current.model.draft}
-        for moves in self._groups(self._moves(current.model.draft, is_soft)):
+        for moves in self._groups(self._moves(current.model.draft, is_soft), is_soft):
             self._scorer.budget.check()
             if draft := self._best_of(moves, current, tried):
                 tuned = self._scorer.tuned(current.model._replace(draft=draft), _ROUNDS_AFTER_A_MOVE, is_soft)
@@ -115,8 +124,8 @@ class Search:
                         best, to_beat = draft, gain
         return best
 
-    def _groups(self, moves: Moves) -> Iterator[list[Move]]:
-        for kinds in ([moves.simplifying], [moves.growing, moves.rewiring], [moves.far]):
+    def _groups(self, moves: Moves, is_soft: bool) -> Iterator[list[Move]]:
+        for kinds in ([moves.simplifying], [moves.growing, moves.rewiring], [] if is_soft else [moves.far]):
             listed = [move for kind in kinds for move in kind()]
             self._rng.shuffle(listed)
             for first in range(0, len(listed), _MOVES_AT_ONCE):
@@ -127,9 +136,7 @@ class Search:
             return
         harm = _HARM_BY_CHANCE * self._scorer.scale
         harm += _HARM_PER_DOUBTFUL_GOAL * self._scorer.doubtful_goals(self.best.model)
-        TRACE(f"harm {harm}", self.best)
         while cut := self._first_cut(self.best.model.draft, harm):
-            TRACE("cut", cut)
             self.best = cut
 
     def _first_cut(self, draft: Draft, harm: float) -> Scored | None:
@@ -140,7 +147,11 @@ class Search:
             for move in kind():
                 with suppress(TooBranched):
                     cut = scorer.scored(current.model._replace(draft=move()))
-                    change = sum(abs(a - b) for a, b in zip(cut.by_batch, current.by_batch, strict=True))
-                    if cut.price < current.price and (cut.score > current.score + least_gain or change < _LEAST_GAIN):
+                    is_idle = cut.model.draft.acts_like(draft, scorer.evidence.labels)
+                    if cut.price < current.price and (is_idle or cut.score > current.score + least_gain):
                         return cut
         return None
+
+
+def _hardened(model: Model) -> Model:
+    return model._replace(draft=model.draft.hardened(), least_eagerness=0)

@@ -25,7 +25,9 @@ def tariff_of(task: str, traces: Sequence[Trace], leniency: Leniency) -> Tariff 
         if trace.rewards:
             paid[Outcome.INCOMPLETE].update(trace.rewards[:-1])
             paid[trace.outcome][trace.rewards[-1]] += 1
-    step, prize, penalty = (_one_amount(paid[end], leniency) for end in (Outcome.INCOMPLETE, Outcome.GOAL, Outcome.DEAD_END))
+    step, prize, penalty = (
+        _one_amount(paid[end], leniency) for end in (Outcome.INCOMPLETE, Outcome.GOAL, Outcome.DEAD_END)
+    )
     tariff = Tariff(step or 0, 1 if prize is None else prize, penalty or 0)
     odd = [problem for trace in traces if (problem := _odd_step(trace, tariff, leniency))]
     if len(odd) > allowed:
@@ -42,7 +44,11 @@ def _one_amount(rewards: Counter[float], leniency: Leniency) -> float | None:
     if not rewards:
         return None
     least, most, commonest = min(rewards), max(rewards), max(sorted(rewards), key=rewards.__getitem__)
-    amounts = (paid for paid in (commonest, (least + most) / 2) if leniency.accepts(least, paid) and leniency.accepts(most, paid))
+    amounts = (
+        paid
+        for paid in (commonest, (least + most) / 2)
+        if leniency.accepts(least, paid) and leniency.accepts(most, paid)
+    )
     return next(amounts, commonest)
 
 
