@@ -18,7 +18,8 @@ from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate, renumbered
-from rmlearn.learn.hypothesis.tables import Entry, RuleWriter
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.tables import Entry, RuleWriter, Table
 from rmlearn.model.traces import Outcome
 
 _LONGEST_CYCLE = 6
@@ -55,9 +56,7 @@ def propose_counters(request: Request, budget: Budget) -> Iterator[Candidate]:
         elsewhere, options_left = unexplained[best], [each for each in options_left if each.name != best.name]
     is_small = math.prod(each.states for each in chosen) <= options.MOST_STATES_TO_UNFOLD
     if not elsewhere and is_small and any(each.cycle for each in chosen):
-        rows = [
-            {x: entry for x, entry in row.items() if not problem.ignores(x)} for row in _product(chosen, last, sample)
-        ]
+        rows = _product(chosen, last, problem, budget)
         if problem.tolerates(candidate := renumbered(RuleWriter(problem, budget).rules(rows)), budget):
             yield candidate
 
@@ -88,14 +87,20 @@ def _shared_by(goals: Sequence[Counter[str]], names: Sequence[str]) -> Iterator[
                 yield _Counter(name, min(counts) % cycle, cycle)
 
 
-def _product(counters: Sequence[_Counter], last: frozenset[str], sample: Sample) -> Iterator[dict[int, Entry]]:
-    states, ready = [(0,) * len(counters)], tuple(each.wanted for each in counters)
+def _product(counters: Sequence[_Counter], last: frozenset[str], problem: Problem, budget: Budget) -> Table:
+    sample, ready, states = problem.sample, tuple(each.wanted for each in counters), [(0,) * len(counters)]
+    names = last.union(sample.deadly, (each.name for each in counters))
+    shown = {letter: label & names for letter, label in enumerate(sample.alphabet) if not problem.ignores(letter)}
+    number, rows = {states[0]: 0}, []
     for state in states:
-        row = {}
-        for letter, label in enumerate(sample.alphabet):
+        budget.check()
+        budget.charge(_WORK_PER_STEP * len(shown))
+        entries = {}
+        for label in dict.fromkeys(shown.values()):
             after = tuple(each.after(n + (each.name in label)) for each, n in zip(counters, state, strict=True))
-            if after not in states:
+            if number.setdefault(after, len(states)) == len(states):
                 states.append(after)
             is_goal, is_deadly = state == ready and last <= label, not label.isdisjoint(sample.deadly)
-            row[letter] = Entry(None, REJECT if is_deadly else ACCEPT if is_goal else states.index(after))
-        yield row
+            entries[label] = Entry(None, REJECT if is_deadly else ACCEPT if is_goal else number[after])
+        rows.append({letter: entries[label] for letter, label in shown.items()})
+    return rows

@@ -76,7 +76,7 @@ def _edges(state: str, rules: Sequence[Rule], starts: Mapping[str, Guard], idle_
             trigger = guard & start
             if action not in ((state, None, None), (state, None, idle_reward)):
                 for other_action, taken in earlier:
-                    if other_action != action:
+                    if other_action != action and taken.meets(guard):
                         guard -= Guard(tuple(term for term in taken.terms if Guard((term,)) & trigger))
                 guards[action] = guards.get(action, FALSE) | guard
             earlier.append((action, trigger))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from rmlearn.learn import options
-from rmlearn.learn.budget import Budget, Clock, Stopped
+from rmlearn.learn.budget import Budget, Stopped
 from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES
@@ -79,16 +79,18 @@ class Inventing:
             rank = rank_of(call, problem, size, state.objective, proposal.bits_saved, clock)
             if rank.value == math.inf:
                 return
-            if wants_flat_form and not clock.has_stopped():
-                self._offer_flat_form(call, problem, is_needed=plan.is_plain or not self._is_allowed)
+            if wants_flat_form:
+                with suppress(Stopped):
+                    self._offer_flat_form(call, problem, is_needed=plan.is_plain or not self._is_allowed)
             if self._is_allowed and not plan.is_plain and not state.is_proved:
                 state.take_invention(Invention(spellings, rank))
 
     def _offer_flat_form(self, call: Candidate, problem: Problem, is_needed: bool) -> None:
         """Where a hierarchy will do, only one that is small enough for the flat searches to build on."""
         state, problem = self.state, Problem(problem.sample, problem.callees, True)
+        state.settings.clock.check()
         is_large = flat_table(call, problem, options.MOST_STATES_FOR_A_FLAT_RIVAL) is None
-        flat = without_calls(call, problem, Budget(Clock())) if is_needed or not is_large else None
+        flat = without_calls(call, problem, Budget(state.settings.clock)) if is_needed or not is_large else None
         if flat is not None and state.rank(flat) < state.best_rank and state.take(flat):
             self._factored = state.best or ()
         if has_failures(state) and (flat or not is_needed):
