@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
 
 from rmlearn.learn.labelling.thresholds.guesses import both_ways
-from rmlearn.learn.labelling.thresholds.moves import ALL, Moves, fewer_parts, neighbours, other_guards, with_partner
+from rmlearn.learn.labelling.thresholds.moves import (
+    ALL,
+    Moves,
+    fewer_parts,
+    more_stages,
+    neighbours,
+    other_guards,
+    with_partner,
+)
 from rmlearn.learn.labelling.thresholds.scoring import TINY, Options, Scorer
-from rmlearn.learn.labelling.thresholds.sketches import Cut, Literal, Sketch, cuts_of, filled, shape_of
+from rmlearn.learn.labelling.thresholds.sketches import BLANK, Cut, Literal, Sketch, cuts_of, filled, shape_of
 from rmlearn.learn.labelling.thresholds.tuning import tuned
 
 _GUARDS_FOR_A_BLANK = 2
 _NEIGHBOURS_TO_TUNE = 5
 """A rough cut hides much of what a neighbour is worth, but tuning costs as much as trying hundreds of guards."""
+_FIRST_LITERALS, _HARM = 8, 2.0
+"""For a leap. The harm is in nats, and well below that of one misjudged step."""
 
 
 class Descent:
@@ -36,6 +47,24 @@ class Descent:
 
     def bottom(self, sketch: Sketch) -> Sketch:
         return list(self.path(sketch))[-1]
+
+    def leap(self, sketch: Sketch, rng: random.Random) -> Sketch:
+        """With a new stage of two literals, of which neither need help alone, as when an agent has to visit a corner.
+
+        The first is as tight as it can be without doing harm.
+        """
+        scorer, blank = self.scorer, rng.choice(neighbours(sketch, [more_stages]))
+        losses = scorer.losses_with(blank, self._guesses.chunks)
+        harmless = (
+            when for when, loss in zip(self._guesses.whens, losses, strict=True) if loss < scorer.loss(sketch) + _HARM
+        )
+        singles = sorted(
+            (when[0] for when in harmless if len(when) == 1), key=lambda each: each.cut.value * (each.above - 0.5)
+        )
+        tightest = list({(each.cut.feature, each.above): each for each in singles}.values())
+        firsts = rng.sample(tightest, min(len(tightest), _FIRST_LITERALS))
+        blanks = (filled(blank, (first, Literal(BLANK, True))) for first in firsts)
+        return min(self._best_fillings(sketch, blanks), key=scorer.loss, default=sketch)
 
     def _children(self, sketch: Sketch) -> Sequence[Sketch]:
         """The most promising neighbours, no two of one shape, polished and best first."""

@@ -16,6 +16,8 @@ from rmlearn.learn.labelling.thresholds.sketches import Sketch
 
 _KNOCKS, _DETOURS = (1, 2, 3, 5), (1, 2)
 """How many parts a shake may knock out, and by how many steps other than the best it may grow back."""
+_LEAPS = 2
+"""Before each shake. Most lead straight back, and then cost little."""
 
 
 class Exploration:
@@ -41,6 +43,8 @@ class Exploration:
             yield from self.descent.path(sketch)
             self.fruitless_descents += 1
             yield (sketch := self.best)
+            for _ in range(_LEAPS if self._scorer.loss(sketch) > TINY else 0):
+                yield from self.descent.path(self.descent.leap(self.best, rng))
             for _ in range(rng.choice(_KNOCKS)):
                 sketch = rng.choice(neighbours(sketch, [fewer_parts]) or [sketch])
             for _ in range(rng.choice(_DETOURS)):

@@ -132,6 +132,14 @@ def reordered(sketch: Sketch) -> Iterator[Sketch]:
             yield _with(_with(sketch, first, one._replace(when=other.when)), second, other._replace(when=one.when))
 
 
+def unblocked(sketch: Sketch) -> Iterator[Sketch]:
+    """A rule of one literal that stays becomes its negation in a later rule."""
+    for (first, one), (second, other) in combinations(enumerate(sketch), 2):
+        if one.target == STAY and len(one.when) == 1 and one.source in (EVERYWHERE, other.source):
+            negation = Literal(one.when[0].cut, not one.when[0].above)
+            yield _with(_with(sketch, second, other._replace(when=(*other.when, negation))), first)
+
+
 def rewired(sketch: Sketch) -> Iterator[Sketch]:
     """Two states become one, or a rule gets another target, source or priority."""
     states = states_of(sketch)
@@ -149,7 +157,7 @@ class Moves(NamedTuple):
     reshaping: Sequence[Move]
 
 
-CHAINS = Moves((longer_guards, more_endings, more_stages), (fewer_parts, reordered))
+CHAINS = Moves((longer_guards, more_endings, more_stages), (fewer_parts, reordered, unblocked))
 """A long sequence shows only once it has about its full length. Until then, loops would do better, and lead astray."""
 ALL = Moves((*CHAINS.growing, more_rules, more_states), (*CHAINS.reshaping, rewired))
 

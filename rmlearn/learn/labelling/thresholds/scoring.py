@@ -30,6 +30,8 @@ TINY = 1e-6
 """Scores that differ by less are equal."""
 _PRICE_OF_SIZE, _PRICE_OF_A_STATE, _PRICE_OF_A_CUT = 2.0, 2.0, 3.0
 """In nats, and together about what one misjudged step costs. A cut also pays for naming its reading."""
+_PRICE_OF_BLOCKING = 5.0
+"""For a rule that only keeps later ones from applying. It can save a literal, but stands in the way of new rules."""
 _TIE_BREAK = 0.01
 """So that a rule which ends the episode leads to no state, and one for every state comes first if it can."""
 _PRICE_OF_AN_ERROR = 2.5
@@ -61,12 +63,17 @@ class Scorer:
     def __init__(self, steps: Steps, budget: Budget, thrift: float = 1, counts_errors: bool = False) -> None:
         self.steps, self.budget, self._thrift, self._counts_errors = steps, budget, thrift, counts_errors
         self._guard = lru_cache(_GUARDS_TO_REMEMBER)(self._new_guard)
-        self.loss = lru_cache(_SKETCHES_TO_REMEMBER)(self._new_loss)
-        self.score = lru_cache(_SKETCHES_TO_REMEMBER)(self._new_score)
+        self._assess = lru_cache(_SKETCHES_TO_REMEMBER)(self._loss_and_score)
         self._no_option = np.zeros((steps.words, 1), np.uint64)
         rewards = int(np.unpackbits(steps.marks[:, PAID + 1 :].copy().view(np.uint8)).sum()) / len(steps.episodes)
         self._vain_ending = _STRAY_MARK + _UNEXPLAINED_REWARD * rewards
         """At a fixed horizon. It must not pay to end an episode just to be rid of its rewards."""
+
+    def loss(self, sketch: Sketch) -> float:
+        return self._assess(sketch)[0]
+
+    def score(self, sketch: Sketch) -> float:
+        return self._assess(sketch)[1]
 
     def price_of(self, when: When, known: Iterable[Cut] = ()) -> float:
         """Of a guard, in a sketch that has paid for these cuts already."""
@@ -104,22 +111,26 @@ class Scorer:
 
     def losses_with(self, blank: Sketch, chunks: Iterable[Array]) -> Array:
         strays = self._strays(blank)
-        counts = (self._run(blank, chunk)[0] for chunk in chunks)
-        losses = np.concatenate([kernel.losses(each, strays, self._counts_errors) for each in counts])
-        return losses * _PRICE_OF_AN_ERROR if self._counts_errors else losses
+        return np.concatenate([self._losses(self._run(blank, chunk)[0], strays) for chunk in chunks])
 
     def losses_at(self, sketch: Sketch, cut: Cut, values: Array) -> Array:
         above = np.array([self._above(Cut(cut.feature, value)) for value in values.tolist()])
         return self.losses_with(with_cut(sketch, cut, BLANK), [above.T.copy()])
 
-    def _new_loss(self, sketch: Sketch) -> float:
-        return float(self.losses_with(sketch, [self._no_option])[0])
-
-    def _new_score(self, sketch: Sketch) -> float:
-        oddities = sum((line.target != STAY) + (line.source == OTHERWISE) for line in sketch)
-        frame = _PRICE_OF_SIZE * len(sketch) + _PRICE_OF_A_STATE * states_of(sketch) + _TIE_BREAK * oddities
+    def _loss_and_score(self, sketch: Sketch) -> tuple[float, float]:
+        counts = self._run(sketch, self._no_option)[0]
+        loss = float(self._losses(counts, self._strays(sketch))[0])
+        counts[:, [ALL, PAID]] = 0
+        frame = _PRICE_OF_SIZE * len(sketch) + _PRICE_OF_A_STATE * states_of(sketch)
+        for line, has_marks in zip(sketch, counts.any(axis=(1, 2)).tolist(), strict=False):
+            frame += _TIE_BREAK * (line.source == OTHERWISE)
+            frame += _TIE_BREAK if line.target != STAY else 0 if has_marks else _PRICE_OF_BLOCKING
         literals = tuple(literal for line in sketch for literal in line.when)
-        return self.loss(sketch) + self._thrift * frame + self.price_of(literals)
+        return loss, loss + self._thrift * frame + self.price_of(literals)
+
+    def _losses(self, counts: Array, strays: Array) -> Array:
+        losses: Array = kernel.losses(counts, strays, self._counts_errors)
+        return losses * _PRICE_OF_AN_ERROR if self._counts_errors else losses
 
     def _above(self, cut: Cut) -> Array:
         self.budget.charge(int(_WORK_PER_COMPARED_WORD * self.steps.words))
