@@ -44,5 +44,5 @@ class Sensing:
 
     def __post_init__(self) -> None:
         for name, *shares in self.rates:
-            if not all(0 <= share <= 1 for share in shares):  # type: ignore[operator]
+            if not all(0 <= share <= 1 for share in shares):
                 raise InputError(f"the rates of {name!r} must be shares from 0 to 1")

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from rmlearn.learn.budget import Budget
+from rmlearn.learn.budget import Clock
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
 from rmlearn.learn.likelihood.chain_kernel import smooth
 from rmlearn.learn.likelihood.detections import DEAD_END, GOAL, GOES_ON, Array, Detections
 from rmlearn.learn.likelihood.drafts import Draft
 
-_WORK_PER_CELL = 0.08
 _LEAST = 1e-6
 """No chance is taken to be nearer than this to 0 or 1."""
 _LARGEST_EXPONENT = 60
@@ -27,8 +26,8 @@ class Chain:
     With a `draft`, labels come at different rates in each of its states, and must lead to the traces' outcomes.
     """
 
-    def __init__(self, detections: Detections, labels: Array, budget: Budget, draft: Draft | None = None) -> None:
-        self.detections, self.labels, self._budget = detections, labels, budget
+    def __init__(self, detections: Detections, labels: Array, clock: Clock, draft: Draft | None = None) -> None:
+        self.detections, self.labels, self._clock = detections, labels, clock
         self._detected = detections.seen.mean(0, float).clip(_LEAST, 1 - _LEAST)
         self.misses, self.false_alarms = (
             np.full_like(self._detected, detections.misses),
@@ -50,9 +49,7 @@ class Chain:
 
     def fit(self, rounds: int, with_misses: bool = True) -> None:
         for _ in range(rounds):
-            self._budget.charge(
-                round(_WORK_PER_CELL * (self._moves.size + 4 * len(self.labels)) * len(self.detections.seen))
-            )
+            self._clock.check()
             self._fit_labels()
             if not self.detections.are_probabilities:
                 self._fit_rates(with_misses)

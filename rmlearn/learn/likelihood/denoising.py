@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlearn.learn.budget import Budget
+from rmlearn.learn.budget import Clock
 from rmlearn.learn.likelihood.chains import Chain
 from rmlearn.learn.likelihood.detections import Array, Detections
 
@@ -30,23 +30,23 @@ class Denoised(NamedTuple):
     """The true labels that occur, or None if propositions are better taken as independent."""
 
 
-def denoised(detections: Detections, budget: Budget) -> Denoised:
-    count, joint = detections.seen.shape[1], joint_chain(detections, budget)
-    apart = [_fitted(detections.of([column]), np.eye(2, 1, -1, np.float32), budget) for column in range(count)]
+def denoised(detections: Detections, clock: Clock) -> Denoised:
+    count, joint = detections.seen.shape[1], joint_chain(detections, clock)
+    apart = [_fitted(detections.of([column]), np.eye(2, 1, -1, np.float32), clock) for column in range(count)]
     price = _PRICE_OF_A_LABEL * (len(joint.labels) - count - 1)
     if joint.log_likelihood - price > sum(chain.log_likelihood for chain in apart):
         return Denoised(joint.truth, joint.labels)
     return Denoised(np.concatenate([chain.truth for chain in apart], 1), None)
 
 
-def joint_chain(detections: Detections, budget: Budget) -> Chain:
+def joint_chain(detections: Detections, clock: Clock) -> Chain:
     """Its labels are the empty one, each proposition alone, and the combinations that are needed."""
     count = detections.seen.shape[1]
-    chain = _fitted(detections, np.eye(count + 1, count, -1, np.float32), budget)
+    chain = _fitted(detections, np.eye(count + 1, count, -1, np.float32), clock)
     for _ in range(_TIMES_TO_ADD_LABELS):
         if not (missing := _missing_labels(chain)[: count + 1 + _MOST_COMBINATIONS - len(chain.labels)]):
             break
-        chain = _fitted(detections, np.vstack([chain.labels, *missing]), budget)
+        chain = _fitted(detections, np.vstack([chain.labels, *missing]), clock)
     return chain
 
 
@@ -57,8 +57,8 @@ def _commonest(detected: Array) -> Array:
     return np.unpackbits(often, axis=1, count=detected.shape[1]).astype(np.float32)
 
 
-def _fitted(detections: Detections, labels: Array, budget: Budget) -> Chain:
-    chain = Chain(detections, labels, budget)
+def _fitted(detections: Detections, labels: Array, clock: Clock) -> Chain:
+    chain = Chain(detections, labels, clock)
     chain.fit(_ROUNDS)
     return chain
 

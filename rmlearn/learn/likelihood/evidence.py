@@ -13,7 +13,6 @@ LANES = 32
 """Fewer leave vector units idle. More are hard to fill evenly with one batch's traces."""
 _TRACES_PER_BATCH = 100
 """Most changes to a machine do harm that shows on so few."""
-_SURE = 0.9
 _FEW_ONSETS = 0.75
 """Of the steps on which a proposition holds."""
 
@@ -40,9 +39,9 @@ class Evidence:
         lasting = np.flatnonzero(self.onsets < _FEW_ONSETS * self.frequencies)
         self.lasting = sum(1 << int(column) for column in lasting)
         """A bit for each proposition that tends to hold for several steps."""
-        sure = np.unique(np.packbits(truth[:, :, 0] > _SURE, axis=1, bitorder="little"), axis=0)
-        self.labels = [*{0, *detections.bits, *(int.from_bytes(row.tobytes(), "little") for row in sure)}]
-        """As bits: those that were surely true on some step, and each proposition alone."""
+        likely = np.unique(np.packbits(truth[:, :, 0] > 0.5, axis=1, bitorder="little"), axis=0)
+        self.labels = [*{0, *detections.bits, *(int.from_bytes(row.tobytes(), "little") for row in likely)}]
+        """As bits: those that were probably true on some step, and each proposition alone."""
         least, most = truth[:, :, 0].min(0), truth[:, :, 0].max(0)
         self.ranges = np.stack([least, most], 1)
         """For each proposition, the probabilities that 0 and 1 stand for."""

@@ -75,9 +75,9 @@ class Moves:
                 after = rule._replace(present=event, absent=0)
                 yield partial(self._replaced, state, place, SoftRule(*rule[:2], self._new), new=[(after,)])
             for guard in dict.fromkeys(rule.present for *_, rule in self._rules):
-                yield partial(self._with_flag, 0, event, lambda rule, guard=guard: rule.present == guard, False)
+                yield partial(self._with_flag, 0, event, partial(_tests, guard), False)
             for gate, waits in product((*self._states[1:], ACCEPT), (False, True)):
-                yield partial(self._with_flag, 0, event, lambda rule, gate=gate: rule.target == gate, waits)
+                yield partial(self._with_flag, 0, event, partial(_leads_to, gate), waits)
 
     def rewiring(self) -> Iterator[Move]:
         entries = Counter(rule.target for *_, rule in self._rules)
@@ -97,6 +97,9 @@ class Moves:
                     yield partial(self._replaced, state, place, rule._replace(absent=rule.absent | event))
             if rule.target >= 0:
                 yield from self._splits(state, place, rule)
+                for second in self._rows[rule.target]:
+                    both = second._replace(present=rule.present | second.present, absent=0)
+                    yield partial(self._with_row, state, (both, *self._rows[state]))
                 for guard, rejects in product(goals if entries[rule.target] > 1 else (), (False, True)):
                     yield partial(self._with_own_goal, state, place, guard, rejects)
         for kept, gone in combinations(self._states, 2):
@@ -125,7 +128,7 @@ class Moves:
             for rule in dict.fromkeys([*(rule for *_, rule in self._rules), *self._endings]):
                 yield partial(self._added, state, SoftRule(event, 0, self._new), [(rule,)])
             for gate, waits in product((*self._states[state + 1 :], ACCEPT), (False, True)) if state else ():
-                yield partial(self._with_flag, state, event, lambda rule, gate=gate: rule.target == gate, waits)
+                yield partial(self._with_flag, state, event, partial(_leads_to, gate), waits)
 
     def _splits(self, state: int, place: int, rule: SoftRule) -> Iterator[Move]:
         """The rule leads to a state of its own, which differs from its old target in one rule."""
@@ -203,7 +206,7 @@ class Moves:
             onward = (rule.target for rule in self._rows[state] if rule.target >= 0 and not is_gate(rule))
             region += [target for target in dict.fromkeys(onward) if target not in region]
         copy = {state: self._new + index for index, state in enumerate(region)}
-        rows, waiting = [*self._rows, *[()] * len(region)], ()
+        rows, waiting = [*self._rows, *[()] * len(region)], list[SoftRule]()
         for state in region:
             rows[copy[state]] = tuple(
                 rule if rule.target < 0 or is_gate(rule) else SoftRule(rule[0], rule[1], copy[rule.target])
@@ -215,7 +218,15 @@ class Moves:
                     own.append(copied if rule.present == event else rule)
                 elif waits:
                     own.append(SoftRule(rule[0], rule[1], len(rows)))
-                    waiting = (rule._replace(present=event, absent=0),)
+                    waiting = [rule._replace(present=event, absent=0)]
             is_taken = any(rule[:2] == (event, 0) for rule in own)
             rows[state] = (*own, *[SoftRule(event, 0, copy[state])] * (not is_taken))
         return tidied([*rows, waiting], self._shared)
+
+
+def _tests(present: int, rule: SoftRule) -> bool:
+    return rule.present == present
+
+
+def _leads_to(target: int, rule: SoftRule) -> bool:
+    return rule.target == target

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rmlearn.learn.budget import Budget, Clock, Stopped
+from rmlearn.learn.budget import Clock, Stopped
 from rmlearn.learn.likelihood.chains import Chain
 from rmlearn.learn.likelihood.denoising import joint_chain
 from rmlearn.learn.likelihood.detections import Array, Detections
@@ -29,23 +29,23 @@ _STEPS_USED = 60_000
 
 
 def estimated(
-    detections: Detections, labels: Array | None, draft: Draft, names: Sequence[str], budget: Budget
+    detections: Detections, labels: Array | None, draft: Draft, names: Sequence[str], clock: Clock
 ) -> tuple[Rates, ...]:
-    """For the propositions that the draft tests. The outcomes say nothing of the others. `labels` are the denoiser's."""
+    """For the propositions that the draft tests. The outcomes say nothing of the others."""
     tested = [column for column, bit in enumerate(detections.bits) if bit & draft.tested]
     if not tested:
         return ()
-    detections, rough = detections.within(_STEPS_USED), Budget(Clock())
+    detections, unlimited = detections.within(_STEPS_USED), Clock()
     if labels is None:
         detections = detections.of(tested)
-        labels = joint_chain(detections, rough).labels
-    guided, free = Chain(detections, labels, budget, draft), Chain(detections, labels, budget)
+        labels = joint_chain(detections, unlimited).labels
+    guided, free = Chain(detections, labels, clock, draft), Chain(detections, labels, clock)
     try:
         slopes = [_slope(guided, misses) - (1 - _WEIGHT_OF_GAPS) * _slope(free, misses) for misses in _MISSES_TRIED]
         guided.misses = _expected_misses(np.array(slopes))
         guided.fit(2 * _ROUNDS, with_misses=False)
     except Stopped:
-        guided = Chain(detections, labels, rough, draft)
+        guided = Chain(detections, labels, unlimited, draft)
         guided.fit(_ROUNDS)
     shares = zip(detections.bits, guided.misses, guided.false_alarms, guided.shares @ labels, strict=True)
     return tuple(

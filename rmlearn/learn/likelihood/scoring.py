@@ -1,8 +1,8 @@
 """How likely a draft makes the traces, and expectation maximisation of all that is not its structure.
 
 The outcomes alone say little about a step that detectors often miss and that an agent seldom skips. So the agent may
-also be eager: propositions that lead towards the goal then start more often than usual. One number for the whole machine
-says by how much. It is near 0 for an agent that acts at random.
+also be eager: propositions that lead towards the goal then start more often than usual. One number for the whole
+machine says by how much. It is near 0 for an agent that acts at random.
 """
 
 from __future__ import annotations
@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlearn.learn.budget import Budget
+from rmlearn.learn.budget import Clock
 from rmlearn.learn.likelihood import kernel
 from rmlearn.learn.likelihood.detections import GOAL, Array
 from rmlearn.learn.likelihood.drafts import Draft
 from rmlearn.learn.likelihood.evidence import LANES, Evidence
 from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
 
-_PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_STATE = 5.0, 6.0, 2.0
-"""In nats. A rule comes with one literal. Of the hundreds that could be added, the best seldom gains so much by chance."""
+_PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_STATE = 4.0, 6.0, 1.5
+"""In nats. A rule comes with one literal. The best of the hundreds that could be added seldom gains this by chance."""
 _PRICE_OF_A_QUIRK = 40.0
 """For a state with no way out, and for a rule that acts on an echo or on an empty step. They gain this much just from
 quirks of the agent: the first takes in its less eager episodes, and the others time its way to the next object."""
@@ -30,16 +30,19 @@ _PRIOR_EVENTS = 5.0
 """Calibration starts from the denoised probabilities, as if they had been right on so many events."""
 _FIRST_STRAYS, _FEWEST_STRAYS, _MOST_STRAYS = 0.2, 0.005, 0.9
 _FIRST_EAGERNESS, _MOST_EAGERNESS = 0.01, 2.0
+"""Both are fitted. At these limits a move can still gain, and nothing overflows."""
 _LEAST_ONSETS = 1e-3
 """A rarer proposition would earn too much from the few steps on which it starts."""
-_WORK_PER_TRANSFER, _WORK_PER_DRAFT, _WORK_PER_TUNING = 0.13, 700, 4000
 _NO_TAPE = np.zeros((0, 0, 0), np.float32)
 
 
 class Model(NamedTuple):
     draft: Draft
     chances: Array
-    """Two rows to a column, the second for where the agent seeks it: the chances that it is true when it is seen as 0 and as 1, the eagerness, and its rate of onsets."""
+    """Two rows to a column, of which the second is for where the agent seeks it.
+
+    A row has the chances that it is true when it is seen as 0 and as 1, the eagerness, and its rate of onsets.
+    """
     strays: float
     """The share of traces that follow the baseline, and not the draft. So no one trace can rule a draft out."""
     least_eagerness: float = 0
@@ -57,8 +60,8 @@ class Scored(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, evidence: Evidence, budget: Budget) -> None:
-        self.evidence, self.budget = evidence, budget
+    def __init__(self, evidence: Evidence, clock: Clock) -> None:
+        self.evidence, self._clock = evidence, clock
         self.scale = math.sqrt(max(1, evidence.traces / _TRACES_AT_THOSE_PRICES))
         self._out = np.zeros(max(len(batch.ends) for batch in evidence.batches))
         self._strays, self._floors = 0.0, list[Array]()
@@ -95,7 +98,7 @@ class Scorer:
 
     def gain(self, draft: Draft, current: Scored, to_beat: float, first: int) -> float | None:
         """Over the current draft, all else being equal. None once the batches so far, from `first` on, fall behind."""
-        self.budget.charge(_WORK_PER_DRAFT)
+        self._clock.check()
         model, count = Model(draft, *current.model[1:]), len(current.by_batch)
         transfers = transfers_of(draft, self.evidence)
         dearer, gain = self.price(draft) - current.price, 0.0
@@ -116,7 +119,6 @@ class Scorer:
         (seen, ends, _), (draft, chances, strays, _) = self.evidence.batches[index], model
         if self._strays != strays:
             self._strays, self._floors = strays, [b.baseline * strays / (1 - strays) for b in self.evidence.batches]
-        self.budget.spent += round(_WORK_PER_TRANSFER * len(transfers) * len(seen))
         total: float = kernel.forward(
             seen, ends, transfers, len(draft.rows), chances, self._floors[index], tape, self._out
         )
@@ -148,14 +150,13 @@ class Scorer:
     def _gradients(self, model: Model, transfers: Array) -> tuple[Array, float]:
         """Of the log-likelihood in each transfer's factors, and the expected number of strays."""
         gradients, strays = np.zeros((len(transfers), 6)), 0.0
-        self.budget.charge(_WORK_PER_TUNING)
         for index, (seen, ends, _) in enumerate(self.evidence.batches):
-            self.budget.charge(round(3 * _WORK_PER_TRANSFER * len(transfers) * len(seen)))
+            self._clock.check()
             tape = np.empty((len(seen), len(transfers), LANES), np.float32)
             self._forward(model, transfers, index, tape)
             weights = 1 / (self._out[: len(ends)] + self._floors[index])
             kernel.backward(seen, ends, transfers, len(model.draft.rows), model.chances, weights, tape, gradients)
-            strays += weights @ self._floors[index]
+            strays += float(weights @ self._floors[index])
         return gradients, strays
 
     def _chances(self, true: Array, tested: Array, eagerness: float) -> Array:
@@ -164,6 +165,8 @@ class Scorer:
         chances = np.ones((len(frequency) + 2, 4), np.float32)
         # EM cannot leave 0 or 1, so the prior allows for one error in a hundred events.
         prior = self.evidence.ranges.repeat(2, 0).clip(0.01 * frequency[:, None], 0.99)
+        # What the agent seeks is true more often than a detector assumes. Without this, a true stage may seem to lose.
+        prior[1::2, 1] = 0.99
         chances[:-2, :2] = (true + weight * prior) / (tested + weight)
         chances[:, 2], chances[:-2, 3] = eagerness, self.evidence.onsets.clip(_LEAST_ONSETS).repeat(2)
         return chances

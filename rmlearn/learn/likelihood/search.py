@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 
-from rmlearn.learn.budget import OutOfWork, Stopped
+from rmlearn.learn.budget import Stopped
 from rmlearn.learn.hypothesis.candidates import ACCEPT
 from rmlearn.learn.likelihood.detections import GOAL
 from rmlearn.learn.likelihood.drafts import MOST_STATES, Draft, SoftRule, tidied
@@ -26,17 +26,18 @@ _CLIMBS_WITHOUT_GAIN, _WORTH_OF_AGREEING = 9, 4
 _CLIMBS_PER_START = 3
 """One from nothing, and the others from the best so far with a few cuts."""
 _EAGERNESS_ASSUMED = 0.15, 0.0, 0.5, 0.0
-"""By the soft climbs in turn, at the least, as a share of all onsets. A stage that an agent seldom skips pays only if the
-agent is eager, and half a machine makes it seem not to be."""
+"""By the soft climbs in turn, at the least, as a share of all onsets. A stage that an agent seldom skips pays only if
+the agent is eager, and half a machine makes it seem not to be."""
 _HARM_BY_CHANCE, _HARM_PER_DOUBTFUL_GOAL = 10.0, 4.0
-"""In nats. Where an agent seldom skips a stage and detectors miss it, leaving it out helps the outcomes, but by less."""
+"""In nats. Leaving out a true stage that detectors miss and the agent seldom skips helps the outcomes, but by less."""
 _CUTS_IN_A_SHAKE = 3
+"""At the most. After more, a climb is as slow as one from nothing."""
 _ROUNDS_AFTER_A_MOVE, _ROUNDS_AFTER_A_CLIMB = 3, 6
-"""Of tuning."""
+"""Of tuning, which goes on from move to move."""
 
 
 class Search:
-    """`best` is the best draft so far with no soft ending, also if the budget or the clock ends the run."""
+    """`best` is the best draft so far with no soft ending, also if the clock ends the run."""
 
     def __init__(self, scorer: Scorer, start: Draft, rng: random.Random) -> None:
         self._scorer, self._start, self._rng = scorer, start, rng
@@ -91,7 +92,7 @@ class Search:
                 better := self._step(current, is_soft)
             ):
                 current = better
-        except (OutOfWork, Stopped):
+        except Stopped:
             self._offer(current.model, 0)
             raise
         if not is_soft:
@@ -107,7 +108,6 @@ class Search:
     def _step(self, current: Scored, is_soft: bool) -> Scored | None:
         tried = {current.model.draft}
         for moves in self._groups(self._moves(current.model.draft, is_soft), is_soft):
-            self._scorer.budget.check()
             if draft := self._best_of(moves, current, tried):
                 tuned = self._scorer.tuned(current.model._replace(draft=draft), _ROUNDS_AFTER_A_MOVE, is_soft)
                 if tuned.score > current.score + _LEAST_GAIN:
@@ -148,7 +148,7 @@ class Search:
                 with suppress(TooBranched):
                     cut = scorer.scored(current.model._replace(draft=move()))
                     is_idle = cut.model.draft.acts_like(draft, scorer.evidence.labels)
-                    if cut.price < current.price and (is_idle or cut.score > current.score + least_gain):
+                    if cut.price < current.price and cut.score > current.score + least_gain * (not is_idle):
                         return cut
         return None
 

@@ -105,7 +105,7 @@ def _arriving(states: frozenset[int], always: int) -> bytes:
 @lru_cache(1 << 14)
 def _tree(state: int, row: Row, sought: int, always: int) -> _Tree:
     """`always` is the column that is always 1."""
-    home, numbers, places = FIRST_STATE + state, array("f"), []
+    home, numbers, places = FIRST_STATE + state, array("f"), list[int]()
 
     def transfer(source: int, target: int, column: int, place: int = -1) -> None:
         attention = 1 / sought.bit_count() if source == home and sought >> column & 1 else 0
