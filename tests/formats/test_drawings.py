@@ -128,6 +128,6 @@ def test_notebooks_get_mermaid_without_the_extra(without_render):
     assert LAVA._repr_mimebundle_()["text/vnd.mermaid"] == rmlearn.export(LAVA, "mermaid")
 
 
-def test_the_readmes_picture_is_of_what_is_learned(crafting):
+def test_the_picture_of_a_crate_is_of_what_is_learned(crafting):
     drawn = rmlearn.export(crafting.library, "svg", task="crate")
     assert sorted(texts_in((ROOT / "docs" / "crate.svg").read_bytes())) == sorted(texts_in(drawn))
