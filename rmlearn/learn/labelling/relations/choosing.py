@@ -37,6 +37,8 @@ _SECONDS_TO_WIND_UP = 0.3
 """So that a search that used up its time still hands over what it has."""
 _FEWEST_EPISODES = 24
 _ADDED_AT_ONCE = 60
+_SHARE_OF_A_NEAR_MISS = 0.1
+"""Where no candidate mends so few episodes, their outcomes may be wrong. More definitions would only hide that."""
 _MOST_PROMISING = 12
 """The ordinary learner is quick with so many propositions."""
 
@@ -79,7 +81,7 @@ def _for_task(request: Request, name: str, known: Mapping[Atoms, Conjunction], b
         return _Found({})
     budget.clock = request.clock.extended(_SECONDS_TO_WIND_UP)
     pool, candidates = search.pool, candidates_in(search.best)
-    if not search.fits:
+    if not search.fits and search.scorer.verdict(search.best).is_wrong.mean() > _SHARE_OF_A_NEAR_MISS:
         candidates += search.favourites[: max(0, _MOST_PROMISING - len(candidates))]
     spelt = {each: pool.spellings[each][0] for each in candidates}
     never_fails = all(trace.outcome is Outcome.GOAL for trace in traces) and not request.leniency.fixed_horizon

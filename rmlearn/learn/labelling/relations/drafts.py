@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
 
 HOLE = -1
-_MOST_STATES, _MOST_LITERALS = 24, 5
+_MOST_STATES, _MOST_LITERALS = 20, 5
 """Larger machines are for the ordinary learner. Their definitions show in smaller ones."""
 
 

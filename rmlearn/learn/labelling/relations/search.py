@@ -12,7 +12,7 @@ from itertools import chain, cycle
 
 import numpy as np
 
-from rmlearn.learn.budget import SECOND
+from rmlearn.learn.budget import SECOND, OutOfWork
 from rmlearn.learn.labelling.relations import drafts
 from rmlearn.learn.labelling.relations.drafts import Draft, candidates_in
 from rmlearn.learn.labelling.relations.pool import Pool
@@ -45,6 +45,8 @@ _ROUNDS_WITHOUT_GAIN = {True: 1, False: 2}
 _ATTEMPTS_PER_ROUND = 4
 """Attempts with the cheap candidates cost less than a widening, and most often it is the draft that is stuck."""
 _USES_OF_A_CONVINCING_RULE = 10
+_STATES_TO_HAND_OVER = 12
+"""A draft this large has shown which definitions matter, and the ordinary learner is better at the rest."""
 _CHANCE_OF_THE_BEST = 0.6
 """Later attempts sometimes take a change that pays less than the best, so as to end up elsewhere."""
 
@@ -116,9 +118,11 @@ class Search:
 
     def _keep(self, draft: Draft) -> None:
         score, noise = self.scorer.score, self.timelines.task.noise
-        self._likeliest = min(self._likeliest, draft, key=lambda each: score(each).cost(1 if noise else _USUAL_WEIGHT))
+        self._likeliest = min(self._likeliest, draft, key=lambda each: score(each).cost(1))
         fitting = [each for each in (self.best, draft) if score(each).fits and not noise]
         self.best = min(fitting, key=lambda each: score(each).price, default=self._likeliest)
+        if not fitting and drafts.state_count(self._likeliest) > _STATES_TO_HAND_OVER:
+            raise OutOfWork
 
     def _weight_at(self, draft: Draft) -> float:
         if self.timelines.task.noise:
@@ -228,7 +232,7 @@ class Search:
 
     def _shaken(self, draft: Draft) -> Draft:
         for _ in range(2):
-            if smaller := list(drafts.reductions(draft)):
+            if smaller := [each for each in drafts.reductions(draft) if len(each) < len(draft)]:
                 draft = smaller[self._rng.integers(len(smaller))]
         return draft
 
