@@ -19,7 +19,7 @@ from rmlearn.learn.likelihood.drafts import Draft
 from rmlearn.learn.likelihood.evidence import LANES, Evidence
 from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
 
-_PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_STATE = 4.0, 6.0, 1.5
+_PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_STATE = 5.0, 6.0, 2.0
 """In nats. A rule comes with one literal. The best of the hundreds that could be added seldom gains this by chance."""
 _PRICE_OF_A_QUIRK = 40.0
 """For a state with no way out, and for a rule that acts on an echo or on an empty step. They gain this much just from

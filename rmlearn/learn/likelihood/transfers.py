@@ -41,7 +41,7 @@ def transfers_of(draft: Draft, evidence: Evidence) -> Array:
     """Rows of a source, a target, a column, a strength, a share of attention, and whether it is exposed.
 
     An eager agent adds to what moves: its eagerness, times that share, times the column's onset over its usual rate. To
-    make up for that on average, all that the state holds is divided by 1 plus the eagerness, in the one transfer that is exposed.
+    make up for that on average, all that the state holds is divided by 1 plus the eagerness, in its exposed transfer.
     """
     trees, always = _trees(draft, evidence), evidence.propositions
     waiting = frozenset().union(*[tree.waiting for tree in trees])

@@ -1,0 +1,129 @@
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import equivalent, guided, library, record, single_labels, write_traces
+
+import rmlearn
+from rmlearn import InputError, Rates, Trace
+from rmlearn.learn.budget import Clock
+from rmlearn.learn.hypothesis.assembly import assemble, named_rules
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
+from rmlearn.learn.likelihood.detections import detections_of
+from rmlearn.learn.likelihood.drafts import Draft, SoftRule
+from rmlearn.learn.likelihood.evidence import Evidence
+from rmlearn.learn.likelihood.scoring import Model, Scorer
+
+NAMES = ["a", "b", "c", "d"]
+LABELS = single_labels(NAMES)
+CHAIN = library(task="u0 u1 a; u1 accept b")
+ANY_ORDER = library(task="u0 u1 a; u0 u2 b&!a; u1 u3 b; u2 u3 a; u3 accept c")
+FATAL = library(task="u0 u1 a&!d; u0 reject d; u1 accept b&!d; u1 reject d")
+
+
+def episodes(world, count=200, **options):
+    return record(world, [*LABELS, *[frozenset()] * 4], count, length=20, **options)
+
+
+def sensed(traces, misses=0.1, false_alarms=0.02, probabilities=False):
+    """`misses` may be given by name."""
+    rng, misses = random.Random(0), misses if isinstance(misses, dict) else dict.fromkeys(NAMES, misses)
+
+    def step(label):
+        fired = {name: rng.random() < (1 - misses[name] if name in label else false_alarms) for name in NAMES}
+        weighed = {name: Rates(name, misses[name], false_alarms, 1 / 9).probability(fired[name]) for name in NAMES}
+        return weighed if probabilities else fired
+
+    return [Trace(list(map(step, trace.labels)), trace.outcome, trace.task, trace.rewards) for trace in traces]
+
+
+@pytest.mark.parametrize(("world", "option"), [(ANY_ORDER, "label_noise"), (FATAL, "probabilities")])
+def test_the_machine_is_the_one_that_clean_labels_would_give(world, option):
+    traces = sensed(episodes(world, 400), probabilities=option == "probabilities")
+    learned = rmlearn.from_json(rmlearn.to_json(rmlearn.fit(traces, **{option: True}).library))
+    assert equivalent(learned, world, LABELS)
+    assert len(learned.machines["task"].states) == len(world.machines["task"].states)
+    assert not learned.machines["task"].fit.proved
+    assert rmlearn.verify(learned, traces).tasks["task"].likelihood.beats_the_baseline
+
+
+def test_each_detector_gets_rates_of_its_own():
+    traces = sensed(episodes(CHAIN, 1000), {"a": 0.03, "b": 0.3, "c": 0.1, "d": 0.1}, 0.03)
+    a, b = rmlearn.fit(traces, label_noise=True).library.machines["task"].fit.sensing.rates
+    assert (a.misses < 0.12, b.misses) == (True, pytest.approx(0.3, rel=0.2))
+    assert (a.false_alarms, b.false_alarms) == pytest.approx((0.03, 0.03), rel=1 / 3)
+
+
+def test_a_step_that_the_agent_mostly_takes_is_not_required_of_it():
+    rng, habit = random.Random(0), library(task="u0 u1 a; u1 u2 c; u2 accept b")
+    traces = [*guided(habit, "task", 200, 12), *episodes(CHAIN, 30)]
+    runner, judged = rmlearn.Runner(CHAIN), []
+    for trace in rng.sample(traces, len(traces)):
+        runner.reset()
+        seen = [label for label in trace.labels if runner.outcome == "incomplete" and runner.step(label)]
+        judged.append(Trace(seen, runner.outcome, "task"))
+    assert equivalent(rmlearn.fit(judged, label_noise=True).library, CHAIN, LABELS)
+
+
+def test_the_command_reports_and_verify_needs_no_option(cli, tmp_path):
+    other = [replace(trace, task="other") for trace in episodes(FATAL)]
+    write_traces(tmp_path / "noisy.jsonl", sensed([*episodes(CHAIN), *other]))
+    result = cli("fit", "noisy.jsonl", "--label-noise", "--json", "-o", "m.json")
+    fitted = json.loads(result.stdout)["tasks"]
+    assert (result.exit_code, list(fitted["other"]["rates"]), fitted["task"]["proved"]) == (0, ["a", "b", "d"], False)
+    verified = json.loads(cli("verify", "m.json", "noisy.jsonl", "--json").stdout)["tasks"]
+    assert all(verified[name]["log_likelihood"] == task["log_likelihood"] for name, task in fitted.items())
+    assert cli("verify", "m.json", "noisy.jsonl", "--no-label-noise").exit_code == 1
+    # Clean labels are seen to be so, and one wrong outcome among them is then a difference.
+    write_traces(tmp_path / "clean.jsonl", [*other, Trace(["a", "b"], "incomplete", "other")])
+    result = cli("verify", "m.json", "clean.jsonl")
+    assert (result.exit_code, "1 trace does not fit" in result.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("outcomes", ["shuffled", "all incomplete"])
+def test_outcomes_that_the_labels_do_not_explain_are_exit_3(outcomes, cli, tmp_path):
+    traces = sensed(episodes(FATAL))
+    others = [trace.outcome if outcomes == "shuffled" else "incomplete" for trace in traces]
+    random.Random(0).shuffle(others)
+    write_traces(tmp_path / "t.jsonl", [replace(t, outcome=outcome) for t, outcome in zip(traces, others, strict=True)])
+    result = cli("fit", "t.jsonl", "--label-noise", "-o", "m.json")
+    assert (result.exit_code, "was not kept" in result.stderr, (tmp_path / "m.json").exists()) == (3, True, False)
+
+
+def test_fatal_holdout_and_a_tariff_work_with_it():
+    prizes = {"goal": 10, "dead-end": -5, "incomplete": -0.1}
+    traces = [replace(t, rewards=[-0.1] * (len(t.labels) - 1) + [prizes[t.outcome]]) for t in episodes(FATAL)]
+    task = rmlearn.fit(sensed(traces, probabilities=True), probabilities=True, fatal="d", holdout=0.2).tasks["task"]
+    assert (task.machine.tariff, task.machine.fit.fatal) == ((-0.1, 10, -5), ("d",))
+    assert task.holdout.fitting.total() == task.holdout.traces.total() == 40
+
+
+def test_rewards_on_the_way_are_refused_with_their_line():
+    traces = [Trace(["c", "a", "b"], "goal", rewards=[0, 2, 1]), Trace(["c", "c"], "incomplete", rewards=[0, 0])]
+    with pytest.raises(InputError, match="traces:1: step 2 pays 2 where others pay 0"):
+        rmlearn.fit(traces, label_noise=True)
+    assert rmlearn.fit(traces * 20, label_noise=True, reward_tolerance=float("inf")).solved
+
+
+@pytest.mark.parametrize("steps", [[[f"p{n}" for n in range(201)]], ["a"] * 20_001])
+def test_input_past_the_limits_is_refused(steps):
+    with pytest.raises(InputError, match="the limit is"):
+        rmlearn.fit([Trace(steps, "goal")], label_noise=True)
+
+
+def test_the_compiled_pass_agrees_with_the_belief_replay():
+    rng = random.Random(0)
+    steps = ([{name: rng.random() for name in "abc"} for _ in range(rng.randint(2, 5))] for _ in range(80))
+    traces = [Trace(each, rng.choice(list(rmlearn.Outcome))) for each in steps]
+    first = SoftRule(0b011, 0, 2), SoftRule(0b001, 0b100, 1), SoftRule(0b010, 0, ACCEPT)
+    draft = Draft((first, (SoftRule(0, 0b001, 0), SoftRule(0b100, 0, 2)), (SoftRule(0, 0, ACCEPT),)))
+    draft = draft._replace(shared=(SoftRule(0b110, 0, REJECT),))
+    detections = detections_of(traces, "abc", True, rng)
+    evidence = Evidence(np.stack([detections.seen] * 2, 2), detections)
+    chances = np.array([(*row, 0, 1) for row in [*evidence.ranges, (1, 1)]], np.float32).repeat(2, 0)
+    compiled = sum(Scorer(evidence, Clock()).scored(Model(draft, chances, strays=0.01)).by_batch)
+    world = rmlearn.Library({"task": assemble(named_rules(draft.candidate, "abc"), {})})
+    world = replace(world, reading=replace(world.reading, probabilities=True))
+    assert compiled == pytest.approx(rmlearn.verify(world, traces).tasks["task"].likelihood.log_likelihood, rel=1e-4)
