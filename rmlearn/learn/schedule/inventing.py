@@ -65,10 +65,12 @@ class Inventing:
                 self._offer(Proposal(plan), wants_flat_form=False)
 
     def _merge(self, proposals: Sequence[Proposal] | None) -> None:
-        for proposal in sorted(proposals or (), key=lambda proposal: proposal.plan.size)[:1]:
-            self._offer(proposal, wants_flat_form=True)
+        for proposal in sorted(proposals or (), key=lambda proposal: proposal.plan.size):
+            if self._offer(proposal, wants_flat_form=True):
+                break
 
-    def _offer(self, proposal: Proposal, wants_flat_form: bool) -> None:
+    def _offer(self, proposal: Proposal, wants_flat_form: bool) -> bool:
+        """Returns whether it fits. A recipe may not, since its search knows nothing of removed steps."""
         state, plan = self.state, proposal.plan
         # What a search hands in as the time runs out is still worth the moment that judging it takes.
         clock = state.settings.clock.extended(options.SECONDS_TO_JUDGE_A_PLAN)
@@ -78,12 +80,14 @@ class Inventing:
             size = spellings[self._task].size + size_of_parts(library, self._task) - state.value_of_fatal_rules
             rank = rank_of(call, problem, size, state.objective, proposal.bits_saved, clock)
             if rank.value == math.inf:
-                return
+                return False
             if wants_flat_form:
                 with suppress(Stopped):
                     self._offer_flat_form(call, problem, is_needed=plan.is_plain or not self._is_allowed)
             if self._is_allowed and not plan.is_plain and not state.is_proved:
                 state.take_invention(Invention(spellings, rank))
+            return True
+        return False
 
     def _offer_flat_form(self, call: Candidate, problem: Problem, is_needed: bool) -> None:
         """Where a hierarchy will do, only one that is small enough for the flat searches to build on."""

@@ -33,7 +33,8 @@ def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) 
         old = with_its_callees(start.machines[callee])
         if callee in machines and replace(machines[callee], fit=None) == replace(old, fit=None):
             return callee
-        machines[name := free_name(callee, machines.keys() | tasks.keys())] = old
+        taken = machines.keys() | tasks.keys()
+        machines[name := callee if old.invented and callee not in taken else free_name(callee, taken)] = old
         return name
 
     for task in start.starts:

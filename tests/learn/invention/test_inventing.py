@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import replace
+from itertools import groupby
 
 import pytest
 from machine_samples import any_order, tech_tree
@@ -11,6 +12,7 @@ from support import equivalent, library, logged_on, mislabelled, single_labels, 
 import rmlearn
 from rmlearn import Library, Trace
 from rmlearn.learn import options
+from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model import running
 from rmlearn.model.machines import Tariff
 
@@ -188,3 +190,19 @@ def test_another_task_can_call_one_that_has_only_a_hierarchy():
     world = Library({**inner.machines, "outer": calling}, "outer")
     learned = described([*episodes(inner), *episodes(world, name="outer")]).library
     assert is_true(learned, world, "outer") and learned.machines["outer"].callees == ("task",)
+
+
+@pytest.mark.usefixtures("brief_searches")
+def test_with_repeats_removed_a_step_between_two_equal_ones_is_kept():
+    chains = {name: f"u0 u1 {name}; u1 u2 {other}; u2 accept {name}" for name, other in ("ab", "cd")}
+    world = library(**chains, e="u0 u1 e; u1 accept f", g="u0 accept g", task="u0 u1 true a c e g; u1 accept z")
+    traces = [
+        Trace([label for label, _ in groupby(trace.labels)], trace.outcome, repeats_removed=True)
+        for trace in episodes(world, count=200)
+    ]
+    assert is_true(rmlearn.fit(traces, diagnose=False).library, world)
+
+
+def test_parts_keep_their_names_where_there_is_no_time_to_take_up_the_start(tree, monkeypatch):
+    monkeypatch.setattr(Curriculum, "run", lambda *_: None)
+    assert rmlearn.fit(episodes(TREE), start=tree.library).library.machines.keys() == tree.library.machines.keys()
