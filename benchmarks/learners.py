@@ -22,9 +22,15 @@ class Result(NamedTuple):
     states: int = 0
     accuracy: float = 0
     remark: str = ""
+    machines: int = 1
+    """With more than one, `states` is that of the largest."""
+
+    @property
+    def shape(self) -> str:
+        return str(self.states) if self.machines == 1 else f"{self.machines} machines of up to {self.states}"
 
     def __str__(self) -> str:
-        figures = [f"{self.seconds:.1f} s", str(self.states), f"{self.accuracy:.1%}"] if self.states else []
+        figures = [f"{self.seconds:.1f} s", self.shape, f"{self.accuracy:.1%}"] if self.states else []
         return ", ".join([*figures, *filter(None, [self.remark])])
 
 
@@ -33,9 +39,9 @@ def with_rmlearn(train: Path, test: list[rmlearn.Trace], *options: object) -> Re
     if (document := json.loads(run.output)["library"]) is None:
         return Result(run.seconds, remark="none found")
     library = rmlearn.from_json(json.dumps(document))
-    (machine,) = library.machines.values()
+    machine, states = library.machines[library.task()], max(len(each.states) for each in library.machines.values())
     accuracy = 1 - len(rmlearn.verify(library, test).mismatches) / len(test)
-    return Result(run.seconds, len(machine.states), accuracy, "proved" if machine.fit and machine.fit.proved else "")
+    return Result(run.seconds, states, accuracy, "proved" * machine.fit.proved, len(library.machines))
 
 
 def with_peer(name: str, train: Path, test: list[rmlearn.Trace], timeout: float) -> Result:

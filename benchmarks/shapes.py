@@ -5,6 +5,7 @@
 
 Each family is drawn once per seed, with 1,000 training episodes, and each column has its worst case over the seeds.
 A seed can change the task, so the states, true and learned, are those of the seed on which they differ the most.
+For a hierarchy, they are those of the seed with the largest machine.
 The families are those of families.py, and of more_families.py if it exists.
 """
 
@@ -54,8 +55,8 @@ def worst(truths: list[int], results: list[Result]) -> tuple[int, str]:
     if failed := [(truth, result) for truth, result in pairs if not result.states]:
         truth, result = failed[0]
         return truth, f"{result.remark} ({len(failed)}/{len(results)}) | - | {seconds:.1f}"
-    truth, furthest = max(pairs, key=lambda pair: abs(pair[1].states / pair[0] - 1))
-    return truth, f"{furthest.states} | {min(result.accuracy for result in results):.1%} | {seconds:.1f}"
+    truth, furthest = max(pairs, key=lambda p: p[1].states if p[1].machines > 1 else abs(p[1].states / p[0] - 1))
+    return truth, f"{furthest.shape} | {min(result.accuracy for result in results):.1%} | {seconds:.1f}"
 
 
 def shapes(names: list[str], options: argparse.Namespace, scratch: Path) -> None:

@@ -205,4 +205,7 @@ def test_with_repeats_removed_a_step_between_two_equal_ones_is_kept():
 
 def test_parts_keep_their_names_where_there_is_no_time_to_take_up_the_start(tree, monkeypatch):
     monkeypatch.setattr(Curriculum, "run", lambda *_: None)
-    assert rmlearn.fit(episodes(TREE), start=tree.library).library.machines.keys() == tree.library.machines.keys()
+    assert (
+        rmlearn.fit(episodes(TREE), start=tree.library, diagnose=False).library.machines.keys()
+        == tree.library.machines.keys()
+    )
