@@ -117,7 +117,8 @@ def verify(
     those that each machine was learned with.
 
     Traces with probabilities are judged by their likelihood. So are plain labels on a machine that was learned with
-    label noise, unless they are plainly clean. `label_noise` settles that either way.
+    label noise, unless they are plainly clean. `label_noise` settles that either way. If it is False, probabilities
+    are rounded.
     """
     places: dict[int, Mismatch] = {}
     groups: dict[str, dict[int, Trace]] = {}
@@ -158,13 +159,15 @@ def _likelihood_if_unreliable(
 ) -> Likelihood | None:
     sensing = (fit := library.machines[task].fit) and fit.sensing
     has_rates = bool(sensing and sensing.kind == "label-noise")
+    if label_noise is False:
+        return None
     if any(trace.is_uncertain for trace in traces):
         if label_noise:
             raise InputError("--probabilities does not work with --label-noise: a step holds one or the other")
         return likelihood(library, task, traces, leniency)
     if label_noise and not has_rates:
         raise InputError(f"--label-noise needs the rates that fit --label-noise records, and {task!r} has none")
-    if not label_noise and (label_noise is False or not has_rates or not any(mismatches)):
+    if not label_noise and not (has_rates and any(mismatches)):
         return None
     found, baseline = likelihood(library, task, traces, leniency), Baseline(traces)
     if_clean = sum(
