@@ -96,7 +96,7 @@ class _Task:
     name: str
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=8)
 def _numbered_states(task: _Task) -> FlatMachine[Guard] | Numbering:
     """This can take seconds, and programs make a runner for each episode, or for each copy of an environment."""
     try:
