@@ -48,7 +48,7 @@ def each_of(tasks: Mapping[str, Task | Rooms]) -> Callable[[Path], Iterator[Case
 
 def scale(folder: Path) -> Iterator[Case]:
     """More facts in each step, and then more episodes."""
-    for clutter, episodes in ((10, 400), (40, 400), (160, 400), (10, 1600), (10, 6400)):
+    for clutter, episodes in ((10, 400), (40, 400), (160, 400), (10, 1600), (10, 4800)):
         task = haystack(clutter)
         training = task.episodes("haystack", episodes, 0)
         yield case(folder, f"{episodes} episodes, clutter {clutter}", {"haystack": task}, training)
@@ -105,7 +105,6 @@ def measure(folder: Path, name: str, training: Path, tests: Path, options: Seque
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"of {', '.join(GROUPS)}; all by default")
-    parser.add_argument("--only", default="", help="the cases with this in their name")
     parser.add_argument("--show", action="store_true", help="print the machines")
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
@@ -113,8 +112,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for group in arguments.groups or GROUPS:
             for name, training, tests, options in GROUPS[group](Path(scratch)):
-                if arguments.only in name:
-                    measure(Path(scratch), name, training, tests, [*options, "--jobs", arguments.jobs], arguments.show)
+                measure(Path(scratch), name, training, tests, [*options, "--jobs", arguments.jobs], arguments.show)
 
 
 if __name__ == "__main__":

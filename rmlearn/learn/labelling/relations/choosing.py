@@ -124,7 +124,7 @@ def _misjudged(search: Search, batches: Iterable[Sequence[Episode]]) -> list[Epi
         timelines = Timelines(batch, sample.task, sample.budget)
         holds = np.stack([timelines.every_step, *(timelines.of(search.pool.spellings[each][0]) for each in used[1:])])
         is_wrong = Scorer(timelines, holds, search.pool.prices[used]).verdict(draft, marks).is_wrong
-        if wrong := [batch[each] for each in np.flatnonzero(is_wrong) if id(batch[each]) not in seen]:
+        if wrong := [batch[each] for each in np.flatnonzero(is_wrong).tolist() if id(batch[each]) not in seen]:
             return wrong[:_ADDED_AT_ONCE]
     return []
 

@@ -77,7 +77,11 @@ def _narrowed(timelines: Timelines, pool: Pool, atoms: Atoms) -> Atoms:
         for each in np.flatnonzero((_counts(timelines, holds)[:, is_goal] == 0).mean(axis=1) <= timelines.task.noise):
             # An atom that never holds elsewhere says only that the objects have other names there.
             rate = bit_counts(holds_elsewhere[each]).sum() / steps_elsewhere
-            if rate and added[each] not in atoms and timelines.fleetingness[added[each].relation] < 1 / _STEPS_OF_A_STATE:
+            if (
+                rate
+                and added[each] not in atoms
+                and timelines.fleetingness[added[each].relation] < 1 / _STEPS_OF_A_STATE
+            ):
                 surprise = -np.log1p(-((1 - rate) ** chances[chances > 0])).sum()
                 best = max(best, (surprise - prices.NATS * prices.price_of_atom(added[each]), (*atoms, added[each])))
     return atoms if best[1] == atoms else _narrowed(timelines, pool, best[1])
@@ -99,7 +103,7 @@ def _onsets(timelines: Timelines, pool: Pool, literals: Array) -> Array:
     holds[is_negated] ^= timelines.every_step
     carried = np.roll(holds, 1, axis=1) >> np.uint64(BLOCK - 1)
     carried[:, starts] = 0
-    onsets = holds & ~(holds << np.uint64(1) | carried)
+    onsets: Array = holds & ~(holds << np.uint64(1) | carried)
     is_state = steps_held > _STEPS_OF_A_STATE * bit_counts(onsets).sum(axis=1)
     onsets[np.ix_(is_state | is_negated, starts)] &= ~np.uint64(1)
     onsets[is_negated & ~is_state] = 0  # That an event is over is no event.

@@ -109,9 +109,7 @@ class Pool:
             """Two atoms must not seem to share a variable that each leaves free."""
             return _renamed(atom, {v: v._replace(name=f"{v.name}_{number}") for v in set(atom.variables) - {X, Y}})
 
-        return Conjunction.of(
-            list(starmap(with_own_variables, enumerate(sorted(atoms, key=place))))
-        )
+        return Conjunction.of(list(starmap(with_own_variables, enumerate(sorted(atoms, key=place)))))
 
     def can_refine(self, candidate: int) -> bool:
         return any(map(_can_grow, self.spellings[candidate]))
@@ -136,7 +134,9 @@ class Pool:
         for index in (*self._indexes_of(False), *self._indexes_of(True)) if _can_grow(atoms) else ():
             if index.variables <= _bound_by(atoms):
                 for negated, holds in enumerate(self._joined(rows, index)):
-                    added = [atom._replace(negated=bool(negated)) for atom in compress(index.atoms, index.may_add[negated])]
+                    added = [
+                        atom._replace(negated=bool(negated)) for atom in compress(index.atoms, index.may_add[negated])
+                    ]
                     yield added, np.ascontiguousarray(holds.T[index.may_add[negated]])
 
     def _enqueue(self, atoms: Atoms) -> None:

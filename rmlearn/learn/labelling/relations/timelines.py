@@ -60,7 +60,7 @@ class Timelines:
         block_list, step_list, runs = zip(*self._pieces(), strict=True)
         blocks, steps = np.array(block_list), np.array(step_list, np.uint64)
         self.marks = np.zeros((len(task.marks), self.blocks), np.uint64)
-        np.bitwise_or.at(self.marks, ([task.number_of[run.mark] for run in runs], blocks), steps)
+        np.bitwise_or.at(self.marks, (np.array([task.number_of[run.mark] for run in runs]), blocks), steps)
         self.every_step = np.bitwise_or.reduce(self.marks)
         self._number: dict[str, int] = defaultdict(count().__next__)
         self.tables = dict(self._tables([run.facts for run in runs], blocks, steps, are_facts=True))
@@ -70,7 +70,7 @@ class Timelines:
             for name in task.params
         }
         self.objects = list(self._number)
-        self._radix = len(self.objects) + 1
+        self._radix: int = len(self.objects) + 1
         self._matches: dict[Atom, Bindings] = {}
 
     def of(self, atoms: Atoms) -> Array:
@@ -109,7 +109,7 @@ class Timelines:
         }
 
     def block_of(self, keys: Array) -> Array:
-        return keys // self._radix**2
+        return np.asarray(keys // self._radix**2)
 
     def in_other_episodes(self, rows: Bindings) -> Bindings:
         """The same objects, each on one step of the next episode."""
