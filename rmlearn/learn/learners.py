@@ -57,7 +57,8 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
         raise InputError(error.cause, f"{error.advice} {options_to_try(request.tasks[error.task], reading)}") from None
     unexplained = (name for name, task in result.tasks.items() if not (task.machine or task.diagnosis))
     unsolved = [trace for name in unexplained for trace in request.tasks[name]]
-    return Learned(replace(result, advice=options_to_try(unsolved, reading) if unsolved else ""), remarks)
+    advice = options_to_try(unsolved, reading, request.leniency.noise) if unsolved else ""
+    return Learned(replace(result, advice=advice), remarks)
 
 
 def _verify_again(result: FitResult, raw: Mapping[str, Sequence[Trace]]) -> None:

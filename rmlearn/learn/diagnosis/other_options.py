@@ -9,10 +9,12 @@ from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.traces import Trace, about_numbers, quoted
 
 
-def options_to_try(traces: Sequence[Trace], reading: ReadingOptions) -> str:
+def options_to_try(traces: Sequence[Trace], reading: ReadingOptions, noise: float = 0) -> str:
     """
     >>> options_to_try([Trace(["open(red)"], "goal")], ReadingOptions())
     "If names such as 'open(red)' are relations between objects, add --relational."
+    >>> options_to_try([], ReadingOptions(relational=True))
+    'If some outcomes are wrong, try --noise 0.1.'
     """
     if reading.probabilities:
         return ""
@@ -27,4 +29,7 @@ def options_to_try(traces: Sequence[Trace], reading: ReadingOptions) -> str:
         advice.append(f"The numbers under {quoted(column)} are not read. {about_numbers(column)}.")
     if not advice and not (reading.relational or reading.readings):
         advice.append("If the labels come from detectors that sometimes err, try --label-noise.")
+    elif not advice and not noise:
+        # Raw traces seldom contradict each other outright, so wrong outcomes show only as a search that fails.
+        advice.append("If some outcomes are wrong, try --noise 0.1.")
     return " ".join(advice)
