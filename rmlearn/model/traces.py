@@ -85,7 +85,7 @@ class Origin(NamedTuple):
     """Where the trace ends, if it is a table's rows with no others between them."""
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}" if self.column else f"{self.file}:{self.line}"
+        return ":".join(map(str, [self.file, *filter(None, (self.line, self.column))]))
 
 
 def as_label(step: Step) -> Label:
@@ -395,6 +395,8 @@ def numbered(traces: Iterable[Trace]) -> Iterator[Trace]:
         raise InputError(f"this takes traces, not a file's name: pass rmlearn.read_traces({os.fspath(traces)!r})")
     if hasattr(traces, "columns"):
         raise InputError("this takes traces, not a data frame: pass rmlearn.read_traces(frame)")
+    if hasattr(traces, "readline"):
+        raise InputError("this takes traces, not an open file: pass rmlearn.read_traces(file)")
     for number, trace in enumerate(traces, 1):
         if not isinstance(trace, Trace):
             raise InputError(f"item {number} is a {type(trace).__name__}, not a Trace: see Trace and read_traces")

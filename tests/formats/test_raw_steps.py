@@ -100,6 +100,8 @@ def test_faults_are_named_with_their_line(read, steps, options, cause):
 def test_numbers_are_finite(options, value):
     with pytest.raises(InputError, match=r"<text>:1: "):
         from_json([{"x": 0.5}, {"x": value}], **options)
+    with pytest.raises(InputError, match=r"<text>:1: (?!.*(null or NaN), but a proposition)"):
+        from_json([{"x": value}], **options)
     with pytest.raises(InputError, match="not a finite number"):
         Trace([{"x": 0.5}, {"x": value}], "goal")
 
@@ -197,7 +199,7 @@ def test_a_data_frame_is_read_as_a_table(package):
     assert (other.labels, str(other.origin)) == (({"lava"},), "frame:3")
     with pytest.warns(InputWarning):
         assert rmlearn.fit(frame, ignore="heat").library.reading.ignore == ("heat",)
-    with pytest.raises(InputError, match="frame:0: the header lacks an outcome"):
+    with pytest.raises(InputError, match="frame: the header lacks an outcome"):
         read_traces(frame, ignore="outcome")
 
 

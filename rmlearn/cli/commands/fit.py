@@ -47,7 +47,7 @@ _GROUPS = {
 @as_option
 @click.option("--flat", is_flag=True, help="Forbid calls.")
 @click.option(
-    "--minimize", type=click.Choice(list(OBJECTIVES)), help="Default: size, or description where no trace fails."
+    "--minimize", type=click.Choice(list(OBJECTIVES)), help="Default: size, or description if all reach the goal."
 )
 @click.option("--fatal", metavar="NAME", multiple=True, help="A proposition that is a dead end in every state.")
 @reader_options

@@ -11,7 +11,7 @@ from rmlearn.formats.traces.csv_columns import NotSteps, missing_from_header
 from rmlearn.formats.traces.names import listed, warn
 from rmlearn.model.errors import InputError
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.traces import quoted
+from rmlearn.model.traces import Origin, quoted
 
 MAX_ROW = 2**20
 """In characters."""
@@ -65,7 +65,9 @@ def find_header(lines: Iterator[tuple[int, str]], file: str, options: ReadingOpt
     problem = "there is no header with an outcome column and an episode or step column"
     problem = f"the header lacks {_NEEDS[missing[0]]}" if len(missing) == 1 else problem
     advice = " ".join(f"--column {role}=NAME" for role in missing)
-    raise NotSteps(f"{file}:{number}: {problem}. If the names differ, add {advice}. The line has {listed(names)}")
+    raise NotSteps(
+        f"{Origin(file, number)}: {problem}. If the names differ, add {advice}. The line has {listed(names)}"
+    )
 
 
 def read_rows(lines: Iterator[tuple[int, str]], header: Header, file: str) -> Iterator[Row]:

@@ -47,7 +47,7 @@ def read_table(header: Header, rows: Iterator[Row], origin: Origin, vocabulary: 
         columns = assign(header.names, sample := [cells for _, cells in first_rows], vocabulary)
         check_unread(columns, header.names, sample, vocabulary)
     except InputError as error:
-        raise type(error)(f"{origin.file}:{header.line}: {error}") from None
+        raise type(error)(f"{Origin(origin.file, header.line)}: {error}") from None
     table = _Table(header, columns, origin, vocabulary)
     table.add(chain(first_rows, rows))
     yield from table.traces()

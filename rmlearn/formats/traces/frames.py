@@ -15,7 +15,7 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Origin, Trace
 
 FRAME = Origin("frame", 0)
-"""Messages count its rows from 1, and its header as 0."""
+"""Messages count its rows from 1. Its header has no number."""
 
 _NOTHING = {"nan", "NaT", "<NA>", "None"}
 

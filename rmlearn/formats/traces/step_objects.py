@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from operator import itemgetter
+from types import NoneType
 from typing import Any, NamedTuple
 
 from rmlearn.formats.traces.names import Names, Vocabulary, may_be_logged
@@ -92,7 +93,8 @@ class StepObjects:
 
 
 def _has_numbers(steps: list[Any], key: str) -> bool:
-    return any(type(step) is dict and type(step.get(key)) in (int, float) for step in steps)
+    """NaN has become None by now."""
+    return any(type(step) is dict and type(step.get(key, "")) in (int, float, NoneType) for step in steps)
 
 
 def _column(steps: list[Any], key: str) -> Sequence[float]:
