@@ -35,7 +35,7 @@ SHAPES += ["sequence-15", "any-order-4", "lock-6", "cue-4"]
 SWEPT = "craft/book", "craft-lava/quill"
 SWEEP = 0.0, 0.1, 0.2, 0.3, 0.4, 0.5
 """Rates of misses. False alarms are a fifth as common."""
-OPTIONS = {"--probabilities": [], "--label-noise": [], "--noise": [0.49, "--flat", "--time-limit", 10]}
+OPTIONS = {"--probabilities": [], "--label-noise": [], "--noise": [0.49, "--flat", "--time-limit", 8]}
 
 
 class Sensors(NamedTuple):
@@ -143,7 +143,7 @@ def plot(means: list[float], path: Path) -> None:
 def main() -> None:
     both, rates = list(OPTIONS)[:2], "Misses, false alarms"
     office = [(f"office/{name}", p) for name in ("coffee", "coffee-mail", "visit-abcd") for p in (0.9, 0.8, 0.5)]
-    lasting = [(task, Sensors(*TARGETS[task], burst)) for task in SWEPT for burst in (2, 4, 8)]
+    lasting = [(task, Sensors(*TARGETS[task], burst)) for task in SWEPT for burst in (3, 10)]
     parts = {
         "targets": (rates, [case(task, *noise, option) for task, noise in TARGETS.items() for option in both]),
         "prob-irm": ("Posterior", [(task, p, office_sensors(task, p), both[0]) for task, p in office]),

@@ -79,7 +79,7 @@ def refusals(result: FitResult) -> Iterator[str]:
     if any(likelihood.baseline for likelihood in refused.values()):
         yield (
             "Perhaps a proposition is missing, the detectors are too poor for so few traces, "
-            "or their probabilities are not calibrated."
+            "or their probabilities are not calibrated. For those, use plain labels and --label-noise."
         )
 
 
