@@ -154,6 +154,20 @@ def test_a_few_traces_are_fitted_too():
     assert list(fitted(traces).definitions) == ["a > 6"]
 
 
+def test_a_reading_that_never_changes_gets_no_cut():
+    traces = [Trace([{"a": 2.5}] * steps, "goal" if steps == 3 else "incomplete") for steps in (1, 2, 3)]
+    assert not fitted(traces).definitions
+
+
+def test_a_prize_may_shrink_beside_readings():
+    traces = [
+        replace(each, rewards=[0] * (len(each.labels) - 1) + [0.99 ** len(each.labels) * (each.outcome == "goal")])
+        for each in record(KILN)
+    ]
+    library = fitted(traces)
+    assert (cuts(library), accuracy(library, traces)) == ([("a", False, 30), ("a", True, 80)], 1)
+
+
 def test_outcomes_that_owe_nothing_to_the_readings_get_no_machine():
     rng = random.Random(0)
     result = rmlearn.fit(record([(0, lambda **_: rng.random() < 0.1, "goal")]), readings="*", ignore="key")

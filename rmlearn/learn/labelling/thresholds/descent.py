@@ -6,6 +6,7 @@ import math
 import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -35,7 +36,9 @@ class Descent:
 
     def __init__(self, scorer: Scorer, guesses: Options, moves: Moves = ALL, barred: Collection[int] = ()) -> None:
         self.scorer, self._guesses, self._moves = scorer, guesses, moves
-        self._prices = [math.inf if when[0].cut.feature in barred else scorer.price_of(when) for when in guesses.whens]
+        self._prices = [
+            math.inf if when and when[0].cut.feature in barred else scorer.price_of(when) for when in guesses.whens
+        ]
         self.children = cache(self._children)
 
     def path(self, sketch: Sketch) -> Iterator[Sketch]:
@@ -54,13 +57,9 @@ class Descent:
         The first is as tight as it can be without doing harm.
         """
         scorer, blank = self.scorer, rng.choice(neighbours(sketch, [more_stages]))
-        losses = scorer.losses_with(blank, self._guesses.chunks)
-        harmless = (
-            when for when, loss in zip(self._guesses.whens, losses, strict=True) if loss < scorer.loss(sketch) + _HARM
-        )
-        singles = sorted(
-            (when[0] for when in harmless if len(when) == 1), key=lambda each: each.cut.value * (each.above - 0.5)
-        )
+        is_harmless = scorer.losses_with(blank, self._guesses.chunks) < scorer.loss(sketch) + _HARM
+        singles = [when[0] for when in compress(self._guesses.whens, is_harmless) if len(when) == 1]
+        singles.sort(key=lambda each: each.cut.value if each.above else -each.cut.value)
         tightest = list({(each.cut.feature, each.above): each for each in singles}.values())
         firsts = rng.sample(tightest, min(len(tightest), _FIRST_LITERALS))
         blanks = (filled(blank, (first, Literal(BLANK, True))) for first in firsts)

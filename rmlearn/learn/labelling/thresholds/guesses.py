@@ -17,6 +17,7 @@ _BANDS = 10
 
 
 def first_guesses(steps: Steps) -> Iterator[When]:
+    yield ()
     yield from both_ways(Cut(feature, 0) for feature in range(steps.readings, steps.features))
     for feature in range(steps.readings):
         yield from _on_a_reading(steps, feature)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Sequence
 from itertools import accumulate
@@ -24,6 +25,8 @@ _PATIENCE, _PATIENCE_WHEN_CLOSE, _PATIENCE_WITH_A_FIT = 8 * SECOND, 1.5 * SECOND
 """For work that finds nothing better."""
 _MOST_WORK = 20 * SECOND
 """Without a time limit. A machine that is too large for this search may yet be found by the learner's."""
+_TASKS_THAT_MAY_FAIL = 2
+"""More tasks share that much work. The large ones among them may need only to call the small ones."""
 _MOST_FRUITLESS_DESCENTS = 40
 """On a few traces they cost next to no work, and soon repeat each other."""
 _THRIFTS = 0.3, 0.1, 0.02
@@ -41,7 +44,8 @@ class Search:
         self, everything: Steps, sample: Sample, known: Sequence[Cut], budget: Budget, request: Request
     ) -> None:
         self._sample, self._known, self._budget, self._random = sample, known, budget, random.Random(request.seed)
-        self._uses_all_the_time = request.uses_all_the_time
+        self._share = math.inf if request.uses_all_the_time else min(1, _TASKS_THAT_MAY_FAIL / len(request.tasks))
+        """Of the work that it may spend while far from a fit."""
         self.judge = Scorer(everything, budget, counts_errors=True)
         self._max_wrong_traces = sample.max_wrong_traces - sample.already_set_aside
         self.best: Sketch = ()
@@ -96,9 +100,7 @@ class Search:
             if self._is_close(scorer, misjudged - allowed):
                 if exploration.fruitless_work > (_PATIENCE_WHEN_CLOSE if misjudged else _PATIENCE_WITH_A_FIT):
                     break
-            elif not self._uses_all_the_time and (
-                exploration.fruitless_work > _PATIENCE or self._budget.spent > _MOST_WORK
-            ):
+            elif max(exploration.fruitless_work / _PATIENCE, self._budget.spent / _MOST_WORK) > self._share:
                 return
             exploration.step()
             self.best = exploration.best

@@ -37,6 +37,8 @@ class Place(NamedTuple):
 
 
 class Task:
+    """All but `episodes` is there only once `search` has run."""
+
     def __init__(self, traces: Sequence[Trace], request: Request) -> None:
         self._request = request
         if longest := next((trace for trace in traces if len(trace.labels) > MOST_STEPS), None):
