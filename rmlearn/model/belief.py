@@ -9,9 +9,8 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.flat import MAX_FLAT_TERMS, unfold
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
-from rmlearn.model.rereading import check_probability
 from rmlearn.model.sensing import Rates
-from rmlearn.model.traces import Outcome, Step, as_label, has_keys, number_of
+from rmlearn.model.traces import Outcome, Step, as_label, has_keys, number_of, quoted
 
 Belief = tuple[float, ...]
 """The probability of each state, numbered as by `Runner`."""
@@ -164,10 +163,17 @@ class BeliefRunner:
         return sum(self.belief[state] * potential for state, potential in self._potentials.items())
 
     def _probabilities(self, step: Step | Mapping[str, float]) -> tuple[float, ...]:
-        if self._rates is not None or not has_keys(step):
+        if not has_keys(step):
             return self._machine.given_label(as_label(step), self._rates or {})
-        given = dict(step.items())
-        probabilities = tuple(number_of(name, given.get(name, 0)) for name in self._machine.names)
-        for name, probability in zip(self._machine.names, probabilities, strict=True):
-            check_probability(name, probability)
-        return probabilities
+        given = {name: value for name, value in step.items() if name in self._machine.names}
+        for name, value in given.items():
+            if not 0 <= number_of(name, value) <= 1:
+                raise InputError(f"{quoted(name)} is {value}, but a probability is from 0 to 1")
+            if self._rates is not None and value not in (0, 1):
+                raise InputError(
+                    f"{quoted(name)} is {value}, but {self.task!r} was learned with label noise, so a step is a plain "
+                    "label. For probabilities, pass label_noise=False"
+                )
+        if self._rates is not None:
+            return self._machine.given_label(frozenset(filter(given.get, given)), self._rates)
+        return tuple(float(given.get(name, 0)) for name in self._machine.names)

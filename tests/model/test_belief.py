@@ -59,6 +59,9 @@ def test_recorded_rates_weigh_plain_labels():
     world = Library({"task": replace(KEY_DOOR.machines["task"], fit=fit)})
     assert BeliefRunner(world).step(["lava"]).dead_end == pytest.approx(0.1 / 0.19)
     assert BeliefRunner(world, label_noise=False).step(["lava"]).dead_end == 1
+    assert BeliefRunner(world).step({"lava": True, "key": 0}).dead_end == pytest.approx(0.1 / 0.19)
+    with pytest.raises(InputError, match="label_noise=False"):
+        BeliefRunner(world).step({"lava": 0.9})
 
 
 @pytest.mark.parametrize("value", [1.5, -0.1, math.nan, "high"])

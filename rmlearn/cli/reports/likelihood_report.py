@@ -25,7 +25,7 @@ def cells(likelihood: Likelihood | None) -> list[str]:
 
 
 def show(result: FitResult, with_holdout: bool) -> None:
-    header = ["task", "states", "size", "minimal", *COLUMNS, "explained", *["held out"] * with_holdout]
+    header = ["task", "states", "size", "minimal", *COLUMNS, "explained", *["held out", "its baseline"] * with_holdout]
     if result.tasks:
         print_table(
             header, ([name, *_row(task, with_holdout)] for name, task in result.tasks.items()), {"task", "minimal"}
@@ -44,8 +44,8 @@ def show(result: FitResult, with_holdout: bool) -> None:
 
 
 def _row(task: TaskResult, with_holdout: bool) -> list[str]:
-    fit, tally = task.machine and task.machine.fit, task.holdout
-    held_out = [f"{tally.fitting.total()}/{tally.traces.total()}" if tally else "-"] * with_holdout
+    fit = task.machine and task.machine.fit
+    held_out = cells(task.holdout and task.holdout.likelihood) * with_holdout
     if not task.machine or not fit:
         return ["-", "-", "-", *cells(task.likelihood), f"-/{task.traces}", *held_out]
     explained = f"{task.traces - fit.set_aside}/{task.traces}"
@@ -86,7 +86,8 @@ def refusals(result: FitResult) -> Iterator[str]:
 def document(task: TaskResult) -> dict[str, Any]:
     sensing = task.machine and task.machine.fit and task.machine.fit.sensing
     rates = {each.name: dict(zip(each._fields[1:], each[1:], strict=True)) for each in sensing.rates} if sensing else {}
-    return likelihood_document(task.likelihood) | ({"rates": rates} if rates else {})
+    more = {"rates": rates, "holdout_likelihood": likelihood_document(task.holdout and task.holdout.likelihood)}
+    return likelihood_document(task.likelihood) | {key: value for key, value in more.items() if value}
 
 
 def likelihood_document(likelihood: Likelihood | None) -> dict[str, Any]:

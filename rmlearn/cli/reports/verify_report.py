@@ -35,7 +35,9 @@ def show(verification: Verification) -> None:
     likelihood_report.show_unexplained(likelihoods)
     for name, likelihood in likelihoods.items():
         verdict = "it beats the baseline" if likelihood.beats_the_baseline else likelihood_report.shortfall(likelihood)
-        click.echo(f"\n{name_text(name)} is judged by likelihood, and {verdict}.")
+        click.echo(f"\n{name_text(name)} is judged by likelihood: {verdict}.")
+    if likelihoods:
+        click.echo("By likelihood, a trace counts unless its outcome is implausible. That is no measure of accuracy.")
 
 
 def _show_mismatches(verification: Verification, has_others: bool) -> None:
@@ -61,6 +63,7 @@ def _show_mismatches(verification: Verification, has_others: bool) -> None:
 def hints(verification: Verification, library: Library, seen: Set[str], fixed_horizon: bool | None) -> Iterator[str]:
     """Likely reasons for a failure, other than a wrong machine. `seen` has the propositions of the traces."""
     failed = [name for name, tally in verification.tasks.items() if not tally.ok]
+    fits = {name: library.machines[name].fit for name in failed if not verification.tasks[name].likelihood}
     tested = library.tested_by(failed)
     logged = [m for m in verification.mismatches if not m.is_removed_step]
     early = [m for m in logged if m.step < m.steps and m.expected is Outcome.INCOMPLETE]
@@ -68,15 +71,11 @@ def hints(verification: Verification, library: Library, seen: Set[str], fixed_ho
         fixed_horizon = all(library.machines[name].leniency.fixed_horizon for name in failed)
     if tested and tested.isdisjoint(seen):
         yield f"The traces hold none of the propositions that the machine tests, such as {min(tested)!r}."
+    elif len(early) > 1 and any(fit and fit.sensing for fit in fits.values()):
+        yield "The labels were taken as certain. If they are not, give probabilities, or use --label-noise."
     elif failed and not fixed_horizon and len(early) > max(1, len(verification.mismatches) / 2):
         yield "If episodes were logged past their end, use --fixed-horizon."
-    elif any(
-        (fit := library.machines[name].fit)
-        and fit.set_aside
-        and not fit.sensing
-        and not verification.tasks[name].allowance
-        for name in failed
-    ):
+    elif any(fit and fit.set_aside and not (fit.sensing or verification.tasks[n].allowance) for n, fit in fits.items()):
         yield "The machine was learned with traces set aside. --noise SHARE allows for such traces."
 
 

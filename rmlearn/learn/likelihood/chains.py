@@ -16,6 +16,8 @@ _LARGEST_EXPONENT = 60
 """Single precision ends at 88."""
 _PRIOR_EVENTS = 15
 """Each estimate is drawn to that of the other states or propositions, as if by so many more events."""
+_FIRST_FALSE, _FIRST_STAY = 0.3, 0.3
+"""Where EM starts: the share of detections that are false, and the chance that a label lasts. It soon moves on."""
 _MOST_FALSE = 0.95
 """Of a proposition's detections. A model that called them all false would pass nothing on to the search."""
 
@@ -29,16 +31,14 @@ class Chain:
     def __init__(self, detections: Detections, labels: Array, clock: Clock, draft: Draft | None = None) -> None:
         self.detections, self.labels, self._clock = detections, labels, clock
         self._detected = detections.seen.mean(0, float).clip(_LEAST, 1 - _LEAST)
-        self.misses, self.false_alarms = (
-            np.full_like(self._detected, detections.misses),
-            0.3 * np.minimum(self._detected, 0.1),
-        )
+        self.misses = np.full_like(self._detected, detections.misses)
+        self.false_alarms = _FIRST_FALSE * np.minimum(self._detected, 0.1)
         self._endings = detections.endings if draft else np.full_like(detections.endings, GOES_ON)
         self._moves = _moves(draft or Draft(), labels, detections.bits)
         self.shares = np.exp(labels @ _logit(self._detected))
         """Of the steps, for each label."""
         self.shares /= self.shares.sum()
-        self._fresh, self._stay = np.tile(self.shares, (len(self._moves), 1)), np.full((2, len(labels)), 0.3)
+        self._fresh, self._stay = np.tile(self.shares, (len(self._moves), 1)), np.full((2, len(labels)), _FIRST_STAY)
         self.log_likelihood, self._posteriors = 0.0, np.zeros((3, 0, len(labels)))
 
     @property

@@ -21,7 +21,7 @@ _ENDING = {Outcome.GOAL: GOAL, Outcome.DEAD_END: DEAD_END, Outcome.INCOMPLETE: G
 MOST_PROPOSITIONS = 200
 MOST_STEPS = 20_000
 """In one trace. The backward pass keeps every register of every lane for each step."""
-_TRACES_SEARCHED, _CELLS_SEARCHED = 2000, 3_000_000
+_TRACES_SEARCHED, _STEPS_SEARCHED, _CELLS_SEARCHED = 2000, 250_000, 3_000_000
 """A cell is a proposition on a step. More would slow the search and seldom change it. All traces are verified."""
 
 
@@ -68,7 +68,8 @@ def detections_of(
 ) -> Detections:
     shuffled = [trace for trace in rng.sample(traces, len(traces)) if trace.labels][:_TRACES_SEARCHED]
     bounds = [0, *accumulate(len(trace.labels) for trace in shuffled)]
-    chosen = [trace for trace, start in zip(shuffled, bounds, strict=False) if start * len(names) < _CELLS_SEARCHED]
+    most_steps = min(_STEPS_SEARCHED, _CELLS_SEARCHED / len(names))
+    chosen = [trace for trace, start in zip(shuffled, bounds, strict=False) if start < most_steps]
     number: dict[Label, int] = {}
     steps = [number.setdefault(label, len(number)) for trace in chosen for label in trace.labels]
     seen = np.array([[name in label for name in names] for label in number], np.float32)[steps]

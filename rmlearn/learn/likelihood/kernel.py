@@ -1,4 +1,4 @@
-"""The forward and backward passes, compiled. Numba's cache watches one file, so all compiled code is in this one.
+"""The forward and backward passes of the search, compiled.
 
 A belief is held in registers, and one step of a machine is a list of transfers between them: see `transfers.py`.
 Many traces run side by side in lanes, so that each transfer is a few vector instructions.

@@ -26,6 +26,8 @@ _CHANCE_OF_OWN_RATE = 0.1
 """That a detector misses at a rate other than the common one, before the traces are seen. Most say little about it."""
 _STEPS_USED = 60_000
 """They hold a thousand events or so, which give a rate to a few points."""
+_STEPS_IN_A_HURRY = 10_000
+"""A machine that the clock cut short still needs rates, if only rough ones."""
 
 
 def estimated(
@@ -35,17 +37,17 @@ def estimated(
     tested = [column for column, bit in enumerate(detections.bits) if bit & draft.tested]
     if not tested:
         return ()
-    detections, unlimited = detections.within(_STEPS_USED), Clock()
-    if labels is None:
-        detections = detections.of(tested)
-        labels = joint_chain(detections, unlimited).labels
-    guided, free = Chain(detections, labels, clock, draft), Chain(detections, labels, clock)
+    detections = (detections.of(tested) if labels is None else detections).within(_STEPS_USED)
     try:
+        labels = joint_chain(detections, clock).labels if labels is None else labels
+        guided, free = Chain(detections, labels, clock, draft), Chain(detections, labels, clock)
         slopes = [_slope(guided, misses) - (1 - _WEIGHT_OF_GAPS) * _slope(free, misses) for misses in _MISSES_TRIED]
         guided.misses = _expected_misses(np.array(slopes))
         guided.fit(2 * _ROUNDS, with_misses=False)
     except Stopped:
-        guided = Chain(detections, labels, unlimited, draft)
+        detections = detections.within(_STEPS_IN_A_HURRY)
+        labels = joint_chain(detections, Clock()).labels if labels is None else labels
+        guided = Chain(detections, labels, Clock(), draft)
         guided.fit(_ROUNDS)
     shares = zip(detections.bits, guided.misses, guided.false_alarms, guided.shares @ labels, strict=True)
     return tuple(
