@@ -32,6 +32,7 @@ from rmlearn.model.traces import (
     is_number,
     number_of,
 )
+from rmlearn.rl.belief import RunBelief
 from rmlearn.rl.judging import GoalTest, Judge
 from rmlearn.rl.labelling import Info, Labelling, Naming, label_in_info, params_at_reset, params_in_info
 from rmlearn.rl.resets import ResetCheck, is_wrapped_in
@@ -78,11 +79,12 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
             _disable_deepcopy=True,
         )
         super().__init__(env)
-        if is_wrapped_in(env, RunMachine):
-            raise InputError(
-                "this would record the machine's verdicts as if they were the environment's. "
-                "Wrap the other way round: RunMachine(RecordTraces(env, ...), ...)"
-            )
+        for runner in (RunMachine, RunBelief):
+            if is_wrapped_in(env, runner):
+                raise InputError(
+                    "this would record the machine's verdicts as if they were the environment's. "
+                    f"Wrap the other way round: {runner.__name__}(RecordTraces(env, ...), ...)"
+                )
         self._resets = ResetCheck(env, "RecordTraces")
         self._path, self._task, self._keeps_rewards = Path(path).absolute(), task, rewards
         self._steps: list[_Step] = []

@@ -65,7 +65,7 @@ def suggest(
         if not table.alphabet:
             raise InputError(f"the traces of {task!r} have no steps, so there are no labels to ask about")
         evidence = Evidence(table, own, Judge(library, task, leniency, own))
-        _warn_of_misjudged(task, evidence, leniency)
+        _warn_of_misjudged(task, evidence, leniency, bool(fit and fit.sensing))
         asker = Asker(task, table, evidence)
         sources = [
             asker.about(solved.of_similar_size(library, task, table, evidence.fitting) if solver else iter(())),
@@ -92,13 +92,18 @@ def _by_task(
     return {task: groups[task] for task in library.starts if task in groups}
 
 
-def _warn_of_misjudged(task: str, evidence: Evidence, leniency: Leniency) -> None:
+def _warn_of_misjudged(task: str, evidence: Evidence, leniency: Leniency, has_unreliable_labels: bool) -> None:
     wrong, total = evidence.misjudged, len(evidence.misjudged) + len(evidence.fitting)
     if len(wrong) > leniency.max_wrong_traces(total):
+        advice = (
+            "It was learned from unreliable detectors, but suggest takes labels as certain"
+            if has_unreliable_labels
+            else "Fit again before recording, or say how to judge them, with --noise, --fixed-horizon or "
+            "--reward-tolerance"
+        )
         warnings.warn(
             f"the machine for {task!r} misjudges {len(wrong)} of {total} traces, first {wrong[0].origin}, so the "
-            "questions leave those out. Fit again before recording, or say how to judge them, with --noise, "
-            "--fixed-horizon or --reward-tolerance",
+            f"questions leave those out. {advice}",
             InputWarning,
             3,
         )

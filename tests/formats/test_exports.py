@@ -4,6 +4,7 @@ import ast
 import json
 import math
 from dataclasses import replace
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -82,6 +83,22 @@ def test_the_python_module_takes_raw_steps():
     for step in ({"heat": float("nan")}, ["open(red)"]):
         with pytest.raises(ValueError, match="the reading 'heat' is missing"):
             runner.transition(0, step)
+
+
+def test_the_python_module_passes_over_a_reading_that_looks_like_a_fact():
+    runner = module_of(KILN)["Runner"]()
+    runner.reset(params={"first": "red"})
+    assert [runner.step({**step, "speed (m/s)": 0.5}).state for step in KILN_STEPS] == [0, 1, 1, 2, 3]
+
+
+def test_the_python_module_takes_parameters_as_the_runner_does():
+    steps = [{name.replace("red", "7"): value for name, value in step.items()} for step in KILN_STEPS]
+    for runner, value in product((module_of(KILN)["Runner"](), Runner(KILN)), (7, 7.0, " 7 ")):
+        runner.reset(params={"first": value})
+        assert [runner.step(step).state for step in steps] == [0, 1, 1, 2, 3]
+        with pytest.raises(ValueError, match="the parameter 'first'"):
+            runner.reset(params={"first": None})
+            runner.step(steps[0])
 
 
 def test_the_python_module_takes_labels_as_the_runner_does():

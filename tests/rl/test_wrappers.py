@@ -17,7 +17,7 @@ from worlds import Meddling
 import rmlearn
 from rmlearn import InputError, Library, Runner, Trace
 from rmlearn.model.flat import unfold
-from rmlearn.rl import Episode, RecordTraces, RunMachine, Shaping, Task
+from rmlearn.rl import Episode, RecordTraces, RunBelief, RunMachine, Shaping, Task
 from rmlearn.rl.table import MachineTable
 
 START, HAS_KEY = 0, Runner(WORLD).step("key").state
@@ -120,6 +120,8 @@ def test_a_machines_verdicts_are_never_recorded_as_the_truth(tmp_path):
     hasty, path = library(escape="u0 accept key"), tmp_path / "t.jsonl"
     with pytest.raises(InputError, match="the other way round"):
         RecordTraces(TimeLimit(RunMachine(corridor(), hasty), 9), path)
+    with pytest.raises(InputError, match="the other way round: RunBelief"):
+        RecordTraces(RunBelief(corridor(), hasty), path)
     assert not path.exists()
     play(env := RunMachine(RecordTraces(corridor(), path), hasty), [LEFT])
     env.close()

@@ -187,10 +187,16 @@ def _print_evidence(evidence: Evidence, library: Library) -> None:
     _print_by_machine(["machine", "edge", "traces", "taken on"], rows, ("edge", "taken on"))
     if untaken := sum(not origins for origins in evidence.support.values()):
         click.echo(f"No trace takes {untaken:,} of these edges.")
+    weighed = {name: tally for name, tally in tallies.items() if tally.likelihood}
+    for name, tally in weighed.items():
+        click.echo(
+            f"{name_text(name)} is judged by likelihood, and {'beats' if tally.ok else 'does not beat'} the baseline: "
+            "see verify. The counts above take the labels at their word."
+        )
     if mismatches := evidence.verification.mismatches:
         wrong = counted(len(mismatches), "trace") + (", which the noise allows" if evidence.verification.ok else "")
         click.echo(printable(f"The machine misjudges {wrong}. The first is {mismatches[0]}"))
-    else:
+    elif not weighed:
         click.echo("Every trace fits.")
 
 

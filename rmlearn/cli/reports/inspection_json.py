@@ -82,7 +82,7 @@ def _evidence_document(evidence: Evidence, library: Library) -> dict[str, Any]:
     edges = [(name, library.machines[name].edges[index], found) for (name, index), found in evidence.support.items()]
     return {
         "traces": {name: tally.traces.total() for name, tally in evidence.verification.tasks.items()},
-        "misjudged": len(evidence.verification.mismatches),
+        "misjudged": sum(tally.misjudged for tally in evidence.verification.tasks.values()),
         "edges": [
             {
                 "machine": name,

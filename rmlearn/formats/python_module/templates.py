@@ -30,7 +30,7 @@ class Runner:
 
     def reset(self, params=None):
         """Start an episode, with its named objects if the guards refer to any. Returns the initial state, 0."""
-        self.params = {name: str(value).strip() for name, value in (params or {}).items()}
+        self.params = dict(params or {})
         self.state, self.outcome = 0, "incomplete"
         return self.state
 
@@ -137,13 +137,21 @@ class Hierarchy:
         return first + digits - bool(running)
 '''
 
-LABELLER_IMPORTS = "import math\nimport re\n"
+LABELLER_IMPORTS = "import math\nimport re\nfrom numbers import Real\n"
 LABELLER = '''\
 def fact_of(name):
     """The relation and the objects of a name such as on(a,b). None for any other name."""
     match = re.fullmatch(%r, name)
     objects = tuple(each.strip() for each in match[2].split(",")) if match else ("",)
     return (match[1].rstrip(), objects) if all(objects) else None
+
+
+def object_of(param, value):
+    if isinstance(value, str) and value.strip():
+        return value.strip()
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) and value == int(value):
+        return str(int(value))
+    raise ValueError(f"the parameter {param!r} is missing, or is no text or whole number: give it to reset()")
 
 
 class Labeller:
@@ -153,18 +161,21 @@ class Labeller:
         self.params, self.readings, self.arities, self.definitions = params, readings, arities, definitions
         self.spellings = {fact_of(name): name for name in PROPOSITIONS if name not in definitions}
 
+    def reads(self, name):
+        """A reading that no guard tests may look like a fact, as speed (m/s) does."""
+        fact = fact_of(name)
+        return name in PROPOSITIONS or (fact and (fact[0] in self.arities or fact in self.spellings))
+
     def label(self, step, params):
         numbers, facts = {}, {relation: set() for relation in self.arities}
         if has_keys(step):
             step = dict(step.items())
             numbers = {name: float(step.pop(name)) for name in self.readings if name in step}
-            step = {name: value for name, value in step.items() if name in PROPOSITIONS or fact_of(str(name))}
+            step = {name: value for name, value in step.items() if self.reads(str(name))}
         for name in self.readings:
             if not math.isfinite(numbers.get(name, math.nan)):
                 raise ValueError(f"the reading {name!r} is missing, or is not a finite number")
-        for name in self.params:
-            if name not in params:
-                raise ValueError(f"the parameter {name!r} is missing: give it to reset()")
+        params = {name: object_of(name, params.get(name)) for name in self.params}
         label = names_in(step)
         for fact in filter(None, map(fact_of, list(label))):
             relation, objects = fact
