@@ -122,9 +122,9 @@ class Scorer:
         loss = float(self._losses(counts, self._strays(sketch))[0])
         counts[:, [ALL, PAID]] = 0
         frame = _PRICE_OF_SIZE * len(sketch) + _PRICE_OF_A_STATE * states_of(sketch)
-        for line, has_marks in zip(sketch, counts.any(axis=(1, 2)).tolist(), strict=False):
+        for line, marks in zip(sketch, counts.sum(axis=(1, 2)).tolist(), strict=False):
             frame += _TIE_BREAK * (line.source == OTHERWISE)
-            frame += _TIE_BREAK if line.target != STAY else 0 if has_marks else _PRICE_OF_BLOCKING
+            frame += _TIE_BREAK if line.target != STAY else 0 if marks else _PRICE_OF_BLOCKING
         literals = tuple(literal for line in sketch for literal in line.when)
         return loss, loss + self._thrift * frame + self.price_of(literals)
 
