@@ -18,6 +18,8 @@ COLUMNS = "log-likelihood", "baseline"
 
 _UNEXPLAINED_SHOWN = 10
 _UNEXPLAINED_IN_JSON = 1000
+_FEW_IMPOSSIBLE = 10
+"""Up to so many traces with no chance at all look like slips in the log."""
 
 
 def cells(likelihood: Likelihood | None) -> list[str]:
@@ -45,7 +47,7 @@ def show(result: FitResult, with_holdout: bool) -> None:
 
 def _row(task: TaskResult, with_holdout: bool) -> list[str]:
     fit = task.machine and task.machine.fit
-    held_out = cells(task.holdout and task.holdout.likelihood) * with_holdout
+    held_out = cells(task.holdout.likelihood if task.holdout else None) * with_holdout
     if not task.machine or not fit:
         return ["-", "-", "-", *cells(task.likelihood), f"-/{task.traces}", *held_out]
     explained = f"{task.traces - fit.set_aside}/{task.traces}"
@@ -76,6 +78,9 @@ def refusals(result: FitResult) -> Iterator[str]:
     refused = {name: task.likelihood for name, task in result.tasks.items() if task.likelihood and not task.machine}
     for name, likelihood in refused.items():
         yield f"Error: the likeliest machine found for {name!r} was not kept: {shortfall(likelihood)}."
+    found = [task.likelihood for task in result.tasks.values() if task.likelihood and _took_probabilities(task)]
+    if sum(not trace.chance for each in found for trace in each.unexplained) > _FEW_IMPOSSIBLE:
+        yield "Many traces are impossible as they stand. If steps that seem certain may be wrong, use --label-noise."
     if any(likelihood.baseline for likelihood in refused.values()):
         yield (
             "Perhaps a proposition is missing, the detectors are too poor for so few traces, "
@@ -83,10 +88,18 @@ def refusals(result: FitResult) -> Iterator[str]:
         )
 
 
+def _took_probabilities(task: TaskResult) -> bool:
+    fit = task.machine.fit if task.machine else None
+    return bool(fit and fit.sensing and fit.sensing.kind == "probabilities")
+
+
 def document(task: TaskResult) -> dict[str, Any]:
     sensing = task.machine and task.machine.fit and task.machine.fit.sensing
     rates = {each.name: dict(zip(each._fields[1:], each[1:], strict=True)) for each in sensing.rates} if sensing else {}
-    more = {"rates": rates, "holdout_likelihood": likelihood_document(task.holdout and task.holdout.likelihood)}
+    more = {
+        "rates": rates,
+        "holdout_likelihood": likelihood_document(task.holdout.likelihood if task.holdout else None),
+    }
     return likelihood_document(task.likelihood) | {key: value for key, value in more.items() if value}
 
 

@@ -69,7 +69,7 @@ def hints(verification: Verification, library: Library, seen: Set[str], fixed_ho
     early = [m for m in logged if m.step < m.steps and m.expected is Outcome.INCOMPLETE]
     if fixed_horizon is None:
         fixed_horizon = all(library.machines[name].leniency.fixed_horizon for name in failed)
-    if tested and tested.isdisjoint(seen):
+    if tested and tested.isdisjoint(seen) and tested.isdisjoint(library.definitions):
         yield f"The traces hold none of the propositions that the machine tests, such as {min(tested)!r}."
     elif len(early) > 1 and any(fit and fit.sensing for fit in fits.values()):
         yield "The labels were taken as certain. If they are not, give probabilities, or use --label-noise."
