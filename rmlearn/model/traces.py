@@ -6,6 +6,7 @@ import math
 import os
 import re
 import reprlib
+import shlex
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
@@ -136,7 +137,8 @@ def truth_of(name: object, value: Any) -> bool:
 
 
 def about_numbers(name: str) -> str:
-    return f"For a measurement, add --readings {name}. If a step's numbers are probabilities, add --probabilities"
+    word = shlex.quote(name) if name.isprintable() else quoted(name)
+    return f"For a measurement, add --readings {word}, or '*' for all. For probabilities, add --probabilities"
 
 
 def is_number(value: object) -> bool:

@@ -109,7 +109,7 @@ def test_definitions_work_with_the_other_options(kind, others, changed):
 
 @pytest.mark.parametrize(
     ("options", "fatal", "name"),
-    [({"readings": "x"}, "x > 9.0", "x > 9"), ({"relational": True}, "some X:at( X )", "some X: at(X)")],
+    [({"readings": "x"}, "x>9.0", "x > 9"), ({"relational": True}, "some X:at( X )", "some X: at(X)")],
 )
 def test_what_is_fatal_may_be_a_definition(options, fatal, name):
     traces = [Trace([{"x": 1, "key": True}], "goal"), Trace([{"x": 0}], "incomplete")]
@@ -150,6 +150,8 @@ GOAL = Trace([{"x": 2, "at(a)": True}], "goal", params={"p": "a"})
         (replace(GOAL, outcome="incomplete"), {}, "traces:1 and traces:2 are the same trace"),
         (Trace(["x > 1"], "goal", labelled=True), {}, "traces:2: this trace is labelled.*--start"),
         (GOAL, {"readings": ["x", "y"]}, "no step has a number under 'y'"),
+        (GOAL, {"fatal": "x >= 9"}, "a threshold is strict"),
+        (GOAL, {"fatal": "at"}, "'at' is a relation"),
         (GOAL, {"ignore": "x"}, "--readings x does not work with --ignore x"),
         (GOAL, {"relational": False, "columns": {"param": "p"}}, "add --relational"),
     ],

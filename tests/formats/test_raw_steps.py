@@ -117,13 +117,19 @@ def test_params_name_objects():
 
 def test_a_table_holds_readings_facts_and_params():
     text = (
-        "episode;step;outcome;first;heat;door;at(a);events / 1;2;goal;;-1,5;yes;0;big bell on(a, b) / 1;1;;red;80;no;1;"
+        "episode;step;outcome;first;heat;door;at(a);events / 1;2;goal;;-1,5;yes;0;on(a, b) big bell / 1;1;;red;80;no;1;"
     )
     [trace] = read_traces(
         table(text), relational=True, readings="*", columns={"param": "first", "proposition": "at(a)"}
     )
     assert contents(trace) == ([[], ["big bell", "door"]], [["at(a)"], ["on(a,b)"]], {"heat": [80, -1.5]})
     assert trace.params == {"first": "red"}
+
+
+def test_a_relation_in_a_table_may_have_several_words():
+    with pytest.warns(InputWarning, match="read as one relation"):
+        [trace] = read_traces(table("episode,outcome,events / 1,goal,not at(a)|bell"), relational=True)
+    assert contents(trace) == ([["bell"]], [["not at(a)"]], {})
 
 
 def test_a_table_holds_probabilities():

@@ -14,8 +14,9 @@ from rmlearn.model.traces import Facts, Label, Origin, about_numbers, quoted
 
 _flag = lru_cache(256)(flag)
 _words = re.compile(r"[^\s+&,;]+").findall
-_facts_and_names = re.compile(r"[^\s(),;|]+\([^()]*\)|[^\s,;|]+(?: +[^\s(),;|]+(?![^\s,;|]))*").findall
-"""Space parts a fact from what is beside it, but not the words of a plain name."""
+_facts_and_names = re.compile(r"[^\s(),;|][^(),;|]{0,200}\([^()]*\)|[^\s,;|][^,;|]*").findall
+"""Space parts a fact from what follows it, but not the words of a name."""
+_spaced_relation = re.compile(r"[^\s(),;|] +[^\s(),;|]{1,200}\(").search
 _SEPARATORS = re.compile(r"\||[,;](?![^()]*\))")
 _NO_EVENT = {"-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "none", "NONE", "null", "NULL"}
 
@@ -77,7 +78,10 @@ class RowLabels:
             self._remark("empty", f"{quoted(cell)} is read as a step with no event")
             return []
         if self._vocabulary.options.relational and "(" in cell:
-            return _facts_and_names(unbracketed(cell))
+            if " " in cell and _spaced_relation(cell):
+                reading = f"in {quoted(cell)}, the words before a bracket are read as one relation"
+                self._vocabulary.remark("spaced", f"{reading}. For several names, put | between them")
+            return list(map(str.rstrip, _facts_and_names(unbracketed(cell))))
         parts = _SEPARATORS.split(unbracketed(cell)) if self._is_plural else cell.split("|")
         if len(parts) > 1 and not self._role and not (self._is_plural and len(parts) == cell.count("|") + 1):
             self._remark("cut", f"{quoted(cell)} and the like are read as several events")

@@ -52,7 +52,7 @@ def check_unread(columns: Columns, names: Sequence[str], rows: _Rows, vocabulary
                 f"If so, add --column time={name}, with any date and time in one column. If not, add --ignore {name}"
             )
     if which := ", ".join(quoted(names[i]) if names[i] else f"number {i + 1}" for i in sorted(columns.unread)):
-        advice = "Say what one is for with --column ROLE=NAME (event, time, reward, proposition), or --ignore it"
+        advice = "Say what one is for with --column ROLE=NAME (event, time, reward, proposition, param), or --ignore it"
         advice += columns.about_unread_numbers
         warn(f"{vocabulary.where}: these columns are not taken for propositions, and are ignored: {which}. {advice}")
 

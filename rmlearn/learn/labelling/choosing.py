@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -14,10 +14,12 @@ from rmlearn.model.definitions.labeller import Labeller, evaluable
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Trace
+from rmlearn.model.traces import Trace, quoted
 
 _TURNS_EACH = 3
 """A search takes the other's choice as given. After a few turns, those choices no longer improve."""
+
+_LIMIT = re.compile(r"(.+?) *([<>])(=?) *([-+.0-9][^<>]*)")
 
 _Search = Callable[[Request], Choice]
 
@@ -59,11 +61,18 @@ def _searches(traces: Sequence[Trace]) -> list[_Search]:
 def spelt_by(name: str, request: Request) -> Definition | None:
     """The definition that a user's text stands for, such as `pressure > 9`, if the traces have what it reads."""
     traces = [trace for traces in request.tasks.values() for trace in traces]
-    with suppress(InputError):
-        threshold = Threshold.parse(name)
-        return threshold if any(threshold.reading in trace.numbers for trace in traces) else None
+    if (limit := _LIMIT.fullmatch(name)) and any(limit[1] in trace.numbers for trace in traces):
+        if limit[3]:
+            raise InputError(f"--fatal {quoted(name)}: a threshold is strict, so write {limit[2]} without =")
+        return Threshold.parse(f"{limit[1]} {limit[2]} {limit[4]}")
     if name.rstrip().endswith(")") and any(trace.facts for trace in traces):
         return Conjunction.parse(name)
+    if not any(name in label for trace in traces for label in trace.labels):
+        facts = set[str]().union(*(facts for trace in traces for facts in trace.facts))
+        if any(fact.startswith(f"{name}(") for fact in facts):
+            raise InputError(
+                f"--fatal {quoted(name)} is a relation: give a fact, or a formula like 'some X: {name}(X)'"
+            )
     return None
 
 

@@ -25,6 +25,8 @@ _SHARE_FOR_THE_HOLDOUT = 0.5
 """Of the time. The run on all the traces is about as hard, and must not be starved."""
 _SHARE_FOR_CHOOSING = 0.9
 """Of the time. The rest is enough to take up the machines that were found along the way."""
+_SHARE_THAT_IS_MOST = 0.6
+"""Of the time. The searches divide theirs further, so one that fails this late was cut short."""
 
 
 def fit_with_definitions(request: Request) -> Learned:
@@ -42,7 +44,7 @@ def _learn(request: Request) -> Learned:
     for name, traces in relabelled(request, given).items():
         with suppress(Contradiction):  # Other faults, as in the rewards, are none that a definition could mend.
             checked_data(name, traces, request.leniency, request.clock, request.fatal)
-    clock = request.clock.part(_SHARE_FOR_CHOOSING)
+    clock, most_of_the_time = request.clock.part(_SHARE_FOR_CHOOSING), request.clock.part(_SHARE_THAT_IS_MOST)
     definitions, guided = given, request
     with suppress(Stopped):
         if not (_is_partly_labelled(request, given) or _start_still_fits(request)):
@@ -53,7 +55,7 @@ def _learn(request: Request) -> Learned:
     except Stopped:
         learned = Learned(_nothing(request), [])
     result, remarks = _with_cuts_centred(learned, guided, given)
-    if len(result.tasks) < len(request.tasks) and clock.has_stopped():
+    if len(result.tasks) < len(request.tasks) and most_of_the_time.has_stopped():
         result = replace(result, timed_out=not clock.interrupted.is_set())
     unsolved = {name: TaskResult(None, 0, "all", len(traces)) for name, traces in request.tasks.items()}
     tasks = {**result.tasks, **{name: task for name, task in unsolved.items() if name not in result.tasks}}
@@ -64,10 +66,10 @@ def _is_partly_labelled(request: Request, given: Mapping[str, Definition]) -> bo
     """Such traces, as the answers to `suggest` are, can only be judged with the definitions that labelled them."""
     traces = [trace for traces in request.tasks.values() for trace in traces]
     labelled = next((trace for trace in traces if trace.labelled), None)
-    if labelled and not given and not all(trace.labelled for trace in traces):
+    if labelled and not given:
         raise InputError(
             f"{labelled.origin}: this trace is labelled with defined propositions, and has no raw steps to choose "
-            "others on. Give the machine that defines them with --start, or record the episode raw"
+            "any on. Give the machine that defines them with --start, or record the episode raw"
         )
     return labelled is not None
 
