@@ -151,6 +151,7 @@ GOAL = Trace([{"x": 2, "at(a)": True}], "goal", params={"p": "a"})
         (Trace(["x > 1"], "goal", labelled=True), {}, "traces:2: this trace is labelled.*--start"),
         (GOAL, {"readings": ["x", "y"]}, "no step has a number under 'y'"),
         (GOAL, {"fatal": "x >= 9"}, "a threshold is strict"),
+        (replace(GOAL, params={"p": "(1,2)"}), {}, "traces:2: .*no brackets or commas"),
         (GOAL, {"fatal": "at"}, "'at' is a relation"),
         (GOAL, {"ignore": "x"}, "--readings x does not work with --ignore x"),
         (GOAL, {"relational": False, "columns": {"param": "p"}}, "add --relational"),

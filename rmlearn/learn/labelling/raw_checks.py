@@ -31,6 +31,7 @@ def check_raw(traces: Sequence[Trace], reading: ReadingOptions, leniency: Lenien
     _check_alike("reading", raw, [trace.numbers for trace in raw])
     if reading.relational:
         _check_alike("parameter", raw, [trace.params for trace in raw])
+        _check_objects(raw)
     if not leniency.max_wrong_traces(len(traces)):
         _check_twins(raw)
 
@@ -44,6 +45,17 @@ def _check_alike(kind: str, traces: Sequence[Trace], names: Sequence[Mapping[str
                 f"{trace.origin}: the {kind} {quoted(name)} is missing, which {having[name].origin} has. "
                 f"All traces of a task need the same {kind}s"
             )
+
+
+def _check_objects(traces: Sequence[Trace]) -> None:
+    """A parameter that no fact could name would never match, without a word."""
+    for trace in traces:
+        for name, value in trace.params.items():
+            if not set(value).isdisjoint("(),"):
+                raise InputError(
+                    f"{trace.origin}: the parameter {quoted(name)} is {quoted(value)}, but an object's name has no "
+                    "brackets or commas. Write (1,2) as 1-2, in the facts too"
+                )
 
 
 def _check_twins(traces: Sequence[Trace]) -> None:
