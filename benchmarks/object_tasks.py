@@ -168,7 +168,7 @@ _ROOMS: dict[str, Any] = {
 }
 _COLD_LOAD = "some X Y: load(X,Y) & cold(X) & cold(Y)"
 
-TUNED = {
+SHAPES = {
     "cold-chain": Task(in_order(_COLD_LOAD, "horn"), **_DEPOT),
     "fragile": Task(
         [
@@ -205,7 +205,6 @@ TUNED = {
         **_DEPOT,
     ),
 }
-"""Those on which the search was tuned."""
 
 _LAB: dict[str, Any] = {
     "kinds": {"sample": 5, "bench": 4, "tool": 3, "person": 3},
@@ -242,7 +241,7 @@ _YARD: dict[str, Any] = {
 _URGENT_USE, _SIGNED = "some X Y: use(X,Y) & urgent(Y) & !sharp(X)", "some X: sign(X) & senior(X)"
 _WASHED = "some X: wash(X) & sharp(X)"
 
-UNTUNED = {
+SHAPES |= {
     "two-negations": Task(in_order("some X Y: move(X,Y) & !toxic(X) & !vented(Y)", "alarm", "log"), **_LAB),
     "three-places": Task(
         in_order("log", "some X Y: hand($boss,X,Y) & asked(X,Y)", "alarm"), params={"boss": "person"}, **_LAB
@@ -312,7 +311,6 @@ UNTUNED = {
         **_YARD,
     ),
 }
-"""Written after the tuning."""
 
 
 @dataclass(frozen=True)

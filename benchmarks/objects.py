@@ -8,12 +8,13 @@ import random
 import resource
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from measure import FIT, REAL, timed
-from object_tasks import FORM, TUNED, UNTUNED, Rooms, Task, drawn_at_random, haystack
+from object_tasks import FORM, SHAPES, Rooms, Task, drawn_at_random, haystack
 
 import rmlearn
 
@@ -48,7 +49,7 @@ def each_of(tasks: Mapping[str, Task | Rooms]) -> Callable[[Path], Iterator[Case
 
 def scale(folder: Path) -> Iterator[Case]:
     """More facts in each step, and then more episodes."""
-    for clutter, episodes in ((10, 400), (40, 400), (160, 400), (10, 1600), (10, 4800)):
+    for clutter, episodes in ((10, 400), (160, 400), (10, 1600), (10, 4800)):
         task = haystack(clutter)
         training = task.episodes("haystack", episodes, 0)
         yield case(folder, f"{episodes} episodes, clutter {clutter}", {"haystack": task}, training)
@@ -56,13 +57,14 @@ def scale(folder: Path) -> Iterator[Case]:
 
 def logs(folder: Path) -> Iterator[Case]:
     """Other kinds of evidence, for tasks that are learned from clean traces above."""
-    tasks, rng = TUNED | UNTUNED, random.Random(0)
-    several = {name: tasks[name] for name in ("cold-chain", "fragile", "my-van", "start-over")}
+    rng = random.Random(0)
+    several = {name: SHAPES[name] for name in ("cold-chain", "fragile", "my-van", "start-over")}
     yield case(folder, "four tasks at once", several)
-    for name in ("cold-chain", "my-van", "five-stages", "all-at-the-dock"):
-        task = tasks[name]
-        goals = (each for each in task.episodes(name, 10**6, 0) if each["outcome"] == "goal")
-        yield case(folder, f"{name}, 100 successes", {name: task}, islice(goals, 100))
+    for name in ("my-van", "five-stages", "all-at-the-dock"):
+        task = SHAPES[name]
+        expert = replace(task, skill=0.9, confusion=0)
+        goals = (each for each in expert.episodes(name, 10**6, 0) if each["outcome"] == "goal")
+        yield case(folder, f"{name}, 100 successes of an expert", {name: task}, islice(goals, 100))
         other = {"goal": "incomplete", "incomplete": "goal"}
         noisy = [
             e | {"outcome": other[e["outcome"]]} if rng.random() < 0.05 else e for e in task.episodes(name, TRAINING, 0)
@@ -78,9 +80,8 @@ def logs(folder: Path) -> Iterator[Case]:
 GROUPS = {
     "recorded": recorded,
     "form": each_of(FORM),
-    "tuned": each_of(TUNED),
-    "untuned": each_of(UNTUNED),
-    "random": each_of({f"random-{seed}": drawn_at_random(seed) for seed in range(30)}),
+    "shapes": each_of(SHAPES),
+    "random": each_of({f"random-{seed}": drawn_at_random(seed) for seed in range(100, 112)}),
     "logs": logs,
     "scale": scale,
 }

@@ -45,7 +45,7 @@ def shown_by_successes(search: Search) -> dict[int, Atoms]:
 
 
 def _landmarks(timelines: Timelines, pool: Pool) -> list[int]:
-    """Literals, the most surprising first. Each must begin to hold, in every success, on a step on which no earlier one does."""
+    """Literals, the most surprising first. In every success, each begins to hold on a step that is its own."""
     is_goal = _are_goals(timelines)
     unclaimed, chosen = timelines.every_step * is_goal[timelines.episode_of], list[int]()
     literals = np.arange(2, 2 * len(pool) if is_goal.any() else 0)
