@@ -74,6 +74,12 @@ class _Rereader:
 
     def trace(self, trace: Trace) -> Trace:
         options, facts = self.options, trace.facts
+        for name in trace.unread_numbers:
+            if _wants(options, name) and not _wants(trace.reading or NO_OPTIONS, name):
+                raise InputError(
+                    f"the column {quoted(name)} was left out when the traces were read: give read_traces the same "
+                    "readings= or probabilities=, or like=library"
+                )
         steps: Sequence[Label | tuple[str, ...]] = trace.labels
         names = (name for name in sorted(trace.zero_one_keys) if options.reads(name) or is_counter(name))
         numbers = {name: trace.column(name) for name in (*names, *trace.numbers) if not self._ignores(name)}
@@ -103,6 +109,10 @@ class _Rereader:
             self._remarked.add(key)
             warnings.warn(about_ignored_key(key, COUNTS), InputWarning, 2)
         return True
+
+
+def _wants(options: ReadingOptions, name: str) -> bool:
+    return options.reads(name) or (options.probabilities and not options.ignores(name))
 
 
 def sorted_out(

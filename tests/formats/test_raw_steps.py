@@ -132,6 +132,14 @@ def test_a_relation_in_a_table_may_have_several_words():
     assert contents(trace) == ([["bell"]], [["not at(a)"]], {})
 
 
+@pytest.mark.parametrize("options", [{"readings": "*"}, {"probabilities": True}])
+def test_columns_that_were_left_out_cannot_be_asked_for_later(options):
+    with pytest.warns(InputWarning, match="--readings x"):
+        traces = read_traces(table("episode,outcome,a,x / 1,,0,0.3 / 1,goal,1,0.6"))
+    with pytest.raises(InputError, match=":2: the column 'x' was left out"):
+        rmlearn.fit(traces, **options)
+
+
 def test_a_table_holds_probabilities():
     [trace] = read_traces(table("episode,t,outcome,key,door / 7,1,,.9,0 / 7,2,goal,1e-3,1"), probabilities=True)
     assert contents(trace) == ([["key"], ["door"]], [], {"key": [0.9, 0.001]})
