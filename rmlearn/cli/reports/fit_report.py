@@ -124,11 +124,11 @@ def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: E
             f"Likely causes: {_causes(leniency)}, or there are too few traces for a task this large."
         )
     elif unsolved:
+        more = f", or traces of its subtasks. Or perhaps {_causes(leniency)}" * (result.objective != "likelihood")
         reason = "time ran out" if result.timed_out else "the search stalled"
         yield (
             f"Error: no machine found for {unsolved} before {reason}.\n"
-            "A longer --time-limit may help, and so may more traces, or traces of its subtasks. "
-            f"Or perhaps {_causes(leniency)}."
+            f"A longer --time-limit may help, and so may more traces{more}."
         )
     elif result.timed_out:
         yield "The time limit ended the search."
@@ -148,8 +148,8 @@ def _about_hierarchies(result: FitResult, may_call: bool) -> Iterator[str]:
     paying = [repr(name) for name, each in machines.items() if each.has_own_rewards and not tariff_paid_by(each)]
     if paying and may_call and len(result.library.machines) > 1:
         yield (
-            f"Tasks that pay for more than steps, the goal and dead ends make no calls: {abridged(paying, _TASKS_NAMED)}"
-            ". For a hierarchy, ignore the rewards with --reward-tolerance inf."
+            "Tasks that pay for more than steps, the goal and dead ends make no calls: "
+            f"{abridged(paying, _TASKS_NAMED)}. For a hierarchy, ignore the rewards with --reward-tolerance inf."
         )
 
 

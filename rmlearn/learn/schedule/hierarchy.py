@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from rmlearn.learn.budget import Budget, Clock
@@ -30,7 +30,14 @@ class Hierarchy:
     def update_callees(self, task: str) -> None:
         """A task may call every machine that does not call it, which keeps calls acyclic."""
         if self._callable is not None and self.tasks[task].data.one_tariff:
-            self.tasks[task].callees.extend(self.library, self._callable - _with_callers(self.library, task))
+            self.tasks[task].callees.extend(self.library, self._readable(task, self._callable))
+
+    def _readable(self, task: str, names: Iterable[str]) -> frozenset[str]:
+        """Those that do not call the task, and test nothing that its traces lack the parameters or readings for."""
+        others = frozenset(names) - _with_callers(self.library, task)
+        if unreadable := self.tasks[task].settings.unreadable.get(task):
+            return frozenset(name for name in others if unreadable.isdisjoint(self.library.tested_by([name])))
+        return others
 
     def write(self, task: str, plan: Plan) -> tuple[dict[str, Spelling], Library]:
         """The plan's new machines, and a library that has them. Parts are shared among the tasks."""

@@ -8,8 +8,8 @@ is reported with the scope in which it was proved.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass, field
 
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
@@ -38,6 +38,8 @@ class Settings:
     spare_work: float
     """Each task's part of `options.SPARE_WORK`."""
     workers: Workers
+    unreadable: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """For each task, the definitions whose parameters or readings its traces lack."""
 
 
 class TaskState:
