@@ -16,9 +16,12 @@ from rmlearn.learn.labelling.relations.prices import price_of
 from rmlearn.learn.labelling.relations.timelines import Timelines
 from rmlearn.learn.request import Request
 from rmlearn.model.definitions.labeller import Labeller
+from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.rereading import reread
+
+pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 
 COLD_LOAD = "some X Y: load(X,Y) & cold(X) & cold(Y)"
 
@@ -59,6 +62,11 @@ def learned(traces, **options):
     return rmlearn.fit(traces, relational=True, jobs=1, diagnose=False, **options).library
 
 
+def chosen(traces, **options):
+    raw = list(reread(traces, ReadingOptions.given(relational=True)))
+    return [each.name for each in choosing.choose(Request({"task": raw}, **options)).definitions]
+
+
 def test_every_candidate_holds_where_its_definition_does():
     """Among them are unrelated pairs, constants, repeated variables, three places, and traces of several blocks."""
     rng, objects = random.Random(0), "abc"
@@ -75,13 +83,8 @@ def test_every_candidate_holds_where_its_definition_does():
     task = Episodes(traces, Request({}), Clock())
     pool = Pool(timelines := Timelines(task.all, task, Budget(Clock())))
     pool.list_more(2500, np.inf)
-    pairs = pool.refinements(
-        next(
-            atoms
-            for *_, atoms, _ in pool._queue
-            if atoms[-1].arguments[0].name == "Y" and len(atoms) == 2 and {len(a.arguments) for a in atoms} == {1}
-        )
-    )
+    pairs = pool.refinements(Conjunction.parse("some X Y: p(X) & q(Y)").atoms)
+    assert pairs
     traces.sort(key=lambda trace: [each.params for each in task.all].index(trace.params))
     for candidate in [*rng.sample(range(1, len(pool)), 120), *pairs[:5], *pool.relatives(len(pool) - 1)[:20]]:
         definition = pool.definition(pool.spellings[candidate][0])
@@ -122,16 +125,20 @@ def test_successes_alone_show_a_stage_that_no_outcome_calls_for():
     assert set(learned(traces).definitions) == {"open($first)", "open($second)"}
 
 
+def test_an_expert_shows_what_is_asked_by_the_objects_that_it_passes_by():
+    rng, traces = random.Random(0), []
+    for _ in range(40):
+        cold = rng.sample("abcdef", 3)
+        events = [[]] * rng.randrange(6) + [[f"scan({cold[0]})"], [], ["bell"]]
+        traces.append(Trace([[*event, *(f"cold({each})" for each in cold)] for event in events], "goal"))
+    assert chosen(traces) == ["some X: scan(X) & cold(X)"]
+
+
 def test_wrong_outcomes_are_set_aside_and_get_no_definition():
     traces = list(episodes([cold_load, bell]))
     for number in [n for n, trace in enumerate(traces) if trace.outcome == "goal"][:3]:
         traces[number] = Trace(traces[number].labels, "incomplete", params=traces[number].params)
     assert set(chosen(traces, leniency=Leniency(noise=0.05))) == {COLD_LOAD}
-
-
-def chosen(traces, **options):
-    raw = list(reread(traces, ReadingOptions.given(relational=True)))
-    return [each.name for each in choosing.choose(Request({"task": raw}, **options)).definitions]
 
 
 def test_episodes_may_run_on_past_their_end():
