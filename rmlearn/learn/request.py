@@ -33,6 +33,8 @@ class Request:
     workers: Workers = field(default_factory=lambda: Workers(1, None, Clock()))
     defined: Collection[str] = ()
     """The propositions that a search defined, of which the user knows nothing."""
+    unreadable: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """For each task, the definitions whose parameters or readings its traces lack."""
     start_is_a_guess: bool = False
     """The machines to start from are that search's, so they need not be kept."""
     watch: Callable[[Curriculum], None] = lambda _: None

@@ -100,7 +100,9 @@ def trial(request: Request, thorough: bool = False) -> FitResult:
 def _curriculum(request: Request, task_data: Mapping[str, TaskData]) -> Curriculum:
     objective, spare_work = request.minimize and OBJECTIVES[request.minimize], options.SPARE_WORK / len(request.tasks)
     workers = request.workers.on(request.clock)
-    settings = Settings(objective, request.clock, request.seed, request.uses_all_the_time, spare_work, workers)
+    settings = Settings(
+        objective, request.clock, request.seed, request.uses_all_the_time, spare_work, workers, request.unreadable
+    )
     samples = {name: data.sample for name, data in task_data.items()}
     return Curriculum(
         task_data,

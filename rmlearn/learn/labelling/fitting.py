@@ -17,7 +17,7 @@ from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult
 from rmlearn.learn.run import Learned, run, with_machines
 from rmlearn.model.definitions import Definition
-from rmlearn.model.definitions.labeller import definitions_of
+from rmlearn.model.definitions.labeller import definitions_of, evaluable
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 
@@ -39,6 +39,7 @@ def fit_with_definitions(request: Request) -> Learned:
 
 def _learn(request: Request) -> Learned:
     stated = {name: found for name in request.fatal if (found := spelt_by(name, request))}
+    _check_stated(stated, request)
     request = replace(request, fatal=[stated[name].name if name in stated else name for name in request.fatal])
     given = definitions_of(filter(None, (request.library, request.start))) | by_name(stated.values())
     for name, traces in relabelled(request, given).items():
@@ -60,6 +61,16 @@ def _learn(request: Request) -> Learned:
     unsolved = {name: TaskResult(None, 0, "all", len(traces)) for name, traces in request.tasks.items()}
     tasks = {**result.tasks, **{name: task for name, task in unsolved.items() if name not in result.tasks}}
     return Learned(replace(result, tasks=tasks), remarks)
+
+
+def _check_stated(fatal: Mapping[str, Definition], request: Request) -> None:
+    """Every task's machine tests what is fatal, so every task needs its parameters and readings."""
+    for trace in (trace for traces in request.tasks.values() for trace in traces) if fatal else ():
+        if trace.labels and not trace.labelled and (lacking := fatal.keys() - evaluable(fatal, trace).keys()):
+            raise InputError(
+                f"{trace.origin}: this trace lacks a parameter or reading that --fatal {min(lacking)!r} refers to. "
+                "What is fatal holds for every task, so learn this one in a run of its own"
+            )
 
 
 def _is_partly_labelled(request: Request, given: Mapping[str, Definition]) -> bool:
@@ -112,6 +123,12 @@ def _start_still_fits(request: Request) -> bool:
 def _over(definitions: Mapping[str, Definition], request: Request) -> Learned:
     """Labels that contradict each other are no fault of the traces here: the right definitions were not found."""
     tasks, start = relabelled(request, definitions), request.start
+    unreadable = {
+        name: frozenset(definitions).difference(*(evaluable(definitions, trace) for trace in traces))
+        for name, traces in request.tasks.items()
+        if not all(trace.labelled for trace in traces)
+    }
+    request = replace(request, unreadable=unreadable)
     while tasks:
         try:
             result, remarks = run(replace(request, tasks=tasks, start=start, defined=definitions))
