@@ -106,7 +106,7 @@ def table(column: str, cases: list[tuple[str, str, Sensors, str]], seeds: int) -
         )
         means.append(statistics.mean(accuracies))
         cells = [f"{min(accuracies):.1%}", f"{means[-1]:.1%}", max(states) or "-", f"{max(seconds):.1f}"]
-        cells.append(f"{max(errors):.0%} off" if any(errors) else "-")
+        cells.append(f"{max(errors):.1%} off" if any(errors) else "-")
         print("|", " | ".join(map(str, [task, setting, f"`{option}`", *cells])), "|", flush=True)
     return means
 

@@ -22,7 +22,7 @@ _ROUNDS = 5
 """Of expectation maximisation, at each of those rates. Each starts from the one before."""
 _WEIGHT_OF_GAPS = 0.15
 """With runs of a step or two, gaps suggest half the true rate. With long runs they are precise even at this weight."""
-_CHANCE_OF_OWN_RATE = 0.1
+_CHANCE_OF_OWN_RATE = 0.05
 """That a detector misses at a rate other than the common one, before the traces are seen. Most say little about it."""
 _STEPS_USED = 60_000
 """They hold a thousand events or so, which give a rate to a few points."""
@@ -72,7 +72,7 @@ def _expected_misses(slopes: Array) -> Array:
     widths = np.gradient(np.log(rates / (1 - rates)))[:, None]
     curves = np.cumsum(np.stack([np.interp(rates, _MISSES_TRIED, slope) for slope in slopes.T], 1) * widths, 0)
     likelihoods = np.exp(curves - curves.max(0))
-    prior = np.sqrt(rates) / np.sqrt(rates).sum()
+    prior = rates / rates.sum()  # Uniform, since the rates are spaced geometrically.
     own, common = _CHANCE_OF_OWN_RATE * (prior @ likelihoods), (1 - _CHANCE_OF_OWN_RATE) * likelihoods
     own_means = (prior * rates) @ likelihoods / (prior @ likelihoods)
     of_common = np.log(own + common).sum(1) + np.log(prior)
