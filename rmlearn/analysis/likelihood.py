@@ -18,6 +18,10 @@ _STRAYS = 0.01
 """The share of traces that are taken to follow the baseline, so that one impossible trace does not decide all."""
 _SLACK_FOR_OUTCOMES = 10.0
 """In nats. Where nearly all traces end alike, a true machine can do this much worse than their shares by chance."""
+_FAVOURS = 3, 9, 27
+"""Detectors do not know that the agent is after the next step. Over many, their doubts would bury a true machine."""
+_TRACES_TO_CHOOSE_BY, _CLEAR_GAIN = 100, 20.0
+"""Each favour must gain so many nats on so many traces. So a short task's probabilities are left as they are."""
 
 
 class Unexplained(NamedTuple):
@@ -47,6 +51,8 @@ class Likelihood:
     gain_on_outcomes: float
     """Over the outcomes' shares, if it is given when each trace stops. Shuffled outcomes make it negative."""
     unexplained: tuple[Unexplained, ...]
+    favour: int
+    """By how much the odds of steps towards the goal were raised, because the agent evidently seeks them out."""
 
     @property
     def beats_the_baseline(self) -> bool:
@@ -73,7 +79,19 @@ def mixed(chance: float, baseline: float) -> float:
 
 def likelihood(library: Library, task: str, traces: Sequence[Trace], leniency: Leniency) -> Likelihood:
     """Traces with probabilities are read by those. Plain labels are weighed by the machine's rates, if it has any."""
-    machine, baseline = UncertainMachine(library, task), Baseline(traces)
+    sample = traces[:: math.ceil(len(traces) / _TRACES_TO_CHOOSE_BY) or 1]
+    tried = {1: _weighed(library, task, sample, leniency, 1)}
+    chosen = 1
+    for favour in _FAVOURS:
+        tried[favour] = _weighed(library, task, sample, leniency, favour)
+        if tried[favour].log_likelihood < tried[chosen].log_likelihood + _CLEAR_GAIN:
+            break
+        chosen = favour
+    return tried[chosen] if len(sample) == len(traces) else _weighed(library, task, traces, leniency, chosen)
+
+
+def _weighed(library: Library, task: str, traces: Sequence[Trace], leniency: Leniency, favour: int) -> Likelihood:
+    machine, baseline = UncertainMachine(library, task, favour), Baseline(traces)
     rates = {} if any(trace.is_uncertain for trace in traces) else machine.recorded_rates() or {}
     given_label = cache(lambda label: machine.given_label(label, rates))
     total = of_baseline = gain_on_outcomes = 0.0
@@ -91,7 +109,7 @@ def likelihood(library: Library, task: str, traces: Sequence[Trace], leniency: L
         gain_on_outcomes -= math.log(baseline.outcomes[trace.outcome] / baseline.outcomes.total())
         if chances[trace.outcome] <= _STRAYS * usual[trace.outcome]:
             unexplained.append(surprise)
-    return Likelihood(total, of_baseline, gain_on_outcomes, tuple(unexplained))
+    return Likelihood(total, of_baseline, gain_on_outcomes, tuple(unexplained), favour)
 
 
 def _replay(

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from rmlearn.model.errors import InputError
@@ -28,10 +32,13 @@ class Way(NamedTuple):
 
 
 class UncertainMachine:
-    """A task's flat form, read with a probability for each of the `names` that it tests."""
+    """A task's flat form, read with a probability for each of the `names` that it tests.
 
-    def __init__(self, library: Library, task: str | None = None) -> None:
-        self.flat = unfold(library, task)
+    The odds of each step that leads nearer to the goal are multiplied by the `favour`, as for an agent that seeks it.
+    """
+
+    def __init__(self, library: Library, task: str | None = None, favour: float = 1) -> None:
+        self.flat, self._favour = unfold(library, task), favour
         self.names = sorted(library.tested_by([self.flat.task]))
         if defined := library.definitions.keys() & self.names:
             raise InputError(f"{self.flat.task!r} tests {min(defined)!r}, and definitions need steps that are certain")
@@ -75,7 +82,26 @@ class UncertainMachine:
             idle -= chance
             ways.append(Way(chance, transition.target, transition.reward))
         ways.append(Way(idle, state, float(self.flat.machine.idle_reward)))
+        if self._favour != 1:
+            distances = self._distances
+            is_nearer = (distances.get(way.target, math.inf) < distances.get(state, 0) for way in ways)
+            odds = [way.chance * self._favour**nearer for way, nearer in zip(ways, is_nearer, strict=True)]
+            ways = [way._replace(chance=own / sum(odds)) for way, own in zip(ways, odds, strict=True)]
         return [way for way in ways if way.chance > 0]
+
+    @cached_property
+    def _distances(self) -> dict[int, int]:
+        """The fewest steps to the goal, from each state that can reach it."""
+        sources = defaultdict(list)
+        for transition in chain.from_iterable(self.flat.transitions):
+            sources[transition.target].append(transition.source)
+        queue = [self.flat.number[Outcome.GOAL]] if Outcome.GOAL in self.flat.number else []
+        distances = dict.fromkeys(queue, 0)
+        for state in queue:
+            new = {source: distances[state] + 1 for source in sources[state] if source not in distances}
+            distances |= new
+            queue += new
+        return distances
 
     def _disjoint(self, guard: Guard) -> list[_Literals]:
         """Conjunctions that exclude each other, so that their probabilities add up to the guard's."""

@@ -64,3 +64,11 @@ def test_options_that_make_no_sense_are_refused_by_name(option):
 def test_label_noise_needs_recorded_rates():
     with pytest.raises(InputError, match="has none"):
         likelihood(WORLD, [Trace(["door"], "goal")], label_noise=True)
+
+
+def test_a_long_task_is_not_buried_by_doubts_about_each_of_its_steps():
+    names = [f"p{index}" for index in range(12)]
+    edges = (f"u{index} {'accept' if index == 11 else f'u{index + 1}'} {name}" for index, name in enumerate(names))
+    world = replace(library(task=";".join(edges)), reading=WORLD.reading)
+    found = likelihood(world, [Trace([{name: 0.6} for name in names], "goal")] * 30)
+    assert (found.beats_the_baseline, found.favour > 1) == (True, True)

@@ -110,6 +110,7 @@ def likelihood_document(likelihood: Likelihood | None) -> dict[str, Any]:
         "log_likelihood": likelihood.log_likelihood,
         "baseline": likelihood.baseline,
         "gain_on_outcomes": likelihood.gain_on_outcomes,
+        "favour": likelihood.favour,
         "beats_the_baseline": likelihood.beats_the_baseline,
         "unexplained": [
             {"file": origin and origin.file, "line": origin and origin.line, "step": step, "chance": chance}

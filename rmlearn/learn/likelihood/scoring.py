@@ -19,7 +19,7 @@ from rmlearn.learn.likelihood.drafts import Draft
 from rmlearn.learn.likelihood.evidence import LANES, Evidence
 from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
 
-_PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL = 7.0, 6.0
+_PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_PROPOSITION = 5.5, 6.0, 2.0
 """In nats. A rule comes with one literal. The best of the hundreds that could be added seldom gains this by chance."""
 _PRICE_OF_A_QUIRK = 40.0
 """For a state with no way out, and for a rule that acts on an echo or on an empty step. They gain this much just from
@@ -71,7 +71,7 @@ class Scorer:
         return Model(draft, self._chances(no_counts, no_counts, max(eagerness, least)), _FIRST_STRAYS, least)
 
     def price(self, draft: Draft) -> float:
-        price = _PRICE_OF_A_QUIRK * draft.rows[1:].count(())
+        price = _PRICE_OF_A_PROPOSITION * draft.tested.bit_count() + _PRICE_OF_A_QUIRK * draft.rows[1:].count(())
         for row, echoes in zip((draft.shared, *draft.rows), (0, *draft.echoes(self.evidence.lasting)), strict=True):
             for present, absent, _, _ in row:
                 price += _PRICE_OF_A_RULE + _PRICE_OF_A_LITERAL * max((present | absent).bit_count() - 1, 0)
