@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
+from rmlearn.learn.labelling.relations.drafts import DraftRule
 from rmlearn.model.definitions.relations import Atom
 
 RULE = LITERAL = ATOM = 4
@@ -16,6 +18,11 @@ PARAMETER = NEGATION = FURTHER_VARIABLE = STATE = 1
 """These only break ties."""
 NATS = 0.75
 """What one unit must explain. An atom is then a choice among twenty."""
+
+
+def price_of_rule(rule: DraftRule) -> int:
+    """One that moves from every state would skip any stage that is added later, so it loses ties."""
+    return RULE + LITERAL * len(rule.literals) + STATE * (rule.source == EVERYWHERE and rule.target != STAY)
 
 
 def price_of_atom(atom: Atom) -> int:

@@ -141,7 +141,7 @@ class Scorer:
             np.array([rule.target for rule in draft], np.int64),
             guards,
             np.array([0 if HOLE in rule.literals else 2**64 - 1 for rule in draft], np.uint64),
-            np.array([prices.RULE + prices.LITERAL * len(rule.literals) for rule in draft], np.int64),
+            np.array(list(map(prices.price_of_rule, draft)), np.int64),
             np.array(list(uses.values()), np.int64).reshape(len(uses), len(draft) + 1),
         )
         counts = np.empty((len(draft) + 1 + states, len(steps.marks)), np.int64)

@@ -150,9 +150,8 @@ class Search:
         ranked = list(dict.fromkeys(each for _, each in sorted(options) if each != draft))
         best = ranked[:_CHANGES_TO_REDUCE]
         if not score.fits:
-            best += sorted(ranked[len(best) :], key=lambda each: self._cost(each, _INSISTENCE))[
-                :_BOLD_CHANGES_TO_REDUCE
-            ]
+            boldest = sorted(ranked[len(best) :], key=lambda each: self._cost(each, _INSISTENCE))
+            best += boldest[:_BOLD_CHANGES_TO_REDUCE]
         better = sorted({(self._cost(each, weight), each) for each in (self._reduced(each, weight) for each in best)})
         if not (better := [each for each in better if each[0] < score.cost(weight)]):
             return None
@@ -240,9 +239,8 @@ class Search:
 def _leaders(changes: Iterable[_Change], most: int) -> list[int]:
     """The candidates of the best changes. Each hole's best comes first, so that one hole does not crowd others out."""
     ranked = sorted(changes)
-    return list(dict.fromkeys(literal >> 1 for *_, literal in chain(_best_by_hole(ranked)[: most // 2 + 1], ranked)))[
-        :most
-    ]
+    firsts = _best_by_hole(ranked)[: most // 2 + 1]
+    return list(dict.fromkeys(literal >> 1 for *_, literal in chain(firsts, ranked)))[:most]
 
 
 def _best_by_hole(changes: Iterable[_Change]) -> list[_Change]:
