@@ -20,6 +20,8 @@ LONGEST_ATTEMPT = 6 * SECOND
 """Of a proposer. Several attempts with different seeds find more than a longer one."""
 MOST_ATTEMPTS_PER_ROUND = 16
 """Of one proposer, so that the results of a long run are merged now and then."""
+RESERVE_FOR_A_BOUND = 2 / 3
+"""Of a search's work. A bound costs about twice all those below it, so one started with less left is not finished."""
 WIDER_SCOPE_SHARE = 0.2
 """Of the main search's work, for each scope that drops one of its guesses. Those are right far more often than not."""
 MOST_STATES_FOR_ANNEALING = 40
@@ -51,8 +53,10 @@ SHARE_FOR_EMPTY_STEPS, SHARE_FOR_ALL_CALLEES, SHARE_FOR_BOTH = 0.2, 0.4, 0.1
 """Of the spare work, for one look at each wider scope once the main search is over."""
 SHARE_FOR_TIES, MOST_RIVALS = 0.6, 48
 """Most rivals only reorder the rules, so it takes dozens to meet those that behave differently."""
-LARGEST_SIZE_FOR_TIES = 13
-"""Listing the rivals of a larger machine costs more than its proof did, so it gets a quarter of that share."""
+LARGEST_SIZE_FOR_TIES, SHARE_FOR_LARGER_TIES = 13, 1 / 4
+"""Listing the rivals of a larger machine costs more than its proof did, so it gets only part of that work."""
+SHARE_OF_THE_TIES_FOR_SHRINKING = 1 / 6
+"""With the fewest states, guards are first made smaller, which takes few of the solver's calls."""
 LARGEST_SIZE_FOR_SHORT_ATTEMPTS = 13
 """With noise, the short attempts of the first turn can be trusted up to this size."""
 

@@ -81,7 +81,8 @@ def wants_a_recipe_first(state: TaskState) -> bool:
     if state.objective == DESCRIPTION:
         return True
     shortest = min((len(goal) - goal.count(EMPTY) for goal in state.sample.goals), default=0)
-    return state.settings.uses_all_the_time and not state.callees.likely and shortest > options.MOST_STEPS_FOR_A_TURN
+    is_on_its_own = not state.is_solved and not state.callees.likely
+    return state.settings.uses_all_the_time and is_on_its_own and shortest > options.MOST_STEPS_FOR_A_TURN
 
 
 def is_unsolved(state: TaskState) -> bool:

@@ -16,7 +16,7 @@ from rmlearn.learn.hypothesis.candidates import Candidate, calls, size
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.conditions import has_failures
-from rmlearn.learn.schedule.jobs import proposal, reserve_of
+from rmlearn.learn.schedule.jobs import proposal
 from rmlearn.learn.schedule.task_state import TaskState
 
 
@@ -41,7 +41,7 @@ class Finishing:
         if state.sample.max_wrong_traces and not state.is_settled(state.main_scope):
             self._search_without_the_noise(scope, work)
         else:
-            state.prove(scope, work - prover.spent, reserve_of(work))
+            state.prove(scope, work - prover.spent, work * options.RESERVE_FOR_A_BOUND)
             prover.search.release_solver()
 
     def _search_without_the_noise(self, scope: Scope, work: float) -> Prover:
@@ -67,11 +67,12 @@ class Finishing:
             is_settled = prover.has_reached(state.objective.provable.measure(best, prover.search.problem))
         search, found, work = prover.search, [best], self._spare_work(options.SHARE_FOR_TIES)
         if state.objective == STATES:
-            found += filter(None, [proposal(state, propose_shrunk, search.problem, best, work / 6)])
+            share = work * options.SHARE_OF_THE_TIES_FOR_SHRINKING
+            found += filter(None, [proposal(state, propose_shrunk, search.problem, best, share)])
         elif not is_settled or state.limit < state.provable_value(best):
             return
         if size(best) > options.LARGEST_SIZE_FOR_TIES:
-            work *= (prover.spent < SECOND) / 4
+            work *= (prover.spent < SECOND) * options.SHARE_FOR_LARGER_TIES
         with suppress(TooLarge), search.budget.allowing(work):
             for rival in islice(search.rivals(best), options.MOST_RIVALS):
                 found.append(rival)  # They come one by one, so that running out of work keeps those found.

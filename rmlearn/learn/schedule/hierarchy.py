@@ -69,7 +69,7 @@ class Hierarchy:
                 return False
         self._spellings |= own
         self.library = library = self._without_unused_parts(library)
-        if self._callable is not None:
+        if self._callable is not None and self.tasks[task].data.one_tariff:
             self._callable |= {task}
         for name, state in self.tasks.items():
             state.forget(changed, library)

@@ -75,8 +75,3 @@ def proposal(state: TaskState, proposer: Proposer, problem: Problem, start: Cand
     """One attempt, here and now."""
     request = Request(problem, state.objective, state.limit, start, state.settings.seed)
     return best_proposal(proposer, request, work, state.settings.clock)
-
-
-def reserve_of(work: float) -> float:
-    """A bound costs about twice all those below it, so one that is started with less than this left is not finished."""
-    return work * 2 / 3

@@ -86,7 +86,8 @@ class Phases:
                 jobs += [prover_job(state, scope, work * share) for scope, share in self._wider_scopes().items()]
             work = min(work, patience(state))
             # The first attempt of a proposer often finds the very machine that the next bound would look for.
-            main = prover_job(state, state.main_scope, work, reserve_of(work) * (state.rounds == 0), keeps_solver)
+            reserve = work * options.RESERVE_FOR_A_BOUND * (state.rounds == 0)
+            main = prover_job(state, state.main_scope, work, reserve, keeps_solver)
             for job in jobs:
                 job.needless_if.append(lambda: main.result is not None and main.result.has_reached(limit))
             jobs.insert(0, main)

@@ -97,7 +97,8 @@ def kept_by(rival, traces, leniency):
 
 def check_bound(traces, leniency, minimize, calls):
     """Whether there was a proof to check."""
-    options = vars(leniency) | {"minimize": minimize, "library": CALLEES if calls else None}
+    options = {name: getattr(leniency, name) for name in ("noise", "fixed_horizon", "reward_tolerance")}
+    options |= {"minimize": minimize, "library": CALLEES if calls else None}
     with suppress(InputError):
         result = rmlearn.fit(traces, **options, diagnose=False, jobs=1, time_limit=0.3)
         task, price = result.tasks["task"], 2 if minimize == "size" else 1

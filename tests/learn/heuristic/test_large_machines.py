@@ -54,7 +54,7 @@ def searched(problem, objective=SIZE, number=0):
 
 def test_a_flat_task_of_14_states_is_learned_with_honest_bounds():
     world = crafting_world()
-    result = rmlearn.fit(guided(world, "raft", count=600))
+    result = rmlearn.fit(guided(world, "raft", count=600), flat=True)
     fit = result.tasks["raft"].machine.fit
     assert 10 <= fit.lower_bound < fit.value <= 28
     assert len(rmlearn.verify(result.library, guided(world, "raft", seed=1)).mismatches) <= 6
@@ -132,7 +132,7 @@ def test_a_machine_that_merely_memorises_is_no_result(cli, tmp_path):
 def test_many_irrelevant_propositions_are_seen_through():
     world, rng = library(task="u0 u1 a; u0 u2 b&!a; u1 u3 b; u2 u3 a; u3 accept c"), random.Random(0)
     noisy = [label | {f"x{n}" for n in range(60) if rng.random() < 0.1} for label in single_labels("abc") * 500]
-    learned = rmlearn.fit(record(world, noisy, count=600, length=25)).library
+    learned = rmlearn.fit(record(world, noisy, count=600, length=25), flat=True).library
     assert equivalent(world, learned, single_labels("abc"))
     assert learned.machines["task"].fit.value == 10
 
