@@ -123,7 +123,7 @@ class Timelines:
     def projected(self, keys: Array, variables: Collection[Argument]) -> Array:
         """The keys under which an atom with these variables has its rows."""
         if X not in variables:
-            return self.block_of(keys) * self._radix**2 + keys % self._radix
+            return np.asarray(self.block_of(keys) * self._radix**2 + keys % self._radix)
         return keys if Y in variables else keys - keys % self._radix
 
     def where(self, table: Table, place: int, argument: Argument) -> Table:
