@@ -31,7 +31,7 @@ from rmlearn.learn.exact.states import search as states_search
 from rmlearn.learn.exact.states import solving
 from rmlearn.learn.heuristic.annealing import search as annealing
 from rmlearn.learn.hypothesis import problem
-from rmlearn.learn.schedule import finishing, phases, proposers
+from rmlearn.learn.schedule import phases, proposers
 
 CORPUS = Path(__file__).parent / "corpus"
 Case = tuple[list[rmlearn.Trace], list[rmlearn.Trace], dict[str, Any]]
@@ -104,7 +104,7 @@ HEURISTICS = {
     "a look at all callees": (setting(options, SHARE_FOR_ALL_CALLEES=0), EASY),
     "a look at both": (setting(options, SHARE_FOR_BOTH=0), EASY),
     "breaking ties": (setting(options, MOST_RIVALS=0), EASY),
-    "a reserve for the next bound": (setting(finishing, reserve_of=lambda _: 0), EASY),
+    "a reserve for the next bound": (setting(options, RESERVE_FOR_A_BOUND=0), EASY),
     "CaDiCaL": (setting(size_search, _WORK_BEFORE_CADICAL=1e18), ["proofs"]),
     "shorter counterexamples": (setting(problem, _WORDS_TRIED_FOR_A_SHORTER_ONE=0), [*EASY, "proofs"]),
     "sorted neighbours": (setting(pruning, independent_neighbours_are_sorted=nothing), [*EASY, "proofs"]),

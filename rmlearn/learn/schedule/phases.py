@@ -28,7 +28,7 @@ from rmlearn.learn.schedule.conditions import wants_a_recipe_first
 from rmlearn.learn.schedule.finishing import Finishing
 from rmlearn.learn.schedule.given import Earlier
 from rmlearn.learn.schedule.inventing import Inventing
-from rmlearn.learn.schedule.jobs import proposal, proposer_jobs, prover_job, reserve_of
+from rmlearn.learn.schedule.jobs import proposal, proposer_jobs, prover_job
 from rmlearn.learn.schedule.stopping import is_described, is_open, patience, wants_proposals
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.learn.schedule.workers import Job
