@@ -27,7 +27,8 @@ from rmlearn.model.machines import Edge, Fit, Machine, Rule, Tariff
 from rmlearn.model.runner import Runner, StepResult
 from rmlearn.model.running import Fork, Frame
 from rmlearn.model.sensing import Rates, Sensing
-from rmlearn.model.traces import Label, Origin, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Origin, Outcome, Trace
 from rmlearn.suggestions import Question, Suggestions, suggest
 
 # The learner knows no formats, so the two meet here.

@@ -11,7 +11,7 @@ from rmlearn.formats.export import ALWAYS_FLAT, FORMATS, BinaryFormat, Shaping, 
 from rmlearn.learn.invention.factoring import factor
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.library import Library
-from rmlearn.model.traces import Step
+from rmlearn.model.steps import Step
 
 
 class _Options(TypedDict, total=False):

@@ -16,7 +16,8 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
 from rmlearn.model.running import Fork, Frame, Stack, Taken
-from rmlearn.model.traces import Label, Outcome, Step, Trace
+from rmlearn.model.steps import Label, Step
+from rmlearn.model.traces import Outcome, Trace
 
 
 class AccountedStep(NamedTuple):

@@ -16,7 +16,7 @@ from rmlearn.model.branching import Branching
 from rmlearn.model.guards import TRUE, Term, TermIndex
 from rmlearn.model.library import Library
 from rmlearn.model.running import Taken, Top
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 
 class Case(NamedTuple):

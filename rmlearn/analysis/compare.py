@@ -18,7 +18,8 @@ from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Stack, Taken, Top
-from rmlearn.model.traces import REWARD_TOLERANCE, Label, Outcome, Step
+from rmlearn.model.steps import Label, Step
+from rmlearn.model.traces import REWARD_TOLERANCE, Outcome
 
 
 class Verdict(NamedTuple):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from rmlearn.model.leniency import Leniency
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 
 class Demands(NamedTuple):

@@ -20,7 +20,8 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Frame
-from rmlearn.model.traces import Label, Origin, Step, Trace
+from rmlearn.model.steps import Label, Step
+from rmlearn.model.traces import Origin, Trace
 
 MOST_WAYS = 6
 """Shortest ways can be exponentially many, and a reader wants only a few examples."""

@@ -12,7 +12,7 @@ from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.facts import fact_of
 from rmlearn.model.guards import Term
 from rmlearn.model.library import Library
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 _MOST_BINDINGS = 10_000
 """A false definition is checked on so many bindings of its variables. Beyond that, a label is taken to be possible."""

@@ -11,7 +11,8 @@ from rmlearn.analysis.cases import Cases
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.model.flat import FlatMachine, Transition
 from rmlearn.model.running import Top
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 _DRAWS_PER_PROBE = 6
 """The least tried of this many is taken, which spreads the probes without listing every label."""

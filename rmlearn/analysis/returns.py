@@ -17,7 +17,8 @@ from rmlearn.model.branching import TooLarge
 from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.machines import Tariff
 from rmlearn.model.running import Fork, Frame, Stack
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 LONGEST_WAY = 1000
 """Calls can make a way exponentially long, and nobody reads a longer one."""

@@ -18,7 +18,7 @@ from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.running import Fork, Frame, Stack, Taken, Top
-from rmlearn.model.traces import Label, Step
+from rmlearn.model.steps import Label, Step
 
 Result = TypeVar("Result")
 

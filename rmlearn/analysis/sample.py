@@ -20,7 +20,8 @@ from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import FlatMachine, StepResult
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.traces import Label, Outcome, Step, Trace
+from rmlearn.model.steps import Label, Step
+from rmlearn.model.traces import Outcome, Trace
 
 DEFAULT_COUNT = 400
 """This is usually enough for `fit` to learn a small machine back."""

@@ -17,7 +17,8 @@ from rmlearn.model.library import Library
 from rmlearn.model.notation import label_text
 from rmlearn.model.reward_logging import RewardLogging, reward_logging, step_of_the_goal
 from rmlearn.model.running import Stack
-from rmlearn.model.traces import Label, Origin, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Origin, Outcome, Trace
 
 _PLAINLY_CLEAN = 10.0
 """In nats. Labels that make the outcomes this much likelier when they are taken at their word have no noise."""

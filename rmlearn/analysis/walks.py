@@ -19,7 +19,8 @@ from rmlearn.model.branching import TooLarge
 from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.library import Library
 from rmlearn.model.running import Frame, Position
-from rmlearn.model.traces import Label, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
 
 _DETOUR_CHANCE = 0.15
 """So often the agent takes any edge that keeps the goal in reach, so that longer ways are sampled too."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Term
-from rmlearn.model.traces import Label, Step, as_label
+from rmlearn.model.steps import Label, Step, as_label
 
 _CONFLICTS_PER_SLICE = 10_000
 """Python sees Ctrl-C only between slices, so each must be short."""

@@ -19,7 +19,8 @@ from rmlearn.model.definitions.labeller import labels_for
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.library import Library
 from rmlearn.model.reading_options import ROLES, ReadingOptions
-from rmlearn.model.traces import Label, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Trace
 
 labels_option = click.option(
     "--labels-from",

@@ -11,9 +11,8 @@ from rmlearn.formats import machine_limits as limits
 from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.notation import printable
-from rmlearn.model.traces import quoted
 
 KINDS: Mapping[str, type[Definition]] = {Conjunction.kind: Conjunction, Threshold.kind: Threshold}
 

@@ -9,12 +9,13 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.flat import MAX_FLAT_TERMS, unfold
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.sensing import Rates
-from rmlearn.model.traces import Outcome, Step, as_label, has_keys, number_of, quoted
+from rmlearn.model.steps import Step, as_label, has_keys, number_of
+from rmlearn.model.traces import Outcome
 
 Belief = tuple[float, ...]
 """The probability of each state, numbered as by `Runner`."""

@@ -18,3 +18,8 @@ class InputWarning(UserWarning):
 
 class InternalError(RuntimeError):
     """A bug in rmlearn, such as a learned machine that fails verification."""
+
+
+def quoted(text: str) -> str:
+    """Users' text for a message, which stays short however long the text is."""
+    return repr(text if len(text) <= 60 else text[:60] + "...")

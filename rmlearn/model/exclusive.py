@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 Exclusive = tuple[tuple[str, ...], ...]
 """Groups of propositions. No label that was seen holds two of one group."""

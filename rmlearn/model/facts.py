@@ -7,8 +7,9 @@ import sys
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Facts, Origin, quoted
+from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.steps import Facts
+from rmlearn.model.traces import Origin
 
 MAX_FACTS = 1_000_000
 FACT = re.compile(r"\s*([^\s(),][^(),]*)\(([^()]*)\)\s*")

@@ -11,7 +11,8 @@ from rmlearn.model.branching import Branching, TooLarge
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Fork, Move, Stack, Taken, Top
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 # Calls can double the states at each level, so a small file could fill the memory without these limits.
 MAX_FLAT_STATES = 20_000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 from rmlearn.model.work import GUARD_BUDGET
 
 MAX_TERMS = 1024

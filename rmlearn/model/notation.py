@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Term
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 
 class Connectives(NamedTuple):

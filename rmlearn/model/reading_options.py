@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import is_bookkeeping
-from rmlearn.model.traces import quoted
 
 ROLES = ("episode", "outcome", "step", "time", "event", "events", "proposition", "reward", "task", "env", "terminated",
          "success", "param")  # fmt: skip

@@ -10,11 +10,12 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
-from rmlearn.model.errors import InputError, InputWarning
+from rmlearn.model.errors import InputError, InputWarning, quoted
 from rmlearn.model.facts import FactTable
 from rmlearn.model.logging_fields import is_counter, plain
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
-from rmlearn.model.traces import Label, Numbers, Trace, quoted, truth_of
+from rmlearn.model.steps import Label, Numbers, truth_of
+from rmlearn.model.traces import Trace
 
 _EVEN_ODDS = 0.5
 COUNTS = "seems to count the steps"

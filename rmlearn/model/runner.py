@@ -9,7 +9,8 @@ from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.flat import StepResult, numbered_step, place_after
 from rmlearn.model.library import Library
 from rmlearn.model.numbering import numbered_states
-from rmlearn.model.traces import Outcome, Step
+from rmlearn.model.steps import Step
+from rmlearn.model.traces import Outcome
 
 __all__ = ["Runner", "StepResult"]
 

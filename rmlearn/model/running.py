@@ -9,7 +9,8 @@ from typing import NamedTuple
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Tariff
 from rmlearn.model.notation import abridged, name_text
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 _MOST_FRAMES_NAMED = 6
 """A fork may have dozens of machines running, and its description has to fit in a message."""

@@ -13,7 +13,8 @@ from rmlearn.model.flat import unfold
 from rmlearn.model.guards import TRUE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 from rmlearn.rl.episodes import Task
 from rmlearn.rl.labelling import Info
 from rmlearn.rl.table import MachineTable

@@ -14,7 +14,8 @@ import numpy as np
 
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label, Outcome, Trace, as_label, as_params
+from rmlearn.model.steps import Label, as_label, as_params
+from rmlearn.model.traces import Outcome, Trace
 from rmlearn.rl.judging import GoalTest, Judge
 from rmlearn.rl.labelling import Labelling, Naming, label_in_info, params_in_info
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Step, as_params
+from rmlearn.model.steps import Step, as_params
 
 Info = dict[str, Any]
 

@@ -20,18 +20,8 @@ from rmlearn.formats.traces.recognition import family_named_by
 from rmlearn.formats.traces.records import Records
 from rmlearn.model.errors import InputError
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.traces import (
-    Label,
-    Origin,
-    Outcome,
-    Step,
-    Trace,
-    as_label,
-    as_params,
-    has_keys,
-    is_number,
-    number_of,
-)
+from rmlearn.model.steps import Label, Step, as_label, as_params, has_keys, is_number, number_of
+from rmlearn.model.traces import Origin, Outcome, Trace
 from rmlearn.rl.belief import RunBelief
 from rmlearn.rl.judging import GoalTest, Judge
 from rmlearn.rl.labelling import Info, Labelling, Naming, label_in_info, params_at_reset, params_in_info

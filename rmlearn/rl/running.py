@@ -15,7 +15,8 @@ from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.flat import FlatMachine, numbered_step
 from rmlearn.model.library import Library
 from rmlearn.model.numbering import numbered_states
-from rmlearn.model.traces import Label, Outcome, Step, as_label
+from rmlearn.model.steps import Label, Step, as_label
+from rmlearn.model.traces import Outcome
 from rmlearn.rl.judging import GoalTest, Judge
 from rmlearn.rl.labelling import Info, Labelling, Naming, label_in_info, params_at_reset, params_in_info
 from rmlearn.rl.observing import Observe, Observer

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import FlatMachine, StepResult
 from rmlearn.model.guards import Guard
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 from rmlearn.rl.shaping import Shaping
 
 

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from rmlearn.learn.budget import Budget
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 from rmlearn.suggestions.evidence import Witness
 from rmlearn.suggestions.rivals import Edit, Rival, unedited
 from rmlearn.suggestions.table import ENDS, GOAL, Effect, Letters, Table, outcome_in

@@ -6,7 +6,8 @@ import json
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 
 class Untried(NamedTuple):

@@ -16,7 +16,8 @@ from rmlearn.model.library import Library
 from rmlearn.model.minimising import representatives
 from rmlearn.model.notation import name_text
 from rmlearn.model.running import Fork, position_text
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 MAX_CELLS = 2_000_000
 """Each cell is a pair of a state and a label, and there are rivals for every one."""

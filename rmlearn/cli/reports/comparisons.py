@@ -9,7 +9,7 @@ from rmlearn.analysis.compare import Comparison, Difference
 from rmlearn.cli.reports.wording import LABELS_HINT, counted, listed, trace_text
 from rmlearn.model.notation import name_text, printable
 from rmlearn.model.running import position_text
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 
 def comparison_lines(

@@ -29,7 +29,8 @@ from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine, callees_of
 from rmlearn.model.notation import label_text, name_text, printable
 from rmlearn.model.running import Frame
-from rmlearn.model.traces import REWARD_TOLERANCE, Label
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import REWARD_TOLERANCE
 
 _MOST_ROWS = 300
 """Nobody reads a longer table in a terminal, and the JSON report has every row."""

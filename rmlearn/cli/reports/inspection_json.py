@@ -14,7 +14,7 @@ from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
 from rmlearn.model.running import Fork, Stack
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 
 def comparison_document(comparison: Comparison, labels: Collection[Label] | None) -> dict[str, Any]:

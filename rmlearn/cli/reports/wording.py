@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.notation import label_text, name_text, term_text
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 LABELS_HINT = "If your environment never makes those propositions true together, add --labels-from TRACES."
 ONE_AT_A_TIME = "So many machines run side by side that distances count on only one thing happening at a time."

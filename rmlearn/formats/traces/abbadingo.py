@@ -18,8 +18,9 @@ from collections.abc import Iterable, Iterator
 
 from rmlearn.formats.traces.names import Vocabulary, warn
 from rmlearn.formats.traces.opening import numbered_lines
-from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label, Origin, Outcome, Trace, quoted
+from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Origin, Outcome, Trace
 
 END = "end of word"
 """No symbol can have this name, because spaces separate symbols."""

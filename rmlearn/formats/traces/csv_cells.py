@@ -10,8 +10,7 @@ import warnings
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from rmlearn.model.errors import InputError
-from rmlearn.model.traces import quoted
+from rmlearn.model.errors import InputError, quoted
 
 _TRUE = re.compile(r"\+?1([.,]0+)?(e\+?0+)?|true|t|yes|y|x|wahr|vrai|verdadero|vero", re.IGNORECASE)
 _FALSE = re.compile(r"-?0([.,]0+)?(e\+?0+)?|false|f|no|n|falsch|faux|falso", re.IGNORECASE)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from rmlearn.formats.traces.csv_cells import flag, is_missing, is_number
 from rmlearn.formats.traces.endings import FLAGS
 from rmlearn.formats.traces.names import MAX_PROPOSITIONS, Vocabulary, listed, may_be_logged, resembles, warn
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import (
     is_action,
     is_ambiguous,
@@ -21,7 +21,7 @@ from rmlearn.model.logging_fields import (
     plain,
 )
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.traces import about_numbers, quoted
+from rmlearn.model.steps import about_numbers
 
 _ID = "(id|no|nr|num|number|index|idx)"
 _SPELLINGS = {

@@ -11,8 +11,9 @@ from itertools import pairwise
 from typing import Any
 
 from rmlearn.formats.traces.names import Vocabulary, shortened, warn
-from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Facts, Label, Origin, Outcome, Trace, quoted
+from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.steps import Facts, Label
+from rmlearn.model.traces import Origin, Outcome, Trace
 
 _SHARED_NUMBER = "If these are two episodes, give each its own number, or add --column env=NAME"
 _REMOVE_RESETS = "Remove reset rows: a row holds an action's reward and the label after that action"

@@ -9,8 +9,9 @@ from functools import lru_cache
 from rmlearn.formats.traces.csv_cells import flag, is_number, quoted_names, unbracketed
 from rmlearn.formats.traces.csv_columns import Columns
 from rmlearn.formats.traces.names import Vocabulary
-from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Facts, Label, Origin, about_numbers, quoted
+from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.steps import Facts, Label, about_numbers
+from rmlearn.model.traces import Origin
 
 _flag = lru_cache(256)(flag)
 _words = re.compile(r"[^\s+&,;]+").findall

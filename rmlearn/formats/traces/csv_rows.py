@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from rmlearn.formats.traces.csv_columns import NotSteps, missing_from_header
 from rmlearn.formats.traces.names import listed, warn
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.traces import Origin, quoted
+from rmlearn.model.traces import Origin
 
 MAX_ROW = 2**20
 """In characters."""

@@ -20,11 +20,12 @@ from rmlearn.formats.traces.csv_unread import check_unread
 from rmlearn.formats.traces.endings import FLAGS, outcome_of
 from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.formats.traces.opening import numbered_lines
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import is_logging_field
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.rereading import check_probability
-from rmlearn.model.traces import Facts, Label, Origin, Outcome, Trace, quoted
+from rmlearn.model.steps import Facts, Label
+from rmlearn.model.traces import Origin, Outcome, Trace
 
 _CELLS_TO_JUDGE_COLUMNS_BY = 100_000
 _ROWS_OF_FACTS_TO_REMEMBER = 256

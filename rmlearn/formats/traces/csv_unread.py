@@ -14,9 +14,8 @@ from operator import itemgetter
 from rmlearn.formats.traces.csv_cells import Times, is_missing, is_number
 from rmlearn.formats.traces.csv_columns import Columns, is_spelt_like
 from rmlearn.formats.traces.names import Vocabulary, warn
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import is_logging_field, plain
-from rmlearn.model.traces import quoted
 
 _ORDER = re.compile(r".*(time|stamp|date|step|tick|frame)|(seq|sequence|order|event)(no|nr|num|number|index|idx)?")
 _CLOCK = re.compile(r"(?:(\d+) days? )?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")

@@ -15,9 +15,9 @@ import msgspec
 from rmlearn.formats.traces.json_cursor import Cursor
 from rmlearn.formats.traces.names import resembles
 from rmlearn.formats.traces.records import EXAMPLE, Records
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import plain
-from rmlearn.model.traces import Origin, Outcome, Trace, quoted
+from rmlearn.model.traces import Origin, Outcome, Trace
 
 _OUTCOMES = {
     "goalexamples": Outcome.GOAL,

@@ -11,13 +11,14 @@ from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
 from typing import Any
 
-from rmlearn.model.errors import InputError, InputWarning
+from rmlearn.model.errors import InputError, InputWarning, quoted
 from rmlearn.model.facts import FactTable, fact_of
 from rmlearn.model.logging_fields import plain
 from rmlearn.model.notation import abridged
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.rereading import sorted_out
-from rmlearn.model.traces import Facts, Label, Numbers, Origin, as_label, quoted
+from rmlearn.model.steps import Facts, Label, Numbers, as_label
+from rmlearn.model.traces import Origin
 
 MAX_PROPOSITIONS = 10_000
 _MOST_WARNINGS = _MOST_TO_LIST = 10

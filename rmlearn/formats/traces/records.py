@@ -15,10 +15,11 @@ from rmlearn.formats.traces.csv_columns import missing_from_header
 from rmlearn.formats.traces.endings import FLAGS, outcome_of
 from rmlearn.formats.traces.names import Names, Vocabulary, listed, resembles, shortened
 from rmlearn.formats.traces.step_objects import StepObjects
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import is_logging_field, plain
 from rmlearn.model.reading_options import NO_OPTIONS
-from rmlearn.model.traces import Numbers, Origin, Trace, as_params, quoted
+from rmlearn.model.steps import Numbers, as_params
+from rmlearn.model.traces import Origin, Trace
 
 EXAMPLE = '{"outcome": "goal", "trace": [["key"], [], ["door"]]}'
 TOO_DEEP = "the JSON is nested too deeply: the limit is about 1,000 levels"

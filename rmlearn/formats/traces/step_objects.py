@@ -10,10 +10,10 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from rmlearn.formats.traces.names import Names, Vocabulary, may_be_logged
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import is_action, is_ambiguous, is_counter, is_logging_field, plain
 from rmlearn.model.rereading import COUNTS, Counters, about_ignored_key
-from rmlearn.model.traces import Numbers, column_of, quoted, truth_of
+from rmlearn.model.steps import Numbers, column_of, truth_of
 
 
 class _Layout(NamedTuple):

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.data.words import Word, clashes, fewest_to_set_aside, step_paid_differently
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.leniency import Leniency, share_for
 from rmlearn.model.notation import printable
-from rmlearn.model.traces import Trace, numbered, quoted
+from rmlearn.model.traces import Trace, numbered
 
 MOST_REWARDS = 40
 """A task that pays more different amounts than this has rewards that are measured, or depend on the time."""

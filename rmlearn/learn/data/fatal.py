@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rmlearn.model.errors import quoted
 from rmlearn.model.guards import Term
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.machines import Rule
-from rmlearn.model.traces import Outcome, Trace, quoted
+from rmlearn.model.traces import Outcome, Trace
 
 
 class Fatal:

@@ -12,7 +12,8 @@ from typing import Any
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.learn.data.reward_levels import RewardLevels
 from rmlearn.learn.data.words import EMPTY, Letters, Removed, Word, fewest_to_set_aside, in_order, translated, weight
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 _WORDS_FOR_FREQUENCIES = 1000
 """Frequencies only steer guesses, so they need not be exact."""

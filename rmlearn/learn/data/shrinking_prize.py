@@ -22,7 +22,8 @@ from rmlearn.model.errors import InputWarning
 from rmlearn.model.leniency import STRICT, Leniency
 from rmlearn.model.machines import Machine
 from rmlearn.model.reward_logging import pays_goal_only
-from rmlearn.model.traces import Label, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
 
 _MANY_PRIZES = 6
 """So many fall into the order of their steps by chance once in 720 times. Fewer must also follow a formula."""

@@ -14,7 +14,8 @@ from rmlearn.learn.data.sample import Sample, letters_for
 from rmlearn.learn.data.words import Removed, Word, as_letters, in_order, weight
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.reward_logging import RewardLogging, pays_goal_only, reward_logging, step_of_the_goal
-from rmlearn.model.traces import Label, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
 
 
 class TaskData:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rmlearn.model.errors import quoted
 from rmlearn.model.facts import fact_of
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.traces import Trace, about_numbers, quoted
+from rmlearn.model.steps import about_numbers
+from rmlearn.model.traces import Trace
 
 
 def options_to_try(traces: Sequence[Trace], reading: ReadingOptions, noise: float = 0) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from rmlearn.analysis.verify import Mismatch
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.model.traces import Label, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
 
 _STANDARD_ERRORS = 3.5
 """Chance seldom takes any of a few dozen propositions so far."""

@@ -16,7 +16,7 @@ from rmlearn.learn.invention.judging import as_a_call
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.library import Library
 from rmlearn.model.notation import abridged, name_text
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 _CHANCE = 1e-4
 """A long trace holds most things by chance, so a step is named only if all the goals would hardly have done so."""

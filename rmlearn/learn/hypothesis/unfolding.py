@@ -10,7 +10,8 @@ from typing import Generic, TypeVar
 from rmlearn.learn.data.words import Word
 from rmlearn.model import running
 from rmlearn.model.library import Library
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 
 class Node(dict[int, "Node"]):

@@ -22,7 +22,8 @@ from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Machine, Tariff
-from rmlearn.model.traces import Label, Outcome, Step
+from rmlearn.model.steps import Label, Step
+from rmlearn.model.traces import Outcome
 
 _WORK_PER_MACHINE = 30 * SECOND
 _MOST_MOVES_TO_SHORTEN = 5000

@@ -22,7 +22,8 @@ from rmlearn.model import running
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 _STEPS_COMPARED = 3000
 """A wrong guess about a large stage shows early. Whoever writes the plan checks all of it."""

@@ -13,7 +13,7 @@ from rmlearn.learn.invention.plans import Plan
 from rmlearn.learn.invention.products import with_parallel_calls
 from rmlearn.learn.invention.repeats import with_repeats_as_parts
 from rmlearn.model.guards import Term
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 
 class Proposal(NamedTuple):

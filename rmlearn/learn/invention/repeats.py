@@ -16,7 +16,7 @@ from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
 from rmlearn.learn.invention.plans import Body, Move, Plan, Row, body_size, calling, region
 from rmlearn.learn.invention.stages import Stages
 from rmlearn.model.guards import Term
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 Overlap = Callable[[Term, Term], bool]
 """Whether a label that matters satisfies both."""

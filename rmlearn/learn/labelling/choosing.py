@@ -13,8 +13,8 @@ from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import Labeller, evaluable
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
-from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Trace, quoted
+from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.traces import Trace
 
 _TURNS_EACH = 3
 """A search takes the other's choice as given. After a few turns, those choices no longer improve."""

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from rmlearn.learn.data.checks import same_but_for_the_outcome
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.traces import Trace, quoted
+from rmlearn.model.traces import Trace
 
 
 def with_truth_values_apart(reading: ReadingOptions, traces: Iterable[Trace]) -> ReadingOptions:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.traces import Label, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
 
 Array = NDArray[Any]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 
 class RawStep(NamedTuple):

@@ -9,11 +9,12 @@ from itertools import repeat
 from typing import Any
 
 from rmlearn.model.definitions import Definition, RawStep
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.facts import Fact, fact_of
 from rmlearn.model.library import Library
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
-from rmlearn.model.traces import Label, Step, Trace, as_label, as_params, has_keys, is_number, number_of, quoted
+from rmlearn.model.steps import Label, Step, as_label, as_params, has_keys, is_number, number_of
+from rmlearn.model.traces import Trace
 
 _STEPS_TO_REMEMBER = 4096
 

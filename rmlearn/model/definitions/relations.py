@@ -12,8 +12,7 @@ from operator import itemgetter
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from rmlearn.model.definitions import RawStep
-from rmlearn.model.errors import InputError
-from rmlearn.model.traces import quoted
+from rmlearn.model.errors import InputError, quoted
 
 MAX_ATOMS, MAX_ARITY = 8, 16
 MAX_JOINS = 3

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
 
-from rmlearn.model.errors import InputError
-from rmlearn.model.traces import quoted
+from rmlearn.model.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from rmlearn.model.definitions import RawStep

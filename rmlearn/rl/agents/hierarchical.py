@@ -21,7 +21,8 @@ from rmlearn.model.guards import FALSE, TRUE, Guard
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.running import Fork, Frame, Move, Stack
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 from rmlearn.rl.agents.options import Avoid, Options
 from rmlearn.rl.agents.tabular import Learning, choose
 from rmlearn.rl.episodes import Episode, Task

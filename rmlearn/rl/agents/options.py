@@ -11,7 +11,8 @@ import numpy as np
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard
-from rmlearn.model.traces import Label, Outcome
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 from rmlearn.rl.agents.tabular import Learning, Values, choose
 from rmlearn.rl.episodes import Episode
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from rmlearn.model.guards import FALSE
-from rmlearn.model.traces import Label, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
 from rmlearn.rl.agents.hierarchical import HierarchicalAgent
 from rmlearn.rl.episodes import Episode
 from rmlearn.rl.loop.lessons import Plan

@@ -9,7 +9,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from rmlearn.model.traces import Label, Outcome, Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
 from rmlearn.rl.episodes import Task
 
 Plan = Sequence[Label]

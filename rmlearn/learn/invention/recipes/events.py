@@ -12,7 +12,7 @@ from rmlearn.learn.hypothesis.description.steps import Array
 from rmlearn.learn.invention.recipes.recipe import Recipe
 from rmlearn.learn.invention.recipes.timeline import Timeline
 from rmlearn.model.guards import Guard
-from rmlearn.model.traces import Label
+from rmlearn.model.steps import Label
 
 _GOALS = 200
 """The shortest of them, which rule out nearly every event that a task does not need."""

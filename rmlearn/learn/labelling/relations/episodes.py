@@ -11,7 +11,8 @@ from typing import NamedTuple, TypeVar
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.request import Request
-from rmlearn.model.traces import Facts, Label, Outcome, Trace
+from rmlearn.model.steps import Facts, Label
+from rmlearn.model.traces import Outcome, Trace
 
 BLOCK = 64
 """So many steps are the bits of one machine word."""
