@@ -67,7 +67,8 @@ def _commonest_shapes(plan: Plan, overlap: Overlap, budget: Budget) -> list[list
             shape, size = shapes.setdefault(rows, len(shapes)), body_size(rows)
             onward, states = stages.onward(end), (first is None) << entry
             budget.charge(_WORK_PER_MOVE * size + _WORK_PER_STRETCH * len(onward))
-            if size > 2:  # A call in place of one plain event would be smaller, but no easier to read.
+            # A call in place of a single step would be smaller, but harder to read.
+            if len(rows) > 1 or any(isinstance(move.call, tuple) for move in rows[0]):
                 found.setdefault(shape, (size, []))[1].append(_Stretch(owner, entry, first, end, states))
             for state, end in pairwise(onward):
                 shape, size = shapes.setdefault((shape, known[state][0]), len(shapes)), size + known[state][1]

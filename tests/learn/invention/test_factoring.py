@@ -96,3 +96,8 @@ def test_a_learned_machine_keeps_how_it_judges_traces_and_loses_its_bound():
     fit = rmlearn.Fit("size", 8, 8, "all", (), (), leniency=replace(flat.machines["task"].leniency, fixed_horizon=True))
     new = factor(Library({"task": replace(flat.machines["task"], fit=fit)}, "task")).machines["task"].fit
     assert (new.value, new.lower_bound, new.leniency) == (6, 0, fit.leniency)
+
+
+def test_a_choice_of_events_for_one_step_is_no_part():
+    lock = library(task="u0 u1 a; u1 u2 b; u1 u0 c&!b|d&!b; u2 u3 a; u2 u0 c&!a|d&!a; u3 accept e; u3 u0 c&!e|d&!e")
+    assert factor(lock) == lock
