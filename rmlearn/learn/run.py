@@ -64,7 +64,7 @@ def run(request: Request) -> Learned:
     }
     result = replace(result, tasks=tasks, timed_out=timed_out)
     remarks = [each for name in tasks for each in _remarks(name, result, curriculum.tasks[name], request)]
-    labels = chain.from_iterable(trace.labels for traces in request.tasks.values() for trace in traces)
+    labels = chain.from_iterable(data.labels for data in task_data.values())
     library = replace(
         result.library, exclusive=exclusive_groups(labels, result.library.tested_by(result.library.machines))
     )

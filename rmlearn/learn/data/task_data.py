@@ -23,10 +23,10 @@ class TaskData:
 
     def __init__(self, traces: Sequence[Trace], leniency: Leniency, clock: Clock, fatal: Sequence[str] = ()) -> None:
         self.traces, self.leniency, self.fatal = traces, leniency, Fatal(fatal, traces, leniency)
-        labels: set[Label] = {frozenset()}
+        self.labels: set[Label] = {frozenset()}
         for trace in self._in_time(clock):
-            labels.update(trace.labels)
-        self._letter = letters_for(label for label in labels if label.isdisjoint(fatal))
+            self.labels.update(trace.labels)
+        self._letter = letters_for(label for label in self.labels if label.isdisjoint(fatal))
         max_wrong_traces, logging = leniency.max_wrong_traces(len(traces)), reward_logging(traces, leniency)
         self.has_own_rewards = logging is not RewardLogging.GOAL_ONLY
         """Whether the machine needs rewards of its own."""
