@@ -57,7 +57,7 @@ def redraw(tasks: list[str], draws: int, train: Path) -> None:
             )
             train.write_text("".join(json.dumps(record) + "\n" for record in records))
             results.append(with_rmlearn(train, episodes[half:], "--flat", "--seed", seed))
-        seconds, states, accuracies, remarks = zip(*results, strict=True)
+        seconds, states, accuracies, remarks, _ = zip(*results, strict=True)
         quality = f"{remarks.count('proved')}/{draws} | {max(states)} | {min(accuracies):.1%}"
         print(f"| {task} | {quality} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |", flush=True)
 

@@ -42,7 +42,7 @@ def row(world: Path, share: float, draws: int) -> str:
             clean = timed([*FIT, world / "train", *output]).seconds
             ratios.append(timed([*FIT, noisy, "--noise", max(2 * share, 0.1), *output], (0, 3)).seconds / clean)
             library = rmlearn.load(output[1])
-        tallies = rmlearn.verify(library, test, tasks=list(library.machines)).tasks.values()
+        tallies = rmlearn.verify(library, test, tasks=library.tasks).tasks.values()
         accuracies += [tally.fitting.total() / tally.traces.total() for tally in tallies]
         accuracies += [0.0] * (len({trace.task for trace in test}) - len(tallies))
         set_aside += [machine.fit.set_aside for machine in library.machines.values()]
