@@ -45,7 +45,7 @@ def row(world: Path, share: float, draws: int) -> str:
         tallies = rmlearn.verify(library, test, tasks=library.tasks).tasks.values()
         accuracies += [tally.fitting.total() / tally.traces.total() for tally in tallies]
         accuracies += [0.0] * (len({trace.task for trace in test}) - len(tallies))
-        set_aside += [machine.fit.set_aside for machine in library.machines.values()]
+        set_aside += [library.machines[task].fit.set_aside for task in library.tasks]
     cells = [
         f"{sum(accuracy >= 0.99 for accuracy in accuracies)}/{len(accuracies)}",
         f"{min(accuracies):.2%}",
