@@ -21,7 +21,7 @@ class Request(NamedTuple):
     """A machine to begin from, which need not fit."""
     seed: int = 0
     attempt: int = 0
-    """How many attempts the task has had, so that each can differ from those before."""
+    """How many attempts this proposer has had at the task, so that each can differ from those before."""
 
 
 class Proposer(Protocol):

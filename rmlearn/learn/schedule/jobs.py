@@ -42,8 +42,8 @@ def _attempt(state: TaskState, use: Use, start: Candidate, work: float) -> Job:
     scope, settings, rank_before = use.scope(state), state.settings, state.best_rank
     problem, start = state.callees.problem(scope), (state.best or start) if use.from_best else ()
     start = start if calls(start) <= scope.callees else ()
-    request = Request(problem, state.objective, state.limit, start, settings.seed, state.attempts)
-    state.attempts += 1
+    request = Request(problem, state.objective, state.limit, start, settings.seed, state.attempts[use.proposer])
+    state.attempts[use.proposer] += 1
 
     def merge(candidate: Candidate | None) -> None:
         if state.callees.still_holds(problem) and state.consider(candidate):

@@ -8,12 +8,14 @@ is reported with the scope in which it was proved.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.exact.bound_search import Prover
+from rmlearn.learn.heuristic.proposer import Proposer
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.cleaning import cleaned
 from rmlearn.learn.hypothesis.memorising import memorises
@@ -70,7 +72,9 @@ class TaskState:
         """That recipe stands for more flat states than they would find."""
         self.is_suspect = False
         """The diagnosis has found plain signs of a fault in the logs."""
-        self.rounds = self.attempts = self.failed_attempts = 0
+        self.attempts: Counter[Proposer] = Counter()
+        """Each proposer counts its own, so that adding one to the schedule changes nothing that the others do."""
+        self.rounds = self.failed_attempts = 0
         """The failed attempts of proposers are counted since the last that improved the machine."""
         self.work_for_the_proof: float | None = None
         """Set once no better machine is expected, so that only a cheap proof is worth waiting for."""
