@@ -297,6 +297,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--episodes", type=int, default=1000)
     options = parser.parse_intermixed_args()
+    if unknown := set(options.names) - FAMILIES.keys():
+        parser.error(f"there is no family {min(unknown)!r}. Choose from {', '.join(FAMILIES)}")
     for name in options.names:
         task, *parts = drawn(name, options.seed, options.episodes)
         write(options.folder, name, *parts)

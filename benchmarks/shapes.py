@@ -6,32 +6,26 @@
 Each family is drawn once per seed, with 1,000 training episodes, and each column has its worst case over the seeds.
 A seed can change the task, so the states, true and learned, are those of the seed on which they differ the most.
 For a hierarchy, they are those of the seed with the largest machine.
-The families are those of families.py, and of more_families.py if it exists.
+The families are those of families.py and more_families.py.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib
-import importlib.util
 import tempfile
 from pathlib import Path
 
 import families
+import more_families
 from learners import Result, with_peer, with_rmlearn
 from measure import REAL, corpus_files
 
 import rmlearn
 from rmlearn.formats.trace_lines import to_line
 
+FAMILIES = families.FAMILIES | more_families.FAMILIES
 GOAL_TRACES = 60
 SUCCESSES = ("craft/quill", "craft/book", "craft/milk-bucket-and-sugar", "real/doors-demos", "real/taxi")
-
-
-def all_families() -> dict[str, tuple]:
-    if importlib.util.find_spec("more_families") is None:
-        return families.FAMILIES
-    return families.FAMILIES | importlib.import_module("more_families").FAMILIES
 
 
 def true_states(task: families.Task) -> int:
@@ -67,7 +61,7 @@ def shapes(names: list[str], options: argparse.Namespace, scratch: Path) -> None
     for name in names:
         truths, ours, theirs = [], [], []
         for seed in range(options.seeds):
-            task, *records = families.drawn(name, seed, families=all_families())
+            task, *records = families.drawn(name, seed, families=FAMILIES)
             train, test_file = families.write(scratch, name, *records)
             test = rmlearn.read_traces(test_file)
             truths.append(true_states(task))
@@ -109,13 +103,13 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     if options.successes and (options.minimize or options.peer or options.seeds != 1):
         parser.error("--successes runs `rmlearn fit` once, alone and with no options")
-    if not options.successes and (unknown := [name for name in options.names if name not in all_families()]):
-        parser.error(f"there is no family {unknown[0]!r}. Choose from {', '.join(all_families())}")
+    if not options.successes and (unknown := [name for name in options.names if name not in FAMILIES]):
+        parser.error(f"there is no family {unknown[0]!r}. Choose from {', '.join(FAMILIES)}")
     with tempfile.TemporaryDirectory() as scratch:
         if options.successes:
             successes(options.names or list(SUCCESSES), Path(scratch))
         else:
-            shapes(options.names or list(all_families()), options, Path(scratch))
+            shapes(options.names or list(FAMILIES), options, Path(scratch))
 
 
 if __name__ == "__main__":

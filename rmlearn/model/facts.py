@@ -14,6 +14,8 @@ from rmlearn.model.traces import Origin
 MAX_FACTS = 1_000_000
 FACT = re.compile(r"\s*([^\s(),][^(),]*)\(([^()]*)\)\s*")
 """A relation and its objects, which commas part. Space around each is dropped, and no object may be empty."""
+_BRACKET_IN_AN_OBJECT = re.compile(r"([^()]+)\([^()]*\(")
+"""As a formatted tuple gives. Taken for a plain proposition, each place would silently get a rule of its own."""
 
 
 class Fact(NamedTuple):
@@ -61,7 +63,13 @@ class FactTable(dict[str, str]):
                 f"there are more than {MAX_FACTS:,} different facts, which is the limit. --ignore leaves relations out"
             )
         if (fact := fact_of(name)) is None:
-            self._plain.add(name)
+            if (nested := _BRACKET_IN_AN_OBJECT.match(name)) is None:
+                self._plain.add(name)
+            elif not (self._ignores(name) or self._ignores(nested[1].strip())):
+                raise InputError(
+                    f"{quoted(name)} has a bracket within an object's name. Write a place as in at(1-2), or as two "
+                    "objects, as in at(1,2)"
+                )
         if fact is None or self._ignores(name) or self._ignores(fact.relation):
             return self.setdefault(name, "")
         first, where = self._first_use.setdefault(fact.relation, (fact, self.where))

@@ -68,6 +68,7 @@ either_way = pytest.mark.parametrize("read", [in_memory, from_json])
             ([["key"], ["door"], ["key", "lava"]], [], {"key": [0.9, 0, 1], "door": [0.5, 1, 0]}),
         ),
         ([{"key": 1, "x": 0.3}], {"ignore": "x"}, ([["key"]], [], {})),
+        ([["key", "at((1, 2))", "on(a)"]], {"ignore": "at", "relational": True}, ([["key"]], [["on(a)"]], {})),
     ],
 )
 def test_steps_are_sorted_into_labels_facts_and_numbers(read, steps, options, expected):
@@ -88,11 +89,20 @@ def test_steps_are_sorted_into_labels_facts_and_numbers(read, steps, options, ex
         ([{"x": 2}, {}], {"readings": "x"}, "step 2 lacks the reading 'x'"),
         ([[], {"x": 0.5}], {"readings": "*"}, "step 1 lacks the reading 'x'"),
         ([["on(a,b)"]], {"relational": True}, r"'on' has two arities: 'on\(a,b\)' here, but 'on\(a\)' at .*:1"),
+        ([["at((1, 2))"]], {"relational": True}, r"'at\(\(1, 2\)\)' has a bracket within an object's name"),
+        ([["near(key, cell(3))"]], {"relational": True}, "has a bracket within an object's name"),
     ],
 )
 def test_faults_are_named_with_their_line(read, steps, options, cause):
     with pytest.raises(InputError, match=f":2: .*{cause}"):
         read([{"on(a)": True, "x": 1}], steps, **options)
+
+
+def test_a_cell_is_not_cut_inside_a_formatted_tuple():
+    text = 'episode,events,outcome / 1,"at((1, 2)) bell",goal'
+    assert contents(*read_traces(table(text), relational=True, ignore="at")) == ([["bell"]], [[]], {})
+    with pytest.raises(InputError, match=r":2: 'at\(\(1, 2\)\)' has a bracket"):
+        read_traces(table(text), relational=True)
 
 
 @pytest.mark.parametrize("options", [{"readings": "x"}, {"probabilities": True}])

@@ -124,7 +124,8 @@ def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: E
             f"Likely causes: {_causes(leniency)}, or there are too few traces for a task this large."
         )
     elif unsolved:
-        more = f", or traces of its subtasks. Or perhaps {_causes(leniency)}" * (result.objective != "likelihood")
+        calls = "traces of its subtasks" if may_call else "leaving out --flat, since a hierarchy can be far smaller"
+        more = f", or {calls}. Or perhaps {_causes(leniency)}" * (result.objective != "likelihood")
         reason = "time ran out" if result.timed_out else "the search stalled"
         yield (
             f"Error: no machine found for {unsolved} before {reason}.\n"

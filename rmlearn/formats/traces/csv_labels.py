@@ -15,7 +15,7 @@ from rmlearn.model.traces import Origin
 
 _flag = lru_cache(256)(flag)
 _words = re.compile(r"[^\s+&,;]+").findall
-_facts_and_names = re.compile(r"[^\s(),;|][^(),;|]{0,200}\([^()]*\)|[^\s,;|][^,;|]*").findall
+_facts_and_names = re.compile(r"[^\s(),;|][^(),;|]{0,200}\((?:[^()]|\([^()]*\))*+\)|[^\s,;|][^,;|]*").findall
 """Space parts a fact from what follows it, but not the words of a name."""
 _spaced_relation = re.compile(r"[^\s(),;|] +[^\s(),;|]{1,200}\(").search
 _SEPARATORS = re.compile(r"\||[,;](?![^()]*\))")

@@ -25,6 +25,12 @@ def test_at_the_limit_the_solved_tasks_are_written_with_exit_3(cli, noise):
 
 
 @pytest.mark.usefixtures("counted_time")
+def test_a_flat_run_that_fails_does_not_ask_for_subtasks_that_it_could_not_call(cli, noise):
+    message = cli("fit", noise, "--flat", "--time-limit", 1).stderr
+    assert ("leaving out --flat" in message, "subtasks" in message) == (True, False)
+
+
+@pytest.mark.usefixtures("counted_time")
 def test_a_run_that_solves_nothing_leaves_the_old_file(cli, tmp_path, noise):
     (tmp_path / "m.json").write_text("old")
     for limit in (0.3, 1e-9):
