@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from queue import Empty, SimpleQueue
 
 from rmlearn.learn import option_checks, options
 from rmlearn.learn.budget import Clock, Stopped
@@ -150,13 +152,26 @@ def _in_a_thread(work: Callable[[], Learned], clock: Clock, meanwhile: Callable[
     """On the main thread PySAT takes over SIGINT, and Ctrl-C could strike between any two lines.
 
     In a thread of its own the learner is only ever asked to stop, and goes on to verify what it has.
+    The future is left alone until then: Ctrl-C could strike while its lock is held, and it would never be released.
     """
+    has_ended, wake_up = threading.Event(), SimpleQueue[None]()
+
+    def work_and_wake() -> Learned:
+        try:
+            return work()
+        finally:
+            has_ended.set()
+            wake_up.put(None)
+
     with ThreadPoolExecutor(1) as thread:
-        future = thread.submit(work)
-        while not future.done():
+        future = thread.submit(work_and_wake)
+        while not has_ended.is_set():
             try:
-                if wait([future], _SECONDS_BETWEEN_REPORTS).not_done:
-                    meanwhile()
+                while not has_ended.is_set():  # Ctrl-C often strikes as a loop turns, so this one is inside the try.
+                    try:
+                        wake_up.get(timeout=_SECONDS_BETWEEN_REPORTS)
+                    except Empty:
+                        meanwhile()
             except BaseException as error:
                 clock.interrupted.set()
                 if not isinstance(error, KeyboardInterrupt):

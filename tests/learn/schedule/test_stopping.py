@@ -3,12 +3,16 @@
 import os
 import signal
 import subprocess
+import sys
+import time
+from itertools import count
 
 import pytest
 from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
-from rmlearn.learn import options, results, run
+from rmlearn.learn import fitting, options, results, run
+from rmlearn.learn.budget import Clock
 from rmlearn.learn.exact import solver
 
 
@@ -75,6 +79,25 @@ def test_interrupting_the_library_call_hands_over_what_was_solved():
     with pytest.raises(rmlearn.Interrupted) as caught:
         rmlearn.fit(rmlearn.read_traces(KEY_DOOR) + coin_flips(), on_progress=interrupt)
     assert list(caught.value.result.library.machines) == ["key-door"]
+
+
+@pytest.mark.parametrize("moment", range(40))
+def test_ctrl_c_between_any_two_lines_of_the_waiting_thread_lets_the_learner_hand_in(monkeypatch, moment):
+    """If it strikes while that thread holds a lock that the learner needs, the run never ends."""
+    monkeypatch.setattr(fitting, "_SECONDS_BETWEEN_REPORTS", 1e-4)
+    clock, lines = Clock(), count()
+
+    def strike(*_):
+        if next(lines) == moment:
+            raise KeyboardInterrupt  # This also ends the tracing.
+        return strike
+
+    def work():
+        clock.interrupted.wait()
+        time.sleep(0.001)
+        return "verified"
+
+    assert fitting._in_a_thread(work, clock, lambda: sys.settrace(strike)) == "verified"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
