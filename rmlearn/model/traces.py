@@ -217,6 +217,8 @@ Trace.params = Trace.numbers = _NOTHING
 
 
 def _rows_with_names(table: Any, names: Iterable[str]) -> list[dict[str, Any]]:
+    if isinstance(names, Mapping | set | frozenset):
+        raise InputError(f"the names are a list in the order of the columns, not a {type(names).__name__}")
     names = list(names) if is_collection(names) else []
     if not names or not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
         raise InputError("the names are a list of different texts, one for each column of the steps")
