@@ -7,6 +7,7 @@ import json
 import math
 import re
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -19,6 +20,7 @@ _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([\s'])\d{3}(?:[.,]\d+)?|([.,])\d{3}(?!\2)[.,]\d+)")
 _NANOSECONDS = re.compile(r"\.\d{6}(\d{1,3})")
+_DURATION = re.compile(r"(?=.)(?:(-?\d+) days?(?:,? \+?|$))?(?:(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?)?")
 _EPOCH, _LOCAL_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _COLLECTION = re.compile(r"(?:frozenset|set)\(\{?(.*?)\}?\)|\[(.*)\]|\{(.*)\}|\((.*)\)", re.DOTALL)
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
@@ -70,10 +72,14 @@ class Numbers:
 
 
 class Times:
-    """Reads one column's times as numbers that sort alike. Times of different kinds cannot be compared."""
+    """Reads one column's times as numbers that sort alike. Times of different kinds cannot be compared.
 
-    def __init__(self, column: str, delimiter: str) -> None:
-        self._numbers = Numbers("time", delimiter)
+    A duration is a number of seconds. Unless `takes_clocks`, it must give its days, because 00:10 may be a time of day,
+    and then may come after 23:50.
+    """
+
+    def __init__(self, column: str, delimiter: str, takes_clocks: bool = False) -> None:
+        self._numbers, self._takes_clocks = Numbers("time", delimiter), takes_clocks
         self._advice = f"If the rows are in order as they stand, add --ignore {quoted(column)}"
         self.examples: dict[str, str] = {}
 
@@ -81,12 +87,17 @@ class Times:
         if is_number(cell):
             # Integers stay exact, because a float cannot hold a Unix time in nanoseconds.
             kind, time = "number", int(cell) if cell.isdecimal() and len(cell) < 30 else self._numbers.read(cell)
+        elif (duration := _DURATION.fullmatch(cell.strip())) and (duration[1] or self._takes_clocks):
+            parts = zip(duration.groups("0"), (86_400, 3_600, 60, 1), strict=True)
+            kind, time = "number", sum(float(part) * seconds for part, seconds in parts)
         else:
             try:
                 moment = datetime.fromisoformat(cell.strip().replace("/", "-").replace(" UTC", "Z"))
             except ValueError:
-                problem = f"the time {quoted(cell)} is neither a number nor ISO 8601, such as 2024-03-01 14:30:00"
-                raise InputError(f"{problem}. {self._advice}") from None
+                raise InputError(
+                    f"the time {quoted(cell)} is not a number, an ISO 8601 date such as 2024-03-01 14:30:00, "
+                    f"or a duration such as 0 days 14:30:00. {self._advice}"
+                ) from None
             kind, epoch = ("zoned", _EPOCH) if moment.tzinfo else ("local", _LOCAL_EPOCH)
             # pandas writes nanoseconds, which datetime drops.
             digits = "." in cell and _NANOSECONDS.search(cell)
@@ -103,6 +114,23 @@ class Times:
 
 def unbracketed(cell: str) -> str:
     return "".join(filter(None, collection.groups())) if (collection := _COLLECTION.fullmatch(cell)) else cell
+
+
+def are_vectors(cells: Iterable[str]) -> bool:
+    """Whether a column's lists hold a truth value or a probability for each proposition, and so name no events.
+
+    >>> [are_vectors(cells) for cells in (["[1, 0]", "", "[0. 1.]"], ["[true]"], ["[0, 1]", "[1]"], ["[3, 7]"])]
+    [True, True, False, False]
+    """
+    lengths, has_truths = set(), False
+    for cell in (cell.strip() for cell in cells if not is_missing(cell)):
+        values = unbracketed(cell).casefold().replace(",", " ").split()
+        others = set(values) - {"true", "false"}
+        if cell == unbracketed(cell) or not all(is_missing(v) or (is_number(v) and 0 <= float(v) <= 1) for v in others):
+            return False
+        lengths.add(len(values))
+        has_truths |= not others.issuperset(values)
+    return has_truths or (len(lengths) == 1 and min(lengths) > 1)
 
 
 def quoted_names(cell: str) -> list[str] | None:

@@ -18,7 +18,6 @@ from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import is_logging_field, plain
 
 _ORDER = re.compile(r".*(time|stamp|date|step|tick|frame)|(seq|sequence|order|event)(no|nr|num|number|index|idx)?")
-_CLOCK = re.compile(r"(?:(\d+) days? )?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b")
 _EARLIEST_UNIX_TIME = 1e9
 
@@ -75,16 +74,10 @@ def _by_time(episodes: Sequence[_Rows], index: int | None, is_chosen: bool) -> S
 
 def _may_order(index: int, name: str, episodes: Sequence[_Rows], has_time: bool) -> bool:
     """Whether the column looks like a time or a counter, and disagrees with the order in which the rows are read."""
-    read, cells = Times(name, ";").read, [row[index].strip() for episode in episodes for row in episode]
+    read = Times(name, ";", takes_clocks=True).read
+    cells = [row[index].strip() for episode in episodes for row in episode]
     try:
-        times = [
-            [
-                _seconds(cell) if _CLOCK.fullmatch(cell) else read(cell)
-                for row in episode
-                if (cell := row[index].strip())
-            ]
-            for episode in episodes
-        ]
+        times = [[read(cell) for row in episode if (cell := row[index].strip())] for episode in episodes]
     except InputError:
         # Dates such as 01/02/2024 have no sure order, so any change within an episode is in doubt.
         changes = any(len({row[index] for row in episode}) > 1 for episode in episodes)
@@ -97,8 +90,3 @@ def _may_order(index: int, name: str, episodes: Sequence[_Rows], has_time: bool)
     is_unix_time = all(time >= _EARLIEST_UNIX_TIME for episode in times for time in episode)
     is_newest_first = all(falls) and len(episodes) > 1
     return not has_time and (is_unix_time or is_newest_first or bool(_ORDER.fullmatch(plain(name))))
-
-
-def _seconds(clock: str) -> float:
-    parts = next(_CLOCK.finditer(clock)).groups("0")
-    return sum(float(part) * unit for part, unit in zip(parts, (86_400, 3_600, 60, 1), strict=True))
