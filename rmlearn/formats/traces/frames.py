@@ -5,13 +5,18 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 from typing import Any
 
+from rmlearn.formats.traces.csv_cells import are_vectors
+from rmlearn.formats.traces.csv_columns import is_spelt_like
 from rmlearn.formats.traces.csv_rows import find_header
 from rmlearn.formats.traces.csv_steps import read_table
 from rmlearn.formats.traces.names import Vocabulary
-from rmlearn.model.errors import InputError
+from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.steps import is_collection
 from rmlearn.model.traces import Origin, Trace
 
 FRAME = Origin("frame", 0)
@@ -30,26 +35,64 @@ def read_frame(frame: Any, vocabulary: Vocabulary) -> Iterator[Trace]:
         # An index that has a name is data, such as the episode.
         index = [level for level, name in enumerate(frame.index.names) if name and name not in frame.columns]
         frame = frame.reset_index(index) if index else frame
-        rows = frame.itertuples(index=False, name=None)
+        columns = [column for _, column in frame.items()]
     elif hasattr(frame, "iter_rows"):
-        rows = frame.iter_rows()
+        columns = list(map(_polars_cells, frame.get_columns()))
     else:
         raise InputError(f"this takes a data frame of pandas or polars, not a {type(frame).__name__}: convert it first")
     csv.writer(line := io.StringIO()).writerow(frame.columns)
     if header := find_header(iter([(FRAME.line, line.getvalue())]), FRAME.file, vocabulary.options):
-        texts = enumerate((list(map(_text, row)) for row in rows), 1)
+        for name, column in zip(header.names, columns, strict=False):
+            if _may_name_events(name, vocabulary.options) and are_vectors(map(_text, column)):
+                raise InputError(
+                    f"{FRAME}: the column {quoted(name)} holds vectors of truth values, which name no events. Give "
+                    "each proposition a 0/1 column, or make each episode with Trace(vectors, outcome, names=[...])"
+                )
+        texts = enumerate((list(map(_text, row)) for row in zip(*columns, strict=True)), 1)
         yield from read_table(header, (row for row in texts if any(row[1])), FRAME, vocabulary)
+
+
+def _polars_cells(column: Any) -> Iterable[object]:
+    """Polars gives times as Python's, which drop nanoseconds."""
+    if getattr(column.dtype, "time_unit", None) == "ns":
+        if not hasattr(column.dtype, "time_zone"):
+            return [None if count is None else _duration(count) for count in column.to_physical()]
+        column = column.dt.to_string("%F %T%.9f%:z" if column.dtype.time_zone else "%F %T%.9f")
+    return list(column.to_list())
+
+
+def _duration(nanoseconds: int) -> str:
+    seconds, fraction = divmod(nanoseconds, 10**9)
+    return f"{_text(timedelta(seconds=seconds))}.{fraction:09}"
+
+
+def _may_name_events(name: str, options: ReadingOptions) -> bool:
+    if chosen := options.named("event") or options.named("events"):
+        return name in chosen
+    return is_spelt_like(name, "events") and not (options.role_of(name) or options.ignores(name) or name[0] == "#")
 
 
 def _text(cell: object) -> str:
     if isinstance(cell, str):
         return cell
-    if isinstance(cell, Iterable) and not isinstance(cell, bytes):
-        return json.dumps(cell, default=_for_json)
-    return "" if (text := str(cell)) in _NOTHING else text
+    if isinstance(cell, timedelta) and "day" not in str(cell):
+        return f"0 days {cell}"  # Without its days, it would look like a time of day.
+    if is_collection(cell):
+        return json.dumps(_plain(cell), default=str)
+    text = str(_whole(cell))
+    return "" if text in _NOTHING else text
 
 
-def _for_json(value: Any) -> Any:
+def _plain(value: Any) -> Any:
+    """In the types of JSON."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
-        return sorted(value, key=str)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+        value = sorted(value, key=str)
+    return list(map(_plain, value)) if is_collection(value) else _whole(value)
+
+
+def _whole(value: Any) -> Any:
+    """A single gap turns a column of integers into floats, but the event 1 must not become 1.0."""
+    return int(value) if hasattr(value, "is_integer") and not isinstance(value, int) and value.is_integer() else value
