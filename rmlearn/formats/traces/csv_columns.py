@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rmlearn.formats.traces.csv_cells import flag, is_missing, is_number
+from rmlearn.formats.traces.csv_cells import are_vectors, flag, is_missing, is_number
 from rmlearn.formats.traces.endings import FLAGS
 from rmlearn.formats.traces.names import MAX_PROPOSITIONS, Vocabulary, listed, may_be_logged, resembles, warn
 from rmlearn.model.errors import InputError, quoted
@@ -119,6 +119,11 @@ def _roles(names: Sequence[str], values: Sequence[Counter[str]], options: Readin
                 f"the column {quoted(names[index])} holds whole episodes, but a row is one step. Write a row per step, "
                 'or JSON Lines with each episode\'s list of steps under "trace"'
             )
+    if "events" in roles and are_vectors(values[roles["events"]]):
+        raise InputError(
+            f"the column {quoted(names[roles['events']])} holds vectors of truth values, which name no events. Give "
+            "each proposition a 0/1 column, or in Python make each episode with Trace(vectors, outcome, names=[...])"
+        )
     return roles
 
 
@@ -149,7 +154,7 @@ def assign(names: Sequence[str], rows: Sequence[Sequence[str]], vocabulary: Voca
         elif "reward" not in roles and _may_be_rewards(name, cells):
             raise InputError(
                 f"the column {quoted(name)} may hold the rewards. If so, add --column reward={name}, with costs as "
-                f"negative numbers. If not, add --ignore {name}"
+                f"negative numbers. If not, add --ignore {name}, or for a measurement --readings {name}"
             )
         elif are_flags and is_ambiguous(name):
             raise may_be_logged("column", name)
@@ -167,7 +172,10 @@ def assign(names: Sequence[str], rows: Sequence[Sequence[str]], vocabulary: Voca
         unread.append(roles.pop("time"))
     columns.ignored += unread
     numeric = (names[index] for index in unread if _are_numbers(values[index], is_full=True))
-    columns.unread_numbers = tuple(name for name in numeric if name and not is_bookkeeping(name))
+    # Whoever asks for readings may well mean a `score` too.
+    columns.unread_numbers = tuple(
+        name for name in numeric if name and (not is_bookkeeping(name) or (options.readings and is_ambiguous(name)))
+    )
     _check_roles(columns, names, values, vocabulary)
     return columns
 

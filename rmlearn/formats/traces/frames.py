@@ -9,13 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
-from rmlearn.formats.traces.csv_cells import are_vectors
-from rmlearn.formats.traces.csv_columns import is_spelt_like
 from rmlearn.formats.traces.csv_rows import find_header
 from rmlearn.formats.traces.csv_steps import read_table
 from rmlearn.formats.traces.names import Vocabulary
-from rmlearn.model.errors import InputError, quoted
-from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.errors import InputError
 from rmlearn.model.steps import is_collection
 from rmlearn.model.traces import Origin, Trace
 
@@ -42,12 +39,6 @@ def read_frame(frame: Any, vocabulary: Vocabulary) -> Iterator[Trace]:
         raise InputError(f"this takes a data frame of pandas or polars, not a {type(frame).__name__}: convert it first")
     csv.writer(line := io.StringIO()).writerow(frame.columns)
     if header := find_header(iter([(FRAME.line, line.getvalue())]), FRAME.file, vocabulary.options):
-        for name, column in zip(header.names, columns, strict=False):
-            if _may_name_events(name, vocabulary.options) and are_vectors(map(_text, column)):
-                raise InputError(
-                    f"{FRAME}: the column {quoted(name)} holds vectors of truth values, which name no events. Give "
-                    "each proposition a 0/1 column, or make each episode with Trace(vectors, outcome, names=[...])"
-                )
         texts = enumerate((list(map(_text, row)) for row in zip(*columns, strict=True)), 1)
         yield from read_table(header, (row for row in texts if any(row[1])), FRAME, vocabulary)
 
@@ -64,12 +55,6 @@ def _polars_cells(column: Any) -> Iterable[object]:
 def _duration(nanoseconds: int) -> str:
     seconds, fraction = divmod(nanoseconds, 10**9)
     return f"{_text(timedelta(seconds=seconds))}.{fraction:09}"
-
-
-def _may_name_events(name: str, options: ReadingOptions) -> bool:
-    if chosen := options.named("event") or options.named("events"):
-        return name in chosen
-    return is_spelt_like(name, "events") and not (options.role_of(name) or options.ignores(name) or name[0] == "#")
 
 
 def _text(cell: object) -> str:

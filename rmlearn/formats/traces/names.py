@@ -57,6 +57,7 @@ def may_be_logged(kind: str, name: str) -> InputError:
     return InputError(
         f"the {kind} {quoted(name)} may be a reward or an ending that was logged, which would give the outcome away. "
         f"Add --ignore {name} or --column reward={name}. If it is a real proposition, add --column proposition={name}"
+        f", and if a measurement, --readings {name}"
     )
 
 
