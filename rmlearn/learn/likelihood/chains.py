@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rmlearn.learn.budget import Clock
@@ -26,15 +28,23 @@ class Chain:
     """`labels` has a row of 0s and 1s for each label that can be true, the empty one first.
 
     With a `draft`, labels come at different rates in each of its states, and must lead to the traces' outcomes.
+    The `background` has the columns that last while others come and go. Rates depend on their last values too.
     """
 
-    def __init__(self, detections: Detections, labels: Array, clock: Clock, draft: Draft | None = None) -> None:
+    def __init__(
+        self,
+        detections: Detections,
+        labels: Array,
+        clock: Clock,
+        draft: Draft | None = None,
+        background: Sequence[int] = (),
+    ) -> None:
         self.detections, self.labels, self._clock = detections, labels, clock
         self._detected = detections.seen.mean(0, float).clip(_LEAST, 1 - _LEAST)
         self.misses = np.full_like(self._detected, detections.misses)
         self.false_alarms = _FIRST_FALSE * np.minimum(self._detected, 0.1)
         self._endings = detections.endings if draft else np.full_like(detections.endings, GOES_ON)
-        self._moves = _moves(draft or Draft(), labels, detections.bits)
+        self._moves = _remembering(_moves(draft or Draft(), labels, detections.bits), labels[:, list(background)])
         self.shares = np.exp(labels @ _logit(self._detected))
         """Of the steps, for each label."""
         self.shares /= self.shares.sum()
@@ -114,3 +124,9 @@ def _moves(draft: Draft, labels: Array, bits: list[int]) -> Array:
     masks = [sum(bits[column] for column in np.flatnonzero(label)) for label in labels]
     moves = np.array([[draft.after(state, mask) for mask in masks] for state in range(len(draft.rows))], np.int64)
     return np.select([moves == ACCEPT, moves == REJECT], [-1 - GOAL, -1 - DEAD_END], moves)
+
+
+def _remembering(moves: Array, kept: Array) -> Array:
+    """Each state once for each value that the last label gave to the `kept` columns, starting with all false."""
+    values, value_of = np.unique(kept @ 2 ** np.arange(kept.shape[1]), return_inverse=True)
+    return np.where(moves < 0, moves, moves * len(values) + value_of).repeat(len(values), 0)

@@ -31,7 +31,7 @@ class Denoised(NamedTuple):
 
 
 def denoised(detections: Detections, clock: Clock) -> Denoised:
-    count, joint = detections.seen.shape[1], joint_chain(detections, clock)
+    count, joint = detections.seen.shape[1], _joint_chain(detections, clock)
     apart = [_fitted(detections.of([column]), np.eye(2, 1, -1, np.float32), clock) for column in range(count)]
     price = _PRICE_OF_A_LABEL * (len(joint.labels) - count - 1)
     if joint.log_likelihood - price > sum(chain.log_likelihood for chain in apart):
@@ -39,7 +39,14 @@ def denoised(detections: Detections, clock: Clock) -> Denoised:
     return Denoised(np.concatenate([chain.truth for chain in apart], 1), None)
 
 
-def joint_chain(detections: Detections, clock: Clock) -> Chain:
+def likely_labels(detections: Detections) -> Array:
+    """For independent propositions. Without a machine, a brief one cannot be told from false alarms, so none is cut."""
+    count = detections.seen.shape[1]
+    alone = np.eye(count + 1, count, -1, np.float32)
+    return np.vstack([alone, _commonest(detections.seen > 0)[:_MOST_COMBINATIONS]])
+
+
+def _joint_chain(detections: Detections, clock: Clock) -> Chain:
     """Its labels are the empty one, each proposition alone, and the combinations that are needed."""
     count = detections.seen.shape[1]
     chain = _fitted(detections, np.eye(count + 1, count, -1, np.float32), clock)

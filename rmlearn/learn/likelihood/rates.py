@@ -12,7 +12,7 @@ import numpy as np
 
 from rmlearn.learn.budget import Clock, Stopped
 from rmlearn.learn.likelihood.chains import Chain
-from rmlearn.learn.likelihood.denoising import joint_chain
+from rmlearn.learn.likelihood.denoising import likely_labels
 from rmlearn.learn.likelihood.detections import Array, Detections
 from rmlearn.learn.likelihood.drafts import Draft
 from rmlearn.model.sensing import Rates
@@ -24,6 +24,10 @@ _WEIGHT_OF_GAPS = 0.15
 """With runs of a step or two, gaps suggest half the true rate. With long runs they are precise even at this weight."""
 _CHANCE_OF_OWN_RATE = 0.05
 """That a detector misses at a rate other than the common one, before the traces are seen. Most say little about it."""
+_MOST_BACKGROUND = 3
+"""Each doubles the time."""
+_LEAST_LASTING = 0.02
+"""The covariance of a detection with the next. A proposition with less is too rare or too brief to matter."""
 _STEPS_USED = 60_000
 """They hold a thousand events or so, which give a rate to a few points."""
 _STEPS_IN_A_HURRY = 10_000
@@ -38,16 +42,16 @@ def estimated(
     if not tested:
         return ()
     detections = (detections.of(tested) if labels is None else detections).within(_STEPS_USED)
+    labels = likely_labels(detections) if labels is None else labels
+    background = _background(detections, labels)
     try:
-        labels = joint_chain(detections, clock).labels if labels is None else labels
-        guided, free = Chain(detections, labels, clock, draft), Chain(detections, labels, clock)
+        guided, free = (Chain(detections, labels, clock, guide, background) for guide in (draft, None))
         slopes = [_slope(guided, misses) - (1 - _WEIGHT_OF_GAPS) * _slope(free, misses) for misses in _MISSES_TRIED]
         guided.misses = _expected_misses(np.array(slopes))
         guided.fit(2 * _ROUNDS, with_misses=False)
     except Stopped:
         detections = detections.within(_STEPS_IN_A_HURRY)
-        labels = joint_chain(detections, Clock()).labels if labels is None else labels
-        guided = Chain(detections, labels, Clock(), draft)
+        guided = Chain(detections, labels, Clock(), draft, background)
         guided.fit(_ROUNDS)
     shares = zip(detections.bits, guided.misses, guided.false_alarms, guided.shares @ labels, strict=True)
     return tuple(
@@ -55,6 +59,16 @@ def estimated(
         for bit, *own in shares
         if bit & draft.tested
     )
+
+
+def _background(detections: Detections, labels: Array) -> list[int]:
+    """The columns that last longest among those that hold beside others.
+
+    A chain that forgot them whenever another event came would rather put that event down to the detectors.
+    """
+    seen = detections.seen - detections.seen.mean(0)
+    lasting = (seen[1:] * seen[:-1]).mean(0) * labels[labels.sum(1) > 1].any(0)
+    return [int(column) for column in np.argsort(-lasting)[:_MOST_BACKGROUND] if lasting[column] > _LEAST_LASTING]
 
 
 def _slope(chain: Chain, misses: float) -> Array:
