@@ -14,7 +14,7 @@ from rmlearn.learn.labelling.raw_checks import check_raw, with_truth_values_apar
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
 from rmlearn.learn.run import Learned, run, with_machines
-from rmlearn.model.errors import InputError, InternalError
+from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.rereading import reread
 from rmlearn.model.sensing import SensingKind
@@ -55,6 +55,10 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
         result, remarks = (fit_with_definitions if reading.relational or reading.readings else run)(request)
     except Contradiction as error:
         raise InputError(error.cause, f"{error.advice} {options_to_try(request.tasks[error.task], reading)}") from None
+    labelled = next((trace for traces in request.tasks.values() for trace in traces if trace.labelled), None)
+    if labelled and result.library.machines and not (reading.relational or reading.readings):
+        problem = "this trace is labelled with defined propositions, so the machine will not read raw steps"
+        remarks.append(InputWarning(f"{labelled.origin}: {problem}. Give the machine that defines them with --start"))
     unexplained = (name for name, task in result.tasks.items() if not (task.machine or task.diagnosis))
     unsolved = [trace for name in unexplained for trace in request.tasks[name]]
     advice = options_to_try(unsolved, reading, request.leniency.noise) if unsolved else ""

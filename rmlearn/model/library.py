@@ -42,7 +42,7 @@ class Library(Displayable):
 
     def __post_init__(self) -> None:
         if self.root is not None and self.root not in self.machines:
-            raise InputError(f"the root {self.root!r} is not one of the machines ({self.names})")
+            raise InputError(f"the root {self.root!r} is not one of the machines, whose tasks are {self.names}")
         for name, machine in self.machines.items():
             if problem := fault_of(machine) or self._calls_are_sound(machine):
                 raise InputError(f"machine {name!r}: {problem}")
@@ -59,9 +59,11 @@ class Library(Displayable):
         object.__setattr__(self, "propositions", tuple(sorted(set(self.propositions).union(*tested))))
         if self.definitions:
             self._settle_definitions()
+        if self.reading.readings or any(each.readings for each in self.definitions.values()):
+            self._settle_readings()
 
     def _settle_definitions(self) -> None:
-        """Keep those in use, and make sure that traces are read as they need."""
+        """Keep those in use, and make sure that facts are read if they need any."""
         rules = (rule for machine in self.machines.values() if machine.fit for rule in machine.fit.rules)
         used = self.tested_by(self.machines).union(*(rule.when.literals for rule in rules))
         kept = {name: self.definitions[name] for name in sorted(used & self.definitions.keys())}
@@ -69,10 +71,18 @@ class Library(Displayable):
         for relation, arity in (item for each in kept.values() for item in each.arities.items()):
             if arities.setdefault(relation, arity) != arity:
                 raise InputError(f"the definitions give the relation {relation!r} two arities")
-        unread = sorted({name for each in kept.values() for name in each.readings if not self.reading.reads(name)})
-        reading = ReadingOptions(relational=bool(arities), readings=tuple(unread)).over(self.reading)
+        reading = ReadingOptions(relational=bool(arities)).over(self.reading)
         propositions = tuple(name for name in self.propositions if name in kept or name not in self.definitions)
         vars(self).update(definitions=kept, reading=reading, propositions=propositions)
+
+    def _settle_readings(self) -> None:
+        """Those of the thresholds are read. A pattern must not take `door: 1`, or a new object's fact, for one."""
+        tested = {f"{relation}(" for each in self.definitions.values() for relation in each.arities}
+        reading = replace(self.reading, tested=self.tested_by(self.machines).difference(self.definitions) | tested)
+        needed = sorted(
+            {name for each in self.definitions.values() for name in each.readings if not reading.reads(name)}
+        )
+        vars(self).update(reading=ReadingOptions(readings=tuple(needed)).over(reading))
 
     def trigger(self, edge: Edge) -> Guard:
         """The labels on which an edge applies: its guard, and for a call a callee's first step as well."""
@@ -123,8 +133,8 @@ class Library(Displayable):
 
     @property
     def names(self) -> str:
-        """For messages."""
-        return ", ".join(map(repr, sorted(self.machines))) or "none"
+        """Of the tasks, for messages. An invented machine is none."""
+        return ", ".join(repr(name) for name in sorted(self.machines) if not self.machines[name].invented) or "none"
 
     def _callees_first(self) -> list[str]:
         calls = {name: self.machines[name].callees for name in sorted(self.machines)}
@@ -136,7 +146,8 @@ class Library(Displayable):
     def _calls_are_sound(self, machine: Machine) -> str | None:
         for callee in machine.callees:
             if callee not in self.machines:
-                return f"it calls {callee!r}, which is not one of the machines ({self.names})"
+                known = ", ".join(map(repr, sorted(self.machines)))
+                return f"it calls {callee!r}, which is not one of the machines ({known})"
             if machine.has_own_rewards and machine.tariff is None:
                 return f'it calls {callee!r}, so it takes no reward or idle_reward: give it "rewards" as a whole'
         for edge in machine.edges:

@@ -28,6 +28,8 @@ class ReadingOptions:
     """Shell-style patterns for the keys and columns whose numbers are measurements."""
     probabilities: bool = False
     """Each number in a step is the probability that its proposition holds."""
+    tested: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False)
+    """What a library's guards take for true or false, which is then no reading. `on(` stands for a whole relation."""
     expected: frozenset[str] = field(default=frozenset(), compare=False, kw_only=True)
     """The patterns and names that were given for these very files, which must therefore hold them."""
 
@@ -89,6 +91,7 @@ class ReadingOptions:
             relational=self.relational or recorded.relational,
             readings=_several([*(r for r in recorded.readings if r not in {*names, *self.ignore}), *self.readings]),
             probabilities=self.probabilities or recorded.probabilities,
+            tested=self.tested | recorded.tested,
         )
 
     def named(self, role: str) -> list[str]:
@@ -106,9 +109,12 @@ class ReadingOptions:
         return bool(self.ignore and self.patterns_for(name)) and not self.role_of(name) and name not in self.readings
 
     def reads(self, name: str) -> bool:
-        """Whether numbers under this name are readings. A pattern passes over a log's bookkeeping, and given roles."""
+        """Whether numbers under this name are readings. A pattern passes over bookkeeping, roles and what is tested."""
         if name in self.readings:
             return not self.role_of(name)
+        relation, bracket, _ = name.partition("(")
+        if name in self.tested or relation.strip() + bracket in self.tested:
+            return False
         matches = any(fnmatchcase(name, pattern) for pattern in self.readings)
         return matches and not (self.role_of(name) or self.ignores(name) or is_bookkeeping(name))
 

@@ -63,7 +63,7 @@ class Counters:
 
 
 def about_ignored_key(key: str, cause: str) -> str:
-    advice = f"Add --ignore {key}, or say what it is with --column ROLE={key} (reward, proposition)"
+    advice = f"Add --ignore {key}, or say what it is with --column ROLE={key} (reward, proposition) or --readings {key}"
     return f"the steps' key {quoted(key)} {cause}, and is ignored. {advice}"
 
 

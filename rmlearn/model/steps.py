@@ -13,6 +13,7 @@ from numbers import Integral, Real
 from typing import Any, TypeGuard, cast
 
 from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.logging_fields import is_bookkeeping
 
 Label = frozenset[str]
 """The propositions that are true at one step."""
@@ -76,7 +77,8 @@ def truth_of(name: object, value: Any) -> bool:
 
 def about_numbers(name: str) -> str:
     word = shlex.quote(name) if name.isprintable() else quoted(name)
-    return f"For a measurement, add --readings {word}, or '*' for all. For probabilities, add --probabilities"
+    pattern = ", since a pattern passes over this name" if is_bookkeeping(name) else ", or '*' for all"
+    return f"For a measurement, add --readings {word}{pattern}. For probabilities, add --probabilities"
 
 
 def is_number(value: object) -> bool:

@@ -65,11 +65,12 @@ def test_a_log_that_runs_on_shows_the_step_of_its_goal():
     [
         lambda steps: float(np.float32(minigrid(steps))),
         lambda steps: round(minigrid(steps, 245), 2),
+        lambda steps: round(minigrid(steps, 1000), 2),
         lambda steps: 10 * 0.97**steps,
         lambda steps: max(20 - steps, 1),
         lambda steps: minigrid(steps, next(LIMITS)),
     ],
-    ids=["single precision", "rounded", "discounted", "with a floor", "each episode has its own limit"],
+    ids=["single precision", "rounded", "rounded to a few", "discounted", "with a floor", "each with its own limit"],
 )
 def test_it_is_recognised_whatever_its_formula(prize):
     assert shrinks(episodes(prize))

@@ -13,7 +13,9 @@ import rmlearn
 from rmlearn import InputError, Trace
 from rmlearn.learn.labelling.thresholds import recentred, search, tasks
 from rmlearn.learn.labelling.thresholds.gaps import gap_around
+from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
+from rmlearn.model.reading_options import ReadingOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 
@@ -209,3 +211,39 @@ def test_a_threshold_that_contradicts_itself_is_refused(name, document):
 @pytest.mark.parametrize(("low", "high"), [(0, 5000), (4990, 9999), (4999, 5700)])
 def test_a_wide_gap_is_measured_exactly(low, high):
     assert gap_around(4999.5, np.arange(1e4), lambda values: (low <= v < high for v in values[1:])) == (low, high)
+
+
+def test_what_a_guard_takes_for_a_proposition_is_no_reading_when_it_comes_as_a_number(kiln):
+    as_numbers = [{"a": 90, "b": 0, "key": 0}, {"a": 10, "b": 0, "key": 1}]
+    runner = rmlearn.Runner(kiln)
+    assert [runner.step(step).reward for step in as_numbers] == [0, 1]
+    assert rmlearn.verify(kiln, [Trace(as_numbers, "goal")]).ok
+    with pytest.raises(InputError, match=r"'key' is 0\.97, but a proposition"):
+        runner.transition(0, {"a": 10, "b": 0, "key": 0.97})
+
+
+def test_the_fact_of_a_new_object_is_no_reading_when_it_comes_as_a_number():
+    light = Trace([{"kg": 1, "grab(z)": 1, "grab(y)": 0}], "goal", params={"item": "z"})
+    edge = rmlearn.Edge("u0", "accept", rmlearn.Guard.of({"grab($item)": True, "kg < 6": True}))
+    definitions = {"grab($item)": Conjunction.parse("grab($item)"), "kg < 6": Threshold.parse("kg < 6")}
+    machines = {"task": rmlearn.Machine(("u0", "accept"), "u0", "accept", None, (edge,))}
+    library = rmlearn.Library(machines, "task", (), ReadingOptions(readings=("*",)), definitions)
+    assert rmlearn.verify(rmlearn.from_json(rmlearn.to_json(library)), [light]).ok
+
+
+def test_a_fatal_limit_may_be_quoted_as_listings_do_but_must_name_a_reading():
+    traces = [Trace([{"p[0]": 12.5}], "dead-end"), Trace([{"p[0]": 2.5, "door": True}], "goal")]
+    assert list(fitted(traces, fatal='"p[0]" > 9').definitions) == ["p[0] > 9"]
+    with pytest.raises(InputError, match=r"there is no reading 'q', only 'p\[0\]'"):
+        fitted(traces, fatal="q > 9")
+
+
+def test_a_name_that_patterns_pass_over_is_not_sent_back_to_a_pattern():
+    with pytest.raises(InputError, match="add --readings score, since a pattern passes over this name"):
+        fitted([Trace([{"score": 12.5}], "goal")])
+
+
+def test_a_machine_learned_from_a_labelled_sample_alone_is_said_not_to_read_raw_steps():
+    sample = [Trace(["a > 80"], "goal", labelled=True), Trace(["key"], "incomplete", labelled=True)]
+    with pytest.warns(rmlearn.InputWarning, match="traces:1: .* will not read raw steps. .* --start"):
+        rmlearn.fit(sample)

@@ -15,6 +15,7 @@ from rmlearn.learn.likelihood.detections import detections_of
 from rmlearn.learn.likelihood.drafts import Draft, SoftRule
 from rmlearn.learn.likelihood.evidence import Evidence
 from rmlearn.learn.likelihood.scoring import Model, Scorer
+from rmlearn.model.reading_options import ReadingOptions
 
 NAMES = ["a", "b", "c", "d"]
 LABELS = single_labels(NAMES)
@@ -54,6 +55,27 @@ def test_each_detector_gets_rates_of_its_own():
     a, b = rmlearn.fit(traces, label_noise=True).library.machines["task"].fit.sensing.rates
     assert (a.misses < 0.12, b.misses) == (True, pytest.approx(0.3, rel=0.2))
     assert (a.false_alarms, b.false_alarms) == pytest.approx((0.03, 0.03), rel=1 / 3)
+
+
+def test_rates_are_right_where_events_come_and_go_beside_a_proposition_that_lasts():
+    rng, world, traces = random.Random(0), library(task="u0 u1 a; u1 accept b&d"), []
+    for _ in range(500):
+        runner, labels, is_lit = rmlearn.Runner(world), [], False
+        while runner.outcome == "incomplete" and len(labels) < 20:
+            is_lit ^= rng.random() < 0.2
+            labels.append(rng.choice([["a"], ["b"], [], [], [], []]) + ["d"] * is_lit)
+            runner.step(labels[-1])
+        traces.append(Trace(labels, runner.outcome))
+    rates = rmlearn.fit(sensed(traces), label_noise=True).library.machines["task"].fit.sensing.rates
+    assert [each.misses for each in rates] == pytest.approx([0.1] * 3, rel=1 / 3)
+    assert [each.false_alarms for each in rates[:2]] == pytest.approx([0.02] * 2, rel=1 / 3)
+
+
+def test_the_plain_runner_points_to_the_belief_runner():
+    learned = replace(CHAIN, reading=ReadingOptions(probabilities=True))
+    assert rmlearn.Runner(learned).step({"a": 1.0, "b": 0}).state == 1
+    with pytest.raises(InputError, match="BeliefRunner"):
+        rmlearn.Runner(learned).step({"a": 0.9})
 
 
 def test_a_step_that_the_agent_mostly_takes_is_not_required_of_it():

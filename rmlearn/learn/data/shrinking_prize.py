@@ -141,13 +141,24 @@ def _longest_fall(goals: Sequence[_Goal]) -> list[_Goal]:
 
 def _follow_a_formula(prizes: Mapping[int, list[_Goal]]) -> bool:
     """Whether each step takes off the same amount, or the same share. Two prizes must start from a full 1."""
-    if len(prizes) < 2 or any(len({goal.steps for goal in goals}) > 1 for goals in prizes.values()):
+    if len(prizes) < 2:
         return False
+    if any(len({goal.steps for goal in goals}) > 1 for goals in prizes.values()):
+        return _are_a_rounded_line(prizes)
     points = sorted((goals[0].steps, goals[0].prize) for goals in prizes.values())
     points = [(0, 1.0)] * (len(points) == 2) + points
     if _lie_on_a_line(points, _ROUNDING_IN_LOGS * max(abs(prize) for _, prize in points)):
         return True
     return points[-1][1] > 0 and _lie_on_a_line([(at, math.log(prize)) for at, prize in points], _ROUNDING_IN_LOGS)
+
+
+def _are_a_rounded_line(prizes: Mapping[int, list[_Goal]]) -> bool:
+    """Whether they go down by one in their last decimal place, at even intervals. Two could be a deadline."""
+    amounts = sorted(goals[0].prize for goals in prizes.values())
+    unit = min(higher - lower for lower, higher in pairwise(amounts))
+    is_a_decimal_place = unit < 1 - _ROUNDING_IN_LOGS and STRICT.accepts(unit, 10.0 ** round(math.log10(unit)))
+    points = sorted({(goal.steps, goal.prize) for goals in prizes.values() for goal in goals})
+    return len(amounts) > 2 and is_a_decimal_place and _lie_on_a_line(points, unit)
 
 
 def _lie_on_a_line(points: Sequence[tuple[int, float]], tolerance: float) -> bool:

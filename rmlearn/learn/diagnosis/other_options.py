@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 
 from rmlearn.model.errors import quoted
@@ -15,6 +16,8 @@ def options_to_try(traces: Sequence[Trace], reading: ReadingOptions, noise: floa
     """
     >>> options_to_try([Trace(["open(red)"], "goal")], ReadingOptions())
     "If names such as 'open(red)' are relations between objects, add --relational."
+    >>> print(options_to_try([Trace(["go"], "goal", unread_numbers=("bed",))], ReadingOptions(relational=True)))
+    The numbers under 'bed' are not read. If they name objects, add --column param=bed, and if not, --readings.
     >>> options_to_try([], ReadingOptions(relational=True))
     'If some outcomes are wrong, try --noise 0.1.'
     """
@@ -28,7 +31,9 @@ def options_to_try(traces: Sequence[Trace], reading: ReadingOptions, noise: floa
         elif any(trace.params for trace in traces):
             advice.append("The traces have params. To use them, write names such as open(red), and add --relational.")
     if column := next((trace.unread_numbers[0] for trace in traces if trace.unread_numbers), None):
-        advice.append(f"The numbers under {quoted(column)} are not read. {about_numbers(column)}.")
+        as_objects = f"If they name objects, add --column {shlex.quote(f'param={column}')}, and if not, --readings"
+        uses = as_objects if reading.relational else about_numbers(column)
+        advice.append(f"The numbers under {quoted(column)} are not read. {uses}.")
     if not advice and not (reading.relational or reading.readings):
         advice.append("If the labels come from detectors that sometimes err, try --label-noise.")
     elif not advice and not noise:

@@ -14,11 +14,13 @@ from rmlearn.model.definitions.labeller import Labeller, evaluable
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.notation import abridged
 from rmlearn.model.traces import Trace
 
 _TURNS_EACH = 3
 """A search takes the other's choice as given. After a few turns, those choices no longer improve."""
 
+_READINGS_NAMED = 8
 _LIMIT = re.compile(r"(.+?) *([<>])(=?) *([-+.0-9][^<>]*)")
 
 _Search = Callable[[Request], Choice]
@@ -61,13 +63,20 @@ def _searches(traces: Sequence[Trace]) -> list[_Search]:
 def spelt_by(name: str, request: Request) -> Definition | None:
     """The definition that a user's text stands for, such as `pressure > 9`, if the traces have what it reads."""
     traces = [trace for traces in request.tasks.values() for trace in traces]
-    if (limit := _LIMIT.fullmatch(name)) and any(limit[1] in trace.numbers for trace in traces):
-        if limit[3]:
-            raise InputError(f"--fatal {quoted(name)}: a threshold is strict, so write {limit[2]} without =")
-        return Threshold.parse(f"{limit[1]} {limit[2]} {limit[4]}")
+    is_seen = any(name in label for trace in traces for label in trace.labels)
+    if (limit := _LIMIT.fullmatch(name)) and (readings := {each for trace in traces for each in trace.numbers}):
+        # Listings put an unusual name in double quotes.
+        reading = limit[1] if limit[1] in readings else limit[1].removeprefix('"').removesuffix('"')
+        if reading in readings:
+            if limit[3]:
+                raise InputError(f"--fatal {quoted(name)}: a threshold is strict, so write {limit[2]} without =")
+            return Threshold.parse(f"{reading} {limit[2]} {limit[4]}")
+        if not is_seen:
+            known = abridged([quoted(each) for each in sorted(readings)], _READINGS_NAMED)
+            raise InputError(f"--fatal {quoted(name)}: there is no reading {quoted(reading)}, only {known}")
     if name.rstrip().endswith(")") and any(trace.facts for trace in traces):
         return Conjunction.parse(name)
-    if not any(name in label for trace in traces for label in trace.labels):
+    if not is_seen:
         facts = set[str]().union(*(facts for trace in traces for facts in trace.facts))
         if any(fact.startswith(f"{name}(") for fact in facts):
             raise InputError(

@@ -60,6 +60,8 @@ class Labeller:
             items = {name: value for name, value in step.items() if not reading.ignores(str(name))}
             numbers = {name: number_of(name, items.pop(name)) for name in self.readings if name in items}
             step = {name: value for name, value in items.items() if not (is_number(value) and reading.reads(name))}
+        if reading.probabilities and has_keys(step) and any(is_number(v) and 0 < v < 1 for v in dict(step).values()):
+            raise InputError("this step holds probabilities: run them with BeliefRunner or RunBelief, or round them")
         label = as_label(step)
         if not self.definitions and not reading.relational:
             return label
