@@ -69,9 +69,10 @@ class _Stage:
     def _guesses(self) -> Iterator[Plan]:
         if any(move.call for move in moves_of(self._body)) or frozenset() in self.letters:
             return
-        if len(groups := self._independent_groups()) > 1:
+        groups = self._independent_groups()
+        if len(groups) > 1 and all(branches := [self._branch(own, frozenset().union(*groups) - own) for own in groups]):
             names = list(islice(Plan(()).free_names(), len(groups)))
-            yield Plan(((calling(names, ACCEPT),),), {n: self._branch(g) for n, g in zip(names, groups, strict=True)})
+            yield Plan(((calling(names, ACCEPT),),), dict(zip(names, branches, strict=True)))
         yield from (recipe for recipe in self._as_recipes() if recipe.parts)
 
     def _behaves_as(self, guess: Plan, labels: Sequence[Label] | None) -> bool:
@@ -99,9 +100,14 @@ class _Stage:
         return state if target == STAY else target
 
     def _independent_groups(self) -> list[frozenset[str]]:
-        """Of propositions. Two letters are in one group if they share one, or if their order matters in some state."""
-        linked, table = list(self.letters), self.table
-        for a, b in combinations(range(len(self.letters)), 2):
+        """Of propositions. Two letters are in one group if they share one, or if their order matters in some state.
+
+        A letter that only ever leads to a dead end is in no group, since any branch may fear it.
+        """
+        table = self.table
+        moving = [x for x in range(len(self.letters)) if any(row[x] not in (s, REJECT) for s, row in table.items())]
+        linked = [self.letters[x] for x in moving]
+        for a, b in combinations(moving, 2):
             ends = ((table[row[a]][b], table[row[b]][a]) for row in table.values())
             if any(x != y and REJECT not in (x, y) for x, y in ends):
                 linked.append(self.letters[a] | self.letters[b])
@@ -110,21 +116,30 @@ class _Stage:
             groups = [*filter(names.isdisjoint, groups), names.union(*(group for group in groups if group & names))]
         return sorted(groups, key=sorted)
 
-    def _branch(self, group: frozenset[str]) -> Body:
-        """The stage as it is while only these propositions occur. It is done where the others could finish alone."""
-        others = frozenset().union(*self.letters) - group
-        done, theirs = {ACCEPT}, [index for index, letter in enumerate(self.letters) if letter <= others]
-        while new := {s for s, row in self.table.items() if s not in done and any(row[i] in done for i in theirs)}:
-            done |= new
+    def _branch(self, own: frozenset[str], others: frozenset[str]) -> Body:
+        """What is left of the stage once the other branches are done, so that any dead end must be this one's.
+
+        It is empty if they cannot be done first.
+        """
+        entry = next((s for s in self._reached(0, others) if s >= 0 and ACCEPT in self._reached(s, own)), None)
         rows = [
             tuple(
                 Move(Term(move.when.present, move.when.absent - others), None, move.target)
                 for move in row
-                if move.when.present.isdisjoint(others)
+                if move.target == REJECT or move.when.present.isdisjoint(others)
             )
             for row in self._body
         ]
-        return region(rows, 0, done)
+        return () if entry is None else region(rows, entry)
+
+    def _reached(self, state: int, group: frozenset[str]) -> Iterator[int]:
+        """From that state, while only these propositions occur."""
+        letters = [index for index, letter in enumerate(self.letters) if letter <= group]
+        states, seen = [state], {state}
+        for source in states:
+            yield source
+            states += (new := sorted({self.table[source][letter] for letter in letters} - seen))
+            seen.update(new)
 
     def _as_recipes(self) -> Iterator[Plan]:
         """One that is cut back to what near misses need, and then one that is not."""

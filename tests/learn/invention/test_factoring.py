@@ -1,5 +1,6 @@
 """From a flat machine to a smaller hierarchy that behaves the same."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -28,6 +29,18 @@ HIERARCHIES = {
         cut="u0 u1 axe|saw; u1 accept tree",
         m="u0 accept true carry cut",
     ),
+    "a branch with a dead end of its own": library(
+        x="u0 u1 ore; u1 accept smelt; u1 reject rain&!smelt", y="u0 u1 tree; u1 accept saw", m="u0 accept true x y"
+    ),
+    "one danger for two branches, at different times": library(
+        x="u0 reject rain; u0 u1 a&!rain; u1 accept b",
+        y="u0 u1 c; u1 accept d; u1 reject rain&!d",
+        z="u0 accept e",
+        m="u0 u1 true x y z; u1 accept f",
+    ),
+    "a step of one branch that is fatal to another": library(
+        x="u0 u1 glue; u1 accept dry; u1 reject saw&!dry", y="u0 u1 tree; u1 accept saw", m="u0 accept true x y"
+    ),
     "repeats within repeats": doubling(4),
     "a repeat with a cycle": library(
         lock="u0 u1 a; u1 accept b; u1 u0 c&!b", m="u0 u1 true lock; u1 u2 d; u2 accept true lock"
@@ -51,6 +64,20 @@ def test_flattening_is_undone(kind):
     assert size(factored) <= size(world) < size(flat)
     assert equivalent(world, factored, all_labels(world.propositions))
     assert factored.tasks == [world.root]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_branches_are_found_wherever_their_dead_ends_lie(seed):
+    rng, branches = random.Random(seed), {}
+    for name in "xyz":
+        edges = []
+        for state, target in (("u0", "u1"), ("u1", "accept")):
+            danger = rng.choice([None, "rain", "wolf"])
+            edges += [f"{state} {target} {name}{state}" + f"&!{danger}; {state} reject {danger}" * bool(danger)]
+        branches[name] = "; ".join(edges)
+    world = library(**branches, m="u0 u1 true x y z; u1 accept end")
+    factored = factor(rmlearn.flatten(world))
+    assert len(factored.machines["m"].callees) == 3 and rmlearn.compare(world, factored)
 
 
 @settings(max_examples=40)
