@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, product
 
-from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
+from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT
 from rmlearn.learn.likelihood.detections import DEAD_END, GOAL
 from rmlearn.learn.likelihood.drafts import Draft, Row, SoftRule, tidied
 from rmlearn.learn.likelihood.evidence import Evidence
@@ -24,10 +24,11 @@ class Moves:
     """The first `fixed` of the shared rules are left as they are. Unless `is_soft`, new endings have full strength."""
 
     def __init__(self, draft: Draft, evidence: Evidence, fixed: int, is_soft: bool) -> None:
-        self._rows, self._shared, self._fixed = draft.rows, draft.shared, fixed
+        self._rows, self._shared = draft.rows, draft.shared
         self._new, self._states = len(draft.rows), range(len(draft.rows))
         self._events = [1 << column for column in range(evidence.propositions)]
         self._rules = [(state, place, rule) for state, row in enumerate(draft.rows) for place, rule in enumerate(row)]
+        self._shared_rules = [(EVERYWHERE, place, rule) for place, rule in enumerate(draft.shared)][fixed:]
         self._endings = [
             SoftRule(1 << column, 0, final, min(2 * float(hazard), 0.9) if is_soft else 1.0)
             for final, end in ((ACCEPT, GOAL), (REJECT, DEAD_END))
@@ -36,7 +37,7 @@ class Moves:
         ]
 
     def widening(self) -> Iterator[Move]:
-        for state, place, rule in self._rules:
+        for state, place, rule in self._rules + self._shared_rules:
             for bit in self._events:
                 if bit & (rule.present | rule.absent) and bit != rule.present:
                     wider = rule._replace(present=rule.present & ~bit, absent=rule.absent & ~bit)
@@ -49,8 +50,8 @@ class Moves:
             if rule.target >= 0:
                 yield partial(self._merged, state, rule.target, self._rows[rule.target])
                 yield partial(self._merged, state, rule.target, self._rows[state] + self._rows[rule.target])
-        for place in range(self._fixed, len(self._shared)):
-            yield partial(tidied, self._rows, self._shared[:place] + self._shared[place + 1 :])
+        for state, place, _ in self._shared_rules:
+            yield partial(self._replaced, state, place)
         onward = [[rule for rule in row if not 0 <= rule.target < state] for state, row in enumerate(self._rows)]
         yield partial(tidied, onward, self._shared)
         goals = {rule.present for rule in self._endings if rule.target == ACCEPT}
@@ -92,9 +93,7 @@ class Moves:
                     yield partial(self._moved, state, place, target)
             for event in self._events:
                 yield partial(self._replaced, state, place, rule._replace(present=event, absent=0))
-                if not event & (tested := rule.present | rule.absent) and tested.bit_count() < _MOST_LITERALS:
-                    yield partial(self._replaced, state, place, rule._replace(present=rule.present | event))
-                    yield partial(self._replaced, state, place, rule._replace(absent=rule.absent | event))
+                yield from self._narrowed(state, place, rule, event)
             if rule.target >= 0:
                 yield from self._splits(state, place, rule)
                 for second in self._rows[rule.target]:
@@ -111,8 +110,10 @@ class Moves:
                 yield partial(self._added, state, SoftRule(event, 0, target))
         for event in self._events:
             yield partial(self._sharing, SoftRule(event, 0, 0))
-        for place, state in product(range(self._fixed, len(self._shared)), self._states):
+        for (_, place, _), state in product(self._shared_rules, self._states):
             yield partial(self._unshared, place, state)
+        for shared, event in product(self._shared_rules, self._events):
+            yield from self._narrowed(*shared, event)
 
     def far(self) -> Iterator[Move]:
         """These are many, and seldom help."""
@@ -130,6 +131,11 @@ class Moves:
             for gate, waits in product((*self._states[state + 1 :], ACCEPT), (False, True)) if state else ():
                 yield partial(self._with_flag, state, event, partial(_leads_to, gate), waits)
 
+    def _narrowed(self, state: int, place: int, rule: SoftRule, event: int) -> Iterator[Move]:
+        if not event & (tested := rule.present | rule.absent) and tested.bit_count() < _MOST_LITERALS:
+            yield partial(self._replaced, state, place, rule._replace(present=rule.present | event))
+            yield partial(self._replaced, state, place, rule._replace(absent=rule.absent | event))
+
     def _splits(self, state: int, place: int, rule: SoftRule) -> Iterator[Move]:
         """The rule leads to a state of its own, which differs from its old target in one rule."""
         row, own = self._rows[rule.target], rule._replace(target=self._new)
@@ -145,8 +151,9 @@ class Moves:
         return tidied([*self._rows[:state], row, *self._rows[state + 1 :], *new], self._shared)
 
     def _replaced(self, state: int, place: int, *rules: SoftRule, new: Sequence[Row] = ()) -> Draft:
-        row = self._rows[state]
-        return self._with_row(state, row[:place] + rules + row[place + 1 :], new)
+        row = self._shared if state == EVERYWHERE else self._rows[state]
+        row = row[:place] + rules + row[place + 1 :]
+        return tidied(self._rows, row) if state == EVERYWHERE else self._with_row(state, row, new)
 
     def _added(self, state: int, rule: SoftRule, new: Sequence[Row] = ()) -> Draft:
         return self._with_row(state, (*self._rows[state], rule), new)
