@@ -14,6 +14,7 @@ from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
 from rmlearn.learn.hypothesis.description.length import machine_bits
 from rmlearn.learn.hypothesis.description.steps import Array
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.invention.plans import Plan
 from rmlearn.learn.invention.recipes.events import Events, alternatives, table_of
 from rmlearn.learn.invention.recipes.growing import Prices, grown, pruned
@@ -31,8 +32,8 @@ _SHARE_OF_A_NEAR_MISS = 0.1
 """If a recipe misjudges more of the traces, the task is of another kind, and further attempts would be wasted."""
 _SHARE_SHAKEN_OUT = 0.3
 """Of the nodes, between attempts, since a coincidence may have taken the room of a true one."""
-_GOALS_TRUSTED_AT_FIRST = 24
-"""With noise. So few are all right often enough."""
+_GOALS_TRUSTED_AT_FIRST = (24, 12, 6) * 4
+"""With noise, by attempt. More goals have fewer coincidences in common, but fewer are more often all right."""
 _WORK_WITH_CONJUNCTIONS = 0.5 * SECOND
 """They are many, and most tasks that get this far are no recipes."""
 _BITS_PER_FAULT, _BITS_PER_FAULT_WITH_NOISE, _BITS_PER_FAULT_IF_NONE_IS_ALLOWED = 1, 4, 1e9
@@ -121,19 +122,37 @@ class _Search:
         return None
 
     def _fitting_despite_noise(self) -> Recipe | None:
-        """The best of several attempts, which stop once two agree."""
-        goals, found = np.flatnonzero(self._timeline.is_goal), dict[tuple[int, int], Recipe]()
+        """The best of several attempts, which stop once two agree on one that fits.
+
+        A single wrong goal hides all that it lacks, so an attempt trusts only a few that bear out the best so far.
+        """
+        goals, found = np.flatnonzero(self._timeline.is_goal), dict[tuple[bool, int], Recipe]()
+        used = set[int]()
         with self._budget.allowing(self._budget.left):
-            for _ in range(_ATTEMPTS):
-                few = sorted(self._rng.sample(goals.tolist(), min(len(goals), _GOALS_TRUSTED_AT_FIRST)))
+            for count in _GOALS_TRUSTED_AT_FIRST:
+                vetted = (self._bearing_out(found[min(found)], goals) if found else []) or goals.tolist()
+                # Two attempts could agree just because they share a wrong goal.
+                fresh = [goal for goal in vetted if goal not in used]
+                pool = fresh if len(fresh) >= count else vetted
+                used.update(few := sorted(self._rng.sample(pool, min(len(pool), count))))
                 recipe = self._improved(Recipe(), np.array(few))
-                # A wrong goal seldom ends just as the recipe does, so those that do can be trusted next.
-                if len(trusted := goals[~self._is_wrong(recipe)[goals]]):
-                    recipe = self._improved(recipe, trusted)
-                rank = weight(self._misjudged(recipe)), recipe.size
-                if found.setdefault(rank, recipe) is not recipe and rank == min(found):
+                if trusted := self._bearing_out(recipe, goals):
+                    recipe = self._improved(recipe, np.array(trusted))
+                rank = self._rank(recipe)
+                if found.setdefault(rank, recipe) is not recipe and rank == min(found) and self.fits(recipe):
                     break
         return found[min(found)] if found and self.fits(found[min(found)]) else None
+
+    def _bearing_out(self, recipe: Recipe, goals: Array) -> list[int]:
+        """Those that end just as it does, as wrong goals seldom do. If they are few, they may be the wrong ones."""
+        agreeing: list[int] = goals[~self._is_wrong(recipe)[goals]].tolist()
+        return agreeing if 2 * len(agreeing) > len(goals) else []
+
+    def _rank(self, recipe: Recipe) -> tuple[bool, int]:
+        """Those that fit come first, and then the shorter descriptions."""
+        wrong = weight(self._misjudged(recipe))
+        bits = self._bits_per_size * recipe.size + DESCRIPTION.price * wrong - self.bits_saved(recipe)
+        return wrong > self._max_wrong, round(bits)
 
     def alternatives(self) -> list[Guard]:
         """Those that the latest attempt has room for."""
