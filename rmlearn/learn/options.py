@@ -71,6 +71,8 @@ GOALS_THAT_SHOW_CALLEES = 24
 
 WORK_FOR_A_RECIPE = 20 * SECOND
 """Enough for a few hundred nodes. A task that is no recipe shows it within a small part of this."""
+WORK_FOR_A_RECIPE_IN_A_DIAGNOSIS = 1 * SECOND
+"""Enough for a few dozen nodes, and little beside the search of a task that has no machine."""
 WORK_FOR_FACTORING = 1.5 * SECOND
 SECONDS_TO_JUDGE_A_PLAN = 0.3
 """Beyond the time limit."""

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
-from rmlearn.analysis.verify import verify
+from rmlearn.analysis.verify import Mismatch, verify
 from rmlearn.learn import options
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.diagnosis.doubts import weak_rules
@@ -17,10 +17,11 @@ from rmlearn.learn.diagnosis.signs import (
     seem_to_run_on,
     were_mislabelled,
 )
-from rmlearn.learn.hypothesis.objectives import DESCRIPTION
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE
 from rmlearn.learn.results import Diagnosis, FitResult, verified_result
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model.leniency import Leniency, share_for
+from rmlearn.model.machines import Machine
 from rmlearn.model.traces import Outcome
 
 _MOST_NOISE = 0.25
@@ -42,7 +43,9 @@ class Diagnoser:
         self._curriculum = curriculum
         self._found: dict[str, Diagnosis] = {}
         self._examined: set[str] = set()
+        self._glanced_at: set[tuple[str, Leniency]] = set()
         self._rounds = 0
+        curriculum.before_a_long_search = self._before_a_long_search
 
     def before_a_round(self) -> None:
         """A search that fails uses all the time there is, so this cannot wait until its end."""
@@ -50,7 +53,9 @@ class Diagnoser:
         unsolved = [state.data for state in whole.tasks.values() if not state.is_solved]
         if self._rounds or len(unsolved) >= _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE or any(map(_shows_a_sign, unsolved)):
             self.examine()
-        for state in whole.tasks.values():
+        for name, state in whole.tasks.items():
+            if whole.settings.uses_all_the_time:  # The first round may outlast a short time limit.
+                self._before_a_long_search(name)
             if self._rounds and state.is_suspect and not state.is_solved:
                 state.give_up()
         self._rounds += 1
@@ -61,8 +66,29 @@ class Diagnoser:
         if names:
             self._examined.update(names)
             for leniency in _more_lenient(self._curriculum.tasks[names[0]].data.leniency):
-                if hopeful := [name for name in names if self._could_gain(name, leniency)]:
-                    self._try(hopeful, leniency)
+                self._try_recipes(names, leniency)
+                self._try(names, leniency)
+        for name, state in self._curriculum.tasks.items():
+            # A large flat machine has room to fit a wrong trace without any rule that is there for it alone.
+            is_large = state.best_rank.size > options.LARGEST_SIZE_BEYOND_SUSPICION
+            if is_large and state.invention is None and not state.has_a_recipe:
+                self._glance(name)
+
+    def _before_a_long_search(self, task: str) -> None:
+        if not self._curriculum.tasks[task].is_solved:
+            self._glance(task)
+
+    def _glance(self, task: str) -> None:
+        """Only for a recipe, which is quick, since most such tasks are merely large."""
+        data = self._curriculum.tasks[task].data
+        for leniency in _more_lenient(data.leniency):
+            if leniency == _with_noise(data.leniency) or _shows_a_sign(data):
+                self._try_recipes([task], leniency)
+
+    def _try_recipes(self, names: Sequence[str], leniency: Leniency) -> None:
+        new = [name for name in names if (name, leniency) not in self._glanced_at]
+        self._glanced_at.update((name, leniency) for name in new)
+        self._try(new, leniency, only_recipes=True)
 
     def diagnosis(self, task: str) -> Diagnosis | None:
         """Only one whose machine is clearly better than the task's own, even with the price of its suspects."""
@@ -98,8 +124,10 @@ class Diagnoser:
         weak = (index for index, words in weak_rules(state, few, self._curriculum.settings.clock) if words)
         return _shows_a_sign(state.data) or len(list(weak)) > is_large * _SHARE_OF_WEAK_RULES * len(state.best)
 
-    def _try(self, names: Sequence[str], leniency: Leniency) -> None:
+    def _try(self, names: Sequence[str], leniency: Leniency, only_recipes: bool = False) -> None:
         """All in one curriculum, since a task may be small only once its subtasks are."""
+        if not (names := [name for name in names if self._could_gain(name, leniency)]):
+            return
         whole = self._curriculum
         given = {name: whole.tasks[name].data for name in names}
         task_data = {n: TaskData(d.traces, leniency, whole.settings.clock, d.fatal.names) for n, d in given.items()}
@@ -107,13 +135,13 @@ class Diagnoser:
         settings = replace(whole.settings, objective=whole.tasks[names[0]].objective.provable, uses_all_the_time=False)
         trial = Curriculum(task_data, whole.hierarchy.without(names), settings)
         try:
-            trial.take_turns()
+            (trial.glance_at_recipes if only_recipes else trial.take_turns)()
         finally:  # When the time runs out, what was found until then still helps.
             result = verified_result(trial)
             for name in result.tasks:
-                self._consider(name, leniency, result)
+                self._consider(name, leniency, result, only_recipes)
 
-    def _consider(self, name: str, leniency: Leniency, result: FitResult) -> None:
+    def _consider(self, name: str, leniency: Leniency, result: FitResult, is_a_recipe: bool) -> None:
         """The machine has to need the options that it was learned with, and to keep most goals."""
         task, data = result.tasks[name], self._curriculum.tasks[name].data
         if task.machine is None:
@@ -125,6 +153,8 @@ class Diagnoser:
         if strictly.ok or 2 * tally.fitting[Outcome.GOAL] < tally.traces[Outcome.GOAL] - 1:
             return
         if leniency.noise > given.noise and not could_be_slips(traces, leniently.mismatches):
+            return
+        if is_a_recipe and not _is_convincing(task.machine, len(traces), leniently.mismatches):
             return
         if ignores_rewards := leniency.reward_tolerance != given.reward_tolerance:
             is_sure = only_the_prize_varies(data)
@@ -143,6 +173,14 @@ class Diagnoser:
         self._found[name] = min(self._found.get(name, found), found, key=_value)
 
 
+def _is_convincing(recipe: Machine, traces: int, mismatches: Sequence[Mismatch]) -> bool:
+    """A recipe comes near many a task that is none. So it needs ample traces, and errors that are rare or telling."""
+    assert recipe.fit is not None
+    size = recipe.fit.value - SIZE.price * recipe.fit.set_aside
+    is_rare = len(mismatches) <= 1 + traces * _SHARE_THAT_IS_FEW and all(m.step == m.steps for m in mismatches)
+    return traces >= options.TRACES_PER_RULE * size and (is_rare or were_mislabelled(mismatches))
+
+
 def _shows_a_sign(data: TaskData) -> bool:
     return only_the_prize_varies(data) or (not data.leniency.fixed_horizon and end_at_random(data.traces))
 
@@ -152,7 +190,11 @@ def _value(diagnosis: Diagnosis) -> int:
     return diagnosis.machine.fit.value
 
 
+def _with_noise(given: Leniency) -> Leniency:
+    return replace(given, noise=max(given.noise, _MOST_NOISE))
+
+
 def _more_lenient(given: Leniency) -> Iterator[Leniency]:
-    noisy = replace(given, noise=max(given.noise, _MOST_NOISE))
+    noisy = _with_noise(given)
     kinds = [replace(given, fixed_horizon=True), noisy, replace(noisy, fixed_horizon=True)]
     return (each for each in dict.fromkeys([*kinds, replace(given, reward_tolerance=math.inf)]) if each != given)

@@ -23,14 +23,14 @@ class Proposal(NamedTuple):
 
 
 def from_words(
-    sample: Sample, fatal: tuple[Term, ...], also_the_smallest: bool, seed: int, clock: Clock
+    sample: Sample, fatal: tuple[Term, ...], also_the_smallest: bool, seed: int, work: float, clock: Clock
 ) -> list[Proposal]:
     """Recipes that fit. The sample must have no empty steps."""
     from rmlearn.learn.invention.recipes.search import recipes_for
 
     found, budget = list[Proposal](), Budget(clock)
     with suppress(Stopped):
-        with budget.allowing(options.WORK_FOR_A_RECIPE):
+        with budget.allowing(work):
             for plan, saved in recipes_for(sample, also_the_smallest, seed, budget):
                 found.append(Proposal(Plan(plan.root, plan.parts, fatal + plan.dangers), saved))
         for index, (plan, saved) in enumerate(found):

@@ -39,6 +39,8 @@ class Curriculum:
         self.tasks = self.hierarchy.tasks
         self._phases: dict[str, Phases] = {}
         self._current: str | None = None
+        self.before_a_long_search: Callable[[str], None] = lambda _: None
+        """Is told the task whose turn is about to search for a description, which may take all the time there is."""
         for name in sorted(task_data, key=lambda name: (_difficulty(task_data[name].sample), name)):
             settings.clock.check()
             self.tasks[name] = TaskState(task_data[name], settings, partial(self.hierarchy.adopt, name))
@@ -69,7 +71,12 @@ class Curriculum:
             for name, phases in self._each_with_its_callees():
                 if phases.wants_a_turn:
                     self._current, is_owed = name, True
-                    phases.take_turn()
+                    phases.take_turn(partial(self.before_a_long_search, name))
+
+    def glance_at_recipes(self) -> None:
+        """A brief search for each task's recipe, and nothing else."""
+        for phases in self._phases.values():
+            phases.glance_at_recipes()
 
     @property
     def progress(self) -> Progress | None:

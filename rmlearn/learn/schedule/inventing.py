@@ -39,6 +39,14 @@ class Inventing:
 
     def jobs(self) -> list[Job]:
         """The search for a recipe, once, where one could fit."""
+        return self._recipe_jobs(self.state.objective != DESCRIPTION, options.WORK_FOR_A_RECIPE)
+
+    def glance(self) -> None:
+        """For a diagnosis. The smallest recipe would drop steps, and blame the few traces that show them to matter."""
+        for job in self._recipe_jobs(also_the_smallest=False, work=options.WORK_FOR_A_RECIPE_IN_A_DIAGNOSIS):
+            job.merge(job.unit())
+
+    def _recipe_jobs(self, also_the_smallest: bool, work: float) -> list[Job]:
         state, sample = self.state, self.state.sample.without_empty_steps
         if self._has_read_the_words or sample is None or state.objective == STATES or sample.levels:
             return []
@@ -46,7 +54,7 @@ class Inventing:
         if len(sample.goals) < options.LEAST_GOALS_FOR_A_RECIPE:
             return []
         fatal, settings = tuple(rule.when for rule in state.data.fatal.rules(None)), state.settings
-        search = partial(from_words, sample, fatal, state.objective != DESCRIPTION, settings.seed, settings.clock)
+        search = partial(from_words, sample, fatal, also_the_smallest, settings.seed, work, settings.clock)
         return [Job(search, self._merge)]
 
     def keep(self, earlier: Plan) -> bool:

@@ -14,6 +14,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 
 from rmlearn.learn import options
 from rmlearn.learn.budget import Budget
@@ -49,7 +50,7 @@ class Phases:
     def wants_a_turn(self) -> bool:
         return self._turns[self.state.main_scope] < options.TURNS_BEFORE_ROUNDS and is_open(self.state)
 
-    def take_turn(self) -> None:
+    def take_turn(self, before_a_long_search: Callable[[], None]) -> None:
         state = self.state
         self._turns[state.main_scope] += 1
         if state.sample.needs_no_rule:
@@ -65,8 +66,11 @@ class Phases:
         while work > 0 and patience(state) > 0:
             work -= state.prove(state.main_scope, min(work, patience(state)))
         if state.objective == DESCRIPTION:
-            self._describe()
+            self._describe(before_a_long_search)
         self.finish()
+
+    def glance_at_recipes(self) -> None:
+        self._inventing.glance()
 
     def jobs_of_next_round(self, keeps_solver: bool) -> list[Job]:
         """They depend on the results so far, and never on the number of cores."""
@@ -161,12 +165,13 @@ class Phases:
                 state.settings.workers.run(proposer_jobs(state, proposers.AGAINST_NOISE))
                 state.settings.clock.check()
 
-    def _describe(self) -> None:
+    def _describe(self, before_a_long_search: Callable[[], None]) -> None:
         """It comes within the first turn, so that no other task comes to call a machine that is merely small."""
         state = self.state
         if state.is_beyond_flat_searches:
             return state.give_up()
         if self._turns.total() == 1:
+            before_a_long_search()
             state.settings.workers.run(proposer_jobs(state, proposers.FOR_A_DESCRIPTION, self._start))
             state.settings.clock.check()
         if not state.shows_skill():

@@ -12,11 +12,18 @@ from support import equivalent, library, logged_on, mislabelled, single_labels, 
 import rmlearn
 from rmlearn import Library, Trace
 from rmlearn.learn import options
+from rmlearn.learn.schedule import proposers
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model import running
 from rmlearn.model.machines import Tariff
 
 TREE = tech_tree({"a": [], "b": [], "c": [], "d": ["a", "b"], "e": ["b", "c"], "f": [], "g": ["d"], "h": []})
+CHAINS = library(
+    x="u0 u1 ore; u1 accept smelt",
+    y="u0 u1 tree; u1 accept saw",
+    z="u0 u1 sheep; u1 u2 spin; u2 u3 weave; u3 accept dye",
+    task="u0 u1 true x y z; u1 accept build",
+)
 ROUNDS = library(
     nut="u0 accept nut",
     bolt="u0 accept bolt|rivet",
@@ -52,6 +59,10 @@ def episodes(world, count=300, length=45, name="task", paid=False):
 
 def described(traces, **keywords):
     return rmlearn.fit(traces, minimize="description", **keywords)
+
+
+def called_goals(traces, wrong):
+    return [replace(trace, outcome="goal") if n in wrong else trace for n, trace in enumerate(traces)]
 
 
 def is_true(learned, world, task="task"):
@@ -172,6 +183,27 @@ def test_what_is_given_as_fatal_is_so_in_every_part():
 def test_wrong_outcomes_are_set_aside():
     result = described(mislabelled(episodes(TREE), range(0, 300, 25)), noise=0.1)
     assert is_true(result.library, TREE) and len(result.tasks["task"].set_aside) == 12
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_recipe_is_found_though_any_two_dozen_goals_hold_a_wrong_one(seed):
+    traces = episodes(CHAINS, count=400, length=30)
+    wrong = random.Random(seed).sample([n for n, trace in enumerate(traces) if trace.outcome == "incomplete"], 35)
+    result = described(called_goals(traces, wrong), noise=0.2, diagnose=False)
+    assert is_true(result.library, CHAINS) and len(result.tasks["task"].set_aside) == len(wrong)
+
+
+@pytest.mark.parametrize("minimize", ["size", "description"])
+@pytest.mark.usefixtures("brief_searches")
+def test_one_wrong_outcome_in_a_recipe_is_named(minimize, monkeypatch):
+    monkeypatch.setattr(proposers, "FOR_A_DESCRIPTION", [])
+    monkeypatch.setattr(options, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 2)
+    monkeypatch.setattr(options, "PATIENCE_WITHOUT_A_MACHINE", options.TURN)
+    monkeypatch.setattr(proposers, "IN_ROUNDS", [])
+    traces = episodes(TREE)
+    wrong = next(n for n, trace in enumerate(traces) if trace.outcome == "incomplete" and len(trace.labels) > 12)
+    diagnosis = rmlearn.fit(called_goals(traces, [wrong]), minimize=minimize).tasks["task"].diagnosis
+    assert [origin.line for origin in diagnosis.suspects] == [wrong + 1] and diagnosis.noise == 0.01
 
 
 @pytest.mark.usefixtures("brief_searches")
