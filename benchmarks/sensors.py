@@ -1,11 +1,12 @@
 """Accuracy on clean test traces, after learning from what unreliable detectors would have logged.
 
-    python benchmarks/sensors.py [targets] [prob-irm] [bursts] [shapes] [sweep] [--seeds N] [--plot FILE]
+    python benchmarks/sensors.py [targets] [prob-irm] [bursts] [shapes] [lit] [sweep] [--seeds N] [--plot FILE]
 
 - targets: craft tasks under both options, with states, seconds as a whole process, and the worst estimated rate.
 - prob-irm: the office tasks with the sensors of Parac et al. (KR 2024).
 - bursts: errors that last several steps, at the same overall rates.
 - shapes: other worlds, and tasks from families.py.
+- lit: rules that depend on propositions that last, from lit_tasks.py.
 - sweep: ever more noise, beside `--noise`.
 
 Outcomes stay as they were. The seed draws the noise, and is given to `fit` as well.
@@ -23,6 +24,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import lit_tasks
 from families import drawn
 from measure import FIT, corpus_files, timed
 
@@ -73,6 +75,8 @@ class Result(NamedTuple):
 
 
 def episodes(task: str) -> list[list[dict]]:
+    if task in lit_tasks.TASKS:
+        return [lit_tasks.episodes(task, 1000, random.Random(part)) for part in ("train", "test")]
     if "/" not in task:
         return list(drawn(task)[1:])
     return [list(map(json.loads, gzip.decompress(file.read_bytes()).splitlines())) for file in corpus_files(task)]
@@ -149,6 +153,7 @@ def main() -> None:
         "prob-irm": ("Posterior", [(task, p, office_sensors(task, p), both[0]) for task, p in office]),
         "bursts": ("Steps", [(task, sensors.burst, sensors, option) for task, sensors in lasting for option in both]),
         "shapes": (rates, [case(task, 0.1, 0.02, "--label-noise") for task in SHAPES]),
+        "lit": (rates, [case(task, 0.1, 0.02, option) for task in lit_tasks.TASKS for option in both]),
         "sweep": (rates, [case(task, m, m / 5, option) for task in SWEPT for option in OPTIONS for m in SWEEP]),
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

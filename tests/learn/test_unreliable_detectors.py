@@ -57,15 +57,37 @@ def test_each_detector_gets_rates_of_its_own():
     assert (a.false_alarms, b.false_alarms) == pytest.approx((0.03, 0.03), rel=1 / 3)
 
 
-def test_rates_are_right_where_events_come_and_go_beside_a_proposition_that_lasts():
-    rng, world, traces = random.Random(0), library(task="u0 u1 a; u1 accept b&d"), []
+def under_a_light(world):
+    """`d` is on or off for several steps, while the other events come and go."""
+    rng, traces = random.Random(0), []
     for _ in range(500):
         runner, labels, is_lit = rmlearn.Runner(world), [], False
-        while runner.outcome == "incomplete" and len(labels) < 20:
-            is_lit ^= rng.random() < 0.2
-            labels.append(rng.choice([["a"], ["b"], [], [], [], []]) + ["d"] * is_lit)
+        while runner.outcome == "incomplete" and len(labels) < 25:
+            is_lit ^= rng.random() < 0.15
+            labels.append(rng.choice([["a"], ["b"], ["c"], [], [], [], []]) + ["d"] * is_lit)
             runner.step(labels[-1])
         traces.append(Trace(labels, runner.outcome))
+    return traces
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        "u0 u1 a; u0 reject c&d&!a; u1 accept b; u1 reject c&d&!b",
+        "u0 u1 a; u1 accept b; u1 reject c&d&!b",
+        "u0 u1 a&d; u0 u2 a&!d; u1 accept b; u1 reject c&!b; u2 accept c; u2 reject b&!c",
+        "u0 u1 a&d; u1 u0 !d; u1 accept b&d",
+    ],
+    ids=["fatal everywhere", "fatal in one state", "a cue", "for as long as"],
+)
+def test_rules_may_depend_on_a_proposition_that_lasts(edges):
+    world = library(task=edges)
+    learned = rmlearn.fit(sensed(under_a_light(world)), label_noise=True).library
+    assert equivalent(learned, world, {label for trace in under_a_light(world) for label in trace.labels})
+
+
+def test_rates_are_right_where_events_come_and_go_beside_a_proposition_that_lasts():
+    traces = under_a_light(library(task="u0 u1 a; u1 accept b&d"))
     rates = rmlearn.fit(sensed(traces), label_noise=True).library.machines["task"].fit.sensing.rates
     assert [each.misses for each in rates] == pytest.approx([0.1] * 3, rel=1 / 3)
     assert [each.false_alarms for each in rates[:2]] == pytest.approx([0.02] * 2, rel=1 / 3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rmlearn.learn.hypothesis.objectives import SIZE
 from rmlearn.learn.results import Diagnosis
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.leniency import Leniency
@@ -15,8 +16,11 @@ class DiagnosisWarning(InputWarning):
 
 
 def in_words(task: str, diagnosis: Diagnosis, traces: int, given: Leniency) -> str:
-    assert diagnosis.machine.fit is not None
-    small = f"a machine of size {sum(rule.size for rule in diagnosis.machine.fit.rules)}"
+    fit = diagnosis.machine.fit
+    assert fit is not None
+    # Only the value has the size of any invented machines in it.
+    size = fit.value - SIZE.price * fit.set_aside if fit.objective == "size" else sum(rule.size for rule in fit.rules)
+    small = f"a machine of size {size}"
     count = len(diagnosis.suspects)
     runs_on = diagnosis.fixed_horizon and not given.fixed_horizon
     options = " ".join(

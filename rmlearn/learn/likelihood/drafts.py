@@ -55,12 +55,12 @@ class Draft(NamedTuple):
         rows = [(EVERYWHERE, self.shared), *enumerate(self.rows)]
         return tuple(NumberedRule(source, *rule[:2], None, rule.target) for source, row in rows for rule in row)
 
-    def echoes(self, lasting: int) -> list[int]:
+    def echoes(self, lasting: int, least_literals: int = 1) -> list[int]:
         """For each state, those of the lasting propositions that lead into it, and so may simply not have ended yet."""
         entering = [0] * len(self.rows)
         for row in self.rows:
             for present, _, target, _ in row:
-                if target >= 0:
+                if target >= 0 and present.bit_count() >= least_literals:
                     entering[target] |= present & lasting
         return entering
 

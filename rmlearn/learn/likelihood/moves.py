@@ -29,6 +29,7 @@ class Moves:
         self._events = [1 << column for column in range(evidence.propositions)]
         self._rules = [(state, place, rule) for state, row in enumerate(draft.rows) for place, rule in enumerate(row)]
         self._shared_rules = [(EVERYWHERE, place, rule) for place, rule in enumerate(draft.shared)][fixed:]
+        self._labels, self._lasting = evidence.labels, evidence.lasting
         self._endings = [
             SoftRule(1 << column, 0, final, min(2 * float(hazard), 0.9) if is_soft else 1.0)
             for final, end in ((ACCEPT, GOAL), (REJECT, DEAD_END))
@@ -115,6 +116,18 @@ class Moves:
         for shared, event in product(self._shared_rules, self._events):
             yield from self._narrowed(*shared, event)
 
+    def conditioning(self) -> Iterator[Move]:
+        """A rule comes to depend on a proposition that is seen beside its own."""
+        for state, place, rule, event in self._conditions():
+            yield from self._narrowed(state, place, rule, event)
+            for fallback in (state, REJECT) if event & self._lasting and 0 <= state < rule.target else ():
+                yield partial(self._for_as_long_as, event, state, place, fallback)
+        yield from self._forks(self._with_other_endings)
+
+    def forking(self) -> Iterator[Move]:
+        """Such a proposition decides which event is needed next. These are many."""
+        return self._forks(self._with_another_event)
+
     def far(self) -> Iterator[Move]:
         """These are many, and seldom help."""
         for state, place, rule in self._rules:
@@ -135,6 +148,32 @@ class Moves:
         if not event & (tested := rule.present | rule.absent) and tested.bit_count() < _MOST_LITERALS:
             yield partial(self._replaced, state, place, rule._replace(present=rule.present | event))
             yield partial(self._replaced, state, place, rule._replace(absent=rule.absent | event))
+
+    def _conditions(self) -> Iterator[tuple[int, int, SoftRule, int]]:
+        """Each rule, with each proposition that has been seen together with another that the rule needs."""
+        for (state, place, rule), event in product(self._rules + self._shared_rules, self._events):
+            both = rule.present | event
+            if both != event and not event & rule.absent and any(label & both == both for label in self._labels):
+                yield state, place, rule, event
+
+    def _forks(self, variants: Callable[[Row], Iterator[Row]]) -> Iterator[Move]:
+        """With a condition or without it, a rule leads to a new state, which is a variant of its old target."""
+        for state, place, rule, event in self._conditions():
+            if state != EVERYWHERE and rule.target >= 0 and not event & rule.present:
+                guards = (rule.present | event, rule.absent), (rule.present, rule.absent | event)
+                for guard, row in product(guards, variants(self._rows[rule.target])):
+                    yield partial(self._replaced, state, place, SoftRule(*guard, self._new), rule, new=[row])
+
+    def _with_other_endings(self, row: Row) -> Iterator[Row]:
+        """Goals and dead ends are swapped, or there is just one ending."""
+        if any(rule.target < 0 for rule in row):
+            opposite = {ACCEPT: REJECT, REJECT: ACCEPT}
+            yield tuple(SoftRule(*rule[:2], opposite.get(rule.target, rule.target)) for rule in row)
+            yield from ((SoftRule(*ending[:3]),) for ending in self._endings)
+
+    def _with_another_event(self, row: Row) -> Iterator[Row]:
+        for index, event in product(range(len(row)), self._events):
+            yield (*row[:index], row[index]._replace(present=event, absent=0), *row[index + 1 :])
 
     def _splits(self, state: int, place: int, rule: SoftRule) -> Iterator[Move]:
         """The rule leads to a state of its own, which differs from its old target in one rule."""
@@ -157,6 +196,13 @@ class Moves:
 
     def _added(self, state: int, rule: SoftRule, new: Sequence[Row] = ()) -> Draft:
         return self._with_row(state, (*self._rows[state], rule), new)
+
+    def _for_as_long_as(self, event: int, state: int, place: int, fallback: int) -> Draft:
+        """The rule needs the event, and its target falls back once the event is over."""
+        rows, rule = [list(row) for row in self._rows], self._rows[state][place]
+        rows[state][place] = rule._replace(present=rule.present | event)
+        rows[rule.target].insert(0, SoftRule(0, event, fallback))
+        return tidied(rows, self._shared)
 
     def _moved(self, state: int, place: int, other: int) -> Draft:
         rows = [list(row) for row in self._rows]

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlearn.learn.budget import Clock
+from rmlearn.learn.hypothesis.candidates import ACCEPT
 from rmlearn.learn.likelihood import kernel
 from rmlearn.learn.likelihood.detections import GOAL, Array
 from rmlearn.learn.likelihood.drafts import Draft
@@ -23,7 +24,8 @@ _PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_PROPOSITION = 5.5, 6.0, 2.0
 """In nats. A rule comes with one literal. The best of the hundreds that could be added seldom gains this by chance."""
 _PRICE_OF_A_QUIRK = 40.0
 """For a state with no way out, and for a rule that acts on an echo or on an empty step. They gain this much just from
-quirks of the agent: the first takes in its less eager episodes, and the others time its way to the next object."""
+quirks of the agent: the first takes in its less eager episodes, and the others time its way to the next object.
+A relapse is no quirk: it falls back once a condition is over that held beside the event that led into the state."""
 _TRACES_AT_THOSE_PRICES = 400
 """With more, prices grow as the square root. What the model gets slightly wrong would otherwise buy states."""
 _PRIOR_EVENTS = 5.0
@@ -70,12 +72,19 @@ class Scorer:
         no_counts = np.zeros((2 * self.evidence.propositions, 2))
         return Model(draft, self._chances(no_counts, no_counts, max(eagerness, least)), _FIRST_STRAYS, least)
 
+    def uncalibrated(self, model: Model) -> Model:
+        """With hard endings, and the detectors taken at their word."""
+        chances = self.first_model(model.draft, float(model.chances[0, 2])).chances
+        return model._replace(draft=model.draft.hardened(), chances=chances)
+
     def price(self, draft: Draft) -> float:
         price = _PRICE_OF_A_PROPOSITION * draft.tested.bit_count() + _PRICE_OF_A_QUIRK * draft.rows[1:].count(())
-        for row, echoes in zip((draft.shared, *draft.rows), (0, *draft.echoes(self.evidence.lasting)), strict=True):
-            for present, absent, _, _ in row:
+        echoes, conditions = ([*draft.echoes(self.evidence.lasting, literals), 0] for literals in (1, 2))
+        for state, row in enumerate((draft.shared, *draft.rows), -1):
+            for present, absent, target, _ in row:
+                is_a_relapse = absent & conditions[state] and ACCEPT != target < state
                 price += _PRICE_OF_A_RULE + _PRICE_OF_A_LITERAL * max((present | absent).bit_count() - 1, 0)
-                price += _PRICE_OF_A_QUIRK * bool(present & echoes or not present)
+                price += _PRICE_OF_A_QUIRK * bool(present & echoes[state] or not (present or is_a_relapse))
         return self.scale * price
 
     def doubtful_goals(self, model: Model) -> float:

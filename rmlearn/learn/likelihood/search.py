@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import count
 
 from rmlearn.learn.budget import Stopped
@@ -21,6 +22,8 @@ _LEAST_GAIN = 0.3
 """In nats. Tuning alone may gain this much."""
 _CLEAR_GAIN = 3.0
 """In nats. Two spellings of one machine may differ by this much."""
+_TELLING_CALIBRATION = 20.0
+"""In nats. Where calibration gains less, it hides no move that would pay its price."""
 _CLIMBS_WITHOUT_GAIN, _WORTH_OF_AGREEING = 9, 4
 """A climb from nothing that finds the best machine once more counts as that many."""
 _CLIMBS_PER_START = 3
@@ -106,13 +109,31 @@ class Search:
             self.best = hard
 
     def _step(self, current: Scored, is_soft: bool) -> Scored | None:
-        tried = {current.model.draft}
-        for moves in self._groups(self._moves(current.model.draft, is_soft), is_soft):
-            if draft := self._best_of(moves, current, tried):
-                tuned = self._scorer.tuned(current.model._replace(draft=draft), _ROUNDS_AFTER_A_MOVE, is_soft)
-                if tuned.score > current.score + _LEAST_GAIN:
-                    return tuned
+        for start, draft in self._promising(current, is_soft):
+            tuned = self._scorer.tuned(start._replace(draft=draft), _ROUNDS_AFTER_A_MOVE, is_soft)
+            if tuned.score > current.score + _LEAST_GAIN:
+                return tuned
         return None
+
+    def _promising(self, current: Scored, is_soft: bool) -> Iterator[tuple[Model, Draft]]:
+        """The best of each group of moves, with the model under which it gains.
+
+        Calibration makes up for what a draft lacks by doubting a detector, which hides the gain of the move that would
+        mend it. So some moves are judged with the detectors taken at their word.
+        """
+        moves, tried = self._moves(current.model.draft, is_soft), {current.model.draft}
+        hard = self._moves(current.model.draft.hardened(), is_soft=False)
+        trusting = cache(lambda: self._scorer.scored(self._scorer.uncalibrated(current.model)))
+        kinds = [([moves.simplifying], False), ([hard.conditioning], True), ([moves.growing, moves.rewiring], False)]
+        if not is_soft:
+            kinds += [([moves.far], False), ([hard.forking], True)]
+            if current.score > trusting().score + _TELLING_CALIBRATION * self._scorer.scale:
+                kinds.append(([hard.growing, hard.rewiring, hard.far], True))
+        for listing, is_trusting in kinds:
+            for group in self._groups(listing):
+                start = trusting() if is_trusting else current
+                if draft := self._best_of(group, start, set() if is_trusting else tried):
+                    yield start.model, draft
 
     def _best_of(self, moves: Iterable[Move], current: Scored, tried: set[Draft]) -> Draft | None:
         best, to_beat, first = None, 0.0, self._rng.randrange(len(current.by_batch))
@@ -124,12 +145,11 @@ class Search:
                         best, to_beat = draft, gain
         return best
 
-    def _groups(self, moves: Moves, is_soft: bool) -> Iterator[list[Move]]:
-        for kinds in ([moves.simplifying], [moves.growing, moves.rewiring], [] if is_soft else [moves.far]):
-            listed = [move for kind in kinds for move in kind()]
-            self._rng.shuffle(listed)
-            for first in range(0, len(listed), _MOVES_AT_ONCE):
-                yield listed[first : first + _MOVES_AT_ONCE]
+    def _groups(self, kinds: Iterable[Callable[[], Iterator[Move]]]) -> Iterator[list[Move]]:
+        listed = [move for kind in kinds for move in kind()]
+        self._rng.shuffle(listed)
+        for first in range(0, len(listed), _MOVES_AT_ONCE):
+            yield listed[first : first + _MOVES_AT_ONCE]
 
     def _drop_what_only_predicts_the_agent(self) -> None:
         if self.best is None:
