@@ -138,8 +138,10 @@ def measured(suite: str) -> tuple[int, int, int, int, int, int, float]:
         with ThreadPoolExecutor(1) as executor, patch.object(Budget, "charge", counted):
             library = rmlearn.fit(train, **keywords, diagnose=False, executor=executor, jobs=1).library
         seconds += time.process_time() - started
-        for fit in (machine.fit for machine in library.machines.values() if machine.fit):
-            solved, proved, size = solved + 1, proved + fit.proved, size + sum(rule.size for rule in fit.rules)
+        fits = {name: machine.fit for name, machine in library.machines.items() if machine.fit}
+        size += sum(rule.size for fit in fits.values() for rule in fit.rules)
+        for fit in map(fits.__getitem__, library.tasks):
+            solved, proved = solved + 1, proved + fit.proved
             for_all += fit.proved and fit.machine_class == "all"
         if judged := [trace for trace in test if trace.task in library.machines]:
             errors += len(rmlearn.verify(library, judged).mismatches)

@@ -25,7 +25,7 @@ _WEIGHT_OF_GAPS = 0.15
 _CHANCE_OF_OWN_RATE = 0.05
 """That a detector misses at a rate other than the common one, before the traces are seen. Most say little about it."""
 _MOST_BACKGROUND = 3
-"""Each doubles the time."""
+"""With more, too few steps would be left."""
 _LEAST_LASTING = 0.02
 """The covariance of a detection with the next. A proposition with less is too rare or too brief to matter."""
 _STEPS_USED = 60_000
@@ -41,9 +41,11 @@ def estimated(
     tested = [column for column, bit in enumerate(detections.bits) if bit & draft.tested]
     if not tested:
         return ()
-    detections = (detections.of(tested) if labels is None else detections).within(_STEPS_USED)
+    detections = detections.of(tested) if labels is None else detections
     labels = likely_labels(detections) if labels is None else labels
     background = _background(detections, labels)
+    # Each of those doubles the states. Propositions that last are true so often that fewer steps will do.
+    detections = detections.within(_STEPS_USED // 2 ** len(background))
     try:
         guided, free = (Chain(detections, labels, clock, guide, background) for guide in (draft, None))
         slopes = [_slope(guided, misses) - (1 - _WEIGHT_OF_GAPS) * _slope(free, misses) for misses in _MISSES_TRIED]
