@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from rmlearn.analysis.likelihood import Likelihood
 from rmlearn.analysis.verify import Tally, verify
+from rmlearn.learn.hypothesis.objectives import SIZE
 from rmlearn.learn.invention.judging import parts_of
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.learn.schedule.keeping import keep_earlier_machines
@@ -72,6 +73,14 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: FitResult) -> None:
         super().__init__()
         self.result = result
+
+
+def total_size(machine: Machine) -> int:
+    """Of one that a diagnosis has learned. Only its value has the size of any invented machines in it."""
+    assert machine.fit is not None
+    if machine.fit.objective == SIZE.name:
+        return machine.fit.value - SIZE.price * machine.fit.set_aside
+    return sum(rule.size for rule in machine.fit.rules)
 
 
 def verified_result(curriculum: Curriculum) -> FitResult:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from rmlearn.learn.hypothesis.objectives import SIZE
-from rmlearn.learn.results import Diagnosis
+from rmlearn.learn.results import Diagnosis, total_size
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.notation import abridged, printable
@@ -16,11 +15,7 @@ class DiagnosisWarning(InputWarning):
 
 
 def in_words(task: str, diagnosis: Diagnosis, traces: int, given: Leniency) -> str:
-    fit = diagnosis.machine.fit
-    assert fit is not None
-    # Only the value has the size of any invented machines in it.
-    size = fit.value - SIZE.price * fit.set_aside if fit.objective == "size" else sum(rule.size for rule in fit.rules)
-    small = f"a machine of size {size}"
+    small = f"a machine of size {total_size(diagnosis.machine)}"
     count = len(diagnosis.suspects)
     runs_on = diagnosis.fixed_horizon and not given.fixed_horizon
     options = " ".join(

@@ -17,8 +17,8 @@ from rmlearn.learn.diagnosis.signs import (
     seem_to_run_on,
     were_mislabelled,
 )
-from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE
-from rmlearn.learn.results import Diagnosis, FitResult, verified_result
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION
+from rmlearn.learn.results import Diagnosis, FitResult, total_size, verified_result
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model.leniency import Leniency, share_for
 from rmlearn.model.machines import Machine
@@ -175,10 +175,8 @@ class Diagnoser:
 
 def _is_convincing(recipe: Machine, traces: int, mismatches: Sequence[Mismatch]) -> bool:
     """A recipe comes near many a task that is none. So it needs ample traces, and errors that are rare or telling."""
-    assert recipe.fit is not None
-    size = recipe.fit.value - SIZE.price * recipe.fit.set_aside
     is_rare = len(mismatches) <= 1 + traces * _SHARE_THAT_IS_FEW and all(m.step == m.steps for m in mismatches)
-    return traces >= options.TRACES_PER_RULE * size and (is_rare or were_mislabelled(mismatches))
+    return traces >= options.TRACES_PER_RULE * total_size(recipe) and (is_rare or were_mislabelled(mismatches))
 
 
 def _shows_a_sign(data: TaskData) -> bool:
