@@ -32,14 +32,15 @@ def read_frame(frame: Any, vocabulary: Vocabulary) -> Iterator[Trace]:
         # An index that has a name is data, such as the episode.
         index = [level for level, name in enumerate(frame.index.names) if name and name not in frame.columns]
         frame = frame.reset_index(index) if index else frame
-        columns = [column for _, column in frame.items()]
+        rows = frame.itertuples(index=False, name=None)
     elif hasattr(frame, "iter_rows"):
-        columns = list(map(_polars_cells, frame.get_columns()))
+        slices = (map(_polars_cells, part.get_columns()) for part in frame.iter_slices())
+        rows = (row for columns in slices for row in zip(*columns, strict=True))
     else:
         raise InputError(f"this takes a data frame of pandas or polars, not a {type(frame).__name__}: convert it first")
     csv.writer(line := io.StringIO()).writerow(frame.columns)
     if header := find_header(iter([(FRAME.line, line.getvalue())]), FRAME.file, vocabulary.options):
-        texts = enumerate((list(map(_text, row)) for row in zip(*columns, strict=True)), 1)
+        texts = enumerate((list(map(_text, row)) for row in rows), 1)
         yield from read_table(header, (row for row in texts if any(row[1])), FRAME, vocabulary)
 
 
