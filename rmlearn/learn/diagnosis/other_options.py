@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rmlearn.model.errors import quoted
 from rmlearn.model.facts import fact_of
+from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.steps import about_numbers
 from rmlearn.model.traces import Trace
@@ -31,7 +32,8 @@ def options_to_try(traces: Sequence[Trace], reading: ReadingOptions, noise: floa
         elif any(trace.params for trace in traces):
             advice.append("The traces have params. To use them, write names such as open(red), and add --relational.")
     if column := next((trace.unread_numbers[0] for trace in traces if trace.unread_numbers), None):
-        as_objects = f"If they name objects, add --column {shlex.quote(f'param={column}')}, and if not, --readings"
+        option = printable(shlex.quote(f"param={column}"))
+        as_objects = f"If they name objects, add --column {option}, and if not, --readings"
         uses = as_objects if reading.relational else about_numbers(column)
         advice.append(f"The numbers under {quoted(column)} are not read. {uses}.")
     if not advice and not (reading.relational or reading.readings):
