@@ -9,12 +9,12 @@ from rmlearn.analysis.sample import sample
 from rmlearn.analysis.values import state_values
 from rmlearn.analysis.verify import Mismatch, Tally, Verification, verify
 from rmlearn.exporting import export
+from rmlearn.fitting import fit as _fit
 from rmlearn.formats.graphs import to_networkx
 from rmlearn.formats.loading import load, save
 from rmlearn.formats.machine_json import from_json, to_json
 from rmlearn.formats.reading import read_traces, reading_tables
 from rmlearn.formats.text import to_text
-from rmlearn.learn import fitting
 from rmlearn.learn.invention.factoring import factor
 from rmlearn.learn.results import Diagnosis, FitResult, Interrupted, TaskResult
 from rmlearn.learn.schedule.curriculum import Progress
@@ -32,7 +32,7 @@ from rmlearn.model.traces import Origin, Outcome, Trace
 from rmlearn.suggestions import Question, Suggestions, suggest
 
 # The learner knows no formats, so the two meet here.
-fit = reading_tables(fitting.fit)
+fit = reading_tables(_fit)
 fit.__module__ = __name__
 
 __all__ = [

@@ -8,9 +8,10 @@ from hypothesis import settings
 from support import CRAFTING
 
 import rmlearn
+import rmlearn.fitting as fitting
 from rmlearn.cli.commands import fit as fit_command
 from rmlearn.cli.main import main
-from rmlearn.learn import budget, fitting
+from rmlearn.learn import budget
 from rmlearn.learn.schedule import proposers
 from rmlearn.learn.schedule.workers import Workers
 

@@ -12,7 +12,8 @@ MAY_IMPORT = {
     "formats": ["model", "analysis"],
     "learn": ["model", "analysis"],
     "suggestions": ["model", "analysis", "learn"],
-    "rl": ["model", "analysis", "formats", "learn", "suggestions"],
+    "fitting": ["model", "analysis", "learn", "suggestions", "verdicts", "asking"],
+    "rl": ["model", "analysis", "formats", "learn", "suggestions", "verdicts", "asking", "fitting"],
 }
 
 

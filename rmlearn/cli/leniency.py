@@ -13,7 +13,7 @@ def leniency_options(as_recorded: bool = True) -> Callable[[_Command], _Command]
     """Commands that read a machine default to what it was learned with."""
     zero, note = (None, " Default: as learned.") if as_recorded else (0.0, "")
     noise = click.option(
-        "--noise", metavar="SHARE", type=float, default=zero, help=f"Up to this share of the traces may be wrong.{note}"
+        "--noise", metavar="SHARE", type=float, help=f"Up to this share of the traces may be wrong.{note}"
     )
     horizon = click.option(
         "--fixed-horizon/--no-fixed-horizon" if as_recorded else "--fixed-horizon",

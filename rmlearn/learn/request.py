@@ -35,6 +35,8 @@ class Request:
     """The propositions that a search defined, of which the user knows nothing."""
     unreadable: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """For each task, the definitions whose parameters or readings its traces lack."""
+    insists: bool = False
+    """The user gave `--noise`, if only as 0, so a machine is written even if it spends states on a few lines."""
     start_is_a_guess: bool = False
     """The machines to start from are that search's, so they need not be kept."""
     watch: Callable[[Curriculum], None] = lambda _: None

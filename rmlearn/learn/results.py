@@ -47,6 +47,8 @@ class TaskResult:
     """How likely the outcomes were, if the labels were unreliable. A machine that was refused has one too."""
     invented: tuple[str, ...] = ()
     """The machines that were invented for it. No bound speaks of such a hierarchy."""
+    rivals: tuple[Machine, ...] = ()
+    """Other machines that fit, and that the search met on its way. They call only machines of the result's library."""
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from rmlearn.model.display import Displayable
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.leniency import STRICT, Leniency
+from rmlearn.model.questions import Question
 from rmlearn.model.sensing import Sensing
 from rmlearn.model.traces import Outcome
 
 ObjectiveName = Literal["size", "states", "description"]
 FitObjective = Literal["size", "states", "description", "likelihood"]
 MachineClass = Literal["all", "ignores-empty-steps"]
+VerdictName = Literal["settled", "open"]
 Call = str | tuple[str, ...] | None
 """One callee, several that run side by side, or none."""
 
@@ -42,6 +44,8 @@ class Edge:
     guard: Guard
     call: Call = None
     reward: float | None = None
+    assumed: bool = field(default=False, compare=False)
+    """The outcomes would fit without this step. Only the agent's behaviour suggests it."""
 
     @property
     def callees(self) -> tuple[str, ...]:
@@ -96,6 +100,10 @@ class Fit:
     """The propositions that were given as fatal. The bound speaks of machines whose rules begin with theirs."""
     sensing: Sensing | None = None
     """How likely the outcomes were, if the labels were unreliable. Then there is no bound."""
+    verdict: VerdictName | None = None
+    """Whether other machines that fit would disagree, on the labels seen. It is evidence, and no proof."""
+    doubts: tuple[Question, ...] = ()
+    """For an open verdict, short episodes on which they do."""
 
     @property
     def proved(self) -> bool:

@@ -7,10 +7,10 @@ from itertools import islice
 
 from rmlearn.learn.budget import SECOND, Budget, Clock
 from rmlearn.model.notation import label_text
+from rmlearn.model.questions import Question, Untried
 from rmlearn.suggestions.crowd import Crowd
 from rmlearn.suggestions.evidence import Evidence, Witness
 from rmlearn.suggestions.packing import Packer
-from rmlearn.suggestions.questions import Question, Untried
 from rmlearn.suggestions.rivals import Rival, disagreement
 from rmlearn.suggestions.table import GOAL, Letters, Table, outcome_in, shortest
 

@@ -16,12 +16,12 @@ from rmlearn.learn.data.fatal import Fatal
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
+from rmlearn.model.questions import Question, Suggestions
 from rmlearn.model.steps import Step
 from rmlearn.model.traces import Trace
 from rmlearn.suggestions import edits, solved
 from rmlearn.suggestions.asking import Asker
 from rmlearn.suggestions.evidence import Evidence
-from rmlearn.suggestions.questions import Question, Suggestions
 from rmlearn.suggestions.table import Table
 
 DEFAULT_COUNT = 10

@@ -115,7 +115,7 @@ def fit(
         click.echo(json.dumps(fit_report.document(kept, written, code), indent=2))
     else:
         fit_report.show(kept, with_machines=output is None, with_holdout=bool(options["holdout"]))
-    leniency = Leniency(options["noise"], options["fixed_horizon"], options["reward_tolerance"])
+    leniency = Leniency(options["noise"] or 0, options["fixed_horizon"], options["reward_tolerance"])
     for remark in fit_report.about_descriptions(result, was_asked_for=options["minimize"] is not None):
         say(remark)
     for name in idle:

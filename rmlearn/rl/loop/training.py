@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 from rmlearn.analysis.compare import compare
 from rmlearn.analysis.verify import verify
+from rmlearn.fitting import draft, fit
 from rmlearn.learn.budget import Clock
-from rmlearn.learn.fitting import draft, fit
 from rmlearn.learn.options import LONGEST_RUN
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import Interrupted

@@ -11,7 +11,8 @@ import pytest
 from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
-from rmlearn.learn import fitting, options, results, run
+import rmlearn.fitting as fitting
+from rmlearn.learn import options, results, run
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.exact import solver
 

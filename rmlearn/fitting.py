@@ -49,7 +49,7 @@ def fit(
     start: Library | None = None,
     minimize: ObjectiveName | None = None,
     fatal: str | Iterable[str] = (),
-    noise: float = 0,
+    noise: float | None = None,
     fixed_horizon: bool = False,
     reward_tolerance: float = 0,
     holdout: float = 0,
@@ -93,7 +93,7 @@ def fit(
         name for each in (start.machines.values() if start else ()) if each.fit for name in each.fit.fatal
     ]
     option_checks.check_values(minimize, holdout, time_limit, jobs)
-    leniency = Leniency(noise, fixed_horizon, reward_tolerance)
+    leniency = Leniency(noise or 0, fixed_horizon, reward_tolerance)
     reading = ReadingOptions.given(ignore, columns, relational, readings, probabilities)
     for given in (library, start):
         reading = reading.over(given.reading) if given and given.definitions else reading
@@ -123,6 +123,7 @@ def fit(
         with closing(Workers(jobs, executor, clock)) as workers:
             request = Request(groups, leniency, clock, seed, fatal, minimize, flat, library, start, holdout, diagnose)
             request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, watch=running.append)
+            request = replace(request, insists=noise is not None)
             result, remarks = _in_a_thread(partial(learn, request, reading, label_noise), clock, show_progress)
     except Stopped:
         result, remarks = _stopped_early(minimize, clock), []

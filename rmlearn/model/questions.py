@@ -1,4 +1,4 @@
-"""What `suggest` returns."""
+"""Episodes that are worth recording: what `suggest` returns, and the doubts of a verdict."""
 
 from __future__ import annotations
 
