@@ -19,6 +19,7 @@ def to_line(trace: Trace) -> str:
         "task": trace.task,
         "params": dict(trace.params) or None,
         "labelled": trace.labelled or None,
+        "asked": trace.asked or None,
         "outcome": trace.outcome,
         "trace": _steps(trace),
         "rewards": trace.rewards,

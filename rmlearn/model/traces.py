@@ -113,6 +113,8 @@ class Trace:
     """Those of each step, if the trace was read as relational. They are then not in the labels."""
     labelled: bool = field(default=False, repr=False)
     """Whether the labels hold the defined propositions already, so that there are no raw steps to evaluate."""
+    asked: bool = field(default=False, compare=False, repr=False)
+    """Whether it answers a question, so that its outcome is evidence but its steps were no agent's choice."""
     reading: ReadingOptions | None = field(default=None, compare=False, repr=False)
     """The options that it was read with. Until it has some, `numbers` has each key that is not just 0 or 1."""
     zero_one_keys: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
@@ -135,6 +137,7 @@ class Trace:
         numbers: Numbers | None = None,
         facts: tuple[Facts, ...] = (),
         labelled: bool = False,
+        asked: bool = False,
         reading: ReadingOptions | None = None,
         zero_one_keys: frozenset[str] = frozenset(),
     ) -> None:
@@ -153,7 +156,7 @@ class Trace:
         vars(self).update(
             repeats_removed=repeats_removed, empty_steps_removed=empty_steps_removed, ignored_fields=ignored_fields
         )
-        vars(self).update(params=as_params(params) or _NOTHING, numbers=numbers or _NOTHING, facts=facts)
+        vars(self).update(params=as_params(params) or _NOTHING, numbers=numbers or _NOTHING, facts=facts, asked=asked)
         vars(self).update(
             labelled=labelled, reading=reading, zero_one_keys=zero_one_keys, unread_numbers=unread_numbers
         )

@@ -31,6 +31,7 @@ SPELLINGS = {
 }
 """For each key, the names that can stand for it, best first."""
 
+_MARKS = "labelled", "asked"
 _Flag = bool | Literal[0, 1]
 _TYPES = {"trace": list[Names | dict[str, Any]], "outcome": str, "task": str | int | None}
 _TYPES |= {"rewards": list[float] | None, "terminated": _Flag, "success": _Flag | None}
@@ -101,11 +102,11 @@ class Records:
         outcome = values["outcome"] if "outcome" in keys else outcome_of(values["terminated"], values.get("success"))
         task = None if values.get("task") is None else self._vocabulary.task(str(values["task"]))
         ignored = tuple([(key, shortened(str(fields[key], "utf-8"))) for key in others])
-        if not self._vocabulary.has_options and "params" not in fields and "labelled" not in fields:
+        if not self._vocabulary.has_options and fields.keys().isdisjoint(("params", *_MARKS)):
             return Trace.of_labels(map(self._label, steps), outcome, task, rewards, origin, ignored)
-        is_labelled = "labelled" in fields and _any_value(fields["labelled"]) is True
-        rest: dict[str, Any] = {"params": self._params(fields), "labelled": is_labelled}
-        if self._vocabulary.options.relational and steps and not is_labelled:
+        rest: dict[str, Any] = {mark: mark in fields and _any_value(fields[mark]) is True for mark in _MARKS}
+        rest["params"] = self._params(fields)
+        if self._vocabulary.options.relational and steps and not rest["labelled"]:
             steps, rest["facts"] = zip(*map(self._vocabulary.split, steps), strict=True)
         labels, more = self._vocabulary.settled(list(map(self._label, steps)), numbers)
         return Trace.of_labels(labels, outcome, task, rewards, origin, ignored, rest | more)
@@ -141,7 +142,7 @@ class Records:
                 self._remark(key, "the key for the rewards of the steps is 'rewards'")
         if keys.get("rewards", "rewards") != "rewards" and not fields[keys["rewards"]]:
             self._remark(keys.pop("rewards"), "it is not a list with one reward per step")
-        read = {*keys.values(), *self._param_keys, *["params"] * self._vocabulary.options.relational}
+        read = {*keys.values(), "asked", *self._param_keys, *["params"] * self._vocabulary.options.relational}
         return keys, [key for key in names if key not in read and not is_logging_field(key)]
 
     def _keys(self, roles: Mapping[str, tuple[str, ...]], fields: Iterable[str]) -> dict[str, str]:
