@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
+from rmlearn.analysis.assumptions import assumed_edges
 from rmlearn.analysis.belonging import with_tasks
 from rmlearn.analysis.hazards import Hazards, hazards_at
 from rmlearn.analysis.landmarks import Landmark, Landmarks
@@ -19,6 +20,8 @@ from rmlearn.model import running
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library, require_library
+from rmlearn.model.machines import Edge, VerdictName
+from rmlearn.model.questions import Question
 from rmlearn.model.running import Frame
 from rmlearn.model.steps import Label, Step
 from rmlearn.model.traces import Origin, Trace
@@ -51,6 +54,9 @@ class TaskSummary:
     shortest_ways: Sequence[tuple[Label, ...]]
     has_more_ways: bool
     best_play: Play | None
+    verdict: VerdictName | None
+    """As `fit` recorded it, with the episodes that left it open."""
+    doubts: Sequence[Question]
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,8 @@ class Explanation:
     """The landmarks of each machine that is only called."""
     one_at_a_time: bool
     """A parallel call was too wide for all labels, so only the least label of each edge was counted on."""
+    assumed: Sequence[tuple[str, Edge]]
+    """The edges that only the agent's behaviour suggests, each with its machine's name."""
 
 
 def explain(
@@ -124,12 +132,12 @@ def _explained(tasks: list[str], names: list[str], discount: float, routes: Rout
     }
     summaries = {name: _summary(routes, returns, landmarks, name) for name in tasks}
     parts = {name: landmarks.of(running.initial_frame(library, name)) for name in names if name not in summaries}
-    return Explanation(summaries, states, discount, None, parts, is_narrowed)
+    return Explanation(summaries, states, discount, None, parts, is_narrowed, assumed_edges(library, names))
 
 
 def _summary(routes: Routes, returns: Returns, landmarks: Landmarks, task: str) -> TaskSummary:
     start = running.start(routes.library, task)
-    steps = routes.steps_left(start)
+    steps, fit = routes.steps_left(start), routes.library.machines[task].fit
     ways = list(islice(routes.shortest_ways(start), MOST_WAYS + 1)) if steps and steps <= LONGEST_WAY else []
     return TaskSummary(
         steps,
@@ -138,4 +146,6 @@ def _summary(routes: Routes, returns: Returns, landmarks: Landmarks, task: str) 
         ways[:MOST_WAYS],
         has_more_ways=steps is not None and not 0 < len(ways) <= MOST_WAYS,
         best_play=returns.play(start),
+        verdict=fit.verdict if fit else None,
+        doubts=fit.doubts if fit else (),
     )

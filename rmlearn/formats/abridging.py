@@ -13,10 +13,20 @@ from rmlearn.model.machines import Edge, Machine
 Machines = Mapping[str, Machine]
 
 SHORTENED = "Guards are shortened for the labels seen."
+ASSUMED = "(assumed)"
+ABOUT_ASSUMED = "An assumed step is one that only the agent's behaviour suggests. The outcomes fit without it."
 
 
 def callees_first(library: Library) -> Machines:
     return {name: library.machines[name] for name in library.starts}
+
+
+def mark_of(edge: Edge) -> str:
+    return f" {ASSUMED}" * edge.assumed
+
+
+def has_assumed_steps(machines: Machines) -> bool:
+    return any(edge.assumed for machine in machines.values() for edge in machine.edges)
 
 
 def with_short_guards(machines: Machines, library: Library) -> Machines:

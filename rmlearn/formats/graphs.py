@@ -37,5 +37,6 @@ def to_networkx(library: Library, task: str | None = None) -> nx.MultiDiGraph:
             when=json.dumps([term.literals for term in edge.guard.terms]),
             call=json.dumps(edge.callees),
             reward=machine.reward_of(edge),
+            assumed=edge.assumed,
         )
     return graph

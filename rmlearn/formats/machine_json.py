@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,11 +14,23 @@ import msgspec
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.definitions_json import definitions_document, definitions_from
+from rmlearn.formats.doubts_json import Doubt, doubt_document
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Call, Edge, Fit, FitObjective, Machine, MachineClass, Rule, Tariff, call_to
+from rmlearn.model.machines import (
+    Call,
+    Edge,
+    Fit,
+    FitObjective,
+    Machine,
+    MachineClass,
+    Rule,
+    Tariff,
+    VerdictName,
+    call_to,
+)
 from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.sensing import Rates, Sensing, SensingKind
@@ -75,6 +88,8 @@ class _Fit(msgspec.Struct, rename=_KEYS):
     reward_tolerance: float | Literal["inf"] = 0
     shrinking_prize: bool = False
     sensing: _Sensing | None = None
+    verdict: VerdictName | None = None
+    doubts: tuple[Doubt, ...] = ()
 
 
 class _Tariff(msgspec.Struct, forbid_unknown_fields=True):
@@ -106,6 +121,8 @@ class _File(msgspec.Struct):
     probabilities: bool = False
     definitions: dict[str, Any] = {}
     exclusive: tuple[tuple[str, ...], ...] = ()
+    # Older releases refuse an unknown key on an edge, but pass over one here.
+    assumed: dict[str, list[_Edge]] = {}
 
 
 def from_json(text: str | bytes) -> Library:
@@ -122,7 +139,7 @@ def from_json(text: str | bytes) -> Library:
     bodies = {name: _body(name, body) for name, body in file.machines.items()}
     _check_counts(bodies.values())
     with limited_work(limits.STEPS_TO_LOAD, "check"):
-        machines = {name: _machine(body) for name, body in bodies.items()}
+        machines = {name: _machine(body, file.assumed.get(name, ())) for name, body in bodies.items()}
         columns = tuple((role, name) for name, role in file.columns.items())
         reading = ReadingOptions(file.ignore, columns, file.relational, file.readings, file.probabilities)
         definitions = definitions_from(file.definitions)
@@ -200,6 +217,7 @@ def to_document(library: Library) -> dict[str, Any]:
             exclusive=list(map(list, library.exclusive)) or None,
         ),
         "machines": {name: _machine_document(library.machines[name]) for name in library.starts},
+        **_optional(assumed=_assumed_document(library) or None),
     }
 
 
@@ -257,8 +275,14 @@ def _check_counts(bodies: Collection[_Machine]) -> None:
     limits.check(sum(len(edge.when) for body in bodies for edge in body.edges), "conjunctions")
 
 
-def _machine(raw: _Machine) -> Machine:
-    edges = tuple(Edge(e.source, e.target, Guard.of(*e.when), _plainest(e.call), e.reward) for e in raw.edges)
+def _edge(raw: _Edge) -> Edge:
+    return Edge(raw.source, raw.target, Guard.of(*raw.when), _plainest(raw.call), raw.reward)
+
+
+def _machine(raw: _Machine, assumed: Iterable[_Edge]) -> Machine:
+    """An edge that was edited since it was listed as assumed is its author's own."""
+    marked = set(map(_edge, assumed))
+    edges = tuple(replace(edge, assumed=True) if edge in marked else edge for edge in map(_edge, raw.edges))
     fit = None
     if (proof := raw.fit) is not None:
         rules = tuple(
@@ -267,9 +291,9 @@ def _machine(raw: _Machine) -> Machine:
         )
         claim = proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable
         leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance), proof.shrinking_prize)
-        fit = Fit(
-            *claim, rules, proof.set_aside, leniency, proof.fatal, _sensing(proof.sensing) if proof.sensing else None
-        )
+        sensing = _sensing(proof.sensing) if proof.sensing else None
+        doubts = tuple(doubt.question() for doubt in proof.doubts)
+        fit = Fit(*claim, rules, proof.set_aside, leniency, proof.fatal, sensing, proof.verdict, doubts)
     if raw.rewards and raw.idle_reward:
         raise InputError('a machine with "rewards" takes no idle_reward: its "step" is paid on idle steps too')
     tariff = Tariff(*msgspec.structs.astuple(raw.rewards)) if raw.rewards else None
@@ -298,13 +322,19 @@ def _machine_document(machine: Machine) -> dict[str, Any]:
             rewards=machine.tariff and machine.tariff._asdict(),
             idle_reward=None if machine.tariff else machine.idle_reward or None,
         ),
-        "edges": [
-            {"from": edge.source, "to": edge.target, "when": [term.literals for term in edge.guard.terms]}
-            | _optional(call=_call_document(edge.call), reward=edge.reward)
-            for edge in machine.edges
-        ],
+        "edges": list(map(_edge_document, machine.edges)),
         **_optional(fit=machine.fit and _fit_document(machine.fit)),
     }
+
+
+def _edge_document(edge: Edge) -> dict[str, Any]:
+    move = {"from": edge.source, "to": edge.target, "when": [term.literals for term in edge.guard.terms]}
+    return move | _optional(call=_call_document(edge.call), reward=edge.reward)
+
+
+def _assumed_document(library: Library) -> dict[str, Any]:
+    marked = {name: [edge for edge in library.machines[name].edges if edge.assumed] for name in library.starts}
+    return {name: list(map(_edge_document, edges)) for name, edges in marked.items() if edges}
 
 
 def _fit_document(fit: Fit) -> dict[str, Any]:
@@ -323,6 +353,8 @@ def _fit_document(fit: Fit) -> dict[str, Any]:
             reward_tolerance="inf" if math.isinf(tolerance) else tolerance or None,
             shrinking_prize=fit.leniency.shrinking_prize or None,
             sensing=fit.sensing and _sensing_document(fit.sensing),
+            verdict=fit.verdict,
+            doubts=list(map(doubt_document, fit.doubts)) or None,
         ),
         "rules": [
             {

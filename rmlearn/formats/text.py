@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rmlearn.formats.abridging import SHORTENED, callees_first, steps_of, with_short_guards, without_common_dead_end
+from rmlearn.formats.abridging import (
+    ABOUT_ASSUMED,
+    SHORTENED,
+    callees_first,
+    has_assumed_steps,
+    mark_of,
+    steps_of,
+    with_short_guards,
+    without_common_dead_end,
+)
 from rmlearn.model.guards import FALSE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
@@ -29,10 +38,11 @@ def to_text(library: Library, every_edge: bool = False) -> str:
         if name not in parts
     ]
     if parts:
-        rows = [(f"{name_text(name)}:", ", then ".join(map(_step, steps))) for name, steps in parts.items()]
+        rows = [(f"{name_text(name)}:", _one_after_another(steps)) for name, steps in parts.items()]
         blocks.insert(0, "Invented machines\n" + _indented(_aligned(rows)))
     notes = [f"In every state of every machine, {_formula(fatal)} leads to the dead end, and is checked first.\n"]
     notes = notes * bool(fatal) + [f"{SHORTENED} For the exact ones, export with --every-edge.\n"] * (shown != machines)
+    notes += [f"{ABOUT_ASSUMED}\n"] * has_assumed_steps(shown)
     return "\n".join([*blocks, "".join(notes)] if notes else blocks)
 
 
@@ -75,7 +85,11 @@ def _step(edge: Edge) -> str:
 
 def _action(machine: Machine, edge: Edge) -> str:
     pays = machine.has_own_rewards and machine.tariff is None
-    return _step(edge) + f", pays {reward_text(machine.reward_of(edge))}" * pays
+    return _step(edge) + f", pays {reward_text(machine.reward_of(edge))}" * pays + mark_of(edge)
+
+
+def _one_after_another(steps: list[Edge]) -> str:
+    return ", then ".join(_step(step) + mark_of(step) for step in steps)
 
 
 def _unusual_roles(machine: Machine) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial, reduce
+from itertools import chain
 from typing import Any
 
 from rmlearn.model.flat import unfold
@@ -51,13 +52,19 @@ def _minimised(library: Library, task: str) -> Machine:
     ends = {Outcome.GOAL: "accept", Outcome.DEAD_END: "reject"}
     name = {state: f"u{number}" for number, state in enumerate(inner)}
     name |= {flat.number[end]: text for end, text in ends.items() if end in flat.number}
-    edges = [
-        Edge(name[state], name[target], simplified(guard), reward=reward if original.has_own_rewards else None)
-        for state in inner
-        for (target, reward), guard in sorted(_behaviour(exits, original.idle_reward, union, first, state)[1].items())
-    ]
+    assumed = {
+        (first[it.source], first[it.target], it.reward)
+        for it in chain.from_iterable(flat.transitions)
+        if any(edge.assumed for edge in it.taken.values())
+    }
+    edges = []
+    for state in inner:
+        for (target, reward), guard in sorted(_behaviour(exits, original.idle_reward, union, first, state)[1].items()):
+            paid, is_assumed = reward if original.has_own_rewards else None, (state, target, reward) in assumed
+            edges.append(Edge(name[state], name[target], simplified(guard), None, paid, is_assumed))
     accepting, rejecting = (text if end in flat.number else None for end, text in ends.items())
-    return Machine(tuple(name.values()), "u0", accepting, rejecting, tuple(edges), original.idle_reward)
+    fit = original.fit and original.fit.for_another_form()
+    return Machine(tuple(name.values()), "u0", accepting, rejecting, tuple(edges), original.idle_reward, fit)
 
 
 def _merged(exits: _Exits[State], finals: Container[Any], idle_reward: float, union: _Union) -> dict[State, State]:

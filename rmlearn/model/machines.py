@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -108,6 +108,11 @@ class Fit:
     @property
     def proved(self) -> bool:
         return self.value == self.lower_bound
+
+    def for_another_form(self, rules: tuple[Rule, ...] = ()) -> Fit:
+        """For an equivalent machine: traces are judged alike and the verdict holds, but the bound does not."""
+        doubts = tuple(replace(doubt, untried=()) for doubt in self.doubts)  # Those name the old states.
+        return replace(self, lower_bound=0, machine_class="all", callable=(), rules=rules, doubts=doubts)
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,12 @@ from rmlearn.cli.reports.wording import (
     names_text,
     trace_text,
 )
+from rmlearn.formats.abridging import mark_of
 from rmlearn.model.definitions.thresholds import Threshold, number_text
 from rmlearn.model.guards import TRUE
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine, callees_of
-from rmlearn.model.notation import label_text, name_text, printable
+from rmlearn.model.notation import label_text, name_text, printable, reward_text
 from rmlearn.model.running import Frame
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import REWARD_TOLERANCE
@@ -50,7 +51,9 @@ def print_explanation(explanation: Explanation, library: Library, labels: Collec
         lines = list(recipe_lines(explanation, library))
         click.echo("\n".join(["Recipe:", *lines[:_MOST_ROWS], *_left_out(len(lines)), ""]))
     for name, summary in explanation.tasks.items():
-        click.echo("\n".join(_task_lines(name, summary, library.machines[name])) + "\n")
+        click.echo("\n".join(chain(_task_lines(name, summary, library.machines[name]), _verdict_lines(summary))) + "\n")
+    if explanation.assumed:
+        click.echo("\n".join(_assumption_lines(explanation)) + "\n")
     steps = (label for task in explanation.tasks.values() for way in task.shortest_ways for label in way)
     if explanation.one_at_a_time:
         click.echo(ONE_AT_A_TIME + "\n")
@@ -84,6 +87,27 @@ def _task_lines(name: str, task: TaskSummary, machine: Machine) -> Iterator[str]
         yield from (f"  {trace_text(way)}" for way in task.shortest_ways)
     if task.best_play:
         yield f"The best discounted return is {task.value:.4g}, from:\n  {_play_text(task.best_play)}"
+
+
+def _verdict_lines(task: TaskSummary) -> Iterator[str]:
+    if task.verdict == "settled":
+        yield "Its verdict is settled: fit found no other machine that fits and disagrees on the labels seen."
+    elif task.verdict == "open":
+        ending = " Episodes that would help to settle it:" if task.doubts else ""
+        yield f"Its verdict is open: the traces allow other machines that disagree.{ending}"
+    for doubt in task.doubts:
+        rewards = ", ".join(map(reward_text, doubt.predicted_rewards or ()))
+        says = f"this machine says {doubt.prediction}" + f" and pays {rewards}" * bool(rewards)
+        yield f"  {trace_text(doubt.labels)}: {says}."
+        yield from [f"    {printable(doubt.explanation)}"] if doubt.explanation else ()
+
+
+def _assumption_lines(explanation: Explanation) -> Iterator[str]:
+    yield "Assumed, since only the agent's behaviour suggests them and the outcomes fit without them:"
+    for name, edge in explanation.assumed[:_MOST_ROWS]:
+        where = _states_text([Frame(name, edge.source)], explanation.states)
+        yield f"  in {where}: {_edge_text(edge)}, which leads to {name_text(edge.target)}"
+    yield from _left_out(len(explanation.assumed))
 
 
 def _play_text(play: Play) -> str:
@@ -184,7 +208,7 @@ def _print_evidence(evidence: Evidence, library: Library) -> None:
         edge = library.machines[name].edges[index]
         move = f"{name_text(edge.source)} -> {name_text(edge.target)}"
         note = f" (only {listed([str(origin) for origin in origins])})" if 0 < len(origins) <= FEW_TRACES else ""
-        rows.append([name_text(name), move, f"{len(origins):,}", _edge_text(edge) + note])
+        rows.append([name_text(name), move, f"{len(origins):,}", _edge_text(edge) + mark_of(edge) + note])
     _print_by_machine(["machine", "edge", "traces", "taken on"], rows, ("edge", "taken on"))
     if untaken := sum(not origins for origins in evidence.support.values()):
         click.echo(f"No trace takes {untaken:,} of these edges.")

@@ -10,6 +10,7 @@ from rmlearn.analysis.compare import Comparison, Verdict
 from rmlearn.analysis.explain import Evidence, Explanation, TaskSummary
 from rmlearn.analysis.landmarks import Landmark
 from rmlearn.cli.reports.explanations import FEW_TRACES
+from rmlearn.formats.doubts_json import doubt_document
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
@@ -47,6 +48,7 @@ def explanation_document(explanation: Explanation, library: Library) -> dict[str
             for name in sorted(library.tested_by(explanation.tasks) & library.definitions.keys())
         },
         "one_at_a_time": explanation.one_at_a_time,
+        "assumed": [{"machine": name, **_edge(edge)} for name, edge in explanation.assumed],
         "states": [
             frame._asdict()
             | {
@@ -71,6 +73,7 @@ def _task_document(task: TaskSummary) -> dict[str, Any]:
         "landmarks": _landmarks(task.landmarks),
         "shortest_ways": [_trace(way) for way in task.shortest_ways],
         "best_play": play and {part: _trace(labels) for part, labels in play._asdict().items()},
+        "doubts": list(map(doubt_document, task.doubts)),
     }
 
 
@@ -129,7 +132,8 @@ def _stack(stack: Stack) -> list[dict[str, Any]]:
 
 
 def _edge(edge: Edge) -> dict[str, Any]:
-    return {"from": edge.source, "to": edge.target, "when": _guard(edge.guard), "call": edge.call}
+    move = {"from": edge.source, "to": edge.target, "when": _guard(edge.guard), "call": edge.call}
+    return move | ({"assumed": True} if edge.assumed else {})
 
 
 def _guard(guard: Guard) -> list[dict[str, bool]]:

@@ -9,6 +9,7 @@ from itertools import groupby
 from rmlearn.analysis.explain import Explanation
 from rmlearn.analysis.landmarks import Landmark
 from rmlearn.cli.reports.wording import call_text, guard_text, names_text
+from rmlearn.formats.abridging import ASSUMED, mark_of
 from rmlearn.model.guards import TRUE, Guard, GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
@@ -41,6 +42,10 @@ def recipe_lines(explanation: Explanation, library: Library) -> Iterator[str]:
 
 def landmark_text(landmark: Landmark, machine: Machine) -> str:
     """Where it is, and how it is reached."""
+    return _arrival_text(landmark, machine) + f" {ASSUMED}" * all(edge.assumed for edge in landmark.arrivals)
+
+
+def _arrival_text(landmark: Landmark, machine: Machine) -> str:
     place = "the goal" if landmark.state == machine.accepting else name_text(landmark.state)
     # A callee's callees would bury the calls that the machine's own edges make.
     calls = [name for name in landmark.completes if name in machine.callees] or landmark.completes
@@ -61,7 +66,7 @@ def landmark_text(landmark: Landmark, machine: Machine) -> str:
 def _stage_text(landmark: Landmark, machine: Machine, source: str, fatal: Guard) -> str:
     if any(edge.source != source for edge in landmark.arrivals):
         return f"reach {landmark_text(landmark, machine)}"
-    return ", or ".join(dict.fromkeys(_edge_text(edge, fatal) for edge in landmark.arrivals))
+    return ", or ".join(dict.fromkeys(_edge_text(edge, fatal) + mark_of(edge) for edge in landmark.arrivals))
 
 
 def _edge_text(edge: Edge, fatal: Guard) -> str:

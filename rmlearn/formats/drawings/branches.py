@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from rmlearn.formats.abridging import Machines, steps_of
+from rmlearn.formats.abridging import ASSUMED, Machines, steps_of
 from rmlearn.formats.drawings.marks import Arrow, Node, NodeKind, formula_lines
 from rmlearn.model.machines import Edge
 from rmlearn.model.notation import name_text
@@ -30,7 +30,9 @@ def parts_to_draw_inside(machines: Machines) -> Parts:
     for name, machine in reversed(list(machines.items())):
         steps, starts = steps_of(machine), moments[name]
         is_one_event = len(machine.edges) == 1 and not machine.callees
-        if steps and starts and (len(starts) == 1 or is_one_event) and depth[name] < _DEEPEST_PART:
+        assumes_a_call = any(edge.assumed and edge.call for edge in machine.edges)  # No box could carry that mark.
+        fits_inside = (len(starts) == 1 or is_one_event) and depth[name] < _DEEPEST_PART and not assumes_a_call
+        if steps and starts and fits_inside:
             parts[name] = steps
         for edge in machine.edges:
             for callee in edge.callees:
@@ -75,7 +77,9 @@ class Branches:
         if (callee, after) not in self._opened:
             last = after
             for step in self._parts[callee]:
-                if step.call is None:
+                if step.assumed:
+                    last = self._box((step.guard, ASSUMED), last, "assumed", [*formula_lines(step.guard), ASSUMED])
+                elif step.call is None:
                     last = self._box(step.guard, last, "event", formula_lines(step.guard))
                 else:
                     last = self._call(step.callees, last)

@@ -11,7 +11,7 @@ from typing import Any
 import pydot
 
 from rmlearn.formats.drawings import marks
-from rmlearn.formats.drawings.marks import CALL, DEAD_END, GOAL, Arrow, ArrowKind, Node, NodeKind, Panel
+from rmlearn.formats.drawings.marks import CALL, DEAD_END, DOUBT, GOAL, Arrow, ArrowKind, Node, NodeKind, Panel
 
 _FONT = "Helvetica"
 _BOX = {"shape": "box", "margin": "0.09,0.04", "height": 0.28, "color": CALL}
@@ -32,6 +32,7 @@ _NODES: dict[NodeKind, dict[str, Any]] = {
     "bar": {"shape": "box", "style": "filled", "color": CALL, "label": '""', "width": 0.05, "height": 0.7, "margin": 0},
     "event": _BOX | {"style": "rounded,filled", "fillcolor": marks.CALL_FILL},
     "callee": _BOX | {"style": "rounded,dashed", "fontcolor": CALL},
+    "assumed": _BOX | {"style": "rounded,filled,dotted", "color": DOUBT, "fillcolor": marks.DOUBT_FILL},
 }
 _ARROWS: dict[ArrowKind, dict[str, Any]] = {
     "start": {},
@@ -39,6 +40,7 @@ _ARROWS: dict[ArrowKind, dict[str, Any]] = {
     "call": {"style": "dashed", "penwidth": 1.4, "color": CALL, "fontcolor": CALL},
     "fatal": {"penwidth": 0.7, "color": DEAD_END, "fontcolor": DEAD_END},
     "branch": {"color": CALL, "arrowsize": 0.6, "tailport": "e", "headport": "w"},
+    "assumed": {"style": "dotted", "penwidth": 1.6, "color": DOUBT, "fontcolor": DOUBT},
 }
 _LONGEST_NAME_IN_A_CIRCLE = 5
 """A circle around a longer name would dwarf the others, so that gets an ellipse."""
@@ -101,9 +103,10 @@ def _node_style(node: Node) -> dict[str, Any]:
 
 def _add_loop(cluster: pydot.Subgraph, loop: Arrow, id: str) -> str:
     """Graphviz keeps no room beside a self-loop's label, so that becomes a node through which the loop passes."""
+    style = _ARROWS["assumed"] if loop.kind == "assumed" else {}
     cluster.add_node(pydot.Node(id, label=_label(loop.lines), shape="plaintext", height=0))
-    cluster.add_edge(pydot.Edge(id, loop.source, weight=10, dir="none"))
-    cluster.add_edge(pydot.Edge(id, loop.source, weight=10))
+    cluster.add_edge(pydot.Edge(id, loop.source, weight=10, dir="none", **style))
+    cluster.add_edge(pydot.Edge(id, loop.source, weight=10, **style))
     return id
 
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from rmlearn.formats.abridging import ASSUMED
 from rmlearn.model.guards import Guard, Term
+from rmlearn.model.machines import Edge
 from rmlearn.model.notation import LOGIC, term_text
 
-CALL, GOAL, DEAD_END = "#1f5fa8", "#1b7837", "#b2182b"
-CALL_FILL, GOAL_FILL, DEAD_END_FILL = "#e6eef8", "#e3f3e1", "#fbe3e1"
+CALL, GOAL, DEAD_END, DOUBT = "#1f5fa8", "#1b7837", "#b2182b", "#a35a00"
+CALL_FILL, GOAL_FILL, DEAD_END_FILL, DOUBT_FILL = "#e6eef8", "#e3f3e1", "#fbe3e1", "#fdf0dc"
 
 _LONGEST_LINE = 28
 """Longer lines stretch the boxes and arrows that carry them."""
 _OR = " \N{LOGICAL OR} "
 
-NodeKind = Literal["start", "state", "goal", "dead_end", "states", "copy", "dots", "bar", "event", "callee"]
+NodeKind = Literal["start", "state", "goal", "dead_end", "states", "copy", "dots", "bar", "event", "callee", "assumed"]
 """A bar is a fork or a join. Between the two, boxes stand for the events and the callees that a call waits for."""
-ArrowKind = Literal["start", "step", "call", "fatal", "branch"]
+ArrowKind = Literal["start", "step", "call", "fatal", "branch", "assumed"]
 
 
 class Node(NamedTuple):
@@ -41,6 +43,11 @@ class Panel(NamedTuple):
     arrows: list[Arrow]
     notes: list[str]
     """What a reader must know about the whole drawing."""
+
+
+def marked(arrow: Arrow, edge: Edge) -> Arrow:
+    """As assumed, if the edge is. It says so in words too, for print in grey."""
+    return arrow._replace(kind="assumed", lines=[*arrow.lines, ASSUMED]) if edge.assumed else arrow
 
 
 def formula_lines(guard: Guard) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from rmlearn.formats.drawings import marks
-from rmlearn.formats.drawings.marks import CALL, DEAD_END, GOAL, ArrowKind, NodeKind, Panel
+from rmlearn.formats.drawings.marks import CALL, DEAD_END, DOUBT, GOAL, ArrowKind, NodeKind, Panel
 
 _SHAPES: dict[NodeKind, tuple[str, str]] = {
     "start": ("((", "))"),
@@ -19,6 +19,7 @@ _SHAPES: dict[NodeKind, tuple[str, str]] = {
     "bar": ("[", "]"),
     "event": ("(", ")"),
     "callee": ("(", ")"),
+    "assumed": ("(", ")"),
 }
 _NODE_STYLES: dict[NodeKind, str] = {
     "start": "fill:#000,stroke:#000",
@@ -30,8 +31,9 @@ _NODE_STYLES: dict[NodeKind, str] = {
     "bar": f"fill:{CALL},stroke:{CALL}",
     "event": f"fill:{marks.CALL_FILL},stroke:{CALL},color:#000",
     "callee": f"fill:none,stroke:{CALL},stroke-dasharray:4",
+    "assumed": f"fill:{marks.DOUBT_FILL},stroke:{DOUBT},color:#000,stroke-dasharray:2",
 }
-_ARROW_COLOURS: dict[ArrowKind, str] = {"call": CALL, "fatal": DEAD_END, "branch": CALL}
+_ARROW_COLOURS: dict[ArrowKind, str] = {"call": CALL, "fatal": DEAD_END, "branch": CALL, "assumed": DOUBT}
 # Even in quotes Mermaid reads HTML, Markdown, formulas, icons and its own directives, so little is left unescaped.
 _MARKUP = re.compile(
     r"""
@@ -57,7 +59,9 @@ def to_mermaid(panels: Sequence[Panel]) -> str:
             lines.append(f"    {node.id}{opening}{_label(node.lines)}{closing}{style}")
         for arrow in panel.arrows:
             label = f"|{_label(arrow.lines)}|" if arrow.lines else ""
-            lines.append(f"    {arrow.source} {'-.->' if arrow.kind == 'call' else '-->'}{label} {arrow.target}")
+            lines.append(
+                f"    {arrow.source} {'-.->' if arrow.kind in ('call', 'assumed') else '-->'}{label} {arrow.target}"
+            )
         lines.append("  end")
     stacked = [panel.id for panel in reversed(panels)]
     if notes := [note for panel in panels for note in panel.notes]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from rmlearn.formats.abridging import Machines
+from rmlearn.formats.abridging import ABOUT_ASSUMED, Machines, has_assumed_steps
 from rmlearn.formats.drawings.mermaid import to_mermaid
 from rmlearn.formats.drawings.panels import panels
 from rmlearn.formats.drawings.pictures import can_draw, to_picture
@@ -27,7 +27,8 @@ def _library(library: Library) -> dict[str, str]:
 
 @mime_bundle.register
 def _machine(machine: Machine) -> dict[str, str]:
-    return {} if fault_of(machine) else _bundle({"": machine}, listing(machine))
+    note = f"\n{ABOUT_ASSUMED}" * has_assumed_steps({"": machine})
+    return {} if fault_of(machine) else _bundle({"": machine}, listing(machine) + note)
 
 
 def _bundle(shown: Library | Machines, text: str) -> dict[str, str]:

@@ -5,9 +5,17 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from rmlearn.formats.abridging import SHORTENED, Machines, callees_first, with_short_guards, without_common_dead_end
+from rmlearn.formats.abridging import (
+    ABOUT_ASSUMED,
+    SHORTENED,
+    Machines,
+    callees_first,
+    has_assumed_steps,
+    with_short_guards,
+    without_common_dead_end,
+)
 from rmlearn.formats.drawings.branches import Branches, Parts, parts_to_draw_inside
-from rmlearn.formats.drawings.marks import Arrow, Node, Panel, formula_lines
+from rmlearn.formats.drawings.marks import Arrow, Node, Panel, formula_lines, marked
 from rmlearn.formats.drawings.rows import in_rows
 from rmlearn.formats.text import tariff_text
 from rmlearn.model.guards import FALSE, TRUE, Guard, Term
@@ -37,10 +45,12 @@ def panels(shown: Library | Machines, every_edge: bool = False) -> list[Panel]:
     ]
     if fatal:
         _add_common_dead_end(drawn[-1], fatal)
-    if any(node.kind in ("event", "callee") for panel in drawn for node in panel.nodes):
+    if any(node.kind in ("event", "callee", "assumed") for panel in drawn for node in panel.nodes):
         drawn[-1].notes.append(_BOXES)
     if short != machines:
         drawn[-1].notes.append(SHORTENED)
+    if has_assumed_steps(short):
+        drawn[-1].notes.append(ABOUT_ASSUMED)
     return drawn if every_edge else list(map(in_rows, drawn))
 
 
@@ -55,10 +65,11 @@ def _panel(prefix: str, name: str, machine: Machine, shared: list[list[Edge]], p
             short = replace(edge, guard=_without_negations(edge.guard, tested_first.get(edge.source, Term())))
             if len(edge.callees) > 1 or edge.call in parts:
                 branches = Branches(f"{prefix}_call{number}", edge.callees, parts)
-                arrows += branches.between(ids[edge.source], ids[edge.target], _condition(short))
+                first, *rest = branches.between(ids[edge.source], ids[edge.target], _condition(short))
+                arrows += [marked(first, edge), *rest]
                 nodes += branches.nodes
             else:
-                arrows.append(_arrow(machine, short, ids[edge.source], ids[edge.target]))
+                arrows.append(marked(_arrow(machine, short, ids[edge.source], ids[edge.target]), edge))
     for number, group in enumerate(shared):
         nodes.append(node := Node(f"{prefix}_any{number}", "states", _sources(machine, group)))
         edge = group[0]
@@ -105,7 +116,7 @@ def _shared_edges(machine: Machine, fewest: float) -> list[list[Edge]]:
     """Groups of edges that say the same in many states, such as that lava is fatal or that a pit costs 1."""
     groups: dict[tuple[frozenset[Term], bool, float], list[Edge]] = {}
     for edge in machine.edges:
-        if edge.call is None and edge.target in (edge.source, machine.rejecting):
+        if edge.call is None and edge.target in (edge.source, machine.rejecting) and not edge.assumed:
             key = frozenset(edge.guard.terms), edge.source == edge.target, machine.reward_of(edge)
             groups.setdefault(key, []).append(edge)
     inner = len(_inner_states(machine))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from rmlearn.analysis.assumptions import with_assumptions_of
 from rmlearn.analysis.compare import compare
 from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.learn.budget import SECOND, Budget, Clock
@@ -58,7 +59,7 @@ def _smaller(library: Library, task: str, labels: Sequence[Label] | None) -> Lib
             factored = replace(library, machines=machines)
             is_smaller = not plan.is_plain and (size is None or _size(factored, task) < size)
             if is_smaller and compare(library, factored, task=task, labels=labels):
-                return factored
+                return with_assumptions_of(library, factored, task, labels)
     return None
 
 
@@ -112,8 +113,7 @@ def tariff_paid_by(machine: Machine) -> Tariff | None:
 
 
 def _with_the_record_of(old: Machine, new: Machine, spelling: Spelling, size: int) -> Machine:
-    """It still says how traces are judged. The bound was for machines without invented parts, so it goes."""
-    fit = old.fit and replace(old.fit, lower_bound=0, machine_class="all", callable=(), rules=spelling.rules)
+    fit = old.fit and old.fit.for_another_form(spelling.rules)
     if fit and fit.objective in ("size", "states"):
         fit = replace(fit, objective="size", value=size + SIZE.price * fit.set_aside)
     return replace(new, fit=fit)
