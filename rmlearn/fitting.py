@@ -15,7 +15,6 @@ from queue import Empty, SimpleQueue
 from rmlearn.learn import option_checks, options
 from rmlearn.learn.budget import Clock, Stopped
 from rmlearn.learn.data.checks import by_task
-from rmlearn.learn.learners import learn
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, Interrupted
 from rmlearn.learn.run import SECONDS_OF_GRACE, Learned, trial
@@ -27,6 +26,7 @@ from rmlearn.model.machines import ObjectiveName
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.rereading import reread
 from rmlearn.model.traces import Trace, numbered
+from rmlearn.verdicts import learn_and_judge
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 _CLOSING_PER_SECOND_OF_READING = 0.5
@@ -124,7 +124,9 @@ def fit(
             request = Request(groups, leniency, clock, seed, fatal, minimize, flat, library, start, holdout, diagnose)
             request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, watch=running.append)
             request = replace(request, insists=noise is not None)
-            result, remarks = _in_a_thread(partial(learn, request, reading, label_noise), clock, show_progress)
+            result, remarks = _in_a_thread(
+                partial(learn_and_judge, request, reading, label_noise), clock, show_progress
+            )
     except Stopped:
         result, remarks = _stopped_early(minimize, clock), []
     for warning in remarks:

@@ -12,6 +12,7 @@ MAY_IMPORT = {
     "formats": ["model", "analysis"],
     "learn": ["model", "analysis"],
     "suggestions": ["model", "analysis", "learn"],
+    "verdicts": ["model", "analysis", "learn", "suggestions"],
     "fitting": ["model", "analysis", "learn", "suggestions", "verdicts", "asking"],
     "rl": ["model", "analysis", "formats", "learn", "suggestions", "verdicts", "asking", "fitting"],
 }
