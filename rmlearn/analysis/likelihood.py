@@ -12,6 +12,7 @@ from typing import NamedTuple
 from rmlearn.model.belief import UncertainMachine
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
+from rmlearn.model.trace_order import in_own_order, place_in_the_files
 from rmlearn.model.traces import Origin, Outcome, Trace
 
 _STRAYS = 0.01
@@ -79,6 +80,7 @@ def mixed(chance: float, baseline: float) -> float:
 
 def likelihood(library: Library, task: str, traces: Sequence[Trace], leniency: Leniency) -> Likelihood:
     """Traces with probabilities are read by those. Plain labels are weighed by the machine's rates, if it has any."""
+    traces = in_own_order(traces)
     sample = traces[:: math.ceil(len(traces) / _TRACES_TO_CHOOSE_BY) or 1]
     tried = {1: _weighed(library, task, sample, leniency, 1)}
     chosen = 1
@@ -109,6 +111,7 @@ def _weighed(library: Library, task: str, traces: Sequence[Trace], leniency: Len
         gain_on_outcomes -= math.log(baseline.outcomes[trace.outcome] / baseline.outcomes.total())
         if chances[trace.outcome] <= _STRAYS * usual[trace.outcome]:
             unexplained.append(surprise)
+    unexplained.sort(key=lambda each: place_in_the_files(each.origin))
     return Likelihood(total, of_baseline, gain_on_outcomes, tuple(unexplained), favour)
 
 

@@ -10,6 +10,7 @@ from rmlearn.analysis.verify import Tally, verify
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model.library import Library
+from rmlearn.model.trace_order import in_own_order
 from rmlearn.model.traces import Trace
 
 _SHARE_OF_THE_TIME = 0.5
@@ -42,13 +43,7 @@ class Holdout:
 
 def split(traces: Sequence[Trace], share: float, rng: random.Random) -> tuple[list[Trace], list[Trace]]:
     """The second part has that share of each outcome. Neither is empty, given two traces."""
-    whatever_the_order = sorted(traces, key=_content)
-    ordered = sorted(rng.sample(whatever_the_order, len(traces)), key=lambda trace: trace.outcome)
+    ordered = sorted(rng.sample(in_own_order(traces), len(traces)), key=lambda trace: trace.outcome)
     count = min(max(1, round(share * len(traces))), len(traces) - 1)
     chosen = {(2 * n + 1) * len(traces) // (2 * count) for n in range(count)}
     return [trace for index, trace in enumerate(ordered) if index not in chosen], [ordered[i] for i in sorted(chosen)]
-
-
-def _content(trace: Trace) -> tuple[object, ...]:
-    raw = sorted(trace.params.items()), sorted(trace.numbers.items()), list(map(len, trace.facts))
-    return trace.outcome, list(map(sorted, trace.labels)), trace.rewards or (), *raw

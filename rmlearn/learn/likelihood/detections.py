@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.steps import Label
+from rmlearn.model.trace_order import in_own_order
 from rmlearn.model.traces import Outcome, Trace
 
 Array = NDArray[Any]
@@ -67,7 +68,7 @@ def check_limits(task: str, traces: Sequence[Trace]) -> None:
 def detections_of(
     traces: Sequence[Trace], names: Sequence[str], are_probabilities: bool, rng: random.Random
 ) -> Detections:
-    shuffled = [trace for trace in rng.sample(traces, len(traces)) if trace.labels][:_TRACES_SEARCHED]
+    shuffled = [trace for trace in rng.sample(in_own_order(traces), len(traces)) if trace.labels][:_TRACES_SEARCHED]
     bounds = [0, *accumulate(len(trace.labels) for trace in shuffled)]
     most_steps = min(_STEPS_SEARCHED, _CELLS_SEARCHED / len(names))
     chosen = [trace for trace, start in zip(shuffled, bounds, strict=False) if start < most_steps]

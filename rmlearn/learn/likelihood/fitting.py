@@ -47,7 +47,7 @@ def fit_likeliest(
         check_limits(name, traces)
         learners[name] = _Learner(name, kind, leniency, tariff_of(name, traces, leniency), sorted(set(fatal)), seed)
     # Tasks with short traces tend to be easy, and leave their time to the others.
-    queue = sorted(groups, key=lambda name: sum(len(trace.labels) for trace in groups[name]))
+    queue = sorted(groups, key=lambda name: (sum(len(trace.labels) for trace in groups[name]), name))
     for done, name in enumerate(queue):
         own_clock = clock.part(2 / (len(queue) - done + 1))
         tally = learners[name].held_out(groups[name], holdout, own_clock.part(0.5)) if holdout else None

@@ -12,6 +12,7 @@ from rmlearn.learn.budget import Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.request import Request
 from rmlearn.model.steps import Facts, Label
+from rmlearn.model.trace_order import in_own_order
 from rmlearn.model.traces import Outcome, Trace
 
 BLOCK = 64
@@ -55,6 +56,7 @@ class Episodes:
     """One task's, in a random order in which the outcomes take turns, so that any first few show them all."""
 
     def __init__(self, traces: Sequence[Trace], request: Request, clock: Clock) -> None:
+        traces = in_own_order(traces)
         data = TaskData([each.with_labels(each.labels) for each in traces], request.leniency, clock, request.fatal)
         self.may_end_early, self.noise = data.sample.may_end_early, data.leniency.noise
         episodes = list(_episodes(traces, data, clock))

@@ -23,6 +23,7 @@ from rmlearn.learn.request import Request
 from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.errors import InputError
 from rmlearn.model.machines import Fit, Machine
+from rmlearn.model.trace_order import in_own_order
 from rmlearn.model.traces import Trace
 
 MOST_STEPS = 50_000
@@ -46,6 +47,7 @@ class Task:
                 f"{longest.origin}: the trace has {len(longest.labels):,} steps, but thresholds are learned from "
                 f"traces of up to {MOST_STEPS:,}"
             )
+        traces = in_own_order(traces)
         plain = [trace.with_labels(trace.labels) for trace in traces]
         self._data = TaskData(plain, request.leniency, request.clock, request.fatal)
         self._readings = sorted({name for trace in traces for name in trace.numbers})
@@ -54,7 +56,6 @@ class Task:
             for trace, word in zip(traces, map(self._data.word, plain), strict=True)
             if word and word.letters and self._readings
         ]
-        # The result must not depend on the order of the traces.
         self.episodes = sorted(episodes, key=lambda each: (each.word, each.readings[0].tobytes()))
 
     def search(self, known: Sequence[Place], clock: Clock) -> None:
