@@ -72,6 +72,8 @@ class Tally:
     """How many of the traces may be misjudged, given the noise."""
     likelihood: Likelihood | None = None
     """For traces from unreliable detectors. Those that the machine explains then count as fitting."""
+    fitting_as_labelled: int | None = None
+    """For such traces, how many fit exactly if their labels are taken at their word, and probabilities rounded."""
 
     @classmethod
     def by_likelihood(cls, traces: Sequence[Trace], found: Likelihood) -> Tally:
@@ -139,6 +141,7 @@ def verify(
                     f"by which {task!r} is judged"
                 )
             tallies[task] = Tally.by_likelihood(theirs, found)
+            tallies[task].fitting_as_labelled = mismatches.count(None)
             continue
         tally = tallies[task] = Tally(allowance=leniency.max_wrong_traces(len(own)))
         for (place, trace), mismatch in zip(own.items(), mismatches, strict=True):

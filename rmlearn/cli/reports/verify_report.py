@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from rmlearn.analysis.verify import Mismatch, Verification
+from rmlearn.analysis.verify import Mismatch, Tally, Verification
 from rmlearn.cli.reports import likelihood_report
 from rmlearn.cli.reports.tables import print_table
 from rmlearn.model.library import Library
@@ -25,11 +25,12 @@ def show(verification: Verification) -> None:
             name,
             *(f"{tally.fitting[outcome]}/{tally.traces[outcome]}" for outcome in Outcome),
             f"{tally.fitting.total()}/{tally.traces.total()}",
-            *(likelihood_report.cells(tally.likelihood) if likelihoods else ()),
+            *([_as_labelled(tally), *likelihood_report.cells(tally.likelihood)] if likelihoods else ()),
         ]
         for name, tally in verification.tasks.items()
     )
-    print_table(["task", *Outcome, "all", *(likelihood_report.COLUMNS if likelihoods else ())], rows, {"task"})
+    more = ["as labelled", *likelihood_report.COLUMNS] if likelihoods else []
+    print_table(["task", *Outcome, "all", *more], rows, {"task"})
     if len(likelihoods) < len(verification.tasks):
         _show_mismatches(verification, bool(likelihoods))
     likelihood_report.show_unexplained(likelihoods)
@@ -37,7 +38,14 @@ def show(verification: Verification) -> None:
         verdict = "it beats the baseline" if likelihood.beats_the_baseline else likelihood_report.shortfall(likelihood)
         click.echo(f"\n{name_text(name)} is judged by likelihood: {verdict}.")
     if likelihoods:
-        click.echo("By likelihood, a trace counts unless its outcome is implausible. That is no measure of accuracy.")
+        click.echo(
+            "By likelihood, a trace counts unless its outcome is implausible. That is no measure of accuracy.\n"
+            '"As labelled" counts those that fit with labels taken at their word. --no-label-noise lists the rest.'
+        )
+
+
+def _as_labelled(tally: Tally) -> str:
+    return "-" if tally.fitting_as_labelled is None else f"{tally.fitting_as_labelled}/{tally.traces.total()}"
 
 
 def _show_mismatches(verification: Verification, has_others: bool) -> None:
@@ -89,6 +97,7 @@ def document(verification: Verification) -> dict[str, Any]:
                 "allowance": tally.allowance,
                 "outcomes": {kind: {"traces": tally.traces[kind], "fitting": tally.fitting[kind]} for kind in Outcome},
             }
+            | ({"fitting_as_labelled": tally.fitting_as_labelled} if tally.likelihood else {})
             | likelihood_report.likelihood_document(tally.likelihood)
             for name, tally in verification.tasks.items()
         },
