@@ -13,6 +13,7 @@ from rmlearn.learn.data.shrinking_prize import shrinking_prize
 from rmlearn.model.leniency import Leniency
 
 LIMITS = itertools.cycle([50, 100, 200])
+ANY_LIMITS = itertools.cycle(range(60, 157))
 
 
 def minigrid(steps, limit=100):
@@ -42,6 +43,11 @@ def shrinks(traces, **leniency):
     return shrinking_prize("task", traces, Leniency(**leniency)) is not None
 
 
+def amounts(traces, **leniency):
+    steady = shrinking_prize("task", traces, Leniency(**leniency)).traces
+    return {trace.rewards[-1] for trace in steady if trace.outcome == "goal"}
+
+
 @pytest.mark.parametrize("paying", [{}, {"step": -0.01, "penalty": -1}, {"for_the_key": 0.25}])
 def test_the_file_lets_verify_agree_about_all_rewards_but_the_prize(paying):
     with pytest.warns(InputWarning, match="the prize of 'task' shrinks with time"):
@@ -69,11 +75,14 @@ def test_a_log_that_runs_on_shows_the_step_of_its_goal():
         lambda steps: 10 * 0.97**steps,
         lambda steps: max(20 - steps, 1),
         lambda steps: minigrid(steps, next(LIMITS)),
+        lambda steps: minigrid(steps, next(ANY_LIMITS)),
+        lambda steps: 1 / steps,
     ],
-    ids=["single precision", "rounded", "rounded to a few", "discounted", "with a floor", "each with its own limit"],
-)
+    ids=["single precision", "rounded", "rounded to a few", "discounted", "with a floor", "a few limits",
+         "each with its own limit", "no formula"],
+)  # fmt: skip
 def test_it_is_recognised_whatever_its_formula(prize):
-    assert shrinks(episodes(prize))
+    assert amounts(episodes(prize)) == {1}
 
 
 @pytest.mark.parametrize("lengths", [(6, 53), (7, 7, 30), (5, 19, 44), (3, 4, 5, 9, 20)])
@@ -83,7 +92,7 @@ def test_a_few_goals_are_enough_if_they_follow_a_formula(lengths):
 
 def test_wrong_traces_within_the_noise_do_not_hide_it():
     traces = [*(goal(steps, minigrid(steps), (f"a{steps}", "door")) for steps in range(2, 22)), goal(9, 0), goal(30, 1)]
-    assert (shrinks(traces), shrinks(traces, noise=0.1)) == (False, True)
+    assert (len(amounts(traces)), amounts(traces, noise=0.1)) == (3, {1})
 
 
 @pytest.mark.parametrize(
@@ -109,3 +118,64 @@ def test_other_prizes_are_left_to_the_learner(traces):
 
 def test_rewards_that_are_ignored_need_no_remark():
     assert not shrinks(episodes(), reward_tolerance=float("inf"))
+
+
+def test_routes_keep_their_prizes_though_the_longer_ones_pay_less_and_one_is_rare():
+    paid = dict(zip("abcdef", (100, 50, 20, 10, 5, 1), strict=True))
+    traces = [goal(steps, paid[name], name) for steps, name in enumerate(paid, 1)]
+    for copies in (traces, traces[:5] * 20 + traces[5:]):
+        runner = rmlearn.Runner(rmlearn.fit(copies, minimize="size", diagnose=False).library)
+        assert {name: (runner.reset(), runner.step([name]))[1].reward for name in paid} == paid
+
+
+def two_exits(gold, wood, woods=range(3, 40), golds=range(2, 45), seed=0):
+    rng = random.Random(seed)
+
+    def episode(exit, prize, steps):
+        return goal(steps, prize(steps), [*rng.choices(["", "x", "y"], [6, 1, 1], k=steps - 1), exit])
+
+    return [episode("gold", gold, n) for n in golds] + [episode("wood", wood, n) for n in woods]
+
+
+@pytest.mark.parametrize(
+    ("traces", "gold", "wood"),
+    [
+        (two_exits(minigrid, lambda n: minigrid(n) / 2), 1, 0.5),
+        (two_exits(minigrid, lambda n: minigrid(n) * 0.98), 1, 0.98),
+        (two_exits(lambda n: round(minigrid(n), 2), lambda n: round(minigrid(n) / 2, 2)), 1, 0.5),
+        (two_exits(lambda n: 10 * 0.95**n, lambda n: 3 * 0.95**n), 10, 3),
+        (two_exits(lambda n: 100 - n, lambda n: 70 - n), 100, 70),
+        (two_exits(minigrid, lambda n: 0.2), 1, 0.2),
+        (two_exits(minigrid, lambda n: minigrid(n) / 2, range(30, 50), range(2, 20)), 1, 0.5),
+        (two_exits(minigrid, lambda n: minigrid(n) * 5, [17]), 1, 5),
+        (two_exits(lambda n: 100 - n, lambda n: 70 - n, [8, 31]), 100, 70),
+        (two_exits(lambda n: minigrid(n, 245), lambda n: minigrid(n, 245) / 2, [5, 9, 30], [4, 12, 21]), 1, 0.5),
+        (two_exits(lambda n: minigrid(n, (50, 200)[n % 2]), lambda n: minigrid(n, (50, 200)[n % 2]) / 2), 1, 0.5),
+        (two_exits(lambda n: 6 / n, lambda n: 3 / n), 2, 1),
+        (two_exits(lambda n: 10 - n / 2, lambda n: 20 - n), 10, 20),
+        (two_exits(minigrid, lambda n: 0.82), 1, 0.82),
+        (two_exits(minigrid, minigrid), 1, 1),
+        (two_exits(lambda n: 1 / n, lambda n: 1 / n), 1, 1),
+    ],
+    ids=["half", "nearly alike", "rounded", "discounted", "less a cost", "one is steady", "the slower pays less",
+         "one goal", "two goals", "three of each", "two limits", "no formula", "crossing", "crossing a steady one",
+         "alike", "alike with no formula"],
+)  # fmt: skip
+def test_exits_keep_their_own_prizes(traces, gold, wood):
+    steady = shrinking_prize("task", traces, Leniency()).traces
+    assert {(*trace.labels[-1], trace.rewards[-1]) for trace in steady} == {("gold", gold), ("wood", wood)}
+
+
+def test_the_machine_learns_which_route_earns_which_prize():
+    def doubled(trace):
+        """For the key before the door has been tried."""
+        events = [name for label in trace.labels for name in label]
+        factor = 2 if trace.outcome == "goal" and events[0] == "key" else 1
+        return replace(trace, rewards=[factor * reward for reward in trace.rewards])
+
+    with pytest.warns(InputWarning, match="2 prizes, which the machine pays: 2, 1"):
+        library = rmlearn.fit(map(doubled, episodes()), minimize="size").library
+    assert rmlearn.verify(library, map(doubled, episodes(seed=1))).ok
+    for route, prize in ((["key", "door"], 2), (["door", "key", "door"], 1)):
+        runner = rmlearn.Runner(library)
+        assert [runner.step([name]).reward for name in route][-1] == prize

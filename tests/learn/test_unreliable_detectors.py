@@ -15,6 +15,8 @@ from rmlearn.learn.likelihood.detections import detections_of
 from rmlearn.learn.likelihood.drafts import Draft, SoftRule
 from rmlearn.learn.likelihood.evidence import Evidence
 from rmlearn.learn.likelihood.scoring import Model, Scorer
+from rmlearn.learn.likelihood.tariffs import tariff_of
+from rmlearn.model.leniency import STRICT
 from rmlearn.model.reading_options import ReadingOptions
 
 NAMES = ["a", "b", "c", "d"]
@@ -119,7 +121,10 @@ def test_the_command_reports_and_verify_needs_no_option(cli, tmp_path):
     assert (result.exit_code, list(fitted["other"]["rates"]), fitted["task"]["proved"]) == (0, ["a", "b", "d"], False)
     verified = json.loads(cli("verify", "m.json", "noisy.jsonl", "--json").stdout)["tasks"]
     assert all(verified[name]["log_likelihood"] == task["log_likelihood"] for name, task in fitted.items())
-    assert cli("verify", "m.json", "noisy.jsonl", "--no-label-noise").exit_code == 1
+    result = cli("verify", "m.json", "noisy.jsonl", "--no-label-noise", "--json")
+    exactly = json.loads(result.stdout)["tasks"]["task"]["fitting"]
+    assert (result.exit_code, verified["task"]["fitting_as_labelled"]) == (1, exactly)
+    assert f" {exactly}/200 " in cli("verify", "m.json", "noisy.jsonl").stdout
     # Clean labels are seen to be so, and one wrong outcome among them is then a difference.
     write_traces(tmp_path / "clean.jsonl", [*other, Trace(["a", "b"], "incomplete", "other")])
     result = cli("verify", "m.json", "clean.jsonl")
@@ -149,6 +154,15 @@ def test_rewards_on_the_way_are_refused_with_their_line():
     with pytest.raises(InputError, match="traces:1: step 2 pays 2 where others pay 0"):
         rmlearn.fit(traces, label_noise=True)
     assert rmlearn.fit(traces * 20, label_noise=True, reward_tolerance=float("inf")).solved
+
+
+def test_a_rare_prize_is_not_taken_for_a_slip():
+    failures, goal = [Trace(["c", "c"], "incomplete", rewards=[0, 0])] * 200, Trace(["a"], "goal", rewards=[1])
+    jackpots = [Trace(["b"], "goal", rewards=[100])] * 2
+    assert tariff_of("task", failures + jackpots, STRICT) == (0, 100, 0)
+    assert tariff_of("task", [*failures, *[goal] * 50, Trace(["a"], "goal", rewards=[0])], STRICT) is None
+    with pytest.raises(InputError, match="pays 100 where others pay 1"):
+        tariff_of("task", failures + [goal] * 50 + jackpots, STRICT)
 
 
 @pytest.mark.parametrize("steps", [[[f"p{n}" for n in range(201)]], ["a"] * 20_001])

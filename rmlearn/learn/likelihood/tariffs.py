@@ -13,12 +13,13 @@ from rmlearn.model.traces import Outcome, Trace
 
 _MOST_ODD_TRACES = 0.02
 """A share. So few are slips in the log, and verification lists them as unexplained."""
+_TIMES_OF_A_REAL_REWARD = 2
+"""An amount that only odd steps pay, and that comes up so often, is no slip however rare it is."""
 
 
 def tariff_of(task: str, traces: Sequence[Trace], leniency: Leniency) -> Tariff | None:
     """None if only the goal pays, and pays 1."""
-    allowed = _MOST_ODD_TRACES * len(traces)
-    if sum(not pays_goal_only(trace, trace.outcome, leniency) for trace in traces) <= allowed:
+    if all(pays_goal_only(trace, trace.outcome, leniency) for trace in traces):
         return None
     paid: dict[Outcome, Counter[float]] = {outcome: Counter() for outcome in Outcome}
     for trace in traces:
@@ -29,14 +30,15 @@ def tariff_of(task: str, traces: Sequence[Trace], leniency: Leniency) -> Tariff 
         _one_amount(paid[end], leniency) for end in (Outcome.INCOMPLETE, Outcome.GOAL, Outcome.DEAD_END)
     )
     tariff = Tariff(step or 0, 1 if prize is None else prize, penalty or 0)
-    odd = [problem for trace in traces if (problem := _odd_step(trace, tariff, leniency))]
-    if len(odd) > allowed:
+    odd = [found for trace in traces if (found := _odd_step(trace, tariff, leniency))]
+    strange = Counter(reward for reward, _ in odd if not any(leniency.accepts(reward, usual) for usual in tariff))
+    if len(odd) > _MOST_ODD_TRACES * len(traces) or max(strange.values(), default=0) >= _TIMES_OF_A_REAL_REWARD:
         raise InputError(
-            f"{odd[0]}, and {len(odd)} traces of {task!r} have such a step. With --probabilities or --label-noise, "
+            f"{odd[0][1]}, and {len(odd)} traces of {task!r} have such a step. With --probabilities or --label-noise, "
             "a task has one prize, one penalty, and one reward for all other steps.",
             "With --reward-tolerance inf, it is learned from the outcomes alone.",
         )
-    return tariff
+    return None if all(map(leniency.accepts, tariff, Tariff())) else tariff
 
 
 def _one_amount(rewards: Counter[float], leniency: Leniency) -> float | None:
@@ -52,9 +54,10 @@ def _one_amount(rewards: Counter[float], leniency: Leniency) -> float | None:
     return next(amounts, commonest)
 
 
-def _odd_step(trace: Trace, tariff: Tariff, leniency: Leniency) -> str | None:
+def _odd_step(trace: Trace, tariff: Tariff, leniency: Leniency) -> tuple[float, str] | None:
+    """The first reward that the tariff does not pay, and that in words."""
     for step, reward in enumerate(trace.rewards or (), 1):
         usual = tariff.pays(trace.outcome) if step == len(trace.labels) else tariff.step
         if reward != usual and not leniency.accepts(reward, usual):
-            return f"{trace.origin}: step {step} pays {reward:.9g} where others pay {usual:.9g}"
+            return reward, f"{trace.origin}: step {step} pays {reward:.9g} where others pay {usual:.9g}"
     return None
