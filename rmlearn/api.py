@@ -5,6 +5,7 @@ from rmlearn.analysis.compare import Comparison, Difference, Verdict, compare
 from rmlearn.analysis.explain import Explanation, StateSummary, TaskSummary, explain
 from rmlearn.analysis.landmarks import Landmark
 from rmlearn.analysis.likelihood import Likelihood, Unexplained
+from rmlearn.analysis.runner import Runner, StepResult
 from rmlearn.analysis.sample import sample
 from rmlearn.analysis.values import state_values
 from rmlearn.analysis.verify import Mismatch, Tally, Verification, verify
@@ -24,7 +25,6 @@ from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Fit, Machine, Rule, Tariff
-from rmlearn.model.runner import Runner, StepResult
 from rmlearn.model.running import Fork, Frame
 from rmlearn.model.sensing import Rates, Sensing
 from rmlearn.model.steps import Label

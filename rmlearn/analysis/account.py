@@ -74,7 +74,7 @@ def _accounted(
     def read(stack: Stack, label: Label) -> AccountedStep:
         taken = routes.cases.edges_taken(stack[-1], label)
         move, returns = running.follow(library, stack, taken), dict[str, None]()
-        _accepts(library, stack, taken, returns)
+        _accepts(library, stack, taken, returns, {})
         returns.pop(task, None)
         edges = tuple((frame.machine, edge) for frame, edge in taken.items())
         return AccountedStep(label, edges, tuple(returns), *move, routes.steps_left(move.stack))
@@ -88,7 +88,7 @@ def _accounted(
     return steps, is_narrowed
 
 
-def _accepts(library: Library, stack: Stack, taken: Taken, returns: dict[str, None]) -> bool:
+def _accepts(library: Library, stack: Stack, taken: Taken, returns: dict[str, None], known: dict[Stack, bool]) -> bool:
     """Whether the first machine of a stack accepts on this step. All that do go in `returns`, the innermost first."""
     *frames, top = stack
     if isinstance(top, Fork):
@@ -97,7 +97,10 @@ def _accepts(library: Library, stack: Stack, taken: Taken, returns: dict[str, No
         state, branches = edge.target, running.start_branches(library, edge)
     else:
         return False
-    if sum(not _accepts(library, branch, taken, returns) for branch in branches):
+    for branch in branches:
+        if branch not in known:
+            known[branch] = _accepts(library, branch, taken, returns, known)
+    if not all(map(known.__getitem__, branches)):
         return False
     for frame in (Frame(top.machine, state), *reversed(frames)):
         if frame.state != library.machines[frame.machine].accepting:

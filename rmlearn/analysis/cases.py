@@ -15,7 +15,7 @@ from rmlearn.model import running
 from rmlearn.model.branching import Branching
 from rmlearn.model.guards import TRUE, Term, TermIndex
 from rmlearn.model.library import Library
-from rmlearn.model.running import Taken, Top
+from rmlearn.model.running import Frame, Taken, Top
 from rmlearn.model.steps import Label
 
 
@@ -36,6 +36,11 @@ class Cases:
         self.edges_taken = running.edge_finder(library)
         self.at = cache(self._at)
         self.taken_by_each_label = cache(self._taken_by_each_label)
+        self._moving = cache(self._labels_that_move)
+        self._having: dict[str, list[int]] = {}
+        for place, label in enumerate(labels or ()):
+            for name in label:
+                self._having.setdefault(name, []).append(place)
 
     def examples(self, top: Top) -> list[tuple[Taken, list[Label]]]:
         """Each case that can occur, with its labels among those given, or else a plain one for each of its terms."""
@@ -49,6 +54,23 @@ class Cases:
             groups.setdefault(id(taken), (taken, []))[1].append(label)
         return list(groups.values())
 
+    def moves(self, top: Top) -> Iterator[tuple[int, Taken]]:
+        """The place of each of the given labels that takes any edge, in order. It is shown only to those it moves."""
+        moved: dict[int, list[Frame]] = {}
+        for frame in running.running_frames(top) if self.labels else ():
+            for place in self._moving(frame):
+                moved.setdefault(place, []).append(frame)
+        labels = self.labels or ()
+        return ((place, self.edges_taken(moved[place], labels[place])) for place in sorted(moved))
+
+    def _labels_that_move(self, frame: Frame) -> set[int]:
+        labels, found = self.labels or (), set[int]()
+        for edge in self.library.machines[frame.machine].outgoing[frame.state]:
+            for term in self.library.trigger(edge).terms:
+                places = self._having.get(min(term.present), ()) if term.present else range(len(labels))
+                found.update(place for place in places if term.holds(labels[place]))
+        return found
+
     def _at(self, top: Top) -> list[Case]:
         """The last case is staying idle. It may hold no label at all."""
         moving = [Case(taken, guard.terms) for taken, guard in self._branching.cases(top)]
@@ -57,8 +79,10 @@ class Cases:
     def _taken_by_each_label(self, top: Top) -> list[Taken]:
         """Labels that take the same edges share one mapping."""
         shared: dict[tuple[object, ...], Taken] = {}
-        steps = (self.edges_taken(top, label) for label in self.labels or ())
-        return [shared.setdefault((*map(id, taken.values()), *taken), taken) for taken in steps]
+        steps: list[Taken] = [{}] * len(self.labels or ())
+        for place, taken in self.moves(top):
+            steps[place] = shared.setdefault((*map(id, taken.values()), *taken), taken)
+        return steps
 
 
 def has_parallel_calls(library: Library, tasks: Iterable[str]) -> bool:

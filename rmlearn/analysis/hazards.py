@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from rmlearn.analysis.cases import has_parallel_calls
 from rmlearn.analysis.routes import Routes
@@ -83,6 +84,8 @@ def _simplified(terms: tuple[Term, ...]) -> Guard:
 
 def _widened(term: Term, others: Sequence[Label]) -> Term:
     """Without the negations that none of these labels calls for."""
+    others = [label for label in others if term.present <= label]
+    term = Term(term.present, term.absent.intersection(chain.from_iterable(others)))
     for name in sorted(term.absent):
         if not any(map((wider := Term(term.present, term.absent - {name})).holds, others)):
             term = wider

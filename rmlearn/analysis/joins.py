@@ -1,8 +1,7 @@
 """The fewest steps until all the branches of a parallel call have accepted.
 
 One label may move several branches, or help one and ruin another, so this is neither a sum nor a maximum. It is a
-shortest common supersequence, found by A* search. Where the branches are independent, or are prerequisites of each
-other, the lower bounds are exact, and the search goes straight to the end however many positions there are.
+shortest common supersequence, found by A* search unless the branches are independent.
 """
 
 from __future__ import annotations
@@ -13,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import TYPE_CHECKING
 
+from rmlearn.analysis.independence import Independence
 from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.running import Fork, Frame, Stack
@@ -29,6 +29,7 @@ Branches = tuple[Stack, ...]
 class Joins:
     def __init__(self, routes: Routes) -> None:
         self._routes, self._labels = routes, routes.cases.labels
+        self._independence = Independence(routes)
         self._exact: dict[Branches, int | None] = {(): 0}
         self._at_least: dict[Branches, int] = {}
         self._useful: dict[str, frozenset[object]] = {}
@@ -39,7 +40,15 @@ class Joins:
         if len(branches) == 1:
             return self._routes.steps_left(branches[0])
         if branches not in self._exact:
-            self._search(caller, branches)
+            if (parts := self._independence.parts(branches)) is None:
+                self._search(caller, branches)
+            elif self._labels is None:
+                is_exact = all(isinstance(part[-1], Frame) for part in parts)  # No fork inside a part needs a search.
+                steps = [self._bound(branches)] if is_exact else list(map(self._routes.steps_left, branches))
+                self._exact[branches] = None if None in steps else max(filter(None, steps))
+            else:
+                steps = list(map(self._routes.steps_left, parts))
+                self._exact[branches] = None if None in steps else sum(filter(None, steps))
         return self._exact[branches]
 
     def _search(self, caller: str, start: Branches) -> None:
@@ -86,7 +95,7 @@ class Joins:
     def _successors(self, caller: str, branches: Branches) -> Iterator[tuple[Branches, int]]:
         """Each with the work that it took."""
         cases, fork = self._routes.cases, Fork(caller, "", branches)
-        steps = (cases.edges_taken(fork, label) for label in self._labels or ())
+        steps = (taken for _, taken in cases.moves(fork))
         for taken in steps if self._labels else (taken for taken, _ in reversed(cases.examples(fork))):
             yield running.follow_branches(cases.library, branches, taken) if taken else branches, len(fork.running)
 

@@ -38,6 +38,7 @@ class Returns:
         self._routes, self._machines, self._discount = routes, routes.library.machines, discount
         self._paying = {name for name in tasks if self._machines[name].has_own_rewards}
         self._iterated: dict[Stack, float] = {}
+        self._deaths_in_forks: dict[Fork, list[int]] = {}
         flat = [at for at in routes.legs if at.machine in self._paying and not self._machines[at.machine].callees]
         # `best_returns` is fastest with the states far from the goal first.
         self._iterate([(frame,) for frame in sorted(flat, key=lambda frame: -routes.distance.get(frame, 0))])
@@ -96,7 +97,7 @@ class Returns:
         ends = ((to_goal, tariff.prize), (self._steps_to_die(stack, self._deaths), tariff.penalty))
         if gains := [self._discounted(steps) * (paid - for_ever) for steps, paid in ends if steps and paid >= for_ever]:
             return for_ever + max(gains)
-        if any(not leg.taken for leg in self._routes.legs_from(stack[-1])):
+        if any(not taken for taken, _ in self._routes.cases.examples(stack[-1])):
             return for_ever
         self._iterate([stack])
         return self._iterated[stack]
@@ -142,10 +143,9 @@ class Returns:
         top, found = stack[-1], list[int]()
         before: int | None = 0
         if isinstance(top, Fork):
-            found, before = (
-                [*self._deaths_in(top.branches, deaths)],
-                self._routes.joins.steps(top.machine, top.branches),
-            )
+            if top not in self._deaths_in_forks:
+                self._deaths_in_forks[top] = sorted(self._deaths_in(top.branches, deaths))[:1]
+            found, before = [*self._deaths_in_forks[top]], self._routes.joins.steps(top.machine, top.branches)
         for frame in (Frame(item.machine, item.state) for item in reversed(stack)):
             if before is None:
                 break

@@ -7,6 +7,7 @@ those until the branches of a fork have all accepted, and nothing has to be made
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +19,7 @@ from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.running import Fork, Frame, Stack, Taken, Top
+from rmlearn.model.states import is_wide
 from rmlearn.model.steps import Label, Step
 
 Result = TypeVar("Result")
@@ -52,6 +54,7 @@ class Routes:
         self.distance: dict[Frame, int] = {}
         """The fewest steps until its machine accepts, for each state from which it can."""
         self.joins = Joins(self)
+        self._resumed: dict[Fork, frozenset[Frame]] = {}
         backwards = self.graph.reverse(copy=False)
         for name in library.below(tasks):
             self._add(name)
@@ -66,13 +69,11 @@ class Routes:
         """Those of a fork lead from the caller's state to itself."""
         if isinstance(top, Frame):
             return self.legs[top]
-        caller = Frame(top.machine, top.state)
-        return [
-            Leg(caller, caller, running.follow_branches(self.library, top.branches, taken), taken, labels)
-            for taken, labels in self.cases.examples(top)
-        ]
+        return [self._leg(top, *example) for example in self.cases.examples(top)]
 
     def steps_left(self, stack: Stack) -> int | None:
+        if len(stack) == 1 and isinstance(stack[0], Frame):
+            return self.distance.get(stack[0])
         top, steps = stack[-1], self.steps_after_calls(stack)
         if steps is None or isinstance(top, Frame):
             return steps
@@ -86,8 +87,15 @@ class Routes:
     def shortest_steps(self, top: Top) -> Iterator[tuple[Label, Leg]]:
         """The first steps of the shortest ways until the machine accepts, the plainest first."""
         if steps := self.steps_left((top,)):
-            moves = plainest(leg for leg in self.legs_from(top) if leg.taken)
-            yield from ((label, leg) for label, leg in moves if self.steps_left(leg.stack) == steps - 1)
+            yield from ((label, leg) for label, leg in self._moves(top) if self.steps_left(leg.stack) == steps - 1)
+
+    def _moves(self, top: Top) -> Iterable[tuple[Label, Leg]]:
+        """The plainest first. A wide fork has many, of which often only the first is needed."""
+        if isinstance(top, Frame):
+            return plainest(leg for leg in self.legs[top] if leg.taken)
+        caller = Frame(top.machine, top.state)
+        unfollowed = (Leg(caller, caller, (), taken, labels) for taken, labels in self.cases.examples(top) if taken)
+        return ((label, self._leg(top, leg.taken, leg.labels)) for label, leg in plainest(unfollowed))
 
     def shortest_ways(self, start: Stack) -> Iterator[tuple[Label, ...]]:
         """Depth first, from a position that can reach the goal."""
@@ -106,10 +114,12 @@ class Routes:
                 open_steps.append((stack, self.shortest_steps(stack[-1])))
 
     def resumed(self, stack: Stack) -> Iterator[Frame]:
-        """The frames that can come to be running, the innermost first. Above one that cannot accept, none can."""
+        """The frames that can come to be running. Above one that cannot accept, none can."""
         for item in reversed(stack):
             if isinstance(item, Fork):
-                yield from dict.fromkeys(chain.from_iterable(map(self.resumed, item.branches)))
+                if item not in self._resumed:
+                    self._resumed[item] = frozenset[Frame]().union(*map(self.resumed, item.branches))
+                yield from self._resumed[item]
                 if self.joins.steps(item.machine, item.branches) is None:
                     return
             yield (frame := Frame(item.machine, item.state))
@@ -135,7 +145,10 @@ class Routes:
                     if (steps := self.joins.steps(name, leg.calls)) is not None:
                         self.graph.add_edge(frame, leg.target, leg=leg, weight=1 + steps)
 
-    def _leg(self, frame: Frame, taken: Taken, labels: list[Label]) -> Leg:
+    def _leg(self, top: Top, taken: Taken, labels: list[Label]) -> Leg:
+        frame = Frame(top.machine, top.state)
+        if isinstance(top, Fork):
+            return Leg(frame, frame, running.follow_branches(self.library, top.branches, taken), taken, labels)
         if (edge := taken.get(frame)) is None:
             return Leg(frame, frame, (), taken, labels)
         calls = running.follow_branches(self.library, running.start_branches(self.library, edge), taken)
@@ -151,10 +164,10 @@ def along_routes(
     """
     if labels is not None:
         return work(Routes(library, tasks, distinct_labels(labels)), False)
-    try:
-        return work(Routes(library, tasks), False)
-    except TooLarge:
-        return work(Routes(library, tasks, least_labels(library, tasks)), True)
+    if not any(is_wide(library, task) for task in tasks):
+        with suppress(TooLarge):
+            return work(Routes(library, tasks), False)
+    return work(Routes(library, tasks, least_labels(library, tasks)), True)
 
 
 def plainest(legs: Iterable[Leg]) -> list[tuple[Label, Leg]]:

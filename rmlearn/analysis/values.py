@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.model.errors import InputError
-from rmlearn.model.flat import FlatMachine, unfold
+from rmlearn.model.flat import FlatMachine
 from rmlearn.model.guards import TRUE, Guard
 from rmlearn.model.library import Library, require_library
+from rmlearn.model.states import numbered_states
 
 DEFAULT_DISCOUNT = 0.9
 """It applies per edge of the machine, so it is far lower than an agent's discount per step."""
@@ -32,7 +33,11 @@ def state_values(
     check_discount(discount)
     if not 0 <= temperature < math.inf:
         raise InputError(f"the temperature must be a number that is at least 0, not {temperature}")
-    return best_returns(_choices(unfold(library, task)), discount, temperature)
+    return values_of(numbered_states(library, task).table(), discount, temperature)
+
+
+def values_of(flat: FlatMachine[Guard], discount: float, temperature: float = 0) -> list[float]:
+    return best_returns(_choices(flat), discount, temperature)
 
 
 def check_discount(discount: float) -> None:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.legends import Legend
-from rmlearn.model.flat import unfold
 from rmlearn.model.guards import Term
 from rmlearn.model.library import Library
+from rmlearn.model.states import numbered_states
 from rmlearn.model.traces import Outcome
 from rmlearn.model.work import GUARD_BUDGET
 
@@ -51,7 +51,7 @@ def to_npz(library: Library) -> bytes:
     """The default task, with its states numbered as the runner numbers them."""
     import numpy as np
 
-    flat, names = unfold(library), library.propositions
+    flat, names = numbered_states(library).table(), library.propositions
     nodes = [
         _settled(
             [(term, (it.target, it.reward)) for it in transitions for term in it.when.terms],

@@ -24,7 +24,6 @@ LIMITS = {
     "characters in a definition": 10_000,
     "patterns and columns": 20_000,
     "levels of calls": 200,
-    "calls running at once": 10_000,
 }
 STEPS_TO_LOAD = 40_000_000
 STEPS_TO_EXPORT = 120_000_000
@@ -55,11 +54,7 @@ def check_nesting(document: Any) -> None:
 def check_library(library: Library) -> None:
     check(len(library.propositions), "propositions")
     depth: dict[str, int] = {}
-    width: dict[str, int] = {}
     for name in library.starts:
-        edges = library.machines[name].edges
-        width[name] = 1 + max((sum(map(width.__getitem__, edge.callees)) for edge in edges), default=0)
-        check(width[name], "calls running at once")
         depth[name] = max((1 + depth[callee] for callee in library.machines[name].callees), default=0)
         check(depth[name], "levels of calls")
 

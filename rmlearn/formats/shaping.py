@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from rmlearn.analysis.values import state_values
 from rmlearn.formats.machine_json import document_text, to_document
-from rmlearn.model.flat import unfold
 from rmlearn.model.library import Library
+from rmlearn.model.states import numbered_states
 from rmlearn.model.traces import Outcome
 
 
@@ -19,6 +19,7 @@ def to_json_with_shaping(flat: Library, discount: float, temperature: float) -> 
 def _values_by_name(flat: Library, task: str, discount: float, temperature: float) -> dict[str, float]:
     machine = flat.machines[task]
     finals = {Outcome.GOAL: machine.accepting, Outcome.DEAD_END: machine.rejecting}
-    names = (finals[place] if isinstance(place, Outcome) else place[-1].state for place in unfold(flat, task).places)
+    places = numbered_states(flat, task).listed
+    names = (finals[place] if isinstance(place, Outcome) else place[-1].state for place in places)
     values = dict(zip(names, state_values(flat, task, discount=discount, temperature=temperature), strict=True))
     return {state: values[state] for state in machine.states}

@@ -10,10 +10,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from rmlearn.model.errors import InputError, quoted
-from rmlearn.model.flat import MAX_FLAT_TERMS, unfold
+from rmlearn.model.flat import MAX_FLAT_TERMS
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.sensing import Rates
+from rmlearn.model.states import numbered_states
 from rmlearn.model.steps import Step, as_label, has_keys, number_of
 from rmlearn.model.traces import Outcome
 
@@ -39,7 +40,7 @@ class UncertainMachine:
     """
 
     def __init__(self, library: Library, task: str | None = None, favour: float = 1) -> None:
-        self.flat, self._favour = unfold(library, task), favour
+        self.flat, self._favour = numbered_states(library, task).table(), favour
         self.names = sorted(library.tested_by([self.flat.task]))
         if defined := library.definitions.keys() & self.names:
             raise InputError(f"{self.flat.task!r} tests {min(defined)!r}, and definitions need steps that are certain")

@@ -56,8 +56,8 @@ class NumberedStates(Protocol):
     def place_of(self, number: int) -> Place: ...
 
 
-class FlatMachine(Generic[When]):
-    """States are numbered breadth first from 0. `cases` gives the edges that a step can take, and when."""
+class FlatSearch(Generic[When]):
+    """Numbers states breadth first from 0, after any `places` given. `cases` gives the edges that a step can take."""
 
     def __init__(
         self,
@@ -65,32 +65,61 @@ class FlatMachine(Generic[When]):
         task: str,
         cases: Callable[[Top], Iterable[tuple[Taken, When]]],
         max_states: int = MAX_FLAT_STATES,
+        places: Iterable[Place] = (),
     ) -> None:
         self.library, self.task, self.machine = library, task, library.machines[task]
-        self.places: list[Place] = [running.start(library, task)]
-        self.number = {self.places[0]: 0}
-        self.transitions: list[list[Transition[When]]] = []
-        cases_at, terms, frames, fork_edges = cache(lambda top: list(cases(top))), 0, 0, 0
-        for source, place in enumerate(self.places):
-            self.transitions.append([])
-            if isinstance(place, Outcome):
-                continue
-            for taken, when in cases_at(place[-1]):
-                move = running.follow(library, place, taken)
+        self.places: list[Place] = list(places) or [running.start(library, task)]
+        self.number = {place: number for number, place in reversed(list(enumerate(self.places)))}
+        self.n_edges = self._expanded = self._terms = self._frames = self._fork_edges = 0
+        self._cases, self._max_states = cases, min(max_states, MAX_FLAT_STATES)
+        self._cases_at_frame = cache(lambda frame: list(cases(frame)))
+
+    @property
+    def is_complete(self) -> bool:
+        return self._expanded == len(self.places)
+
+    def expand(self) -> list[Transition[When]]:
+        """The transitions of the next state, whose targets now have numbers."""
+        source, transitions, terms, frames = self._expanded, [], 0, 0
+        if not isinstance(place := self.places[source], Outcome):
+            is_forked = isinstance(top := place[-1], Fork)
+            for taken, when in self._cases(top) if is_forked else self._cases_at_frame(top):
+                move = running.follow(self.library, place, taken)
                 if (target := self.number.setdefault(place_after(move), len(self.places))) == len(self.places):
                     self.places.append(place_after(move))
-                self.transitions[source].append(Transition(source, when, target, move.reward, taken))
+                transitions.append(Transition(source, when, target, move.reward, taken))
                 if isinstance(when, Guard):
                     terms, frames = terms + len(when.terms), frames + len(move.stack)
-                    fork_edges += isinstance(place[-1], Fork)
-            for size, limit, what in (
-                (len(self.places), min(max_states, MAX_FLAT_STATES), "states"),
-                (terms, MAX_FLAT_TERMS, "conjunctions in its guards"),
-                (fork_edges, MAX_FORK_EDGES, "edges"),
-                (frames, MAX_FLAT_FRAMES, "open calls, summed over its edges"),
-            ):
-                if size > limit:
-                    raise TooLarge(f"made flat, {task!r} would have more than {limit} {what}")
+            self._fork_edges += len(transitions) if is_forked and terms else 0
+        self.n_edges += len(transitions)
+        self._expanded, self._terms, self._frames = source + 1, self._terms + terms, self._frames + frames
+        for size, limit, what in (
+            (len(self.places), self._max_states, "states"),
+            (self._terms, MAX_FLAT_TERMS, "conjunctions in its guards"),
+            (self._fork_edges, MAX_FORK_EDGES, "edges"),
+            (self._frames, MAX_FLAT_FRAMES, "open calls, summed over its edges"),
+        ):
+            if size > limit:
+                raise TooLarge(f"made flat, {self.task!r} would have more than {limit} {what}")
+        return transitions
+
+
+class FlatMachine(FlatSearch[When]):
+    """The whole search, with the transitions of each state."""
+
+    def __init__(
+        self,
+        library: Library,
+        task: str,
+        cases: Callable[[Top], Iterable[tuple[Taken, When]]],
+        max_states: int = MAX_FLAT_STATES,
+        places: Iterable[Place] = (),
+    ) -> None:
+        super().__init__(library, task, cases, max_states, places)
+        self.transitions: list[list[Transition[When]]] = []
+        while not self.is_complete:
+            self.transitions.append(self.expand())
+        del self._cases, self._cases_at_frame  # Agents that hold a table are pickled.
         self.outcomes = [place if isinstance(place, Outcome) else Outcome.INCOMPLETE for place in self.places]
         self.stacks = {state: place for state, place in enumerate(self.places) if not isinstance(place, Outcome)}
         """The position of each state that is not final."""

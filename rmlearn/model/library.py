@@ -6,17 +6,15 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
-from operator import or_
 
 from rmlearn.model.definitions import Definition
 from rmlearn.model.display import Displayable
 from rmlearn.model.errors import InputError
 from rmlearn.model.exclusive import Exclusive
 from rmlearn.model.guards import FALSE, TRUE, Guard, GuardTooLarge, first_overlap
-from rmlearn.model.machines import Call, Edge, Machine, callees_of
+from rmlearn.model.machines import Call, Edge, Machine
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 
 
@@ -167,7 +165,9 @@ class Library(Displayable):
 
 def start_of(call: Call, starts: Mapping[str, Guard]) -> Guard:
     """The labels on which a call can start, given those of each machine. Without a call, that is every label."""
-    return TRUE if call is None else reduce(or_, map(starts.__getitem__, callees_of(call)))
+    if call is None or isinstance(call, str):
+        return TRUE if call is None else starts[call]
+    return FALSE | Guard(tuple(term for callee in call for term in starts[callee].terms))
 
 
 def require_library(library: object) -> None:

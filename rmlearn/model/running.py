@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property, partial
+from itertools import count
 from typing import NamedTuple
 
 from rmlearn.model.library import Library
@@ -15,6 +16,8 @@ from rmlearn.model.traces import Outcome
 _MOST_FRAMES_NAMED = 6
 """A fork may have dozens of machines running, and its description has to fit in a message."""
 _ONE_AT_THE_GOAL = Tariff()
+_MOST_ITEMS_SPELLED_OUT = 2_000
+_SERIAL_NUMBERS = count()
 
 
 class Frame(NamedTuple):
@@ -37,7 +40,27 @@ class Fork(_ForkFields):
     @cached_property
     def running(self) -> dict[Frame, None]:
         """The frames that read the next label, each once, in order."""
-        return {frame: None for branch in self.branches for frame in running_frames(branch[-1])}
+        frames: dict[Frame, None] = {}
+        for *_, top in self.branches:
+            frames |= top.running if isinstance(top, Fork) else {top: None}
+        return frames
+
+    @property
+    def is_vast(self) -> bool:
+        """Whether its tree is too large to spell out with each shared call in full."""
+        return self._size > _MOST_ITEMS_SPELLED_OUT
+
+    @cached_property
+    def _size(self) -> int:
+        size = 1
+        for *callers, top in self.branches:
+            size += len(callers) + (top._size if isinstance(top, Fork) else 1)
+        return size
+
+    @cached_property
+    def _serial(self) -> int:
+        """Forks that were found equal share one."""
+        return next(_SERIAL_NUMBERS)
 
     @cached_property
     def _hash(self) -> int:
@@ -45,6 +68,22 @@ class Fork(_ForkFields):
 
     def __hash__(self) -> int:
         return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Fork):
+            return tuple.__eq__(self, other)
+        if self._serial != other._serial:
+            if self._hash != other._hash or not tuple.__eq__(self, other):
+                return False
+            vars(self)["_serial"] = vars(other)["_serial"] = min(self._serial, other._serial)
+        return True
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        branches = f"<{len(self.branches)} branches>" if self.is_vast else repr(self.branches)
+        return f"Fork(machine={self.machine!r}, state={self.state!r}, branches={branches})"
 
     def __getstate__(self) -> None:
         """Another process hashes strings differently."""
@@ -99,6 +138,17 @@ def running_frames(top: Top) -> Iterable[Frame]:
     return top.running if isinstance(top, Fork) else (top,)
 
 
+def stacks_within(stack: Stack) -> Iterator[Stack]:
+    """The stack and its branches at any depth, each once."""
+    stacks, met = [stack], {stack}
+    for each in stacks:
+        yield each
+        for branch in each[-1].branches if isinstance(each[-1], Fork) else ():
+            if branch not in met:
+                met.add(branch)
+                stacks.append(branch)
+
+
 def initial_frame(library: Library, name: str) -> Frame:
     return Frame(name, library.machines[name].initial)
 
@@ -122,8 +172,8 @@ def edges_taken(library: Library, top: Top, label: Label) -> Taken:
     return _edges_taken(library, partial(_edge_from, library), top, label)
 
 
-def edge_finder(library: Library) -> Callable[[Top, Label], Taken]:
-    """`edges_taken` for many steps. It remembers what each frame does with each label."""
+def edge_finder(library: Library) -> Callable[[Top | list[Frame], Label], Taken]:
+    """`edges_taken` for many steps, in a position or from some of its frames. It remembers what each frame does."""
     return partial(_edges_taken, library, cache(partial(_edge_from, library)))
 
 
@@ -173,11 +223,13 @@ def outcome_of(library: Library, stack: Stack) -> Outcome:
     return Outcome.INCOMPLETE
 
 
-def _edges_taken(library: Library, edge_from: Callable[[Frame, Label], Edge | None], top: Top, label: Label) -> Taken:
+def _edges_taken(
+    library: Library, edge_from: Callable[[Frame, Label], Edge | None], top: Top | list[Frame], label: Label
+) -> Taken:
     taken: dict[Frame, Edge] = {}
-    frames = list(running_frames(top))
+    frames = list(top if isinstance(top, list) else running_frames(top))
     for frame in frames:
-        if (edge := edge_from(frame, label)) and frame not in taken:
+        if frame not in taken and (edge := edge_from(frame, label)):
             taken[frame] = edge
             frames += [initial_frame(library, callee) for callee in edge.callees]
     return taken

@@ -10,9 +10,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from rmlearn.model.errors import InputError
-from rmlearn.model.flat import FlatMachine, NumberedStates
 from rmlearn.model.library import Library
-from rmlearn.model.running import Fork, Stack
+from rmlearn.model.running import Fork, Stack, stacks_within
+from rmlearn.model.states import States
 from rmlearn.model.traces import Outcome
 
 Observe = Literal["nested", "beside", "one-hot"]
@@ -23,11 +23,9 @@ _Bit = tuple[str, str, bool] | Outcome
 class Observer:
     """`space` holds what a call gives for an observation of the `inner` space and one of the `states`."""
 
-    def __init__(
-        self, observe: Observe, inner: spaces.Space[Any], states: NumberedStates, library: Library, task: str
-    ) -> None:
+    def __init__(self, observe: Observe, inner: spaces.Space[Any], states: States, library: Library, task: str) -> None:
         self._observe, self._inner, self._states = observe, inner, states
-        self._bits = None if isinstance(states, FlatMachine) else _bits(library, task)
+        self._bits = _bits(library, task) if states.table_if_any is None else None
         self.space: spaces.Space[Any]
         if observe not in get_args(Observe):
             raise InputError(f"observe is one of {', '.join(map(repr, get_args(Observe)))}, not {observe!r}")
@@ -74,8 +72,6 @@ def _bits(library: Library, task: str) -> dict[_Bit, int]:
 
 
 def _bits_in(stack: Stack) -> Iterator[_Bit]:
-    *callers, top = stack
-    yield from ((caller.machine, caller.state, False) for caller in callers)
-    yield top.machine, top.state, not isinstance(top, Fork)
-    for branch in top.branches if isinstance(top, Fork) else ():
-        yield from _bits_in(branch)
+    for *callers, top in stacks_within(stack):
+        yield from ((caller.machine, caller.state, False) for caller in callers)
+        yield top.machine, top.state, not isinstance(top, Fork)

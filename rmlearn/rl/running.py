@@ -8,13 +8,13 @@ from typing import Any
 
 import gymnasium
 
-from rmlearn.analysis.values import state_values
+from rmlearn.analysis.values import values_of
 from rmlearn.formats.machine_json import to_document
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.definitions.labeller import Labeller
-from rmlearn.model.flat import FlatMachine, numbered_step
+from rmlearn.model.flat import numbered_step
 from rmlearn.model.library import Library
-from rmlearn.model.numbering import numbered_states
+from rmlearn.model.states import numbered_states
 from rmlearn.model.steps import Label, Step, as_label
 from rmlearn.model.traces import Outcome
 from rmlearn.rl.judging import GoalTest, Judge
@@ -59,10 +59,10 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
         self._labels = _least_labels(library, task) if labels is None else list(dict.fromkeys(map(as_label, labels)))
         self._states = states = numbered_states(library, task)
         shaping = Shaping(**shaping) if isinstance(shaping, Mapping) else shaping
-        self._table = MachineTable(states, shaping) if isinstance(states, FlatMachine) else None
+        self._table = None if (flat := states.table_if_any) is None else MachineTable(flat, shaping)
         if self._table is None and shaping is not None:
             raise TooLarge(f"shaping needs a value for each state, but {task!r} is too large to make flat")
-        self._values = state_values(library, task, discount=_DISCOUNT_FOR_ADVICE) if self._table else []
+        self._values = [] if flat is None else values_of(flat, _DISCOUNT_FOR_ADVICE)
         gymnasium.utils.RecordConstructorArgs.__init__(
             self,
             library=to_document(library),

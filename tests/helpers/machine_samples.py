@@ -1,6 +1,7 @@
 """Machines that are hard on a file format or on an analysis."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from hypothesis import strategies as st
 from strategies import guards, hierarchies
@@ -76,3 +77,12 @@ def paying_machines(draw):
 
 
 worlds = hierarchies() | paying_machines()
+
+
+def braid(layers, strands="xyz", fatal=None):
+    """Each thing needs two of the layer before, so the calls in progress double with each layer if none is shared."""
+    names = [[f"{strand}{layer:02}" for strand in strands] for layer in range(layers)]
+    needs = {name: [] for name in names[0]}
+    for before, layer in pairwise(names):
+        needs |= {name: [before[n - 1], before[n]] for n, name in enumerate(layer)}
+    return tech_tree(needs, fatal)

@@ -78,3 +78,9 @@ def test_a_name_is_the_text_as_people_write_it(text):
 def test_what_is_wrong_or_too_large_is_refused(text, complaint):
     with pytest.raises(InputError, match=complaint):
         Conjunction.parse(text)
+
+
+def test_a_join_stops_at_its_first_row():
+    facts = {relation: {(f"{relation}{n}",) for n in range(2000)} for relation in ("truck", "parcel", "depot")}
+    unsent = Conjunction.parse("some X Y Z: truck(X) & parcel(Y) & depot(Z) & !sent(X,Y,Z)")
+    assert unsent.holds(RawStep(frozenset(), facts, {}, {}))

@@ -7,12 +7,12 @@ from strategies import PROPOSITIONS, parallel_hierarchy
 from support import all_labels, reached
 
 from rmlearn import Runner
-from rmlearn.model.numbering import Numbering
+from rmlearn.model.numbering import numbering_of
 
 
 def test_each_position_has_a_number_of_its_own():
     for world in map(parallel_hierarchy, range(40)):
-        numbering, places = Numbering(world, "top"), list(reached(world, all_labels(PROPOSITIONS)))
+        numbering, places = numbering_of(world, "top"), list(reached(world, all_labels(PROPOSITIONS)))
         numbers = list(map(numbering.number_of, places))
         assert numbers[0] == 0 and list(map(numbering.place_of, numbers)) == places
 

@@ -14,7 +14,7 @@ from rmlearn.formats.doubts_json import doubt_document
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Fork, Stack
+from rmlearn.model.running import Fork, Stack, Top
 from rmlearn.model.steps import Label
 
 
@@ -125,10 +125,20 @@ def _trace(labels: Iterable[Label]) -> list[list[str]]:
 
 
 def _stack(stack: Stack) -> list[dict[str, Any]]:
-    return [
-        item._asdict() | ({"branches": list(map(_stack, item.branches))} if isinstance(item, Fork) else {})
-        for item in stack
-    ]
+    """Layers of shared callees make a vast tree. There each fork is spelled out once, and then referred to."""
+    ids: dict[Fork, int] = {}
+    is_vast = isinstance(stack[-1], Fork) and stack[-1].is_vast
+
+    def document(item: Top) -> dict[str, Any]:
+        if not isinstance(item, Fork):
+            return item._asdict()
+        place = {"machine": item.machine, "state": item.state}
+        if item in ids:
+            return place | {"same_as": ids[item]}
+        own = {"id": ids.setdefault(item, len(ids))} if is_vast else {}
+        return place | own | {"branches": [list(map(document, branch)) for branch in item.branches]}
+
+    return list(map(document, stack))
 
 
 def _edge(edge: Edge) -> dict[str, Any]:

@@ -59,9 +59,8 @@ def to_mermaid(panels: Sequence[Panel]) -> str:
             lines.append(f"    {node.id}{opening}{_label(node.lines)}{closing}{style}")
         for arrow in panel.arrows:
             label = f"|{_label(arrow.lines)}|" if arrow.lines else ""
-            lines.append(
-                f"    {arrow.source} {'-.->' if arrow.kind in ('call', 'assumed') else '-->'}{label} {arrow.target}"
-            )
+            line = "-.->" if arrow.kind in ("call", "assumed") else "-->"
+            lines.append(f"    {arrow.source} {line}{label} {arrow.target}")
         lines.append("  end")
     stacked = [panel.id for panel in reversed(panels)]
     if notes := [note for panel in panels for note in panel.notes]:

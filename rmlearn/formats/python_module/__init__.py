@@ -12,11 +12,12 @@ from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.python_module import templates
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.facts import FACT
-from rmlearn.model.flat import FlatMachine, NumberedStates
+from rmlearn.model.flat import FlatMachine
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Tariff
-from rmlearn.model.numbering import Numbering, numbered_states
+from rmlearn.model.numbering import HEX_PER_ENTRY, MOST_ENTRIES, Listing, Numbering
+from rmlearn.model.states import States, numbered_states
 from rmlearn.model.traces import Outcome
 
 _MOST_EDGES_IN_A_TABLE = 5_000
@@ -27,7 +28,8 @@ def to_python(library: Library) -> str:
     """The default task, or with none every task."""
     root, reading = library.default_task, library.reading
     tasks = {name: numbered_states(library, name) for name in (library.tasks if root is None else [root])}
-    tables = {name: states for name, states in tasks.items() if isinstance(states, FlatMachine) and _is_small(states)}
+    tables = {name: states.table() for name, states in tasks.items() if _is_small(library, name, states)}
+    lists_calls = any(isinstance(tasks[name].numbering, Listing) for name in tasks.keys() - tables)
     is_raw = bool(library.definitions or reading.relational or reading.readings or reading.ignore)
     data = [
         _table(tables[name]) if name in tables else _hierarchy(library, name, states) for name, states in tasks.items()
@@ -38,6 +40,7 @@ def to_python(library: Library) -> str:
         templates.RUNNER % (templates.DEFINED_LABEL if is_raw else templates.PLAIN_LABEL),
         templates.TABLE * bool(tables),
         templates.HIERARCHY * (len(tables) < len(tasks)),
+        templates.LISTING % (HEX_PER_ENTRY, MOST_ENTRIES) * lists_calls,
         templates.LABELLER % FACT.pattern * is_raw,
         _dictionary("TASKS", data),
         _dictionary("LABELLERS", (_labeller(library, name) for name in tasks)) if is_raw else "",
@@ -45,8 +48,9 @@ def to_python(library: Library) -> str:
     return "\n\n".join(filter(None, pieces))
 
 
-def _is_small(flat: FlatMachine[Guard]) -> bool:
-    return not flat.machine.callees or sum(map(len, flat.transitions)) <= _MOST_EDGES_IN_A_TABLE
+def _is_small(library: Library, task: str, states: States) -> bool:
+    edges = states.n_edges
+    return edges is not None and (not library.machines[task].callees or edges <= _MOST_EDGES_IN_A_TABLE)
 
 
 def _dictionary(name: str, entries: Iterable[Iterator[str]]) -> str:
@@ -71,17 +75,20 @@ def _table(flat: FlatMachine[Guard]) -> Iterator[str]:
     yield "}),"
 
 
-def _hierarchy(library: Library, task: str, states: NumberedStates) -> Iterator[str]:
+def _hierarchy(library: Library, task: str, states: States) -> Iterator[str]:
     """Positions are written in hexadecimal, as Python limits the digits of a decimal number."""
-    numbering, tariff = Numbering(library, task), library.machines[task].tariff or Tariff()
-    yield f"{str(task)!r}: Hierarchy({str(task)!r}, { {end.value: tariff.pays(end) for end in Outcome}!r}, {{"
-    for name, blocks in numbering.blocks.items():
-        machine, starts = library.machines[name], numbering.starts[name]
+    numbering, tariff = states.numbering, library.machines[task].tariff or Tariff()
+    kind = "Hierarchy" if isinstance(numbering, Numbering) else "Listing"
+    yield f"{str(task)!r}: {kind}({str(task)!r}, { {end.value: tariff.pays(end) for end in Outcome}!r}, {{"
+    for name, blocks in numbering.blocks.of.items():
+        machine = library.machines[name]
+        size = numbering.starts[name][-1] if isinstance(numbering, Numbering) else 0
         ids: dict[str | None, int | str] = {state: number for number, state in enumerate(machine.states)}
         ids |= {machine.accepting: Outcome.GOAL.value, machine.rejecting: Outcome.DEAD_END.value}
-        yield f"    {str(name)!r}: ({starts[-1]:#x}, ["
-        for first, (state, callees) in zip(starts, blocks, strict=False):
-            yield f"        ({first:#x}, {ids[state]!r}, {_names(callees)}, ["
+        yield f"    {str(name)!r}: ({size:#x}, ["
+        for block in blocks:
+            _, state, callees = block
+            yield f"        ({numbering.first[block]:#x}, {ids[state]!r}, {_names(callees)}, ["
             for edge in [] if callees else machine.outgoing[state]:
                 effect = f"{ids[edge.target]!r}, {_names(edge.callees)}"
                 for term in library.trigger(edge).terms:
@@ -89,9 +96,9 @@ def _hierarchy(library: Library, task: str, states: NumberedStates) -> Iterator[
             yield "        ]),"
         yield "    ]),"
     yield "}, ["
-    for place in states.places if isinstance(states, FlatMachine) else ():
+    for place in states.listed:
         yield f"    {numbering.number_of(place):#x},"
-    yield "]),"
+    yield f"], {states.is_flat}),"
 
 
 def _labeller(library: Library, task: str) -> Iterator[str]:

@@ -91,50 +91,115 @@ class Hierarchy:
     Block: (first position, state, callees that must accept before the machine is in that state, edges).
     Edge: (must be true, must be false, target, callees).
     Within a block each callee is a digit: 0 once it has accepted, and else 1 more than its own position.
-    `positions` has the position of each state, if the states are not simply the positions and then the ENDS.
+    The positions that are `listed` are the first states. Unless they are all, every other position follows.
     """
 
-    def __init__(self, task, rewards, machines, positions=None):
-        self.task, self.rewards, self.machines, self.positions = task, rewards, machines, positions
-        self.size = machines[task][0]
-        self.n_states = len(positions) if positions else self.size + len(ENDS)
-        self.states = {position: state for state, position in enumerate(positions or ())}
+    def __init__(self, task, rewards, machines, listed, is_complete):
+        self.task, self.rewards, self.machines, self.listed = task, rewards, machines, listed
+        self.states = {position: state for state, position in enumerate(listed)}
+        self.ends, count = self.numbers()
+        self.n_states = len(listed) + (0 if is_complete else count)
+
+    def numbers(self):
+        """Those of the ENDS, and how many there are in all."""
+        size = self.machines[self.task][0]
+        return (size, size + 1), size + 2
 
     def transition(self, state, label):
         if not 0 <= state < self.n_states:
-            raise IndexError(f"there is no state {state}")
-        position = self.positions[state] if self.positions else int(state)
-        if position >= self.size:
-            return state, 0.0, ENDS[position - self.size]
-        position, outcome = self.after(self.task, position, label), "incomplete"
-        if position in ENDS:
-            position, outcome = self.size + ENDS.index(position), position
-        return self.states.get(position, position), self.rewards[outcome], outcome
+            raise IndexError("no state has that number")
+        number = self.listed[state] if state < len(self.listed) else int(state) - len(self.listed)
+        if number in self.ends:
+            return state, 0.0, ENDS[self.ends.index(number)]
+        number, outcome = self.number_after(number, label), "incomplete"
+        if number in ENDS:
+            number, outcome = self.ends[ENDS.index(number)], number
+        return self.states.get(number, len(self.listed) + number), self.rewards[outcome], outcome
 
-    def after(self, name, position, label):
-        """The machine's next position, or one of the ENDS."""
-        blocks = self.machines[name][1]
-        first, state, callees, edges = next(block for block in reversed(blocks) if block[0] <= position)
-        running, digits = {}, position - first + 1
-        for callee in callees:
+    def number_after(self, number, label):
+        return self.after(self.task, number, label, {})
+
+    def after(self, name, position, label, known):
+        """The machine's next position, or one of the ENDS. A callee that many share is worked out once."""
+        if (name, position) not in known:
+            (_, state, _, edges), running = self.split(name, position, known)
+            for present, absent, target, called in edges:
+                if label.issuperset(present) and label.isdisjoint(absent):
+                    state, running = target, dict.fromkeys(called, 0)
+                    break
+            running = {callee: self.after(callee, own, label, known) for callee, own in running.items()}
+            running = {callee: own for callee, own in running.items() if own != "goal"}
+            if "dead-end" in running.values() or (state in ENDS and not running):
+                known[name, position] = "dead-end" if running else state
+            else:
+                block = next(b for b in self.machines[name][1] if b[1] == state and running.keys() <= {*b[2]})
+                known[name, position] = self.join(name, block, running, known)
+        return known[name, position]
+
+    def split(self, name, position, known):
+        """A position's block, and the positions of the callees that are running."""
+        block = next(block for block in reversed(self.machines[name][1]) if block[0] <= position)
+        running, digits = {}, position - block[0] + 1
+        for callee in block[2]:
             digits, digit = divmod(digits, self.machines[callee][0] + 1)
             if digit:
                 running[callee] = digit - 1
-        for present, absent, target, called in edges:
-            if label.issuperset(present) and label.isdisjoint(absent):
-                state, running = target, dict.fromkeys(called, 0)
-                break
-        running = {callee: self.after(callee, own, label) for callee, own in running.items()}
-        if "dead-end" in running.values():
-            return "dead-end"
-        running = {callee: own for callee, own in running.items() if own != "goal"}
-        if state in ENDS and not running:
-            return state
-        first, _, callees, _ = next(block for block in blocks if block[1] == state and running.keys() <= {*block[2]})
+        return block, running
+
+    def join(self, name, block, running, known):
         digits = 0
-        for callee in reversed(callees):
+        for callee in reversed(block[2]):
             digits = digits * (self.machines[callee][0] + 1) + running.get(callee, -1) + 1
-        return first + digits - bool(running)
+        return block[0] + digits - bool(running)
+'''
+
+LISTING = '''\
+class Listing(Hierarchy):
+    """For layers of shared callees, each of which would double the digits of a position.
+
+    A number lists the calls in progress, each once, callees first. A call is an entry for its block, and one for each
+    of that block's callees: 0 once it has accepted, and else its place in the list. Within a step a position is a
+    place in `known["calls"]`, or 0 at a machine's start.
+    """
+
+    WIDTH, MOST_ENTRIES = %d, %d
+
+    def numbers(self):
+        self.blocks = {block[0]: (name, block) for name, (_, blocks) in self.machines.items() for block in blocks}
+        return (1, 2), 1 << 4 * self.WIDTH * self.MOST_ENTRIES
+
+    def number_after(self, number, label):
+        digits, known, positions = f"{number:x}" * bool(number), {"calls": [None]}, [0]
+        digits = "0" * (-len(digits) %% self.WIDTH) + digits
+        entries = (int(digits[at : at + self.WIDTH], 16) for at in range(0, len(digits), self.WIDTH))
+        for name, block in map(self.blocks.__getitem__, entries):
+            running = {callee: positions[place] for callee, place in zip(block[2], entries) if place}
+            positions.append(self.join(name, block, running, known))
+        position, entries, places = self.after(self.task, positions[-1], label, known), [], {}
+
+        def add(name, position):
+            if (name, position) not in places:
+                block, running = self.split(name, position, known)
+                entries.extend([block[0], *[add(each, running[each]) if each in running else 0 for each in block[2]]])
+                places[name, position] = len(places) + 1
+            return places[name, position]
+
+        if position == 0 or position in ENDS:
+            return position
+        add(self.task, position)
+        return int("".join(f"{entry:0{self.WIDTH}x}" for entry in entries), 16)
+
+    def split(self, name, position, known):
+        return known["calls"][position] if position else (self.machines[name][1][0], {})
+
+    def join(self, name, block, running, known):
+        if block is self.machines[name][1][0]:
+            return 0
+        key = block[0], frozenset(running.items())
+        if key not in known:
+            known[key] = len(known["calls"])
+            known["calls"].append((block, running))
+        return known[key]
 '''
 
 LABELLER_IMPORTS = "import math\nimport re\nfrom numbers import Real\n"

@@ -124,10 +124,14 @@ class Conjunction:
         """The join starts from the relation with the fewest facts, which on most steps has none."""
         facts = step.facts
         _, joins = min(self._plans.items(), key=lambda plan: len(facts.get(plan[0], ())))
-        rows = [tuple([step.params[name] if role == "parameter" else name for role, name in self._given])]
+        given = tuple([step.params[name] if role == "parameter" else name for role, name in self._given])
+        rows: Iterator[_Row] = iter([given])
         for join in joins:
-            rows = rows and join.extended(rows, facts.get(join.atom.relation, frozenset()))
-        return bool(rows)
+            rows = join.extended(rows, facts.get(join.atom.relation, frozenset()))
+            if (first := next(rows, None)) is None:
+                return False
+            rows = chain([first], rows)
+        return True
 
     def python(self) -> str:
         """
@@ -201,15 +205,16 @@ class _Join:
         firsts = [atom.arguments.index(each) for each in atom.arguments]
         self._with_repeats_equal = _picker(firsts) if len(set(firsts)) < len(firsts) else None
 
-    def extended(self, rows: list[_Row], facts: Set[_Row]) -> list[_Row]:
+    def extended(self, rows: Iterator[_Row], facts: Set[_Row]) -> Iterator[_Row]:
+        """One at a time, since all of them can be the product of the relations' sizes, and the first is enough."""
         in_row, in_fact = self._in_row, self._in_fact
         if self.only_tests:
-            return [row for row in rows if (in_row(row) in facts) != self.atom.negated]
+            return (row for row in rows if (in_row(row) in facts) != self.atom.negated)
         index: dict[_Row, list[_Row]] = {}
         for objects in facts:
             if self._with_repeats_equal is None or self._with_repeats_equal(objects) == objects:
                 index.setdefault(in_fact(objects), []).append(objects)
-        return [row + objects for row in rows for objects in index.get(in_row(row), ())]
+        return (row + objects for row in rows for objects in index.get(in_row(row), ()))
 
 
 def _picker(places: Sequence[int]) -> Callable[[_Row], _Row]:

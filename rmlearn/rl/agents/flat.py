@@ -10,8 +10,8 @@ import numpy as np
 
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
-from rmlearn.model.flat import unfold
 from rmlearn.model.library import Library
+from rmlearn.model.states import numbered_states
 from rmlearn.rl.agents.tabular import Learning, Values, choose
 from rmlearn.rl.episodes import Episode, Task
 from rmlearn.rl.shaping import Shaping
@@ -33,7 +33,7 @@ class QAgent:
         counterfactual: bool = True,
         shaping: Shaping | None = None,
     ) -> None:
-        self.task, self.table = task, MachineTable(unfold(library, task.name), shaping)
+        self.task, self.table = task, MachineTable(numbered_states(library, task.name).table(), shaping)
         self._labeller = Labeller.of(library, task.name)
         self.learning = learning = learning or Learning()
         if shaping and shaping.discount != learning.discount:

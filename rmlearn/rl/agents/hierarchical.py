@@ -167,9 +167,8 @@ def _aim(choices: list[_Choice]) -> Guard:
 
 def _callers(stack: Stack) -> set[str]:
     """The machines that wait for a callee."""
-    *callers, top = stack
-    names = {caller.machine for caller in callers}
-    return names.union([top.machine], *map(_callers, top.branches)) if isinstance(top, Fork) else names
+    waiting = (each if isinstance(each[-1], Fork) else each[:-1] for each in running.stacks_within(stack))
+    return {caller.machine for callers in waiting for caller in callers}
 
 
 def _edges_to_accept(machine: Machine) -> dict[str, int]:

@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import TypeVar, overload
 
+from rmlearn.analysis.onward import Guide
 from rmlearn.model import running
 from rmlearn.model.definitions.labeller import Labeller
+from rmlearn.model.errors import InputError
 from rmlearn.model.flat import StepResult, numbered_step, place_after
 from rmlearn.model.library import Library
-from rmlearn.model.numbering import numbered_states
-from rmlearn.model.steps import Step
+from rmlearn.model.states import numbered_states
+from rmlearn.model.steps import Label, Step
 from rmlearn.model.traces import Outcome
 
 __all__ = ["Runner", "StepResult"]
+
+_Step = TypeVar("_Step", bound=Step)
 
 
 class Runner:
     """Runs a task, by default the root. Its states, calls in progress included, are `range(n_states)`.
 
-    They are those of the flat form. If that is too large to build, `n_states` is vast and some numbers go unused.
+    They are those of the flat form. If that is too large, `n_states` is vast and some numbers go unused.
     """
 
     def __init__(self, library: Library, task: str | None = None) -> None:
         self._states = numbered_states(library, task)
-        self._library, self.task, self.n_states = library, library.task(task), self._states.n_states
+        self._library, self.task = library, library.task(task)
+        self._guide = Guide(library, self.task)
         self._labeller, self._params = Labeller.of(library, self.task), dict[str, str]()
         self._move = self._start = running.Move(running.start(library, self.task), 0.0, Outcome.INCOMPLETE)
+
+    @property
+    def n_states(self) -> int:
+        return self._states.n_states
 
     @property
     def state(self) -> int:
@@ -50,6 +60,25 @@ class Runner:
             raise RuntimeError(f"the episode has ended as a {self.outcome}: call reset() before the next step")
         self._move = running.step(self._library, self.stack, self._labeller.label(label, self._params))
         return StepResult(self.state, self._move.reward, self.outcome)
+
+    @overload
+    def onward(self, labels: None = None) -> list[Label]: ...
+    @overload
+    def onward(self, labels: Iterable[_Step]) -> list[_Step]: ...
+    def onward(self, labels: Iterable[_Step] | None = None) -> list[_Step] | list[Label]:
+        """Those of the steps that would lead nearer the goal now, or with no goal in reach, towards a reward.
+
+        They are given as to `step`. By default they are the least labels that the guards ask for.
+        """
+        if isinstance(labels, str):
+            raise InputError(f"labels are a list of steps, not the text {labels!r}")
+        if self.outcome is not Outcome.INCOMPLETE:
+            return []
+        if labels is None:
+            return self._guide.onward(self.stack, self._guide.usual_labels)
+        steps = [(step, self._labeller.label(step, self._params)) for step in labels]
+        found = set(self._guide.onward(self.stack, [label for _, label in steps]))
+        return [step for step, label in steps if label in found]
 
     def transition(self, state: int, label: Step) -> StepResult:
         """What `step` would give in that state, for counterfactual updates. A final state stays, and pays nothing."""
