@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice, product
+from itertools import combinations, islice, product
 
 from rmlearn.analysis.witnesses import witness
+from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.definitions.relations import Argument, Atom, Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.facts import fact_of
@@ -24,17 +25,20 @@ class Possibility:
     def __init__(self, *tasks: tuple[Library, Iterable[str]]) -> None:
         self._thresholds: dict[str, dict[str, Threshold]] = {}
         self._relational: dict[str, Sequence[Atom]] = {}
+        values: dict[str, set[str]] = {}
         for library, names in tasks:
             for name in sorted(library.tested_by(names)) if library.definitions else ():
                 if isinstance(definition := library.definitions.get(name), Threshold):
                     self._thresholds.setdefault(definition.reading, {})[name] = definition
+                elif isinstance(definition, ParameterValue):
+                    values.setdefault(definition.param, set()).add(name)
                 elif isinstance(definition, Conjunction):
                     self._relational[name] = definition.atoms
                 elif library.reading.relational and (fact := fact_of(name)):
                     objects = tuple(Argument("constant", each) for each in fact.objects)
                     self._relational[name] = [Atom(fact.relation, objects)]
-        self._names = frozenset(self._relational).union(*self._thresholds.values())
-        self._impossible: list[Term] = []
+        self._names = frozenset(self._relational).union(*self._thresholds.values(), *values.values())
+        self._impossible = [Term(frozenset(pair)) for own in values.values() for pair in combinations(sorted(own), 2)]
         self._conflict = cache(self._find_conflict)
 
     def __bool__(self) -> bool:

@@ -9,12 +9,13 @@ import msgspec
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.model.definitions import Definition
+from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.notation import printable
 
-KINDS: Mapping[str, type[Definition]] = {Conjunction.kind: Conjunction, Threshold.kind: Threshold}
+KINDS: Mapping[str, type[Definition]] = {each.kind: each for each in (Conjunction, Threshold, ParameterValue)}
 
 
 def definitions_from(documents: Mapping[str, Any]) -> dict[str, Definition]:

@@ -15,6 +15,7 @@ import msgspec
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.definitions_json import definitions_document, definitions_from
 from rmlearn.formats.doubts_json import Doubt, doubt_document
+from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.leniency import Leniency
@@ -37,7 +38,7 @@ from rmlearn.model.sensing import Rates, Sensing, SensingKind
 from rmlearn.model.work import limited_work
 
 FORMAT = "rmlearn-machine"
-VERSION = 3
+VERSION = 4
 """A file is written as the oldest version that has all that it uses."""
 
 _NOT_TEXT = "this is not a machine file, which is text in UTF-8"
@@ -222,6 +223,8 @@ def to_document(library: Library) -> dict[str, Any]:
 
 
 def _version(library: Library, machine: Machine) -> int:
+    if any(isinstance(each, ParameterValue) for each in library.definitions.values()):
+        return 4
     calls_in_parallel = any(len(edge.callees) > 1 for edge in machine.edges)
     calls_with_rewards = any(library.machines[callee].has_own_rewards for callee in machine.callees)
     if calls_in_parallel or calls_with_rewards or machine.tariff or machine.invented:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from rmlearn.analysis.verify import verify
 from rmlearn.learn.data.checks import Contradiction
 from rmlearn.learn.data.shrinking_prize import shrinking_prize, with_unchecked_prize
-from rmlearn.learn.diagnosis.other_options import options_to_try
+from rmlearn.learn.diagnosis.other_options import advice_from, signs_in
 from rmlearn.learn.labelling.fitting import fit_with_definitions
+from rmlearn.learn.labelling.parameters import Parameters
 from rmlearn.learn.labelling.raw_checks import check_raw, with_truth_values_apart
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
@@ -51,17 +52,27 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
     if reading.relational or reading.readings:
         for traces in request.tasks.values():
             check_raw(traces, reading, request.leniency)
+    parameters = {name: Parameters(name, traces) for name, traces in request.tasks.items() if reading.relational}
+    for each in parameters.values():
+        each.check_spellings()
     try:
         result, remarks = (fit_with_definitions if reading.relational or reading.readings else run)(request)
     except Contradiction as error:
-        raise InputError(error.cause, f"{error.advice} {options_to_try(request.tasks[error.task], reading)}") from None
+        signs = list(signs_in(traces := request.tasks[error.task], reading))
+        # An error that traces the contradiction to a key that is not read gives no advice beside it.
+        is_explained = not (signs or error.advice) and any(trace.ignored_fields for trace in traces)
+        more = "" if is_explained else advice_from(signs, reading, request.leniency.noise)
+        raise InputError(error.cause, f"{error.advice} {more}") from None
     labelled = next((trace for traces in request.tasks.values() for trace in traces if trace.labelled), None)
     if labelled and result.library.machines and not (reading.relational or reading.readings):
         problem = "this trace is labelled with defined propositions, so the machine will not read raw steps"
         remarks.append(InputWarning(f"{labelled.origin}: {problem}. Give the machine that defines them with --start"))
-    unexplained = (name for name, task in result.tasks.items() if not (task.machine or task.diagnosis))
-    unsolved = [trace for name in unexplained for trace in request.tasks[name]]
-    advice = options_to_try(unsolved, reading, request.leniency.noise) if unsolved else ""
+    for name, each in parameters.items():
+        remarks += each.remarks(result.library) if name in result.tasks and result.tasks[name].machine else ()
+    unsolved = [name for name, task in result.tasks.items() if not (task.machine or task.diagnosis)]
+    signs = [sign for name in unsolved for sign in signs_in(request.tasks[name], reading)]
+    signs += [sign for name in unsolved if name in parameters for sign in parameters[name].signs()]
+    advice = advice_from(signs, reading, request.leniency.noise) if unsolved else ""
     return Learned(replace(result, advice=advice), remarks)
 
 

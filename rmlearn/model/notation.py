@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Term
@@ -21,10 +22,11 @@ class Connectives(NamedTuple):
     conjunction: str
     at_most: str = "<="
     at_least: str = ">="
+    differs: str = "!="
 
 
 ASCII = Connectives("!", " & ")
-LOGIC = Connectives("¬", " ∧ ", "≤", "≥")
+LOGIC = Connectives("¬", " ∧ ", "≤", "≥", "≠")
 
 _COMPARISON = re.compile(r"(.+) ([<>]) (-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?)", re.DOTALL)
 _CONNECTIVE_OR_QUOTE = re.compile(r'"(?:[^"\\]|\\.)*"|!| & ')
@@ -48,7 +50,7 @@ def name_text(name: str) -> str:
     """
     if comparison := _COMPARISON.fullmatch(name):
         return f"{_word(comparison[1])} {comparison[2]} {comparison[3]}"
-    return name if _is_formula(name) else _word(name)
+    return name if _is_formula(name) or _parameter_value(name) else _word(name)
 
 
 def _word(name: str) -> str:
@@ -63,7 +65,14 @@ def _is_formula(name: str) -> bool:
         return False
 
 
+def _parameter_value(name: str) -> ParameterValue | None:
+    found = ParameterValue.spelt_by(name)
+    return found if found and found.name == name else None
+
+
 def _literal_text(name: str, value: bool, connectives: Connectives) -> str:
+    if not value and (setting := _parameter_value(name)):
+        return setting.text(connectives.differs)
     if not value and (comparison := _COMPARISON.fullmatch(name)):
         opposite = connectives.at_most if comparison[2] == ">" else connectives.at_least
         return f"{_word(comparison[1])} {opposite} {comparison[3]}"

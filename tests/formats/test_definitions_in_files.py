@@ -14,7 +14,7 @@ from rmlearn.formats.machine_json import machine_schema
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.notation import LOGIC, term_text
 
-FILES = sorted((ROOT / "tests" / "data").glob("version-3*.json"))
+FILES = sorted((ROOT / "tests" / "data").glob("version-[34]*.json"))
 TEXT = (ROOT / "tests" / "data" / "version-3.json").read_text(encoding="utf-8")
 BAKE, UNTIDY = rmlearn.from_json(TEXT), "some X Y: wanted(X,Y) & !on(X,Y)"
 STEPS = [
@@ -26,7 +26,7 @@ TRACE = Trace(STEPS, "goal", rewards=[-0.1, -0.1, 4.2], params={"first": "red"})
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
-def test_files_of_version_3_open_whole(path):
+def test_files_of_versions_3_and_4_open_whole(path):
     stored = json.loads(text := path.read_text(encoding="utf-8"))
     written = json.loads(rmlearn.to_json(rmlearn.from_json(text)))
     assert written | {"propositions": None} == stored | {"propositions": None}

@@ -39,7 +39,7 @@ def test_a_file_of_version_1_opens_whole():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 4', "version 4 is newer"),
+        ('"version": 1', '"version": 99', "version 99 is newer"),
         ('"version": 1', '"version": "1"', "whole number"),
         ("rmlearn-machine", "other", "not a machine file"),
         ('"root": "nails"', '"root": "tacks"', "root 'tacks' is not one of"),
@@ -89,7 +89,7 @@ def test_the_schema_accepts_what_is_written_and_describes_every_key(crafting):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [('"call"', '"cal"'), ('"ore": true', '"ore": 1'), ('"initial"', '"start"'), ('"version": 1', '"version": 4')],
+    [('"call"', '"cal"'), ('"ore": true', '"ore": 1'), ('"initial"', '"start"'), ('"version": 1', '"version": 99')],
 )
 def test_the_schema_refuses_what_loading_refuses(old, new):
     assert not SCHEMA.is_valid(json.loads(HANDWRITTEN.replace(old, new)))

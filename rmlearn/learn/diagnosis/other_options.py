@@ -1,44 +1,75 @@
-"""Options that may help where plain labels give no machine."""
+"""What the traces show about why they give no machine, and the options that would help. A guess is called one."""
 
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from rmlearn.model.errors import quoted
 from rmlearn.model.facts import fact_of
 from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.steps import about_numbers
-from rmlearn.model.traces import Trace
+from rmlearn.model.traces import Outcome, Trace
+
+_FEWEST_MISSES, _LEAST_SHARE_MISSED = 3, 0.02
+_SIGNS_NAMED = 4
 
 
-def options_to_try(traces: Sequence[Trace], reading: ReadingOptions, noise: float = 0) -> str:
-    """
-    >>> options_to_try([Trace(["open(red)"], "goal")], ReadingOptions())
-    "If names such as 'open(red)' are relations between objects, add --relational."
-    >>> print(options_to_try([Trace(["go"], "goal", unread_numbers=("bed",))], ReadingOptions(relational=True)))
+def signs_in(traces: Sequence[Trace], reading: ReadingOptions) -> Iterator[str]:
+    """Of one task. Each is something that its traces hold, and that the run made no use of or no allowance for.
+
+    >>> list(signs_in([Trace(["open(red)"], "goal")], ReadingOptions()))
+    ["If names such as 'open(red)' are relations between objects, add --relational."]
+    >>> print(*signs_in([Trace(["go"], "goal", unread_numbers=("bed",))], ReadingOptions(relational=True)))
     The numbers under 'bed' are not read. If they name objects, add --column param=bed, and if not, --readings.
-    >>> options_to_try([], ReadingOptions(relational=True))
-    'If some outcomes are wrong, try --noise 0.1.'
     """
-    if reading.probabilities:
-        return ""
-    advice = []
     names = frozenset[str]().union(*{label for trace in traces for label in trace.labels})
     if not reading.relational:
         if fact := min(filter(fact_of, names), default=None):
-            advice.append(f"If names such as {quoted(fact)} are relations between objects, add --relational.")
-        elif any(trace.params for trace in traces):
-            advice.append("The traces have params. To use them, write names such as open(red), and add --relational.")
-    if column := next((trace.unread_numbers[0] for trace in traces if trace.unread_numbers), None):
+            yield f"If names such as {quoted(fact)} are relations between objects, add --relational."
+        elif param := min((name for trace in traces for name in trace.params), default=None):
+            yield f"The traces have params, such as {quoted(param)}, which are not read without --relational."
+    if column := min((trace.unread_numbers[0] for trace in traces if trace.unread_numbers), default=None):
         option = printable(shlex.quote(f"param={column}"))
         as_objects = f"If they name objects, add --column {option}, and if not, --readings"
         uses = as_objects if reading.relational else about_numbers(column)
-        advice.append(f"The numbers under {quoted(column)} are not read. {uses}.")
-    if not advice and not (reading.relational or reading.readings):
-        advice.append("If the labels come from detectors that sometimes err, try --label-noise.")
-    elif not advice and not noise:
+        yield f"The numbers under {quoted(column)} are not read. {uses}."
+    if not (reading.relational or reading.readings) and (misses := _sign_of_misses(traces)):
+        yield misses
+
+
+def advice_from(signs: Sequence[str], reading: ReadingOptions, noise: float) -> str:
+    """
+    >>> print(advice_from([], ReadingOptions(readings=("heat",)), noise=0.1))
+    The traces do not show the cause. It may also be that the task depends on several readings combined.
+    """
+    if signs:
+        return " ".join(list(dict.fromkeys(signs))[:_SIGNS_NAMED])
+    is_raw = bool(reading.relational or reading.readings)
+    guesses = {
+        "the task has to remember an object, which no definition can": reading.relational,
+        "the task depends on several readings combined": bool(reading.readings),
         # Raw traces seldom contradict each other outright, so wrong outcomes show only as a search that fails.
-        advice.append("If some outcomes are wrong, try --noise 0.1.")
-    return " ".join(advice)
+        "some outcomes are wrong (--noise)": is_raw and not noise,
+        "the labels come from detectors that sometimes err (--label-noise)": not is_raw,
+    }
+    possible = ", or that ".join(guess for guess, is_possible in guesses.items() if is_possible)
+    return f"The traces do not show the cause. It may also be that {possible}."
+
+
+def _sign_of_misses(traces: Sequence[Trace]) -> str | None:
+    """Most episodes of one outcome end on an event that is otherwise uncommon, but some end on nothing at all."""
+    for outcome in (Outcome.GOAL, Outcome.DEAD_END):
+        last = [trace.labels[-1] for trace in traces if trace.outcome is outcome]
+        counts, silent = Counter(name for label in last for name in label), last.count(frozenset())
+        if counts and silent >= max(_FEWEST_MISSES, _LEAST_SHARE_MISSED * len(last)):
+            name = max(sorted(counts), key=counts.__getitem__)
+            steps = [name in label for trace in traces for label in trace.labels]
+            if counts[name] / len(last) > 1 / 2 > sum(steps) / len(steps):
+                return (
+                    f"Of the {len(last)} {outcome} traces, {counts[name]} end on {quoted(name)}, but {silent} on an "
+                    "empty step, as if it had been missed. If the labels come from detectors, use --label-noise."
+                )
+    return None

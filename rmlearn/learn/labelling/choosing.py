@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from rmlearn.learn.labelling import Choice
+from rmlearn.learn.labelling import Choice, is_about_objects
 from rmlearn.learn.request import Request
 from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import Labeller, evaluable
@@ -53,7 +53,7 @@ def _searches(traces: Sequence[Trace]) -> list[_Search]:
         from rmlearn.learn.labelling import thresholds
 
         searches.append(thresholds.choose)
-    if any(any(trace.facts) for trace in traces):
+    if is_about_objects(traces):
         from rmlearn.learn.labelling import relations
 
         searches.append(relations.choose)

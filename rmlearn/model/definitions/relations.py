@@ -19,10 +19,10 @@ MAX_JOINS = 3
 """So many atoms may bring in new variables. Each can multiply the bindings by the number of a step's facts."""
 
 _BARE = r"\w[\w./+-]*"
-_WORD = rf'(?:{_BARE}|"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{{4}})+")'
-_ARGUMENT = rf"\$?{_WORD}"
+WORD = rf'(?:{_BARE}|"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{{4}})+")'
+_ARGUMENT = rf"\$?{WORD}"
 _QUANTIFIER = re.compile(rf"\s*some((?:\s+{_BARE})+)\s*:")
-_ATOM = re.compile(rf"\s*(!?)\s*({_WORD})\(\s*({_ARGUMENT}(?:\s*,\s*{_ARGUMENT})*)\s*\)\s*(&|\Z)")
+_ATOM = re.compile(rf"\s*(!?)\s*({WORD})\(\s*({_ARGUMENT}(?:\s*,\s*{_ARGUMENT})*)\s*\)\s*(&|\Z)")
 
 
 class Argument(NamedTuple):
@@ -83,7 +83,7 @@ class Conjunction:
             if (match := _ATOM.match(text, position)) is None:
                 raise InputError(f"a definition is written like 'some X: at(X) & !locked(X,$key)', not {quoted(text)}")
             arguments = tuple(_argument(word, declared) for word in re.findall(_ARGUMENT, match[3]))
-            atoms.append(Atom(_unquoted(match[2]), arguments, bool(match[1])))
+            atoms.append(Atom(unquoted(match[2]), arguments, bool(match[1])))
             if not match[4]:
                 break
             position = match.end()
@@ -97,12 +97,12 @@ class Conjunction:
     @cached_property
     def name(self) -> str:
         def text(atom: Atom) -> str:
-            return f"{'!' * atom.negated}{_word(atom.relation)}({','.join(map(word, atom.arguments))})"
+            return f"{'!' * atom.negated}{as_word(atom.relation)}({','.join(map(word, atom.arguments))})"
 
         def word(argument: Argument) -> str:
             role, name = argument
             return (
-                f'"{name}"' if role == "constant" and name in variables else "$" * (role == "parameter") + _word(name)
+                f'"{name}"' if role == "constant" and name in variables else "$" * (role == "parameter") + as_word(name)
             )
 
         variables = [name for role, name in self._arguments if role == "variable"]
@@ -239,13 +239,13 @@ def _with_usual_variables(atoms: Sequence[Atom]) -> tuple[Atom, ...]:
 
 def _argument(word: str, declared: Sequence[str]) -> Argument:
     if word.startswith("$"):
-        return Argument("parameter", _unquoted(word[1:]))
-    return Argument("variable", word) if word in declared else Argument("constant", _unquoted(word))
+        return Argument("parameter", unquoted(word[1:]))
+    return Argument("variable", word) if word in declared else Argument("constant", unquoted(word))
 
 
-def _word(name: str) -> str:
+def as_word(name: str) -> str:
     return name if re.fullmatch(_BARE, name) else json.dumps(name, ensure_ascii=not name.isprintable())
 
 
-def _unquoted(word: str) -> str:
+def unquoted(word: str) -> str:
     return str(json.loads(word)) if word.startswith('"') else word

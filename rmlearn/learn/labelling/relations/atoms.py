@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from rmlearn.learn.labelling.relations.episodes import in_turns
 from rmlearn.learn.labelling.relations.prices import price_of_atom
-from rmlearn.learn.labelling.relations.timelines import Table, Timelines, X, Y
+from rmlearn.learn.labelling.relations.timelines import EQUALS, Table, Timelines, X, Y
 from rmlearn.model.definitions.relations import MAX_ARITY, Argument, Atom
 
 _MOST_GROUND_ATOMS, _MOST_OPEN_ATOMS = 3000, 1200
@@ -20,6 +21,8 @@ _MOST_PATTERNS = 400
 """Of one relation. Only one between four or more objects, or with dozens of parameters, has more."""
 _WEIGHT_WITHOUT_AN_EVENT = 0.1
 """A constant that matters shows in the episodes that end or are paid, so the others count for less."""
+_MOST_VALUES, _EPISODES_OF_A_VALUE = 16, 3
+"""Of one parameter. A comparison with a rarer value would only single out episodes."""
 _ANY_CONSTANT = Argument("constant", "")
 
 _Pattern = tuple[Argument, ...]
@@ -47,7 +50,15 @@ def atoms_in(timelines: Timelines) -> list[Atom]:
                 with_constants[X in pattern].append((atom, Atom(relation, tuple(filled))))
     atoms += in_turns(with_constants[False])[:_MOST_GROUND_ATOMS]
     atoms += in_turns(with_constants[True])[: min(_MOST_OPEN_ATOMS, _MOST_CELLS // timelines.blocks)]
-    return sorted(atoms, key=price_of_atom)
+    return sorted([*atoms, *_comparisons(timelines)], key=price_of_atom)
+
+
+def _comparisons(timelines: Timelines) -> Iterator[Atom]:
+    for name in timelines.task.params:
+        counts = Counter(episode.params[name] for episode in timelines.episodes)
+        for value in sorted(counts, key=lambda value: (-counts[value], value))[:_MOST_VALUES]:
+            if _EPISODES_OF_A_VALUE <= counts[value] < len(timelines.episodes):
+                yield Atom(EQUALS, (Argument("parameter", name), Argument("constant", value)))
 
 
 def _patterns(timelines: Timelines, table: Table, begun: _Pattern) -> Iterator[tuple[_Pattern, Table]]:

@@ -11,7 +11,7 @@ import numpy as np
 from rmlearn.learn.budget import SECOND, Budget, Stopped
 from rmlearn.learn.hypothesis.assembly import assemble
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
-from rmlearn.learn.labelling import Choice
+from rmlearn.learn.labelling import Choice, is_about_objects
 from rmlearn.learn.labelling.relations.drafts import Draft, candidates_in, renumbered
 from rmlearn.learn.labelling.relations.episodes import Episode, Episodes
 from rmlearn.learn.labelling.relations.landmarks import shown_by_successes
@@ -19,6 +19,7 @@ from rmlearn.learn.labelling.relations.scoring import Scorer
 from rmlearn.learn.labelling.relations.search import Search
 from rmlearn.learn.labelling.relations.timelines import Atoms, Timelines
 from rmlearn.learn.request import Request
+from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.guards import Term
 from rmlearn.model.library import Library
@@ -44,7 +45,7 @@ _MOST_PROMISING = 12
 
 
 class _Found(NamedTuple):
-    definitions: dict[Atoms, Conjunction]
+    definitions: dict[Atoms, Definition]
     machine: Machine | None = None
 
 
@@ -52,9 +53,9 @@ def choose(request: Request) -> Choice:
     """Tasks with the shortest traces go first, and their definitions are the first that later ones try."""
     has_readings = any(trace.numbers for traces in request.tasks.values() for trace in traces)
     share = _SHARE_BESIDE_READINGS if has_readings else 1
-    clock, known, machines = request.clock.part(share * _SHARE_OF_THE_TIME), dict[Atoms, Conjunction](), {}
+    clock, known, machines = request.clock.part(share * _SHARE_OF_THE_TIME), dict[Atoms, Definition](), {}
     work = np.inf if request.uses_all_the_time else share * _WORK
-    tasks = [name for name, traces in request.tasks.items() if any(any(trace.facts) for trace in traces)]
+    tasks = [name for name, traces in request.tasks.items() if is_about_objects(traces)]
     tasks.sort(key=lambda name: (np.mean([len(trace.labels) for trace in request.tasks[name]]), name))
     for done, name in enumerate(tasks):
         # Most tasks end by themselves long before their time is up, so each may take twice its share.
@@ -66,7 +67,7 @@ def choose(request: Request) -> Choice:
     return Choice(list(dict.fromkeys(known.values())), Library(machines) if machines else None)
 
 
-def _for_task(request: Request, name: str, known: Mapping[Atoms, Conjunction], budget: Budget, work: float) -> _Found:
+def _for_task(request: Request, name: str, known: Mapping[Atoms, Definition], budget: Budget, work: float) -> _Found:
     traces, search = request.tasks[name], None
     with suppress(Stopped), budget.allowing(work):
         task, rng = Episodes(traces, request, budget.clock), np.random.default_rng(request.seed % 2**64)

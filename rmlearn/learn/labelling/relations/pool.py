@@ -17,7 +17,18 @@ from rmlearn.learn.labelling.relations import prices
 from rmlearn.learn.labelling.relations.atoms import atoms_in
 from rmlearn.learn.labelling.relations.kernel import join
 from rmlearn.learn.labelling.relations.prices import price_of, price_of_atom
-from rmlearn.learn.labelling.relations.timelines import Array, Atoms, Bindings, Timelines, X, Y, shared_variables
+from rmlearn.learn.labelling.relations.timelines import (
+    EQUALS,
+    Array,
+    Atoms,
+    Bindings,
+    Timelines,
+    X,
+    Y,
+    shared_variables,
+)
+from rmlearn.model.definitions import Definition
+from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.definitions.relations import Argument, Atom, Conjunction
 
 MOST_ATOMS = 3
@@ -98,8 +109,10 @@ class Pool:
             for longer, _ in self._with_one_more(atoms, with_constants, least, in_order=True):
                 self._enqueue(longer)
 
-    def definition(self, atoms: Atoms) -> Conjunction:
+    def definition(self, atoms: Atoms) -> Definition:
         """As people would say it: first what happens, then what is so of it, and last what is not."""
+        if atoms[0].relation == EQUALS:
+            return ParameterValue(*(each.name for each in atoms[0].arguments))
         fleetingness = self._timelines.fleetingness
 
         def place(atom: Atom) -> tuple[bool, float, int]:

@@ -27,6 +27,8 @@ Atoms = tuple[Atom, ...]
 
 X, Y = Argument("variable", "X"), Argument("variable", "Y")
 """The variables that atoms can share. Any other occurs only once."""
+EQUALS = ""
+"""The relation, which no fact can have, of an atom that compares a parameter with a constant."""
 
 _WORK_PER_RUN, _WORK_PER_FACT, _WORK_PER_JOIN = 30, 3, 400
 _ROWS_PER_UNIT_OF_WORK = 2
@@ -135,6 +137,10 @@ class Timelines:
         return Table(*(column[rows] for column in table))
 
     def _match(self, atom: Atom) -> Bindings:
+        if atom.relation == EQUALS:
+            parameter, value = atom.arguments
+            blocks = np.flatnonzero(self._params[parameter.name] == self._number.get(value.name, -1))
+            return Bindings(blocks * self._radix**2, self.every_step[blocks])
         if (table := self.tables.get((atom.relation, len(atom.arguments)))) is None:
             return Bindings(np.zeros(0, np.int64), np.zeros(0, np.uint64))
         for place, argument in enumerate(atom.arguments):
