@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -52,6 +52,13 @@ class Legend(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
         limits.check(len(given.ignore) + len(given.columns) + len(given.readings), "patterns and columns")
         reading, definitions = ReadingOptions(**msgspec.structs.asdict(given)), definitions_from(self.definitions or {})
         return Library({self.task: machine}, self.task, tuple(propositions), reading, definitions)
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """For a state that the legend does not name."""
+    while name in taken:
+        name += "'"
+    return name
 
 
 _Legend = TypeVar("_Legend", bound=Legend)

@@ -188,12 +188,12 @@ def _cause(error: json.JSONDecodeError) -> str:
 
 
 def to_json(library: Library) -> str:
-    """Equal libraries give equal text, with one edge or rule to a line."""
+    """Equal libraries give equal text, with one edge or rule to a line. One that would not load is refused."""
     return document_text(to_document(library))
 
 
 def document_text(document: dict[str, Any]) -> str:
-    return _laid_out(document, "") + "\n"
+    return limits.read_back(_laid_out(document, "") + "\n", from_json)
 
 
 def machine_schema() -> str:

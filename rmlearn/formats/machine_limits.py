@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from rmlearn.model.errors import InputError
@@ -65,6 +65,16 @@ def check_spelled_out(machines: Iterable[Machine]) -> None:
     for edge in (edge for machine in machines for edge in machine.edges):
         names = (name for term in edge.guard.terms for name in term.present | term.absent)
         check_export(size := size + len(edge.source) + len(edge.target) + sum(map(len, names)))
+
+
+def read_back(text: str, read: Callable[[str], object]) -> str:
+    """The text, once it is known to load. Only reading can tell, since the work on its guards is limited too."""
+    try:
+        check(len(text.encode()), "bytes")
+        read(text)
+    except (InputError, UnicodeError) as error:
+        raise InputError(f"the machine was not written, since it could not be read back: {error}") from None
+    return text
 
 
 def check_export(size: int) -> None:

@@ -23,6 +23,7 @@ def hoa(body, acceptance="1 Inf(0)", header="", names='"a" "b"'):
 
 
 A_UNTIL_B = "State: 0;[0&!1] 0;[1] 1;State: 1 {0};[t] 1"
+EXPORT = rmlearn.export(library(task="u0 accept a&!b; u0 reject b"), "hoa")
 AGAIN_AND_AGAIN = "State: 0;[0] 0 {0};[!0] 0"
 
 
@@ -72,7 +73,7 @@ def test_names_stay_in_strings(read):
         hoa(A_UNTIL_B),
         hoa(A_UNTIL_B, header=FINITE),
         hoa("State: 0;[0&!1] 0;[1] 1 {0};State: 1;[t] 1 {0}"),
-        hoa("State: 0;[0&!1] 0;[1] 1 {0}", header=FINITE),
+        hoa("State: 0;[0&!1] 0;[1] 1 {0};State: 1", header=FINITE),
         hoa("State: 0 {0};[0&!1] 0;[1] 1;State: 1;[t] 1", "1 Fin(0)"),
         hoa("State: 0;[0&!1] 0;[1] 1;State: 1 {0};[t] 1", "1 Fin(!0)"),
         hoa("State: 0;[0&!1] 0 {0 1};[1] 1;State: 1;[0] 1 {1};[!0] 1 {2}", "3 Fin(0) & (Inf(1) | Inf(2))"),
@@ -143,6 +144,21 @@ def test_on_finite_words_the_first_accepted_prefix_is_the_goal(read):
         (hoa(A_UNTIL_B, names='"a" "a"'), "lists 'a' twice"),
         (hoa(A_UNTIL_B, "0 t"), "line 9: expected an acceptance set's number"),
         (hoa(A_UNTIL_B + ";State: 1"), "line 11: the state 1 is listed twice"),
+        (hoa(A_UNTIL_B, header="Acceptance: 1 Fin(0)"), "line 4: the header has Acceptance: twice"),
+        (hoa(A_UNTIL_B, header='name: "a" name: "b"'), "line 2: the header has name: twice"),
+        (hoa(A_UNTIL_B, header="Alias: @x 0 Alias: @x 1"), "line 2: the alias @x is defined twice"),
+        (hoa(A_UNTIL_B, header="Alias: 1 0"), "line 2: expected an alias's name"),
+        (hoa(A_UNTIL_B, "1 !Fin(0)"), "line 4: expected Inf or Fin, not '!'"),
+        (hoa(A_UNTIL_B.replace("State: 0", "State: [t] 0")), "line 7: the state 0 has a label, so its edges"),
+        (hoa("State: 0;[f] 0;0 0 0 0"), "line 6: the state 0 has some edges with labels and some without"),
+        (hoa(A_UNTIL_B.replace("[1] 1", "[1] 01")), "line 8: expected a state's number, not '01'"),
+        (hoa(A_UNTIL_B.replace("[1] 1", "[1] 2")), "the state 2 is never listed"),
+        (hoa(A_UNTIL_B, header="States: 3"), "the state 2 is never listed"),
+        (EXPORT.replace(" {0}", "").replace('"reject"', '"reject" {0}'), "disagree.* state 1 is the legend's goal"),
+        (EXPORT.replace('"u0"', '"u0" {0}'), "disagree.* state 0 has an acceptance mark"),
+        (EXPORT.replace("[t] 1", "[0] 1"), "disagree.* does not accept all that follows"),
+        (EXPORT.replace("[t] 2", "[t] 0"), "disagree.* leads out of the state 2"),
+        (EXPORT.replace("Inf(0)", "Fin(0)"), "disagree.* the acceptance is not"),
         (hoa("State: 0;0 0 0"), "the state 0 has 3 edges without labels"),
         (hoa(f"State: 0;[{'(' * 5000}0] 0"), "line 7: .* levels of nesting"),
         (rmlearn.export(patrol(), "hoa").replace("[0&!2] 1\n", ""), "has 3 edges, but the legend has 4 rewards"),

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from rmlearn.formats.hoa.legend import LEGEND, Legend
 from rmlearn.formats.hoa.syntax import FINITE, Automaton, Move
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import TRUE, Guard
@@ -31,6 +32,11 @@ class Endings(NamedTuple):
 
 def endings(automaton: Automaton) -> Endings:
     if (legend := automaton.legend) is not None:
+        if disagreement := _disagreement(automaton, legend):
+            raise InputError(
+                f"the legend and the acceptance disagree, so other tools would read another machine: {disagreement}. "
+                f"If the automaton is right, delete the line `{LEGEND}`"
+            )
         ends = {legend.accepting: Outcome.GOAL, legend.rejecting: Outcome.DEAD_END}
         return Endings(lambda move: ends.get(move.target, Outcome.INCOMPLETE))
     moves = moves_taken(automaton, Endings(lambda _: Outcome.INCOMPLETE))
@@ -48,6 +54,24 @@ def endings(automaton: Automaton) -> Endings:
             doubt = f"it is read on infinite words, as for LTL, but on finite ones it would end elsewhere. {_IF_LTLF}"
             return infinite._replace(doubt=doubt)
     return infinite
+
+
+def _disagreement(automaton: Automaton, legend: Legend) -> str | None:
+    """A reader may skip the legend, so the marks alone must accept just the words that reach its goal."""
+    if automaton.acceptance != _BUCHI:
+        return "the acceptance is not `1 Inf(0)`"
+    for role, number in (("goal", legend.accepting), ("dead end", legend.rejecting)):
+        if number is not None and number not in automaton.states:
+            return f"the legend's {role} is the state {number}, which is not listed"
+        if number is not None and any(move.target != number for move in automaton.states[number].moves if move.guard):
+            return f"an edge leads out of the state {number}, which is the legend's {role}"
+    for number, state in automaton.states.items():
+        marked = [0 in state.marks | move.marks for move in state.moves] + [0 in state.marks] * state.stays
+        if number != legend.accepting and any(marked):
+            return f"the state {number} has an acceptance mark, but is not the legend's goal"
+        if number == legend.accepting and not (all(marked) and TRUE.implies(_any_of(state.moves, [number]))):
+            return f"the state {number} is the legend's goal, but does not accept all that follows"
+    return None
 
 
 def moves_taken(automaton: Automaton, endings: Endings) -> list[Move]:

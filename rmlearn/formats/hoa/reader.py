@@ -10,6 +10,7 @@ from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.hoa.acceptance import Endings, endings, moves_taken
 from rmlearn.formats.hoa.legend import Legend
 from rmlearn.formats.hoa.syntax import Automaton, parse
+from rmlearn.formats.legends import unused
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.guards import FALSE, TRUE, Guard
 from rmlearn.model.library import Library
@@ -21,25 +22,35 @@ from rmlearn.model.work import limited_work
 
 def from_hoa(text: str, path: Path) -> Library:
     """Without a legend, the task is named after the file."""
+    library, doubt = read_hoa(text, printable(path.stem))
+    if doubt:
+        warnings.warn(f"{path}: {doubt}", InputWarning, 3)
+    return library
+
+
+def read_hoa(text: str, task: str) -> tuple[Library, str | None]:
+    """The machine, and any doubt about how it was read."""
     with limited_work(limits.STEPS_TO_LOAD, "check"):
         automaton = parse(text)
-        legend, ends = automaton.legend or Legend(printable(path.stem)), endings(automaton)
+        legend, ends = automaton.legend or Legend(task), endings(automaton)
         machine = _machine(automaton, legend, ends)
         library = legend.library_of(machine, automaton.propositions)
     limits.check_library(library)
     limits.check_spelled_out([machine])
-    if ends.doubt:
-        warnings.warn(f"{path}: {ends.doubt}", InputWarning, 3)
-    return library
+    return library, ends.doubt
 
 
 def _machine(automaton: Automaton, legend: Legend, ends: Endings) -> Machine:
     # Other tools name states by formulas, and may give two the same name.
     given = {n: state.name for n, state in automaton.states.items() if automaton.legend and state.name is not None}
     going_on = (move.target for move in moves_taken(automaton, ends) if ends.of(move) is Outcome.INCOMPLETE)
-    names = {n: given.get(n, f"u{n}") for n in sorted({automaton.initial, *going_on})}
-    goal = "accept" if legend.accepting is None else given.get(legend.accepting, "accept")
-    dead_end = "reject" if legend.rejecting is None else given.get(legend.rejecting, "reject")
+    taken = set(given.values())
+
+    def name_of(number: int | None, otherwise: str) -> str:
+        return given[number] if number is not None and number in given else unused(otherwise, taken)
+
+    names = {n: name_of(n, f"u{n}") for n in sorted({automaton.initial, *going_on})}
+    goal, dead_end = name_of(legend.accepting, "accept"), name_of(legend.rejecting, "reject")
 
     def edges_of(source: int) -> Iterator[Edge]:
         state, guards = automaton.states[source], dict[tuple[str, float | None], Guard]()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from rmlearn.formats import machine_limits as limits
@@ -17,6 +18,7 @@ from rmlearn.model.notation import label_text
 FINITE = "rmlearn-words: finite"
 """The header line that says what HOA has no way to say: that this is an automaton on finite words."""
 _DETERMINISE = "Make it deterministic first, as Spot's `autfilt -D --generic` does"
+_REPEATABLE = "Start:", "Alias:", "properties:"
 
 
 class Move(NamedTuple):
@@ -79,7 +81,11 @@ class _Parser:
         if not re.fullmatch(r"v1(\.\d+)?", tokens.next):
             raise tokens.unexpected("the version v1")
         tokens.take()
+        items = {"HOA:"}
         while tokens.next != "--BODY--":
+            if tokens.next in items and tokens.next not in _REPEATABLE:
+                raise InputError(f"the header has {tokens.next} twice")
+            items.add(tokens.next)
             self._header_item()
         if self.acceptance is None or not self.starts:
             raise InputError(f"the header has no {'Start:' if self.acceptance is not None else 'Acceptance:'}")
@@ -91,9 +97,10 @@ class _Parser:
         if tokens.next:
             raise tokens.unexpected("nothing after --END--")
         (initial,) = self.starts
-        for number in (initial, *(move.target for state in states.values() for move in state.moves)):
-            states.setdefault(number, State())
-        limits.check(len(states), "states")
+        targets = (move.target for state in states.values() for move in state.moves)
+        for number in chain([initial], targets, range(self.n_states or 0)):
+            if number not in states:
+                raise InputError(f"the state {number} is never listed. For one with no edges, write `State: {number}`")
         facts = self.propositions, self.acceptance, self.properties, self.is_finite, self.legend
         return Automaton(initial, states, *facts)
 
@@ -108,11 +115,15 @@ class _Parser:
         elif tokens.takes("AP:"):
             self._propositions()
         elif tokens.takes("Alias:"):
+            if not re.fullmatch(r"@[\w-]+", tokens.next):
+                raise tokens.unexpected("an alias's name, which starts with @")
+            if tokens.next in self.aliases:
+                raise InputError(f"the alias {tokens.next} is defined twice")
             name = tokens.take()
             self.aliases[name] = tokens.formula(self._unnamed_proposition)
         elif tokens.takes("Acceptance:"):
             self.n_sets = tokens.number("the number of acceptance sets")
-            self.acceptance = tokens.formula(self._recurrence)
+            self.acceptance = tokens.formula(self._recurrence, may_negate=False)
         elif tokens.takes(LEGEND):
             self.legend = legend_of(tokens.string())
         elif tokens.takes(FINITE.split()[0]):
@@ -144,7 +155,9 @@ class _Parser:
             state = State(tokens.string() if tokens.at_string else None, self._marks())
             unlabelled = self._add_moves(number, state, label)
             fault = "is listed twice" if number in states else None
-            if unlabelled and unlabelled != 2 ** len(self.propositions):
+            if 0 < unlabelled < len(state.moves) + state.stays:
+                fault = "has some edges with labels and some without"
+            elif unlabelled and unlabelled != 2 ** len(self.propositions):
                 fault = f"has {unlabelled} edges without labels, not one for each set of the propositions"
             if fault := fault or _overlap(state.moves):
                 tokens.line = line
@@ -157,6 +170,8 @@ class _Parser:
         """`label` is the state's own. Returns how many edges have none at all."""
         tokens, texts, length, unlabelled = self.tokens, list[str](), 0, 0
         while not tokens.at_section:
+            if label is not None and tokens.next == "[":
+                raise InputError(f"the state {number} has a label, so its edges can have none")
             text = tokens.in_brackets()
             if self.legend and len(text) > length > 0 and tokens.takes_text(staying(texts, number)):
                 state.stays = True

@@ -79,7 +79,8 @@ class Tokens:
 
     @property
     def at_number(self) -> bool:
-        return self.next.isascii() and self.next.isdigit() and len(self.next) <= _MOST_DIGITS
+        is_padded = self.next.startswith("0") and self.next != "0"  # By the grammar, 01 would be two numbers.
+        return self.next.isascii() and self.next.isdigit() and len(self.next) <= _MOST_DIGITS and not is_padded
 
     @property
     def at_string(self) -> bool:
@@ -99,29 +100,29 @@ class Tokens:
             raise self.unexpected("a string in double quotes")
         return _ESCAPE.sub(lambda it: "\n" if it[1] == "n" else it[1], self.take()[1:-1])  # Spot writes \n.
 
-    def formula(self, atom: Callable[[], Guard], depth: int = 0) -> Guard:
+    def formula(self, atom: Callable[[], Guard], depth: int = 0, may_negate: bool = True) -> Guard:
         """`atom` takes whatever is not a connective, a bracket or a constant."""
-        terms = list(self._conjunction(atom, depth).terms)
+        terms = list(self._conjunction(atom, depth, may_negate).terms)
         while self.takes("|"):
-            terms += self._conjunction(atom, depth).terms
+            terms += self._conjunction(atom, depth, may_negate).terms
         return Guard(tuple(terms))
 
-    def _conjunction(self, atom: Callable[[], Guard], depth: int) -> Guard:
-        operands = [self._operand(atom, depth)]
+    def _conjunction(self, atom: Callable[[], Guard], depth: int, may_negate: bool) -> Guard:
+        operands = [self._operand(atom, depth, may_negate)]
         while self.takes("&"):
-            operands.append(self._operand(atom, depth))
+            operands.append(self._operand(atom, depth, may_negate))
         # Most labels are literals and nothing else, which need none of the algebra of guards.
         terms = [operand.terms[0] for operand in operands if len(operand.terms) == 1]
         term = Term(frozenset().union(*(it.present for it in terms)), frozenset().union(*(it.absent for it in terms)))
         rest = (operand for operand in operands if len(operand.terms) != 1)
         return reduce(and_, rest, Guard((term,))) if term.meets(term) else FALSE
 
-    def _operand(self, atom: Callable[[], Guard], depth: int) -> Guard:
+    def _operand(self, atom: Callable[[], Guard], depth: int, may_negate: bool) -> Guard:
         limits.check(depth, "levels of nesting")
-        if self.takes("!"):
-            return _negated(self._operand(atom, depth + 1))
+        if may_negate and self.takes("!"):
+            return _negated(self._operand(atom, depth + 1, may_negate))
         if self.takes("("):
-            guard = self.formula(atom, depth + 1)
+            guard = self.formula(atom, depth + 1, may_negate)
             self.expect(")")
             return guard
         return TRUE if self.takes("t") else FALSE if self.takes("f") else atom()

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.hoa.legend import LEGEND, Legend, staying
+from rmlearn.formats.hoa.reader import read_hoa
 from rmlearn.formats.hoa.tokens import quoted
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
@@ -39,8 +41,7 @@ def to_hoa(flat: Library) -> str:
         f"{LEGEND} {quoted(legend.text())}",
     ]
     text = "\n".join([*header, "--BODY--", *body, "--END--", ""])
-    limits.check_export(len(text))
-    return text
+    return limits.read_back(text, partial(read_hoa, task=task))
 
 
 def _label(guard: Guard, index: Mapping[str, int]) -> str:

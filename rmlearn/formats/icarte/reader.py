@@ -11,6 +11,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +19,9 @@ from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.icarte.dialects import File, in_standard_form
 from rmlearn.formats.icarte.rewards import Pay
 from rmlearn.formats.icarte.syntax import Row, guard_of, on_line, parse
+from rmlearn.formats.legends import unused
 from rmlearn.model.errors import InputWarning
-from rmlearn.model.guards import TRUE, Guard
+from rmlearn.model.guards import TRUE, Guard, TermIndex
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.notation import printable, reward_text
@@ -35,21 +37,26 @@ class _Written(NamedTuple):
 
 def from_icarte(text: str, path: Path) -> Library:
     """Without a legend, the task is named after the file."""
-    file = in_standard_form(parse(text, printable(path.stem)))
-    with limited_work(limits.STEPS_TO_LOAD, "check"):
-        machine = _machine(file)
-        library = file.legend.library_of(machine, file.legend.propositions.values())
-    limits.check_library(library)
-    limits.check_spelled_out([machine])
+    library, file = read_icarte(text, printable(path.stem))
     for doubt in (*file.doubts, *_doubts(file)):
         warnings.warn(f"{path}: {doubt}", InputWarning, 3)
     return library
 
 
+def read_icarte(text: str, task: str) -> tuple[Library, File]:
+    file = in_standard_form(parse(text, task))
+    with limited_work(limits.STEPS_TO_LOAD, "check"):
+        machine = _machine(file)
+        library = file.legend.library_of(machine, file.legend.propositions.values())
+    limits.check_library(library)
+    limits.check_spelled_out([machine])
+    return library, file
+
+
 def _machine(file: File) -> Machine:
     legend, taken = file.legend, set(file.legend.states.values())
-    goal = _unused("accept", taken) if legend.accepting is None else legend.accepting
-    dead_end = _unused("reject", taken) if legend.rejecting is None else legend.rejecting
+    goal = unused("accept", taken) if legend.accepting is None else legend.accepting
+    dead_end = unused("reject", taken) if legend.rejecting is None else legend.rejecting
     by_source: dict[int, list[Row]] = {}
     for row in sorted(file.rows, key=lambda row: row.source):
         by_source.setdefault(row.source, []).append(row)
@@ -85,15 +92,9 @@ def _state_names(file: File, by_source: dict[int, list[Row]], finals: tuple[str,
         if name is not None and name not in finals:
             behaviours.setdefault(name, behaviour)
         if name is None or behaviours.get(name) != behaviour:
-            taken.add(name := _unused(f"u{state}", taken))
+            taken.add(name := unused(f"u{state}", taken))
         names[state] = name
     return names
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    while name in taken:
-        name += "'"
-    return name
 
 
 def _unnamed_endings(file: File) -> list[float]:
@@ -124,20 +125,27 @@ def _idle_reward(ways: dict[str, list[_Written]]) -> float:
 
 
 def _exclusive_edges(way: list[_Written], idle_reward: float, dead_end: str) -> Iterator[Edge]:
-    earlier: list[Guard] = []
-    for line, edge in way:
-        if (edge.target, edge.reward) != (edge.source, idle_reward):
+    guards = [edge.guard for _, edge in way]
+    terms = [term for guard in guards for term in guard.terms]
+    owners = [number for number, guard in enumerate(guards) for _ in guard.terms]
+    index, are_disjoint = TermIndex(terms), True
+    for number, (line, edge) in enumerate(way):
+        with on_line(line):
+            met = [place for term in edge.guard.terms for place in index.meeting(term)]
+            are_disjoint &= len(met) == len(edge.guard.terms)
+            if (edge.target, edge.reward) == (edge.source, idle_reward):
+                continue
             guard = edge.guard
-            with on_line(line):
-                for other in earlier:
-                    if guard.meets(other):
-                        guard -= other
-            if guard:
-                yield replace(edge, guard=guard)
-        earlier.append(edge.guard)
-    if TRUE not in earlier:
+            for earlier in sorted({owners[place] for place in met if owners[place] < number}):
+                if guard.meets(guards[earlier]):
+                    guard -= guards[earlier]
+        if guard:
+            yield replace(edge, guard=guard)
+    # Terms that share no label cover them all if their shares add up, which spares the algebra.
+    is_covered = are_disjoint and sum(Fraction(1, 2 ** len(term.present | term.absent)) for term in terms) == 1
+    if TRUE not in guards and not is_covered:
         with on_line(way[0].line):
-            rest = (TRUE - Guard(tuple(term for guard in earlier for term in guard.terms))).simplified()
+            rest = (TRUE - Guard(tuple(terms))).simplified()
         if rest:
             yield Edge(way[0].edge.source, dead_end, rest, reward=0.0)
 

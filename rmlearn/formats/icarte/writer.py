@@ -10,9 +10,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.icarte.legend import Legend, letters_for
+from rmlearn.formats.icarte.reader import read_icarte
 from rmlearn.model.guards import FALSE, TRUE, Guard, GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
@@ -49,7 +51,7 @@ def to_icarte(flat: Library) -> str:
             paid = repr(reward).removesuffix(".0")
             lines.append(f"({source},{number[target]},{_formula(guard, letters)!a},ConstantRewardFunction({paid}))")
             limits.check_export(size := size + len(lines[-1]))
-    return "\n".join(lines) + "\n"
+    return limits.read_back("\n".join(lines) + "\n", partial(read_icarte, task=task))
 
 
 def _rows(machine: Machine, state: str) -> Iterator[_Row]:
