@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations, islice, product
 
-from rmlearn.analysis.witnesses import witness
+from rmlearn.analysis.witnesses import is_satisfiable, witness
 from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.definitions.relations import Argument, Atom, Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
@@ -109,6 +109,6 @@ def _no_world(definitions: Mapping[str, Sequence[Atom]], label: Label) -> Term |
             for chosen in islice(product(objects, repeat=len(variables)), _MOST_BINDINGS):
                 binding = dict(zip(variables, chosen, strict=True))
                 solver.add_clause([-pool.id(name), *(-literal for literal in literals(atoms, binding))])
-        if solver.solve([pool.id(name) for name in definitions]):
+        if is_satisfiable(solver, [pool.id(name) for name in definitions]):
             return None
         return Term.of({name: name in label for name in map(pool.obj, solver.get_core())})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Term
@@ -67,9 +68,14 @@ def _solve(term: Term, avoiding: Sequence[Term]) -> Label | None:
 
     with Glucose4(bootstrap_with=([-literal for literal in literals(other)] for other in avoiding)) as solver:
         solver.append_formula([literal] for literal in literals(term))
-        satisfiable = None
-        # In slices, and with the solver's own signal handler off, so that Ctrl-C works as everywhere else.
-        while satisfiable is None:
-            solver.conf_budget(_CONFLICTS_PER_SLICE)
-            satisfiable = solver.solve_limited(expect_interrupt=True)
-        return frozenset(names[literal - 1] for literal in solver.get_model() if literal > 0) if satisfiable else None
+        if not is_satisfiable(solver):
+            return None
+        return frozenset(names[literal - 1] for literal in solver.get_model() if literal > 0)
+
+
+def is_satisfiable(solver: Any, assumptions: Sequence[int] = ()) -> bool:
+    """In slices, and with PySAT's own signal handler off, so that Ctrl-C works as everywhere else."""
+    while True:
+        solver.conf_budget(_CONFLICTS_PER_SLICE)
+        if (answer := solver.solve_limited(assumptions, expect_interrupt=True)) is not None:
+            return bool(answer)

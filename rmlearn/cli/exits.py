@@ -13,7 +13,10 @@ from typing import Any
 
 import click
 
+from rmlearn.cli.wildcards import expanded
 from rmlearn.model.errors import InputError, InputWarning
+
+_SHELL_EXPANDS = sys.platform != "win32"
 
 
 class Exit(IntEnum):
@@ -35,6 +38,16 @@ def _interrupt_on(number: signal.Signals, ctx: click.Context) -> None:
 
 
 class Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, command, rest if _SHELL_EXPANDS or command is None else list(expanded(command, rest))
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")

@@ -8,7 +8,7 @@ import pytest
 from support import all_labels, machine, write_traces
 
 import rmlearn
-from rmlearn import Guard, InputError, Library, Runner, Trace, compare, explain, sample
+from rmlearn import Edge, Guard, InputError, Library, Machine, Runner, Trace, compare, explain, sample
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.definitions.relations import Conjunction
@@ -97,3 +97,11 @@ def test_the_commands_read_raw_traces_and_print_what_verify_reads(cli, tmp_path,
     for lines in (answers, cli("sample", "m.json", "-n", 20).stdout):
         assert json.loads(lines.splitlines()[0])["labelled"]
         assert cli("verify", "m.json", "-", input=lines).exit_code == 0
+
+
+def test_no_question_about_labels_lets_the_solver_take_over_ctrl_c(monkeypatch):
+    monkeypatch.delattr("pysat.solvers.Glucose4.solve")
+    definitions = {name: Conjunction.parse(name) for name in ("at(home)", "some X: at(X)")}
+    edge = Edge("u0", "accept", Guard.of({"at(home)": True, "some X: at(X)": False}))
+    world = Library({"task": Machine(("u0", "accept"), "u0", "accept", None, (edge,))}, definitions=definitions)
+    assert rmlearn.explain(world).tasks["task"].steps is None
