@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from typing import Literal, NamedTuple
 
 from rmlearn.analysis.likelihood import Likelihood
 from rmlearn.analysis.verify import Tally, verify
@@ -14,7 +15,11 @@ from rmlearn.learn.schedule.keeping import keep_earlier_machines
 from rmlearn.model.errors import InternalError
 from rmlearn.model.library import Library, on_top
 from rmlearn.model.machines import FitObjective, Machine, MachineClass
+from rmlearn.model.steps import Label
 from rmlearn.model.traces import Origin
+
+Refusal = Literal["no edges", "bloated", "callee"]
+"""A machine says nothing, spends states on a handful of lines, or calls one that does."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,17 @@ class Diagnosis:
     noise: float
     fixed_horizon: bool
     ignores_rewards: bool
+    shows_bloat: bool = False
+    """The task's own machine spends states on the suspects alone."""
+
+
+class Way(NamedTuple):
+    """Steps that lead to a reward, or with none to the goal. They hold only what the machine tests."""
+
+    labels: tuple[Label, ...]
+    reward: float | None
+    is_shortest: bool = True
+    """On the labels seen. Where parallel calls leave too many orders to search, it is a recorded way cut short."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,12 @@ class TaskResult:
     """The machines that were invented for it. No bound speaks of such a hierarchy."""
     rivals: tuple[Machine, ...] = ()
     """Other machines that fit, and that the search met on its way. They call only machines of the result's library."""
+    refusal: Refusal | None = None
+    """Why a machine that was found is not kept."""
+    ways: tuple[Way, ...] = ()
+    """To the goal, and to each other amount that a step earns."""
+    is_fully_checked: bool = False
+    """Every rival faced the traces. If not, for want of time or work, the verdict is open even without a doubt."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +87,8 @@ class FitResult:
 
     @property
     def solved(self) -> bool:
-        """Whether every task has a machine, proved minimal or not."""
-        return bool(self.tasks) and all(task.machine is not None for task in self.tasks.values())
+        """Whether every task has a machine with an edge, proved minimal or not."""
+        return bool(self.tasks) and all(task.machine and task.machine.edges for task in self.tasks.values())
 
 
 class Interrupted(KeyboardInterrupt):

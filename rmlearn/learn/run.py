@@ -15,7 +15,6 @@ from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.diagnosis import doubts
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning, in_words
 from rmlearn.learn.diagnosis.diagnoser import Diagnoser
-from rmlearn.learn.diagnosis.unrequired_steps import about_unrequired_steps
 from rmlearn.learn.holdout import Holdout
 from rmlearn.learn.hypothesis.objectives import OBJECTIVES
 from rmlearn.learn.request import Request
@@ -28,7 +27,7 @@ from rmlearn.model.exclusive import exclusive_groups
 from rmlearn.model.machines import Machine
 
 SECONDS_OF_GRACE = 0.3
-"""What verifying, and then the warnings, may each take beyond the time limit."""
+"""What verifying, and then the verdicts, may each take beyond the time limit."""
 
 
 class Learned(NamedTuple):
@@ -120,8 +119,4 @@ def _remarks(name: str, result: FitResult, state: TaskState, request: Request) -
     if task.diagnosis is not None:
         yield DiagnosisWarning(in_words(name, task.diagnosis, task.traces, state.data.leniency))
     elif request.diagnose and task.machine is not None:
-        with suppress(Stopped):
-            clock = state.settings.clock.extended(SECONDS_OF_GRACE)
-            yield from map(InputWarning, doubts.about_failures(name, state))
-            yield from map(InputWarning, doubts.about_rules(name, task.machine, state, clock))
-            yield from map(InputWarning, about_unrequired_steps(library, name, state, clock, request.defined))
+        yield from map(InputWarning, doubts.about_failures(name, state))

@@ -2,18 +2,141 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from rmlearn.learn.budget import SECOND, Budget, Clock, Stopped
+from rmlearn.learn.diagnosis.advice import DiagnosisWarning, about_a_refusal
 from rmlearn.learn.learners import learn
 from rmlearn.learn.request import Request
-from rmlearn.learn.results import FitResult
-from rmlearn.learn.run import Learned
+from rmlearn.learn.results import FitResult, TaskResult, Way
+from rmlearn.learn.run import SECONDS_OF_GRACE, Learned, with_machines
+from rmlearn.model.errors import InputError
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Edge, Machine
+from rmlearn.model.questions import Question
 from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.verdicts.changes import Change
+from rmlearn.verdicts.hearing import Hearing
+from rmlearn.verdicts.places import Places
+from rmlearn.verdicts.record import Record
+from rmlearn.verdicts.refusals import without_the_refused
+from rmlearn.verdicts.rivals import Rival, Rivals
+
+_SECONDS_KEPT_PER_TASK, _MOST_OF_THE_TIME_KEPT = 0.1, 0.05
+"""A search with a time limit uses it up, so this much is held back for the verdicts."""
+_WORK_FOR_THE_REPLAY = 2 * SECOND
+"""Only parallel calls with dozens of branches need more, since nearly every step then leads to a new place."""
+_WORK_FOR_THE_RIVALS, _FURTHER_WORK_PER_REPLAY = 1 * SECOND, 3
+"""Most tasks need a tenth of it. A hierarchy that is slow to replay was slower still to learn."""
+
+
+@dataclass
+class _Finding:
+    is_complete: bool = False
+    is_open: bool = False
+    ways: tuple[Way, ...] = ()
+    doubts: tuple[Question, ...] = ()
+    rivals: list[Rival] = field(default_factory=list)
+    """Those that fit and disagree."""
 
 
 def learn_and_judge(request: Request, reading: ReadingOptions, label_noise: bool) -> Learned:
-    result, remarks = learn(request, reading, label_noise)
-    return Learned(judged(result, request), remarks)
+    sooner = request.clock.extended(-_SECONDS_KEPT_PER_TASK * len(request.tasks) * request.diagnose)
+    clock = max(sooner, request.clock.part(1 - _MOST_OF_THE_TIME_KEPT), key=lambda each: each.deadline)
+    result, remarks = learn(replace(request, clock=clock), reading, label_noise)
+    result = judged(result, request)
+    refusals = (about_a_refusal(name, task, request.leniency) for name, task in result.tasks.items() if task.refusal)
+    return Learned(result, [*remarks, *map(DiagnosisWarning, refusals)])
 
 
 def judged(result: FitResult, request: Request) -> FitResult:
-    """What `learn` returned for this request. A machine that has a verdict keeps it."""
-    return result
+    """What `learn` returned for this request. Under unreliable labels the learner gives the verdict itself."""
+    if not request.diagnose:
+        return result
+    result = without_the_refused(result, request.insists)
+    clock, findings = request.clock.extended(SECONDS_OF_GRACE), dict[str, _Finding]()
+    for name in result.library.starts:
+        if name in result.tasks and result.tasks[name].machine:
+            findings[name] = _examined(name, result, request, findings, clock)
+    result = with_machines(result, dict(_marked(result, findings)))
+    told = {n: replace(result.tasks[n], ways=f.ways, is_fully_checked=f.is_complete) for n, f in findings.items()}
+    return replace(result, tasks={**result.tasks, **told})
+
+
+def _examined(
+    name: str, result: FitResult, request: Request, earlier: Mapping[str, _Finding], clock: Clock
+) -> _Finding:
+    library, task, budget, finding = result.library, result.tasks[name], Budget(clock), _Finding()
+    if clock.has_stopped():
+        return finding
+    fit = (machine := library.machines[name]).fit
+    assert fit is not None
+    record = Record(Places(library, name, budget), name, request.tasks[name])
+    hearing = Hearing(record, fit.set_aside < fit.leniency.max_wrong_traces(task.traces) and fit.set_aside > 0)
+    callees = [earlier[callee] for callee in machine.callees if callee in earlier]
+    with suppress(Stopped):
+        finding.ways = hearing.episodes.ways()
+        if fit.sensing:
+            with budget.allowing(_WORK_FOR_THE_RIVALS):
+                hearing.take_as_fitting(_from_the_search(name, task, library, budget))
+            finding.is_complete = True
+        elif _is_replayed(record, budget):
+            is_called = any(name in other.callees for other in library.machines.values())
+            with budget.allowing(_WORK_FOR_THE_RIVALS + _FURTHER_WORK_PER_REPLAY * budget.spent):
+                rivals = Rivals(record, [name, *task.invented])
+                hearing.hear(_from_the_search(name, task, library, budget))
+                hearing.hear(rivals.without_a_step())
+                hearing.hear(_inherited(callees))
+                hearing.hear(rivals.others(), until_it_is_plain=not is_called)
+                finding.is_complete = all(callee.is_complete for callee in callees)
+    budget.clock = Clock()  # Putting what was found into words takes no time to speak of.
+    finding.is_open, finding.rivals = hearing.is_open, [doubt.rival for doubt in hearing.doubts]
+    finding.doubts = hearing.questions() if hearing.is_open else ()
+    return finding
+
+
+def _is_replayed(record: Record, budget: Budget) -> bool:
+    with budget.allowing(_WORK_FOR_THE_REPLAY):
+        record.replay()
+        return True
+    return False
+
+
+def _from_the_search(name: str, task: TaskResult, library: Library, budget: Budget) -> Iterator[Rival]:
+    def size(machine: Machine) -> str:
+        return f"{len(machine.states)} states and {len(machine.edges)} edges"
+
+    for machine in task.rivals:
+        with suppress(InputError):  # Its guards may overlap, if a callee has changed since.
+            theirs = Library({**{n: library.machines[n] for n in library.below(machine.callees)}, name: machine})
+            text = f"it has {size(machine)}"
+            yield Rival(Places(theirs, name, budget).start, text.__str__, names=theirs.tested_by([name]))
+
+
+def _inherited(callees: Sequence[_Finding]) -> Iterator[Rival]:
+    """What a callee's traces leave open is open for its caller too, unless the caller's traces decide it."""
+    rivals = {id(rival.change): rival for callee in callees for rival in callee.rivals}
+    return (replace(rival, spares=None) for rival in rivals.values() if isinstance(rival.change, Change))
+
+
+def _marked(result: FitResult, findings: Mapping[str, _Finding]) -> Iterator[tuple[str, Machine]]:
+    """The machines with their verdicts. An edge of a shared part is assumed only if no task's outcomes need it."""
+    spared: dict[str, set[Edge]] = {}
+    for name, finding in findings.items():
+        for part in (name, *result.tasks[name].invented):
+            own = (r.spares for r in finding.rivals if isinstance(r.change, Change) and r.change.frame.machine == part)
+            edges = set(filter(None, own))
+            spared[part] = spared.get(part, edges) & edges
+    for name, edges in spared.items():
+        machine = result.library.machines[name]
+        machine = replace(machine, edges=tuple(replace(edge, assumed=edge in edges) for edge in machine.edges))
+        if (finding := findings.get(name)) and (fit := machine.fit):
+            if fit.sensing:
+                fit = replace(fit, doubts=fit.doubts or finding.doubts * (fit.verdict == "open"))
+            else:
+                is_settled = finding.is_complete and not finding.is_open
+                fit = replace(fit, verdict="settled" if is_settled else "open", doubts=finding.doubts)
+            machine = replace(machine, fit=fit)
+        yield name, machine

@@ -20,7 +20,9 @@ def test_fit_without_an_output_prints_the_machines_and_writes_nothing(cli, tmp_p
     result = cli("fit", KEY_DOOR)
     assert result.exit_code == 0
     assert "u0 -> u1      key" in result.stdout
-    assert result.stdout.splitlines()[-1].split() == ["key-door", "4", "6", "proved", "all", "150/150"]
+    *_, row, _, way = result.stdout.splitlines()
+    assert row.split() == ["key-door", "4", "6", "proved", "all", "settled", "150/150"]
+    assert way == "key-door: the shortest way is key, door."
     assert (result.stderr, list(tmp_path.iterdir())) == ("", [])
 
 
@@ -30,6 +32,8 @@ def test_fit_reports_as_json(cli, tmp_path):
         "solved": True, "traces": 150, "states": 3, "objective": "size", "value": 3, "lower_bound": 3,
         "proved": True, "class": "all", "callable": ["ingot"], "calls": ["ingot"],
         "set_aside": [], "diagnosis": None, "holdout": None, "invented": [],
+        "verdict": "settled", "doubts": [], "fully_checked": True,
+        "ways": [{"trace": [["ore"], ["furnace"], ["anvil"]], "reward": None, "shortest": True}],
     }  # fmt: skip
     assert report["library"] == json.loads((tmp_path / "m.json").read_text())
     assert [path.name for path in tmp_path.iterdir()] == ["m.json"]

@@ -188,7 +188,10 @@ def test_a_machine_with_no_edges_is_not_written(cli, tmp_path):
     result = cli("fit", idle, KEY_DOOR, "-o", "m.json", "--json")
     assert (result.exit_code, json.loads(result.stdout)["tasks"]["idle"]["solved"]) == (3, False)
     assert (list((library := rmlearn.load("m.json")).machines), library.root) == (["key-door"], "key-door")
-    assert rmlearn.fit(rmlearn.read_traces(idle)).library.machines["idle"].edges == ()
+    with pytest.warns(rmlearn.InputWarning) as warned:
+        result = rmlearn.fit(rmlearn.read_traces(idle))
+    assert (result.solved, result.tasks["idle"].refusal, result.library.machines) == (False, "no edges", {})
+    assert "no edges" in str(warned[-1].message)
 
 
 def test_the_help_has_every_option_once(cli):

@@ -22,7 +22,7 @@ from support import (
 )
 
 import rmlearn
-from rmlearn import InputError, InputWarning, Runner, Trace
+from rmlearn import InputError, Runner, Trace
 from rmlearn.learn.budget import SECOND, Budget, Clock
 from rmlearn.learn.heuristic.description import propose_by_description
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
@@ -67,8 +67,8 @@ def purposeful(events, count, seed=0, world=None, length=None):
 def test_steps_that_no_failure_shows_to_be_needed_are_learned_and_named():
     traces = list(purposeful("abcde", 150, length=60))
     traces.append(Trace(["a", "b"], "incomplete"))
-    with pytest.warns(InputWarning, match="steps that the machine does not require: .*--minimize description"):
-        assert len(rmlearn.fit(traces).library.machines["task"].states) < 6
+    smallest = rmlearn.fit(traces, minimize="size").library.machines["task"]
+    assert (len(smallest.states) < 6, smallest.fit.verdict) == (True, "open")
     assert equivalent(chain("abcde"), rmlearn.fit(traces, minimize="description").library, LABELS)
 
 

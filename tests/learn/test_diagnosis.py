@@ -112,13 +112,13 @@ def test_sound_traces_raise_no_doubt():
     assert [task.diagnosis for task in result.tasks.values()] == [None, None]
 
 
-def test_an_edge_with_one_trace_is_named_with_its_line():
-    traces = [*CLEAN[:15], Trace(steps("coin lava"), "dead-end", "task")]
-    with pytest.warns(InputWarning, match=r"an edge that only one trace supports: .* -> reject on lava \(traces:16\)"):
+def test_rewards_that_are_all_zero_are_named():
+    traces = [replace(trace, rewards=[0] * len(trace.labels)) for trace in CLEAN]
+    with pytest.warns(InputWarning, match="no step of 'task' is paid"):
         rmlearn.fit(traces)
     with warnings.catch_warnings():
         warnings.simplefilter("error", InputWarning)
-        assert rmlearn.fit(traces, diagnose=False).solved
+        assert rmlearn.fit(traces, reward_tolerance=float("inf")).solved
 
 
 def test_no_goal_gives_no_accepting_state_and_a_warning():

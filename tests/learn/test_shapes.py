@@ -56,11 +56,10 @@ def test_prefixes_of_goals_serve_as_the_negative_examples():
 def test_without_goals_there_is_a_warning_and_no_accepting_state(outcome, size):
     traces = [Trace(["key", "lava"], outcome), Trace(["lava"], outcome), Trace(["key", "key"], "incomplete")]
     with pytest.warns(rmlearn.InputWarning, match="no trace of 'task' reached a goal"):
-        machine = rmlearn.fit(traces).library.machines["task"]
+        machine = rmlearn.fit(traces, diagnose=False).library.machines["task"]
     assert (machine.accepting, machine.fit.value, machine.fit.proved) == (None, size, True)
 
 
-@pytest.mark.filterwarnings("ignore:.*only one trace supports")
 def test_traces_without_any_proposition_can_still_be_counted():
     machine = rmlearn.fit([Trace([[], [], []], "goal")], minimize="size").library.machines["task"]
     assert (machine.fit.value, machine.fit.machine_class, machine.fit.proved) == (3, "all", True)

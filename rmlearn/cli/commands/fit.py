@@ -6,7 +6,6 @@ import gc
 import json
 import time
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +24,7 @@ from rmlearn.formats.export import format_named_by
 from rmlearn.formats.files import STANDARD_STREAM, check_output
 from rmlearn.learn.diagnosis.advice import DiagnosisWarning
 from rmlearn.learn.hypothesis.objectives import OBJECTIVES
-from rmlearn.learn.results import FitResult
 from rmlearn.model.leniency import Leniency
-from rmlearn.model.library import on_top
 
 _GROUPS = {
     "What is in the files?": "--input-format --column --ignore --as --task",
@@ -105,37 +102,17 @@ def fit(
         code = Exit.DONE
     except rmlearn.Interrupted as interruption:
         result, code = interruption.result, Exit.INTERRUPTED
-    idle = [name for name, task in result.tasks.items() if task.machine and not task.machine.edges]
-    kept = _without(result, idle) if idle else result
-    code = code or (Exit.DONE if kept.solved else Exit.NO_MACHINE)
-    written = output if any(task.machine for task in kept.tasks.values()) else None
+    code = code or (Exit.DONE if result.solved else Exit.NO_MACHINE)
+    written = output if any(task.machine for task in result.tasks.values()) else None
     if written is not None:
-        rmlearn.save(kept.library, written)
+        rmlearn.save(result.library, written)
     if as_json:
-        click.echo(json.dumps(fit_report.document(kept, written, code), indent=2))
+        click.echo(json.dumps(fit_report.document(result, written, code), indent=2))
     else:
-        fit_report.show(kept, with_machines=output is None, with_holdout=bool(options["holdout"]))
+        fit_report.show(result, with_machines=output is None, with_holdout=bool(options["holdout"]))
     leniency = Leniency(options["noise"] or 0, options["fixed_horizon"], options["reward_tolerance"])
     for remark in fit_report.about_descriptions(result, was_asked_for=options["minimize"] is not None):
         say(remark)
-    for name in idle:
-        say(
-            f"Error: no machine found for {name!r} but one with no edges, which says nothing and is not written. "
-            "Record episodes that end, in a goal or a dead end."
-            + " Or lower --noise."
-            * bool(result.tasks[name].set_aside)
-        )
     for remark in fit_report.remarks(result, leniency, written, code, may_call=not options["flat"]):
         say(remark)
     raise SystemExit(code)
-
-
-def _without(result: FitResult, tasks: list[str]) -> FitResult:
-    """As if these tasks were unsolved."""
-    results = {
-        name: replace(task, machine=None, set_aside=()) if name in tasks else task
-        for name, task in result.tasks.items()
-    }
-    machines = {name: machine for name, machine in result.library.machines.items() if name not in tasks}
-    root = on_top((name for name, task in results.items() if task.machine), machines)
-    return replace(result, library=replace(result.library, machines=machines, root=root), tasks=results)

@@ -9,11 +9,12 @@ from typing import Any
 import click
 
 from rmlearn.cli.exits import Exit
-from rmlearn.cli.reports import likelihood_report
+from rmlearn.cli.reports import likelihood_report, verdict_report
 from rmlearn.cli.reports.tables import print_table
+from rmlearn.formats.doubts_json import doubt_document
 from rmlearn.formats.machine_json import to_document
 from rmlearn.formats.text import listing, to_text
-from rmlearn.learn.diagnosis.advice import in_words
+from rmlearn.learn.diagnosis.advice import about_a_refusal, in_words
 from rmlearn.learn.hypothesis.objectives import OBJECTIVES
 from rmlearn.learn.invention.factoring import tariff_paid_by
 from rmlearn.learn.results import Diagnosis, FitResult, TaskResult
@@ -26,17 +27,24 @@ from rmlearn.model.traces import Origin
 _SET_ASIDE_SHOWN = 200
 _EDGES_SHOWN = 8
 _TASKS_NAMED = 5
-_COLUMNS_OF_TEXT = {"task", "minimal", "class", "calls"}
+_COLUMNS_OF_TEXT = {"task", "minimal", "class", "verdict", "calls"}
 
 
 def show(result: FitResult, with_machines: bool, with_holdout: bool) -> None:
     if with_machines and result.library.machines:
         click.echo(to_text(result.library))
     if result.objective == "likelihood":
-        return likelihood_report.show(result, with_holdout)
+        likelihood_report.show(result, with_holdout)
+    else:
+        _show_table(result, with_holdout)
+    if verdicts := "\n".join(verdict_report.lines(result)).lstrip():
+        click.echo(f"\n{verdicts}")
+
+
+def _show_table(result: FitResult, with_holdout: bool) -> None:
     if result.tasks:
         with_sum = any(task.set_aside for task in result.tasks.values())
-        header = ["task", "states", "size", *["sum"] * with_sum, "minimal", "class", "traces"]
+        header = ["task", "states", "size", *["sum"] * with_sum, "minimal", "class", "verdict", "traces"]
         header += [*["held out"] * with_holdout, "calls"]
         parts = dict.fromkeys(part for task in result.tasks.values() for part in task.invented)
         rows = [{"task": name, **_cells(task, result)} for name, task in result.tasks.items()]
@@ -79,6 +87,7 @@ def _cells(task: TaskResult, result: FitResult) -> dict[str, str]:
         "states": str(len(task.machine.states)),
         "size": str(_size(task.machine) + sum(_size(result.library.machines[part]) for part in task.invented)),
         "sum": str(fit.value),
+        "verdict": fit.verdict or "-",
         "minimal": "states " * counts_states + "proved" if fit.proved else bound,
         "traces": f"{task.traces - fit.set_aside}/{task.traces}",
         "calls": ", ".join(task.machine.callees),
@@ -106,19 +115,21 @@ def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: E
             words = in_words(name, task.diagnosis, task.traces, leniency)
             is_short = len(task.diagnosis.machine.edges) <= _EDGES_SHOWN
             yield f"Warning: {words}" + f" That machine is:\n{listing(task.diagnosis.machine)}" * is_short
-    unsolved = abridged(
-        [repr(name) for name, task in result.tasks.items() if not (task.machine or task.likelihood)], _TASKS_NAMED
+    yield from (
+        f"Error: {about_a_refusal(name, task, leniency)}" for name, task in result.tasks.items() if task.refusal
     )
+    unfound = {n: task for n, task in result.tasks.items() if not (task.machine or task.likelihood or task.refusal)}
+    unsolved = abridged(list(map(repr, unfound)), _TASKS_NAMED)
     if code is Exit.INTERRUPTED:
         yield "Interrupted." + (f" No machine yet for {unsolved}." if unsolved else "")
     elif not result.tasks:
         yield "Error: the time ran out while the traces were being read. Raise --time-limit."
-    elif unsolved and all(task.machine or task.diagnosis for task in result.tasks.values()):
+    elif unsolved and all(task.diagnosis for task in unfound.values()):
         yield (
             f"Error: no machine found for {unsolved} that fits the traces as they are. "
             "If they are right, a longer --time-limit may find one."
         )
-    elif any(task.machine is None and task.memorised for task in result.tasks.values()):
+    elif any(task.memorised for task in unfound.values()):
         yield (
             f"Error: no machine found for {unsolved}, other than ones that merely memorise the traces.\n"
             f"Likely causes: {_causes(leniency)}, or there are too few traces for a task this large."
@@ -185,7 +196,12 @@ def _task_document(task: TaskResult) -> dict[str, Any]:
         **likelihood_report.document(task),
     }
     if task.machine is None or (fit := task.machine.fit) is None:
-        return common | {"class": task.machine_class, "memorised": task.memorised}
+        return common | {
+            "class": task.machine_class,
+            "memorised": task.memorised,
+            "refusal": task.refusal,
+            "verdict": None,
+        }
     return common | {
         "set_aside": _places_document(task.set_aside),
         "objective": fit.objective,
@@ -196,6 +212,13 @@ def _task_document(task: TaskResult) -> dict[str, Any]:
         "calls": task.machine.callees,
         "invented": task.invented,
         "states": len(task.machine.states),
+        "verdict": fit.verdict,
+        "doubts": [doubt_document(doubt) for doubt in fit.doubts],
+        "fully_checked": task.is_fully_checked,
+        "ways": [
+            {"trace": [sorted(label) for label in way.labels], "reward": way.reward, "shortest": way.is_shortest}
+            for way in task.ways
+        ],
     }
 
 

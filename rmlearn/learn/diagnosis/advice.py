@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rmlearn.learn.results import Diagnosis, total_size
+from rmlearn.learn.results import Diagnosis, TaskResult, total_size
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.notation import abridged, printable
@@ -11,7 +11,23 @@ _SUSPECTS_NAMED = 5
 
 
 class DiagnosisWarning(InputWarning):
-    """The words for a task's `diagnosis`."""
+    """The words for a task's `diagnosis` or `refusal`."""
+
+
+def about_a_refusal(name: str, task: TaskResult, given: Leniency) -> str:
+    if task.refusal == "no edges":
+        return (
+            f"no machine found for {name!r} but one with no edges, which says nothing and is not kept. "
+            "Record episodes that end, in a goal or a dead end." + " Or lower --noise." * bool(given.noise)
+        )
+    if task.refusal == "callee":
+        return f"the machine for {name!r} is not kept either, since it calls one that is not."
+    assert task.diagnosis is not None
+    them = "that line" if len(task.diagnosis.suspects) == 1 else "those lines"
+    return (
+        f"the machine that fits every trace of {name!r} spends states on {them} alone, so it is not kept. "
+        f"Use --noise {task.diagnosis.noise:g} to set {them} aside, or --noise 0 to insist on every line."
+    )
 
 
 def in_words(task: str, diagnosis: Diagnosis, traces: int, given: Leniency) -> str:

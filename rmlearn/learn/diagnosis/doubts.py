@@ -11,11 +11,8 @@ from rmlearn.learn.data.words import Word, weight
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
-from rmlearn.model.machines import Machine, Rule
-from rmlearn.model.notation import name_text, printable, term_text
+from rmlearn.model.machines import Machine
 from rmlearn.model.traces import Outcome
-
-_RULES_NAMED = 3
 
 
 def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[str]:
@@ -28,6 +25,11 @@ def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[st
         and all(t.outcome is not Outcome.DEAD_END for t in state.data.traces)
     ):
         yield f"no trace of {task!r} shows what a dead end pays, so it pays like an idle step. Set it in the file"
+    if sample.has_own_rewards and not any(any(trace.rewards or ()) for trace in state.data.traces):
+        yield (
+            f"no step of {task!r} is paid: every reward is 0, so the machine pays 0 for the goal too, and an agent can "
+            "learn nothing from it. If the rewards were not logged, add --reward-tolerance inf, and the goal pays 1"
+        )
     if machine.accepting is None:
         if goals := sum(trace.outcome is Outcome.GOAL for trace in state.data.traces):
             yield f"every trace of {task!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"
@@ -60,22 +62,6 @@ def about_propositions(
             yield f"the machine for {task!r} tests {name!r}, which logs use for a reward or an ending. {advice}"
 
 
-def about_rules(task: str, machine: Machine, state: TaskState, clock: Clock) -> Iterator[str]:
-    if state.invention:
-        return  # The rules that could be counted are those of a flat machine, which is not written.
-    if machine.fit and (weak := [(index, words[0]) for index, words in weak_rules(state, 1, clock) if words]):
-        origin = {state.data.word(trace): trace.origin for trace in state.data.traces}
-        named = [
-            f"{_text(machine.fit.rules[len(state.data.fatal) + n])} ({printable(str(origin[word]))})"
-            for n, word in weak[:_RULES_NAMED]
-        ]
-        edges = "an edge" if len(weak) == 1 else f"{len(weak)} edges"
-        yield (
-            f"{task!r} has {edges} that only one trace supports: {', '.join(named)}{', ...' * (len(weak) > len(named))}"
-            ". That is too little to trust: record more episodes, such as those that `rmlearn suggest` asks for"
-        )
-
-
 def weak_rules(state: TaskState, few: int, clock: Clock) -> Iterator[tuple[int, list[Word]]]:
     """Each rule that no more than a few traces need, by index, with the words that would be misjudged without it."""
     if best := state.best:
@@ -91,8 +77,3 @@ def _marks_the_goal(name: str, sample: Sample) -> bool:
     if not sample.goals or not all(goal[-1] in letters for goal in sample.goals):
         return False
     return all(letters.isdisjoint(w.letters[:-1] if w.outcome is Outcome.GOAL else w.letters) for w in sample.words)
-
-
-def _text(rule: Rule) -> str:
-    call = f", calling {' and '.join(map(name_text, rule.callees))}" if rule.callees else ""
-    return f"{rule.source or 'every state'} -> {rule.target or 'itself'} on {term_text(rule.when)}{call}"

@@ -73,7 +73,6 @@ def test_twins_do_not_call_each_other():
     assert sorted(task.machine.fit.value for task in result.tasks.values()) == [1, 4]
 
 
-@pytest.mark.filterwarnings("ignore:.*only one trace supports")
 def test_a_callee_with_thin_data_is_not_called_where_it_would_misjudge():
     world = library(ab=AB, top="u0 u1 true ab; u1 accept c")
     result = rmlearn.fit([Trace(steps("a b"), "goal", "ab"), *traces_of(world, "top")])

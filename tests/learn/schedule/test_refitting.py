@@ -78,7 +78,6 @@ def test_edited_edges_count_and_not_the_rules_recorded_beside_them():
     )
 
 
-@pytest.mark.filterwarnings("ignore:.*only one trace supports")
 def test_a_machine_that_fits_is_kept_however_few_the_traces():
     chain = library(m=";".join(f"u{n} u{n + 1} a" for n in range(39)) + "; u39 accept a")
     traces = [rmlearn.Trace(["a"] * 40, "goal", "m"), rmlearn.Trace([[]] * 50, "incomplete", "m")]
@@ -98,7 +97,6 @@ def test_literals_that_only_keep_edges_apart_cost_a_handwritten_machine_nothing(
     assert sum(rule.size for rule in rules_of(world.machines["m"], world.starts)) == 10
 
 
-@pytest.mark.filterwarnings("ignore:.*only one trace supports")
 def test_an_earlier_proof_is_not_trusted():
     start = rmlearn.fit(record(library(m="u0 u1 a; u1 accept b"), LABELS)).library
     fit = (

@@ -1,0 +1,155 @@
+"""What a task's traces have tried in each state, and whether another machine fits them too."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple, cast
+
+from rmlearn.analysis.demands import Demands
+from rmlearn.analysis.verify import Judge
+from rmlearn.analysis.witnesses import plainness
+from rmlearn.learn.data.fatal import Fatal
+from rmlearn.model.definitions.labeller import Labeller
+from rmlearn.model.rereading import reread
+from rmlearn.model.running import Frame
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
+from rmlearn.verdicts.changes import Change, Skipped
+from rmlearn.verdicts.places import Node, Place, Places
+
+_WORK_PER_EPISODE, _WORK_PER_NEW_STEP = 40, 25
+
+
+class Episode(NamedTuple):
+    labels: tuple[Label, ...]
+    demands: Demands
+    succeeds: bool
+    """It reached the goal or earned something, and so vouches for all its steps."""
+
+    def removed_steps(self, nodes: Sequence[Node]) -> Iterator[tuple[Node, Label]]:
+        """The labels that its file may have left out, each with the node that would have read it."""
+        if self.demands.repeats_removed or self.demands.empty_steps_removed:
+            for node, label in zip(nodes, (None, *self.labels), strict=True):
+                yield from ((node, removed) for removed in self.demands.removed_after(label))
+
+
+class Record:
+    """The different episodes that the machine fits. Short successes come first, since they refute the most."""
+
+    def __init__(self, places: Places, task: str, traces: Sequence[Trace]) -> None:
+        library, machine = places.library, places.library.machines[task]
+        assert machine.fit is not None
+        self.places, self.task, self.leniency = places, task, machine.leniency
+        self.tested = library.tested_by([task])
+        # What the user has said to be fatal is not in doubt.
+        traces = list(map(Labeller.of(library, task).trace, reread(traces, library.reading)))
+        fatal = Fatal(machine.fit.fatal, traces, self.leniency)
+        traces = list(filter(None, map(fatal.before_the_end, traces)))
+        self.has_rewards = machine.has_own_rewards and any(trace.rewards for trace in traces)
+        self.alphabet = sorted(set(chain.from_iterable(trace.labels for trace in traces)), key=plainness)
+        self._traces, self._idle_reward = traces, machine.idle_reward
+        self._has_misfits = bool(machine.fit.set_aside)
+        self._plainest: dict[frozenset[str], list[Label]] = {}
+        self.tried: dict[Frame, dict[Label, list[list[int]]]] = defaultdict(dict)
+        """The episodes that read each label in each state, as one list of indices for each place."""
+        self.beside: dict[Frame, dict[Frame, None]] = defaultdict(dict)
+        """The states that some episode was in at the same time, in other branches of a parallel call."""
+
+    @cached_property
+    def episodes(self) -> list[Episode]:
+        judge, letter = Judge(self.places.library, self.task, self.leniency, self._traces), self._letters().__getitem__
+        episodes = set()
+        for trace in self._traces:
+            demands = judge.demands(trace)
+            demands = demands if self.has_rewards or not demands.rewards else demands._replace(rewards=None)
+            earns = self.earns(max(demands.rewards)) if demands.rewards else False
+            if demands.steps:
+                episodes.add(Episode(trace.labels[: demands.steps], demands, earns or trace.outcome is Outcome.GOAL))
+        fitting = (each for each in episodes if not self._has_misfits or self.is_fitted(each, self.places.start))
+        return sorted(fitting, key=lambda it: (not it.succeeds, len(it.labels), *map(letter, it.labels), it.demands[1]))
+
+    def _letters(self) -> dict[Label, int]:
+        return {label: letter for letter, label in enumerate(self.alphabet)}
+
+    def earns(self, reward: float) -> bool:
+        return self.has_rewards and reward > self._idle_reward and not self.leniency.accepts(reward, self._idle_reward)
+
+    @cached_property
+    def steps(self) -> Counter[Label]:
+        return Counter(chain.from_iterable(episode.labels for episode in self.episodes))
+
+    def replay(self) -> None:
+        """Fill in `tried` and `beside`."""
+        budget, letter = self.places.budget, self._letters()
+        cells: dict[Node, dict[Label, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, episode in enumerate(self.episodes):
+            budget.check()
+            nodes = self.places.start.along(episode.labels)
+            for node, label in dict.fromkeys(
+                chain(zip(nodes, episode.labels, strict=False), episode.removed_steps(nodes))
+            ):
+                cells[node][label].append(index)
+        for place, row in cast(dict[Place, dict[Label, list[int]]], cells).items():
+            budget.charge(len(place.readers) * (3 * len(row) + len(place.readers) // 4))
+            budget.check()
+            for frame in () if place.has_ended else place.readers:
+                tried = self.tried[frame]
+                for label in filter(letter.__contains__, row):
+                    tried.setdefault(label, []).append(row[label])
+                self.beside[frame] |= dict.fromkeys(place.readers)
+
+    def tries(self, frame: Frame, label: Label) -> int:
+        return sum(map(len, self.tried[frame].get(label, ())))
+
+    def concerned_by(self, change: Change | None) -> Iterator[Episode]:
+        """Those on which the changed machine could do anything else, the likeliest to refute it first."""
+        indices: Iterator[int] = iter(())
+        if change is not None:
+            frame, own = change.frame, self.places.edge_from
+            lists = (each for label, each in self.tried[frame].items() if change.concerns(label, own(frame, label)))
+            indices = chain.from_iterable(chain.from_iterable(lists))
+        if change is None or isinstance(change, Skipped):  # An episode may end as it enters the state.
+            indices = chain(indices, range(len(self.episodes)))
+        seen = set()
+        for index in indices:
+            if index not in seen:
+                seen.add(index)
+                yield self.episodes[index]
+
+    def chances(self, change: Change, episode: Episode) -> list[int]:
+        """The steps, counted from 0, that the episode takes in a place where the change could show."""
+        self.places.budget.charge(3 * len(episode.labels))
+        places = cast(list[Place], self.places.start.along(episode.labels)[:-1])
+        ready = set(filter(change.is_ready, set(places)))
+        return [step for step, place in enumerate(places) if place in ready]
+
+    def is_fitted(self, episode: Episode, start: Node) -> bool:
+        labels, demands, is_new = episode.labels, episode.demands, not start
+        nodes = start.along(labels)
+        self.places.budget.charge(
+            _WORK_PER_EPISODE + len(labels) // 2 + is_new * _WORK_PER_NEW_STEP * min(len(labels), 60)
+        )
+        last = min(bisect_left(nodes, True, key=attrgetter("has_ended")), len(labels))
+        if demands.unmet(last, nodes[last].outcome, nodes[last - 1].pays[labels[last - 1]]):
+            return False
+        if demands.rewards:
+            self.places.budget.charge(last)
+            for step, (node, label, reward) in enumerate(
+                zip(nodes[: last - 1], labels, demands.rewards, strict=False), 1
+            ):
+                if (paid := node.pays[label]) != reward and demands.unmet(step, Outcome.INCOMPLETE, paid):
+                    return False
+        return all(node[label] is node for node, label in episode.removed_steps(nodes))
+
+    def plainest_labels(self, names: frozenset[str] = frozenset()) -> list[Label]:
+        """One for each way in which the machine, or a rival that also tests these names, could read a label."""
+        if (names := names - self.tested) not in self._plainest:
+            read = self.tested | names
+            first = {(label & read, bool(label)): label for label in reversed(self.alphabet)}
+            self._plainest[names] = sorted(first.values(), key=plainness)
+        return self._plainest[names]
