@@ -43,7 +43,7 @@ class Account:
     steps: Sequence[AccountedStep]
     mismatch: Mismatch | None
     one_at_a_time: bool
-    """A parallel call was too wide for all labels, so `steps_left` counts only on the least label of each edge."""
+    """In parallel calls, `steps_left` counts only on the least label of each edge."""
 
 
 def explain_trace(

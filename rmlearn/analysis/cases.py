@@ -98,6 +98,13 @@ def least_labels(library: Library, tasks: Iterable[str]) -> list[Label]:
     return sorted(set(map(Possibility((library, names)).nearest, sorted(least, key=plainness))), key=plainness)
 
 
+def usual_labels(library: Library, tasks: Iterable[str]) -> list[Label]:
+    """The least labels, less any that join propositions which never occurred together in the traces."""
+    groups = [frozenset(group) for group in library.exclusive]
+    labels = least_labels(library, tasks)
+    return [label for label in labels if len(label) < 2 or all(len(label & group) < 2 for group in groups)]
+
+
 def joint_cases(a: Cases, at_a: Top, b: Cases, at_b: Top) -> Iterator[tuple[Label, Taken, Taken]]:
     """One label for each combination of what two machines can do on the same step."""
     if a.labels is None:

@@ -76,7 +76,7 @@ class Explanation:
     parts: Mapping[str, Sequence[Landmark]]
     """The landmarks of each machine that is only called."""
     one_at_a_time: bool
-    """A parallel call was too wide for all labels, so only the least label of each edge was counted on."""
+    """In parallel calls, only the least label of each edge was counted on."""
     assumed: Sequence[tuple[str, Edge]]
     """The edges that only the agent's behaviour suggests, each with its machine's name."""
 

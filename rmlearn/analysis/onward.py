@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
-from rmlearn.analysis.cases import least_labels
+from rmlearn.analysis.cases import usual_labels
 from rmlearn.analysis.routes import Routes
 from rmlearn.analysis.values import DEFAULT_DISCOUNT, best_returns
 from rmlearn.analysis.witnesses import plainness
@@ -36,10 +36,7 @@ class Guide:
 
     @cached_property
     def usual_labels(self) -> list[Label]:
-        """The least that the guards ask for, less any that join propositions which never occurred together."""
-        groups = [frozenset(group) for group in self._library.exclusive]
-        labels = least_labels(self._library, [self._task])
-        return [label for label in labels if len(label) < 2 or all(len(label & group) < 2 for group in groups)]
+        return usual_labels(self._library, [self._task])
 
     @cached_property
     def _tested(self) -> frozenset[str]:

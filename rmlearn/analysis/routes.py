@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from rmlearn.analysis.cases import Cases, least_labels
+from rmlearn.analysis.cases import Cases, has_parallel_calls, least_labels, usual_labels
 from rmlearn.analysis.joins import Branches, Joins
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import distinct_labels, plainness
@@ -158,15 +158,22 @@ class Routes:
 def along_routes(
     library: Library, tasks: Sequence[str], labels: Iterable[Step] | None, work: Callable[[Routes, bool], Result]
 ) -> Result:
-    """Do some work over the labels given, or else over all. Where those are too many, take one thing at a time.
+    """Do some work over the labels given, or else over all, or else with one thing happening at a time.
 
-    `work` is told whether that happened.
+    That comes first where a parallel call is too wide for all labels, or would count on things happening together that
+    never did. `work` is told whether it was used.
     """
     if labels is not None:
         return work(Routes(library, tasks, distinct_labels(labels)), False)
-    if not any(is_wide(library, task) for task in tasks):
+    counts_on_the_unseen = bool(library.exclusive) and has_parallel_calls(library, tasks)
+    if counts_on_the_unseen or any(is_wide(library, task) for task in tasks):
         with suppress(TooLarge):
-            return work(Routes(library, tasks), False)
+            routes = Routes(library, tasks, usual_labels(library, tasks))
+            goals = (task for task in tasks if library.machines[task].accepting is not None)
+            if all(running.initial_frame(library, task) in routes.distance for task in goals):
+                return work(routes, True)
+    with suppress(TooLarge):
+        return work(Routes(library, tasks), False)
     return work(Routes(library, tasks, least_labels(library, tasks)), True)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Container, Iterable
+from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -11,7 +12,9 @@ from msgspec import UNSET, UnsetType
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.definitions_json import definitions_document, definitions_from
+from rmlearn.formats.fit_json import FitRecord, fit_document, fit_from
 from rmlearn.model.errors import InputError
+from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
 from rmlearn.model.notation import printable
@@ -33,11 +36,16 @@ class Legend(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     definitions: dict[str, Any] | UnsetType = UNSET
     """As in a machine file. To the other tool, each is a plain proposition."""
     reading: _Reading | UnsetType = UNSET
+    fit: dict[str, Any] | UnsetType = UNSET
+    """As in a machine file, and only where it changes how traces are judged."""
 
     @classmethod
     def of(cls, library: Library, **fields: Any) -> Self:
         if library.reading != NO_OPTIONS:
             fields["reading"] = msgspec.convert(library.reading, _Reading, from_attributes=True)
+        if (fit := library.machines[library.task()].fit) and (fit.leniency != STRICT or fit.sensing):
+            judging = replace(fit.for_another_form(), verdict=None, doubts=())
+            fields["fit"] = fit_document(judging)
         return cls(library.task(), definitions_document(library.definitions) or UNSET, **fields)
 
     def text(self) -> str:
@@ -51,6 +59,10 @@ class Legend(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
         given = self.reading or _Reading()
         limits.check(len(given.ignore) + len(given.columns) + len(given.readings), "patterns and columns")
         reading, definitions = ReadingOptions(**msgspec.structs.asdict(given)), definitions_from(self.definitions or {})
+        try:
+            machine = replace(machine, fit=fit_from(msgspec.convert(self.fit, FitRecord))) if self.fit else machine
+        except msgspec.ValidationError as error:
+            raise InputError(f"the legend is damaged: {printable(str(error))}") from None
         return Library({self.task: machine}, self.task, tuple(propositions), reading, definitions)
 
 

@@ -8,33 +8,25 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.definitions_json import definitions_document, definitions_from
-from rmlearn.formats.doubts_json import Doubt, doubt_document
+from rmlearn.formats.fit_json import KEYS, FitRecord, call_document, fit_document, fit_from, optional, plainest
 from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.errors import InputError
-from rmlearn.model.guards import Guard, Term
-from rmlearn.model.leniency import Leniency
+from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import (
     Call,
     Edge,
-    Fit,
-    FitObjective,
     Machine,
-    MachineClass,
-    Rule,
     Tariff,
-    VerdictName,
-    call_to,
 )
 from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.sensing import Rates, Sensing, SensingKind
 from rmlearn.model.work import limited_work
 
 FORMAT = "rmlearn-machine"
@@ -42,55 +34,15 @@ VERSION = 4
 """A file is written as the oldest version that has all that it uses."""
 
 _NOT_TEXT = "this is not a machine file, which is text in UTF-8"
-_KEYS = {"source": "from", "target": "to", "machine_class": "class"}
 
 
 # Unknown keys are refused because a misspelt "call" or "rejecting" would silently change what a machine does.
-class _Edge(msgspec.Struct, rename=_KEYS, forbid_unknown_fields=True):
+class _Edge(msgspec.Struct, rename=KEYS, forbid_unknown_fields=True):
     source: str
     target: str
     when: list[dict[str, bool]]
     call: Call = None
     reward: float | None = None
-
-
-class _Rule(msgspec.Struct, rename=_KEYS):
-    source: str | None
-    when: dict[str, bool]
-    target: str | None
-    call: Call = None
-    reward: float | None = None
-
-
-class _Rates(msgspec.Struct, forbid_unknown_fields=True):
-    misses: float
-    false_alarms: float
-    frequency: float
-
-
-class _Sensing(msgspec.Struct):
-    kind: SensingKind
-    log_likelihood: float
-    baseline: float
-    rates: dict[str, _Rates] = {}
-
-
-class _Fit(msgspec.Struct, rename=_KEYS):
-    objective: FitObjective
-    value: int
-    lower_bound: int
-    machine_class: MachineClass
-    callable: tuple[str, ...] = ()
-    rules: tuple[_Rule, ...] = ()
-    set_aside: int = 0
-    noise: float = 0
-    fixed_horizon: bool = False
-    fatal: tuple[str, ...] = ()
-    reward_tolerance: float | Literal["inf"] = 0
-    shrinking_prize: bool = False
-    sensing: _Sensing | None = None
-    verdict: VerdictName | None = None
-    doubts: tuple[Doubt, ...] = ()
 
 
 class _Tariff(msgspec.Struct, forbid_unknown_fields=True):
@@ -108,7 +60,7 @@ class _Machine(msgspec.Struct, forbid_unknown_fields=True):
     idle_reward: float = 0
     rewards: _Tariff | None = None
     invented: bool = False
-    fit: _Fit | None = None
+    fit: FitRecord | None = None
 
 
 class _File(msgspec.Struct):
@@ -208,7 +160,7 @@ def to_document(library: Library) -> dict[str, Any]:
         "version": max((_version(library, machine) for machine in library.machines.values()), default=1),
         "root": library.root,
         "propositions": list(library.propositions),
-        **_optional(
+        **optional(
             ignore=list(library.reading.ignore) or None,
             columns={name: role for role, name in library.reading.columns} or None,
             relational=library.reading.relational or None,
@@ -218,7 +170,7 @@ def to_document(library: Library) -> dict[str, Any]:
             exclusive=list(map(list, library.exclusive)) or None,
         ),
         "machines": {name: _machine_document(library.machines[name]) for name in library.starts},
-        **_optional(assumed=_assumed_document(library) or None),
+        **optional(assumed=_assumed_document(library) or None),
     }
 
 
@@ -279,39 +231,20 @@ def _check_counts(bodies: Collection[_Machine]) -> None:
 
 
 def _edge(raw: _Edge) -> Edge:
-    return Edge(raw.source, raw.target, Guard.of(*raw.when), _plainest(raw.call), raw.reward)
+    return Edge(raw.source, raw.target, Guard.of(*raw.when), plainest(raw.call), raw.reward)
 
 
 def _machine(raw: _Machine, assumed: Iterable[_Edge]) -> Machine:
     """An edge that was edited since it was listed as assumed is its author's own."""
     marked = set(map(_edge, assumed))
     edges = tuple(replace(edge, assumed=True) if edge in marked else edge for edge in map(_edge, raw.edges))
-    fit = None
-    if (proof := raw.fit) is not None:
-        rules = tuple(
-            Rule(rule.source, Term.of(rule.when), rule.target, _plainest(rule.call), rule.reward)
-            for rule in proof.rules
-        )
-        claim = proof.objective, proof.value, proof.lower_bound, proof.machine_class, proof.callable
-        leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance), proof.shrinking_prize)
-        sensing = _sensing(proof.sensing) if proof.sensing else None
-        doubts = tuple(doubt.question() for doubt in proof.doubts)
-        fit = Fit(*claim, rules, proof.set_aside, leniency, proof.fatal, sensing, proof.verdict, doubts)
     if raw.rewards and raw.idle_reward:
         raise InputError('a machine with "rewards" takes no idle_reward: its "step" is paid on idle steps too')
     tariff = Tariff(*msgspec.structs.astuple(raw.rewards)) if raw.rewards else None
     roles = raw.initial, raw.accepting, raw.rejecting
-    return Machine(raw.states, *roles, edges, raw.idle_reward, fit, tariff, raw.invented)
-
-
-def _sensing(raw: _Sensing) -> Sensing:
-    rates = tuple(Rates(name, *msgspec.structs.astuple(each)) for name, each in raw.rates.items())
-    return Sensing(raw.kind, raw.log_likelihood, raw.baseline, rates)
-
-
-def _plainest(call: Call) -> Call:
-    """A list of one callee is that callee."""
-    return call_to(call) if call and isinstance(call, tuple) else call
+    return Machine(
+        raw.states, *roles, edges, raw.idle_reward, fit_from(raw.fit) if raw.fit else None, tariff, raw.invented
+    )
 
 
 def _machine_document(machine: Machine) -> dict[str, Any]:
@@ -320,70 +253,24 @@ def _machine_document(machine: Machine) -> dict[str, Any]:
         "initial": machine.initial,
         "accepting": machine.accepting,
         "rejecting": machine.rejecting,
-        **_optional(
+        **optional(
             invented=machine.invented or None,
             rewards=machine.tariff and machine.tariff._asdict(),
             idle_reward=None if machine.tariff else machine.idle_reward or None,
         ),
         "edges": list(map(_edge_document, machine.edges)),
-        **_optional(fit=machine.fit and _fit_document(machine.fit)),
+        **optional(fit=machine.fit and fit_document(machine.fit)),
     }
 
 
 def _edge_document(edge: Edge) -> dict[str, Any]:
     move = {"from": edge.source, "to": edge.target, "when": [term.literals for term in edge.guard.terms]}
-    return move | _optional(call=_call_document(edge.call), reward=edge.reward)
+    return move | optional(call=call_document(edge.call), reward=edge.reward)
 
 
 def _assumed_document(library: Library) -> dict[str, Any]:
     marked = {name: [edge for edge in library.machines[name].edges if edge.assumed] for name in library.starts}
     return {name: list(map(_edge_document, edges)) for name, edges in marked.items() if edges}
-
-
-def _fit_document(fit: Fit) -> dict[str, Any]:
-    tolerance = float(fit.leniency.reward_tolerance)
-    return {
-        "objective": fit.objective,
-        "value": fit.value,
-        "lower_bound": fit.lower_bound,
-        "class": fit.machine_class,
-        "callable": list(fit.callable),
-        **_optional(
-            set_aside=fit.set_aside or None,
-            fatal=list(fit.fatal) or None,
-            noise=fit.leniency.noise or None,
-            fixed_horizon=bool(fit.leniency.fixed_horizon) or None,
-            reward_tolerance="inf" if math.isinf(tolerance) else tolerance or None,
-            shrinking_prize=fit.leniency.shrinking_prize or None,
-            sensing=fit.sensing and _sensing_document(fit.sensing),
-            verdict=fit.verdict,
-            doubts=list(map(doubt_document, fit.doubts)) or None,
-        ),
-        "rules": [
-            {
-                "from": rule.source,
-                "when": rule.when.literals,
-                **_optional(call=_call_document(rule.call)),
-                "to": rule.target,
-            }
-            | _optional(reward=rule.reward)
-            for rule in fit.rules
-        ],
-    }
-
-
-def _sensing_document(sensing: Sensing) -> dict[str, Any]:
-    rates = {name: msgspec.structs.asdict(_Rates(*shares)) for name, *shares in sensing.rates}
-    scores = {"kind": sensing.kind, "log_likelihood": sensing.log_likelihood, "baseline": sensing.baseline}
-    return scores | _optional(rates=rates or None)
-
-
-def _call_document(call: Call) -> str | list[str] | None:
-    return list(call) if isinstance(call, tuple) else call
-
-
-def _optional(**values: Any) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value is not None}
 
 
 def _laid_out(value: Any, indent: str) -> str:

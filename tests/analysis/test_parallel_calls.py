@@ -119,3 +119,10 @@ def test_questions_about_a_parallel_call_are_predicted_rightly():
     questions = rmlearn.suggest(TREE, traces)
     assert len(questions) == 10
     assert all(run(TREE, question.labels) == (question.prediction, len(question.labels)) for question in questions)
+
+
+def test_distances_do_not_count_on_things_that_never_happened_together():
+    learned = replace(TREE, exclusive=(TREE.propositions,))
+    assert (explain(learned).tasks["top"].steps, explain(learned).one_at_a_time) == (5, True)
+    together = library(x="u0 accept a; u0 reject b&!a", y="u0 accept b; u0 reject a&!b", top="u0 accept true x y")
+    assert explain(replace(together, exclusive=(("a", "c"),))).tasks["top"].steps == 1

@@ -74,18 +74,17 @@ def test_an_export_loads_as_an_equivalent_machine(tmp_path, format, options):
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
-def test_stored_machines_keep_their_definitions_and_in_json_how_traces_are_judged(tmp_path, path):
+def test_stored_machines_keep_their_definitions_and_how_traces_are_judged(tmp_path, path):
     world = rmlearn.load(path)
     for task, (format, options) in product(world.tasks[-1:], WAYS):
         loaded = read_back(tmp_path, world, format, options | {"task": task})
         assert rmlearn.compare(world, loaded, task=task) and loaded.reading == world.select(task).reading
-        if format == "json" and (old := world.machines[task].fit):
-            new = loaded.machines[task].fit
-            assert (new.leniency, new.sensing, new.fatal) == (old.leniency, old.sensing, old.fatal)
+        old, new = world.machines[task], loaded.machines[task]
+        assert (new.leniency, new.fit and new.fit.sensing) == (old.leniency, old.fit and old.fit.sensing)
 
 
-@pytest.mark.parametrize("options", OPTIONS, ids=str)
-def test_verify_says_the_same_of_every_export_to_json(tmp_path, options):
+@pytest.mark.parametrize(("format", "options"), WAYS, ids=str)
+def test_verify_says_the_same_of_every_export(tmp_path, format, options):
     world = any_order(3)
     fit = Fit("size", 9, 0, "all", (), (), leniency=Leniency(0.1, False, 0.05, shrinking_prize=True))
     top = replace(world.machines["top"], tariff=Tariff(-1, 10, 0))
@@ -94,7 +93,7 @@ def test_verify_says_the_same_of_every_export_to_json(tmp_path, options):
     )
     world = replace(world, machines={**world.machines, "top": replace(top, tariff=Tariff(-1.01, 3, 0), fit=fit)})
     assert rmlearn.verify(world, traces).ok and not rmlearn.verify(world, traces, shrinking_prize=False).ok
-    assert rmlearn.verify(read_back(tmp_path, world, "json", options), traces).ok
+    assert rmlearn.verify(read_back(tmp_path, world, format, options), traces).ok
 
 
 @pytest.mark.parametrize("format", sorted(set(FORMATS) - {*READABLE, "svg", "png", "pdf"}))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from corridor import Corridor, Room, optimum, soft_max
 from gymnasium.utils.env_checker import check_env
-from machine_samples import any_order, tech_tree
+from machine_samples import any_order, tech_tree, two_stop_patrol
 from support import library, run
 from worlds import SPILL, WAY_ROUND
 
@@ -224,3 +224,9 @@ def test_a_composed_agent_does_a_parallel_call_before_it_has_learned():
     )
     agent = SoftQAgent(task("crate", 1, world), world, subtasks=[soft_agent(name, 100) for name in ("plank", "nails")])
     assert greedy(agent, agent.task)[0] == "goal"
+
+
+def test_the_hierarchical_agent_refuses_a_task_that_pays_for_ever():
+    patrol = Task("patrol", Corridor(CELLS, None, WORLD, "plank"))
+    with pytest.raises(InputError, match="aims only for a goal: use QAgent"):
+        HierarchicalAgent(patrol, two_stop_patrol()).play(Episode(patrol))

@@ -9,7 +9,7 @@ from rmlearn.model.notation import label_text, name_text, term_text
 from rmlearn.model.steps import Label
 
 LABELS_HINT = "If your environment never makes those propositions true together, add --labels-from TRACES."
-ONE_AT_A_TIME = "So many machines run side by side that distances count on only one thing happening at a time."
+ONE_AT_A_TIME = "Distances count on one thing happening at a time. To count on other labels, add --labels-from TRACES."
 
 
 def counted(count: int, noun: str) -> str:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from rmlearn.model import running
 from rmlearn.model.definitions.labeller import Labeller
+from rmlearn.model.errors import InputError
 from rmlearn.model.guards import FALSE, TRUE, Guard
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, Machine
@@ -77,6 +78,8 @@ class HierarchicalAgent:
         With `machine`, start that one now instead, as a call would.
         """
         name = self._library.task(episode.task.name if machine is None else machine)
+        if (own := self._library.machines[name]).accepting is None and own.has_own_rewards:
+            raise InputError(f"{name!r} pays for ever, but this agent aims only for a goal: use QAgent")
         if self._library.definitions:
             episode.label_with(Labeller.of(self._library, name))
         move = Move(running.start(self._library, name), 0, Outcome.INCOMPLETE)
