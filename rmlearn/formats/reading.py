@@ -113,7 +113,10 @@ def _origin_of(source: object) -> Origin:
     if is_frame(source):
         return FRAME
     if not hasattr(source, "readline"):
-        raise InputError(f"traces are read from a path, an open file or a data frame, not a {type(source).__name__}")
+        advice = ". If it holds a column under each name, pass pandas.DataFrame(it)" * isinstance(source, Mapping)
+        raise InputError(
+            f"traces are read from a path, an open file or a data frame, not a {type(source).__name__}{advice}"
+        )
     if getattr(source, "closed", False) or not hasattr(source, "encoding"):
         raise InputError("the file must be open, and in text mode")
     name = getattr(source, "name", None)

@@ -10,8 +10,9 @@ from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import is_bookkeeping
 
 ROLES = ("episode", "outcome", "step", "time", "event", "events", "proposition", "reward", "task", "env", "terminated",
-         "success", "param")  # fmt: skip
-_ROLES_OF_MANY = ("proposition", "env", "param")
+         "success", "truncated", "done", "fatal", "first", "reset", "mask", "padding", "lifecycle",
+         "param")  # fmt: skip
+_ROLES_OF_MANY = ("proposition", "env", "param", "fatal")
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,17 @@ def number_of(name: object, value: Any) -> float:
     raise InputError(f"{quoted(str(name))} is {reprlib.repr(value)}, which is not a finite number")
 
 
+def reward_of(reward: Any) -> float:
+    """Some environments and buffers give it as an array of one."""
+    with suppress(TypeError, ValueError, OverflowError, RuntimeError):
+        return float(reward.item() if hasattr(reward, "item") else reward[0] if _is_one(reward) else reward)
+    raise InputError(f"a step's reward is one number, not {reprlib.repr(reward)}")
+
+
+def _is_one(values: object) -> bool:
+    return isinstance(values, list | tuple) and len(values) == 1
+
+
 def column_of(steps: Iterable[Any], name: str) -> Sequence[float]:
     """Its number in each step, and NaN where it has none. A step that is a list gives 1 for each name in it."""
     return array("d", [_number_in(step, name) for step in steps])

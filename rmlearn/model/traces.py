@@ -28,6 +28,7 @@ from rmlearn.model.steps import (
     has_keys,
     is_collection,
     is_number,
+    reward_of,
 )
 
 if TYPE_CHECKING:
@@ -119,6 +120,8 @@ class Trace:
     """The options that it was read with. Until it has some, `numbers` has each key that is not just 0 or 1."""
     zero_one_keys: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
     """The keys that every step gave as 0 or 1. They are in the labels, but may yet turn out to be readings."""
+    keyed: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    """The names that came as columns or as keys of steps, among which a log also keeps its bookkeeping."""
 
     def __init__(
         self,
@@ -140,11 +143,12 @@ class Trace:
         asked: bool = False,
         reading: ReadingOptions | None = None,
         zero_one_keys: frozenset[str] = frozenset(),
+        keyed: frozenset[str] = frozenset(),
     ) -> None:
         _refuse_what_is_not_steps(labels := labels if names is None else _rows_with_names(labels, names))
         steps: tuple[Any, ...] = tuple(labels)
         if set(map(type, steps)) - {frozenset}:
-            _refuse_logging_fields(steps)
+            keyed = _checked_keys(steps)
             steps, found, zero_one_keys = _without_numbers(steps)
             numbers = {**found, **(numbers or {})}
         if any(len(each) != len(steps) for each in (*(numbers or {}).values(), facts or steps)):
@@ -156,6 +160,7 @@ class Trace:
         vars(self).update(
             repeats_removed=repeats_removed, empty_steps_removed=empty_steps_removed, ignored_fields=ignored_fields
         )
+        vars(self).update(keyed=keyed)
         vars(self).update(params=as_params(params) or _NOTHING, numbers=numbers or _NOTHING, facts=facts, asked=asked)
         vars(self).update(
             labelled=labelled, reading=reading, zero_one_keys=zero_one_keys, unread_numbers=unread_numbers
@@ -266,14 +271,16 @@ def _refuse_what_is_not_steps(labels: object) -> None:
         raise InputError(f"a trace is a list of steps, not {reprlib.repr(labels)}")
 
 
-def _refuse_logging_fields(steps: Iterable[Any]) -> None:
+def _checked_keys(steps: Iterable[Any]) -> frozenset[str]:
     """The rows of a log come with their rewards and flags, from which a machine would just read off the outcome."""
-    for key in dict.fromkeys(key for step in steps if hasattr(step, "keys") for key in step.keys()):  # noqa: SIM118
-        if isinstance(key, str) and is_logging_field(key) and not is_ambiguous(key):
+    found = dict.fromkeys(key for step in steps if hasattr(step, "keys") for key in step.keys())  # noqa: SIM118
+    for key in (keys := [key for key in found if isinstance(key, str)]):
+        if is_logging_field(key) and not is_ambiguous(key):
             raise InputError(
                 f"the steps' key {quoted(key)} may be a reward or an ending that was logged, which would give the "
                 "outcome away. Leave it out. If it is a real proposition, give each step as a list of names"
             )
+    return frozenset(keys)
 
 
 def _as_rewards(rewards: Iterable[float]) -> tuple[float, ...]:
@@ -283,8 +290,8 @@ def _as_rewards(rewards: Iterable[float]) -> tuple[float, ...]:
         and not isinstance(rewards, Mapping | set | frozenset)
         and not hasattr(rewards, "columns")
     ):
-        with suppress(TypeError, ValueError, OverflowError):
-            return tuple(map(float, rewards))
+        with suppress(InputError):
+            return tuple([reward if type(reward) is float else reward_of(reward) for reward in rewards])
     raise InputError(f"the rewards are a list with a finite number for each step, not {reprlib.repr(rewards)}")
 
 

@@ -148,10 +148,10 @@ def test_a_reset_row_is_no_step(read, nothing):
         assert read(table(rows)) == [Trace([[], "a"], "goal", rewards=[-1, 5]), Trace([[]], "dead-end", rewards=[-1])]
 
 
-def test_first_rows_that_alone_pay_nothing_are_kept_with_a_warning(read):
+def test_first_rows_that_alone_pay_nothing_are_reset_rows(read):
     rows = table("episode,outcome,a,reward 1,goal,0,0 1,goal,0,-1 1,goal,1,5 2,goal,0,0 2,goal,1,5")
-    with pytest.warns(InputWarning, match="a.csv:2: .*If these are reset rows"):
-        assert read(rows)[0].rewards == (0, -1, 5)
+    with pytest.warns(InputWarning, match="a.csv:2: .*reset row"):
+        assert [trace.rewards for trace in read(rows)] == [(-1, 5), (5,)]
     assert read(rows.replace("-1", "0"))[0].rewards == (0, 0, 5)
 
 

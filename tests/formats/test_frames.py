@@ -90,3 +90,53 @@ def test_the_names_of_columns_have_an_order():
     for names in (indices, set(indices), frozenset(indices)):
         with pytest.raises(InputError, match=f"in the order of the columns, not a {type(names).__name__}"):
             Trace(np.eye(2), "goal", names=names)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.to_datetime(["2024-03-02", "2024-03-01"]),
+        pd.to_datetime(["2024-03-02", "2024-03-01"], utc=True),
+        pd.to_timedelta([2, 1], unit="s"),
+        pd.PeriodIndex(["2024-03-02", "2024-03-01"], freq="D"),
+        pd.MultiIndex.from_arrays([[7, 7], pd.to_datetime(["2024-03-02", "2024-03-01"])], names=["env", None]),
+    ],
+    ids=["dates", "zoned", "durations", "periods", "levels"],
+)
+def test_an_unnamed_index_of_times_orders_the_rows(index):
+    frame = episode(pd, event=["door", "key"]).set_axis(index)
+    for source in (frame, io.StringIO(frame.to_csv()), pd.read_csv(io.StringIO(frame.to_csv()))):
+        assert read_traces(source) == KEY_DOOR
+    assert list(frame.columns) == ["episode", "outcome", "event"]
+
+
+@either
+@pytest.mark.parametrize("events", [[b"key", b"door"], [[b"key"], [b"door"]]], ids=str)
+def test_bytes_are_text(package, events):
+    assert read_traces(episode(package, events=events, outcome=[b"goal"] * 2)) == KEY_DOOR
+    assert read_traces(io.StringIO(episode(pd, events=events).to_csv())) == KEY_DOOR
+
+
+@either
+@pytest.mark.parametrize("name", ["event", "label"])
+def test_the_codes_0_and_1_are_events(package, name):
+    assert read_traces(episode(package, **{name: [0, 1]})) == [Trace(["0", "1"], "goal")]
+    assert read_traces(episode(package, **{name: [False, True]})) == [Trace([[], name], "goal")]
+
+
+def test_nested_keys_name_columns():
+    columns = {("episode", ""): [1, 1], ("outcome", ""): ["goal"] * 2, ("next", "event"): ["key", "door"]}
+    assert read_traces(pd.DataFrame(columns | {("event", ""): ["", "key"]})) == KEY_DOOR
+
+
+def test_frames_that_are_yet_to_be_worked_out_are_read():
+    frame = episode(pd, event=["key", "door"])
+    like_dask = type("Frame", (), {"columns": frame.columns, "itertuples": None, "compute": lambda _: frame})()
+    assert read_traces(like_dask) == read_traces(episode(pl, event=["key", "door"]).lazy()) == KEY_DOOR
+
+
+def test_a_reward_may_be_an_array_of_one():
+    rewards, expected = np.array([[-0.5], [2]]), [Trace(["key", "door"], "goal", rewards=[-0.5, 2])]
+    frame = episode(pd, event=["key", "door"], reward=list(rewards))
+    assert read_traces(frame) == read_traces(io.StringIO(frame.to_csv())) == expected
+    assert [Trace(["key", "door"], "goal", rewards=rewards)] == expected

@@ -23,12 +23,24 @@ _NANOSECONDS = re.compile(r"\.\d{6}(\d{1,3})")
 _DURATION = re.compile(r"(?=.)(?:(-?\d+) days?(?:,? \+?|$))?(?:(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?)?")
 _EPOCH, _LOCAL_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _COLLECTION = re.compile(r"(?:frozenset|set)\(\{?(.*?)\}?\)|\[(.*)\]|\{(.*)\}|\((.*)\)", re.DOTALL)
-_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|b?'(?:[^'\\]|\\.)*'""")
+_ARRAY_OF_ONE = re.compile(r"(?:(?:tensor|array)\(\[*|\[+) *([\w.+-]+) *(?:\]*(?:, \w+=[\w.:']+)*\)|\]+)")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b|\d{4}-\d\d$")
 
 
 def is_missing(cell: str) -> bool:
     """Empty, or what pandas, R or a spreadsheet write for an empty cell."""
     return cell.strip().casefold() in _NOTHING
+
+
+def _scalar(cell: str) -> str:
+    """Buffers keep a reward or a flag as an array of one.
+
+    >>> [_scalar(cell) for cell in (" 1", "[ True]", "tensor([-0.5], device='cuda:0')", "[1, 0]")]
+    ['1', 'True', '-0.5', '[1, 0]']
+    """
+    cell = cell.strip()
+    return array[1] if cell.endswith(("]", ")")) and (array := _ARRAY_OF_ONE.fullmatch(cell)) else cell
 
 
 def flag(cell: str) -> bool | None:
@@ -37,12 +49,26 @@ def flag(cell: str) -> bool | None:
     >>> [flag(cell) for cell in ("1", " TRUE", "0.0", "no", "2", "")]
     [True, True, False, False, None, None]
     """
-    cell = cell.strip()
+    cell = _scalar(cell)
     return True if _TRUE.fullmatch(cell) else False if _FALSE.fullmatch(cell) else None
 
 
+def are_flags(cells: Iterable[str]) -> bool:
+    return all(flag(cell) is not None for cell in cells)
+
+
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.strip()))
+    return bool(_NUMBER.fullmatch(_scalar(cell)))
+
+
+def is_date(cell: str) -> bool:
+    """In any order of day, month and year, and with or without a time."""
+    return bool(_DATE.match(cell.strip()))
+
+
+def is_duration(cell: str) -> bool:
+    """Or a time of day."""
+    return bool(_DURATION.fullmatch(cell.strip()))
 
 
 class Numbers:
@@ -53,7 +79,7 @@ class Numbers:
         self._examples: dict[str, str] = {}
 
     def read(self, cell: str) -> float:
-        text = cell.strip().replace("\N{MINUS SIGN}", "-")
+        text = _scalar(cell).replace("\N{MINUS SIGN}", "-")
         if grouped := _GROUPED.fullmatch(text):
             text = text.replace(grouped[1] or grouped[2], "")
         if not is_number(text) or not math.isfinite(number := float(text.replace(",", "."))):
@@ -136,9 +162,10 @@ def are_vectors(cells: Iterable[str]) -> bool:
 def quoted_names(cell: str) -> list[str] | None:
     """None if the cell is no list of names in quotes. NumPy prints no commas, so they are read one by one.
 
-    >>> [quoted_names(cell) for cell in ("key; door", "['a|b' 'c']", "set()")]
-    [None, ['a|b', 'c'], []]
+    >>> [quoted_names(cell) for cell in ("key; door", "['a|b' 'c']", "set()", "b'key'")]
+    [None, ['a|b', 'c'], [], ['key']]
     """
+    cell = f"[{cell}]" if cell.startswith("b'") and _STRING.fullmatch(cell) else cell
     text = unbracketed(cell)
     if text == cell and "\n" in cell:
         raise InputError(f"the events {quoted(cell)} run over several lines. Is a quotation mark astray?")
@@ -147,6 +174,7 @@ def quoted_names(cell: str) -> list[str] | None:
     with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="error"):
         if not _STRING.sub("", text).strip(", \n"):
             names = [(json.loads if s[0] == '"' else ast.literal_eval)(s) for s in _STRING.findall(text)]
+            names = [name.decode() if isinstance(name, bytes) else name for name in names]
             "".join(names).encode()
-            return names
+            return list(filter(None, names))
     raise InputError(f'the events {quoted(cell)} are not the names of one step, such as ["key", "door"]')

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import NamedTuple
 
-from rmlearn.formats.traces.csv_columns import NotSteps, missing_from_header
+from rmlearn.formats.traces.csv_columns import NotSteps
+from rmlearn.formats.traces.csv_roles import missing_from_header
 from rmlearn.formats.traces.names import listed, warn
 from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.reading_options import ReadingOptions
@@ -20,7 +21,8 @@ _MOST_TITLE_LINES = 30
 _NEEDS = {
     "outcome": "an outcome column, which says goal, dead-end or incomplete. Done or success alone does not tell a dead "
     "end from a time-out: success and terminated together do",
-    "episode": "an episode or step column, to tell episodes apart",
+    "episode": "an episode or step column, to tell episodes apart. End flags do too, if they mark the time-outs: name "
+    "that column with --column truncated=NAME, or one that marks every end with --column done=NAME",
 }
 
 Row = tuple[int, list[str]]
@@ -79,8 +81,9 @@ def read_rows(lines: Iterator[tuple[int, str]], header: Header, file: str) -> It
         for cells in reader:
             if len(cells) != width and "".join(cells).strip():
                 cells = _fitted(cells, header, f"{file}:{number}", texts)
+            end = cells[-1].strip() if cells else ""
             # Files that were joined have the header once for each part.
-            if "".join(cells).strip() and (cells[-1].strip() != last or list(map(str.strip, cells)) != header.names):
+            if (end or "".join(cells).strip()) and (end != last or list(map(str.strip, cells)) != header.names):
                 yield number, cells
             number = header.line + reader.line_num + 1
     except csv.Error as error:

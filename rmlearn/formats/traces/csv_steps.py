@@ -9,23 +9,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice
 from operator import itemgetter
+from typing import Any
 
-from rmlearn.formats.traces import csv_episodes
-from rmlearn.formats.traces.csv_cells import Numbers, Times, flag, is_missing
-from rmlearn.formats.traces.csv_columns import Columns, assign
+from rmlearn.formats.traces import csv_ends, csv_order, csv_resets
+from rmlearn.formats.traces.csv_cells import Numbers, Times, is_missing
 from rmlearn.formats.traces.csv_episodes import Episode
+from rmlearn.formats.traces.csv_flags import RowFlags
 from rmlearn.formats.traces.csv_labels import RowLabels
+from rmlearn.formats.traces.csv_layout import Layout, blaming, layout_of
+from rmlearn.formats.traces.csv_lifecycle import keep_one_row_per_activity, transition_in
 from rmlearn.formats.traces.csv_rows import MAX_ROW, Header, Row, find_header, read_rows
-from rmlearn.formats.traces.csv_unread import check_unread
-from rmlearn.formats.traces.endings import FLAGS, outcome_of
-from rmlearn.formats.traces.names import Vocabulary
+from rmlearn.formats.traces.names import Vocabulary, warn
 from rmlearn.formats.traces.opening import numbered_lines
 from rmlearn.model.errors import InputError, quoted
-from rmlearn.model.logging_fields import is_logging_field
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.rereading import check_probability
 from rmlearn.model.steps import Facts, Label
-from rmlearn.model.traces import Origin, Outcome, Trace
+from rmlearn.model.traces import Origin, Trace
 
 _CELLS_TO_JUDGE_COLUMNS_BY = 100_000
 _ROWS_OF_FACTS_TO_REMEMBER = 256
@@ -44,29 +44,28 @@ def read_csv(pieces: Iterable[str], origin: Origin, vocabulary: Vocabulary) -> I
 def read_table(header: Header, rows: Iterator[Row], origin: Origin, vocabulary: Vocabulary) -> Iterator[Trace]:
     first_rows = list(islice(rows, _CELLS_TO_JUDGE_COLUMNS_BY // len(header.names) + 1))
     vocabulary.where = Origin(origin.file, header.line)
-    try:
-        columns = assign(header.names, sample := [cells for _, cells in first_rows], vocabulary)
-        check_unread(columns, header.names, sample, vocabulary)
-    except InputError as error:
-        raise type(error)(f"{Origin(origin.file, header.line)}: {error}") from None
-    table = _Table(header, columns, origin, vocabulary)
-    table.add(chain(first_rows, rows))
+    layout = layout_of(header.names, first_rows, vocabulary)
+    table, rows = _Table(header, layout, origin, vocabulary), chain(first_rows, rows)
+    table.add(layout.padding.steps(rows) if layout.padding else rows)
     yield from table.traces()
 
 
 class _Table:
-    def __init__(self, header: Header, columns: Columns, origin: Origin, vocabulary: Vocabulary) -> None:
-        self._header, self._roles, self._origin, self._vocabulary = header, columns.roles, origin, vocabulary
-        self._labels = RowLabels(columns, header.names, vocabulary)
-        self._key, self._unread = columns.key, columns.unread_numbers
-        self._params = {index: header.names[index] for index in columns.params}
+    def __init__(self, header: Header, layout: Layout, origin: Origin, vocabulary: Vocabulary) -> None:
+        self._header, self._origin, self._vocabulary = header, origin, vocabulary
+        names, columns = layout.names, layout.columns
+        self._names, self._columns, self._unread = names, columns, layout.unread
+        self._roles, self._key = columns.roles, columns.key
+        self._named = {role: names[index] for role, index in columns.roles.items()}
+        self._labels = RowLabels(columns, names, vocabulary)
+        fatal = [index for index, name in enumerate(names) if vocabulary.options.role_of(name) == "fatal"]
+        self._flags = RowFlags(columns.roles, fatal, names)
+        self._params = {index: names[index] for index in columns.params}
         self._numbers = {
-            index: (name := header.names[index], _number_reader(name, header.delimiter, vocabulary.options))
+            index: (names[index], _number_reader(names[index], header.delimiter, vocabulary.options))
             for index in columns.numbers
         }
-        self._ignored = [index for index in columns.ignored if not is_logging_field(header.names[index])]
-        self._time_column = header.names[self._roles["time"]] if "time" in self._roles else ""
-        self._times = Times(self._time_column, header.delimiter)
+        self._times = Times(self._named.get("time", ""), header.delimiter)
         self._episodes: list[Episode] = []
         self._by_key: dict[_Cells, Episode] = {}
         self._empty_keys: list[bool] = []
@@ -74,17 +73,18 @@ class _Table:
     def add(self, rows: Iterable[Row]) -> None:
         """Most cells repeat, so each distinct one is read once."""
         key_of, label_cells_of = _picker(self._key), _picker(self._labels.positions)
-        outcome_cells_of = _picker([self._roles[role] for role in ("outcome", *FLAGS) if role in self._roles])
-        step_at, time_at, reward_at = map(self._roles.get, ("step", "time", "reward"))
+        flag_cells_of, unread_cells_of = _picker(self._flags.positions), _picker(self._unread.positions)
+        step_at, time_at, reward_at, lifecycle_at = map(self._roles.get, ("step", "time", "reward", "lifecycle"))
         steps, rewards = (Numbers(name, self._header.delimiter) for name in ("step", "reward"))
         read_step = lru_cache(2**16)(steps.read)
-        read_reward = lru_cache(2**16)(lambda cell: rewards.read(cell) if cell.strip() else math.nan)
-        read_outcome = cache(_stated_outcome if "outcome" in self._roles else _flagged_outcome)
-        is_numbered = "episode" in self._roles
+        read_reward = lru_cache(2**16)(lambda cell: math.nan if is_missing(cell) else rewards.read(cell))
+        read_flags, has_flags = cache(self._flags.read), self._flags.has_flags
+        is_numbered, has_unread = "episode" in self._roles, bool(self._unread.positions)
         episodes: dict[_Cells, Episode] = {}
         labels: dict[_Cells, tuple[Label, Facts]] = {}
+        unread: _Cells = ()
         is_relational = self._vocabulary.options.relational
-        has_more = bool(is_relational or self._params or self._numbers)
+        has_more = bool(is_relational or self._params or self._numbers) or lifecycle_at is not None
         for line, cells in rows:
             try:
                 if (episode := episodes.get(key := key_of(cells))) is None:
@@ -96,23 +96,26 @@ class _Table:
                     episode.steps.append(step)
                 if time_at is not None:
                     episode.times.append(self._times.read(cells[time_at]))
-                if self._ignored and not episode.lines:
-                    episode.constants = {index: cells[index] for index in self._ignored}
-                elif episode.constants:
-                    episode.constants = {i: cell for i, cell in episode.constants.items() if cell == cells[i]}
+                if has_unread:
+                    # Rows that are alike share their cells, which keeps a large table small.
+                    episode.unread.append(unread := unread if (now := unread_cells_of(cells)) == unread else now)
                 if reward_at is not None:
-                    may_be_reset = not episode.rewards and is_missing(cells[reward_at])
-                    episode.rewards.append(math.nan if may_be_reset else read_reward(cells[reward_at]))
+                    episode.rewards.append(read_reward(cells[reward_at]))
                 if (label := labels.get(label_cells := label_cells_of(cells))) is None:
                     label = labels[label_cells] = self._labels.read(label_cells, Origin(self._origin.file, line))
                 episode.labels.append(label[0])
                 if has_more:
                     self._add_numbers_and_params(episode, cells)
+                    if lifecycle_at is not None:
+                        episode.transitions.append(transition_in(cells[lifecycle_at]))
                     if is_relational:
                         episode.facts.append(label[1])
                         if len(labels) > _ROWS_OF_FACTS_TO_REMEMBER:
                             labels.clear()
-                episode.outcomes.append(read_outcome(outcome_cells_of(cells)))
+                outcome, marks = read_flags(flag_cells_of(cells))
+                episode.outcomes.append(outcome)
+                if has_flags:
+                    episode.marks.append(marks)
                 episode.lines.append(line)
             except InputError as error:
                 raise InputError(f"{self._origin.file}:{line}: {error}") from None
@@ -122,12 +125,8 @@ class _Table:
             episode.numbers = {name: array("d") for name, _ in self._numbers.values()}
         for index, (name, read) in self._numbers.items():
             episode.numbers[name].append(read(cells[index]))
-        for index, name in self._params.items():
-            if not is_missing(cell := _as_name(cells[index])) and episode.params.setdefault(name, cell) != cell:
-                raise InputError(
-                    f"the parameter {quoted(name)} changes within an episode, from {quoted(episode.params[name])} to "
-                    f"{quoted(cell)}. It names one object for the whole episode"
-                )
+        if self._params:
+            episode.objects.append(_objects_in(*[cells[index] for index in self._params]))
 
     def _episode(self, cells: _Cells, line: int) -> Episode:
         key = tuple(map(_as_name, cells))
@@ -138,7 +137,7 @@ class _Table:
         ]
         for index, cell, was_empty in zip(self._key, key, self._empty_keys, strict=True):
             if was_empty == bool(cell) or (index == self._roles.get("episode") and _is_lost(cell)):
-                name = quoted(self._header.names[index])
+                name = quoted(self._names[index])
                 raise InputError(f"the column {name} lacks a value on some rows, so their episode is not known")
         self._vocabulary.where = Origin(self._origin.file, line)
         task = self._vocabulary.task(cells[0].strip()) if "task" in self._roles and key[0] else None
@@ -149,34 +148,66 @@ class _Table:
         if step != previous.steps[0]:
             raise InputError(
                 f"step {step:g} follows step {previous.steps[-1]:g}. With no episode column, "
-                f"the steps must rise, and each episode must start at step {previous.steps[0]:g}"
+                f"the steps must rise, and each episode must start at step {previous.steps[0]:g}. If the rows come "
+                "from several environments, name their column with --column env=NAME"
             )
         self._episodes.append(Episode(previous.task))
         return self._episodes[-1]
 
     def traces(self) -> Iterator[Trace]:
-        compounds, episodes, file = self._labels.compounds(), self._episodes, self._origin.file
-        if {"task", "episode"} <= self._roles.keys():
-            csv_episodes.check_tasks(self._by_key, file)
-        if "step" in self._roles:
-            csv_episodes.order_by_step(episodes, file)
-        if "time" in self._roles:
-            is_vague = self._time_column.lower() == "time" and not self._vocabulary.options.named("time")
-            csv_episodes.order_by_time(episodes, file, self._time_column, is_vague and "number" in self._times.examples)
-        elif "step" not in self._roles:
-            is_vague = self._header.names[self._roles["episode"]].lower() == "id"
-            csv_episodes.check_order_of_rows(episodes, file, "events" in self._roles or is_vague)
-        if "success" in self._roles:
-            csv_episodes.end_at_first_success(episodes, file)
-        csv_episodes.pass_over_resets(episodes, file)
+        compounds, file, vocabulary = self._labels.compounds(), self._origin.file, self._vocabulary
+        episodes = self._in_order()
+        where = Origin(file, self._header.line)
+        with blaming(where):
+            self._unread.check(episodes)
+        if warning := self._unread.warning():
+            warn(f"{where}: {warning}")
+        episodes = self._steps_only(episodes)
+        propositions = [self._names[index] for index in self._columns.propositions]
+        rest: dict[str, Any] = {"keyed": frozenset([*propositions, *(name for name, _ in self._numbers.values())])}
+        rest |= {"unread_numbers": self._columns.unread_numbers} if self._columns.unread_numbers else {}
 
         @cache
         def split(label: Label) -> Label:
-            return self._vocabulary[tuple(word for name in label for word in compounds.get(name, [name]))]
+            return vocabulary[tuple(word for name in label for word in compounds.get(name, [name]))]
 
+        params = list(self._params.values())
         for episode in episodes:
             episode.labels = list(map(split, episode.labels)) if compounds else episode.labels
-            yield episode.trace(self._origin, self._header.names, self._vocabulary, self._unread)
+            yield episode.trace(self._origin, vocabulary, params, self._unread.constants_of(episode), rest)
+
+    def _in_order(self) -> list[Episode]:
+        episodes, file, named = self._episodes, self._origin.file, self._named
+        if {"task", "episode"} <= named.keys():
+            csv_order.check_tasks(self._by_key, file)
+        if "step" in named:
+            csv_order.order_by_step(episodes, file)
+        # A step column that never starts anew counts the rows of a buffer.
+        may_be_buffer = "episode" not in named and len(episodes) == len(self._by_key)
+        if may_be_buffer and ("step" not in named or csv_ends.holds_several(episodes)):
+            episodes = csv_ends.cut_at_flags(episodes, file, named)
+        if "step" in named:
+            episodes = csv_order.without_lost_steps(episodes, file)
+        if "time" in named:
+            is_vague = named["time"].lower() == "time" and not self._vocabulary.options.named("time")
+            csv_order.order_by_time(episodes, file, named["time"], is_vague and "number" in self._times.examples)
+        return episodes
+
+    def _steps_only(self, episodes: list[Episode]) -> list[Episode]:
+        """Without the rows that are no steps, and with an outcome for each."""
+        file, named = self._origin.file, self._named
+        if "episode" in named and named.keys().isdisjoint({"step", "time"}):
+            csv_order.check_order_of_rows(episodes, file, "events" in named or named["episode"].lower() == "id")
+        if self._flags.has_flags:
+            csv_resets.align_with_last_observations(episodes, file, "outcome" in named)
+            csv_ends.drop_rows_past_the_end(episodes, file, named)
+            csv_ends.refuse_doubtful_outcomes(episodes, file, named)
+        if "lifecycle" in named:
+            propositions = {self._names[index] for index in self._columns.propositions}
+            episodes = list(keep_one_row_per_activity(episodes, file, propositions, self._vocabulary))
+        csv_resets.pass_over_resets(episodes, file, bool(self._vocabulary.options.named("reset")))
+        # A buffer may stop right after a reset.
+        return [each for each in episodes if each.resets < len(each.lines)]
 
 
 def _number_reader(name: str, delimiter: str, options: ReadingOptions) -> Callable[[str], float]:
@@ -196,10 +227,10 @@ def _number_reader(name: str, delimiter: str, options: ReadingOptions) -> Callab
     return read
 
 
-@lru_cache(2**12)
 def _as_name(cell: str) -> str:
     """A column of whole numbers turns into 1.0, 2.0 in a data frame that once had a gap."""
-    return re.sub(r"^([0-9]+)[.,]0$", r"\1", cell.strip().translate(_WIDE_DIGITS))
+    name = cell.strip() if cell.isascii() else cell.strip().translate(_WIDE_DIGITS)
+    return name[:-2] if name.endswith((".0", ",0")) and name[:-2].isdecimal() else name
 
 
 def _is_lost(cell: str) -> bool:
@@ -207,16 +238,9 @@ def _is_lost(cell: str) -> bool:
     return is_missing(cell) or (cell.startswith("#") and cell.endswith(("!", "?")))
 
 
-def _stated_outcome(cells: _Cells) -> Outcome | None:
-    return None if is_missing(cells[0]) else Outcome.parse(cells[0])
-
-
-def _flagged_outcome(cells: _Cells) -> Outcome | None:
-    for name, cell in zip(FLAGS, cells, strict=False):
-        if flag(cell) is None and not is_missing(cell):
-            raise InputError(f"the column {name!r} has {quoted(cell)}, which is neither 0 nor 1")
-    terminated, success, *_ = *map(flag, cells), None
-    return None if terminated is None and not success else outcome_of(bool(terminated), success)
+@lru_cache(2**12)
+def _objects_in(*cells: str) -> _Cells:
+    return tuple("" if is_missing(name) else name for name in map(_as_name, cells))
 
 
 def _picker(positions: Sequence[int]) -> Callable[[list[str]], _Cells]:

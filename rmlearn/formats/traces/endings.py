@@ -5,9 +5,6 @@ from __future__ import annotations
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Outcome
 
-FLAGS = {"terminated": ("terminated",), "success": ("success", "issuccess", "infosuccess", "infoissuccess")}
-"""The keys or columns that stand in for a missing outcome, and their spellings."""
-
 
 def outcome_of(terminated: bool, success: bool | None) -> Outcome:
     """`truncated` adds nothing: an episode that did not terminate is incomplete, and termination wins over it."""

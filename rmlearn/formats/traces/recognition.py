@@ -31,8 +31,8 @@ FAMILIES = {
 
 _SUFFIXES = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "csv"}
 _HEAD = 2**18
-_STEPS = re.compile(rf'"({"|".join(SPELLINGS["trace"])})"\s*:\s*\[\s*[]["{{]', re.IGNORECASE)
-_OUTCOME = re.compile(rf'"({"|".join(SPELLINGS["outcome"])})"\s*:\s*"\s*(goal|dead|incomplete)', re.IGNORECASE)
+_STEPS = re.compile(rf'"({SPELLINGS["trace"].replace(" ", "|")})"\s*:\s*\[\s*[]["{{]', re.IGNORECASE)
+_OUTCOME = re.compile(rf'"({SPELLINGS["outcome"].replace(" ", "|")})"\s*:\s*"\s*(goal|dead|incomplete)', re.IGNORECASE)
 _SURE_SIGN = re.compile(r'"(trace|(goal|dead.?end|dend|inc|incomplete).?examples)"\s*:\s*\[\s*[]["]', re.IGNORECASE)
 
 

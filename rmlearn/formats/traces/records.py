@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -11,12 +11,13 @@ import msgspec
 from msgspec import Raw
 from msgspec.json import Decoder
 
-from rmlearn.formats.traces.csv_columns import missing_from_header
-from rmlearn.formats.traces.endings import FLAGS, outcome_of
+from rmlearn.formats.traces.csv_roles import missing_from_header
+from rmlearn.formats.traces.endings import outcome_of
 from rmlearn.formats.traces.names import Names, Vocabulary, listed, resembles, shortened
 from rmlearn.formats.traces.step_objects import StepObjects
+from rmlearn.model import logging_fields
 from rmlearn.model.errors import InputError, quoted
-from rmlearn.model.logging_fields import is_logging_field, plain
+from rmlearn.model.logging_fields import best_names, is_logging_field, plain
 from rmlearn.model.reading_options import NO_OPTIONS
 from rmlearn.model.steps import Numbers, as_params
 from rmlearn.model.traces import Origin, Trace
@@ -24,12 +25,13 @@ from rmlearn.model.traces import Origin, Trace
 EXAMPLE = '{"outcome": "goal", "trace": [["key"], [], ["door"]]}'
 TOO_DEEP = "the JSON is nested too deeply: the limit is about 1,000 levels"
 SPELLINGS = {
-    "trace": ("trace", "traces", "steps", "labels", "events"),
-    "outcome": ("outcome", "outcomes", "result", "status"),
-    "task": ("task", "taskname"),
-    "rewards": ("rewards", "reward"),
+    "trace": "trace traces steps labels events",
+    "outcome": "outcome outcomes result status",
+    "task": "task taskname",
+    "rewards": "rewards reward",
 }
 """For each key, the names that can stand for it, best first."""
+_FLAGS = {role: logging_fields.SPELLINGS[role] for role in ("terminated", "success")}
 
 _MARKS = "labelled", "asked"
 _Flag = bool | Literal[0, 1]
@@ -96,15 +98,16 @@ class Records:
                 "one, call the key 'trace'. A log with a record per step can be read as CSV"
             )
         numbers: Numbers = {}
+        rest: dict[str, Any] = {}
         if b"{" in bytes(fields[keys["trace"]]):
-            steps, numbers, paid = self._step_objects.read(steps, rewards is not None)
+            steps, numbers, paid, rest["keyed"] = self._step_objects.read(steps, rewards is not None)
             rewards = rewards if paid is None else paid
         outcome = values["outcome"] if "outcome" in keys else outcome_of(values["terminated"], values.get("success"))
         task = None if values.get("task") is None else self._vocabulary.task(str(values["task"]))
         ignored = tuple([(key, shortened(str(fields[key], "utf-8"))) for key in others])
         if not self._vocabulary.has_options and fields.keys().isdisjoint(("params", *_MARKS)):
-            return Trace.of_labels(map(self._label, steps), outcome, task, rewards, origin, ignored)
-        rest: dict[str, Any] = {mark: mark in fields and _any_value(fields[mark]) is True for mark in _MARKS}
+            return Trace.of_labels(map(self._label, steps), outcome, task, rewards, origin, ignored, rest)
+        rest |= {mark: mark in fields and _any_value(fields[mark]) is True for mark in _MARKS}
         rest["params"] = self._params(fields)
         if self._vocabulary.options.relational and steps and not rest["labelled"]:
             steps, rest["facts"] = zip(*map(self._vocabulary.split, steps), strict=True)
@@ -132,7 +135,7 @@ class Records:
                 self._vocabulary.unmatched.discard(name)
         self._vocabulary.unmatched -= fields.keys() & self._param_keys
         if "outcome" not in keys:
-            keys |= self._keys(FLAGS, names)
+            keys |= self._keys(_FLAGS, names)
         if "trace" not in keys or not ("outcome" in keys or "terminated" in keys):
             raise InputError(_describe_missing("outcome" if "trace" in keys else "trace", fields))
         for key, is_array in fields.items():
@@ -145,11 +148,10 @@ class Records:
         read = {*keys.values(), "asked", *self._param_keys, *["params"] * self._vocabulary.options.relational}
         return keys, [key for key in names if key not in read and not is_logging_field(key)]
 
-    def _keys(self, roles: Mapping[str, tuple[str, ...]], fields: Iterable[str]) -> dict[str, str]:
+    def _keys(self, roles: Mapping[str, str], fields: Collection[str]) -> dict[str, str]:
         keys: dict[str, str] = {}
-        spelt = {key: plain(key) for key in fields}
         for role, spellings in roles.items():
-            found = next(filter(None, ([key for key in fields if spelt[key] == name] for name in spellings)), [])
+            found = best_names(spellings, fields)
             if len(found) > 1 and role not in found:
                 raise InputError(f"both {quoted(found[0])} and {quoted(found[1])} could be the key {role!r}: keep one")
             for key in sorted(found, key=role.__ne__):

@@ -25,6 +25,14 @@ class _Layout(NamedTuple):
     reward: str | None
 
 
+class _Steps(NamedTuple):
+    names: list[Names]
+    """Those that hold at each step."""
+    numbers: Numbers
+    rewards: list[float] | None
+    keys: frozenset[str]
+
+
 class StepObjects:
     """Reads the step objects of one file."""
 
@@ -33,10 +41,9 @@ class StepObjects:
         self._layout, self._role = lru_cache(128)(self._new_layout), cache(self._new_role)
         self._counters = Counters()
 
-    def read(self, steps: list[Any], has_rewards: bool) -> tuple[list[Names], Numbers, list[float] | None]:
-        """The names that hold at each step, the readings or probabilities, and the rewards if they are to be read."""
+    def read(self, steps: list[Any], has_rewards: bool) -> _Steps:
         keys = frozenset[str]().union(*[step for step in steps if type(step) is dict])
-        kept, counters, numeric, paid = self._layout(keys, has_rewards)
+        kept, counters, numeric, paid = layout = self._layout(keys, has_rewards)
         for key in counters:
             if _has_numbers(steps, key) and self._counters.counts(key, _column(steps, key)):
                 self._ignored(key, COUNTS)
@@ -59,7 +66,7 @@ class StepObjects:
             problem = str(error).replace(" is None,", " is null or NaN,")
             raise InputError(f"{problem}. --ignore leaves a key out") from None
         rewards = None if paid is None else [_reward(step, paid, number) for number, step in enumerate(steps, 1)]
-        return names, numbers, rewards
+        return _Steps(names, numbers, rewards, layout.read)
 
     def _new_layout(self, keys: frozenset[str], has_rewards: bool) -> _Layout:
         roles = {key: self._role(key, has_rewards) for key in sorted(keys)}
