@@ -12,6 +12,7 @@ import numpy as np
 from rmlearn.formats.machine_json import to_document
 from rmlearn.model.belief import BeliefRunner
 from rmlearn.model.errors import InputError
+from rmlearn.model.steps import reward_of
 from rmlearn.rl.labelling import Info, Labelling, label_in_info
 from rmlearn.rl.resets import ResetCheck
 from rmlearn.rl.shaping import Shaping
@@ -76,7 +77,7 @@ class RunBelief(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCon
         terminated = bool(terminated or np.float32(goal + dead_end) >= (self._ends_at or 1))
         if terminated and not ended:  # An episode that has ended has no potential, whatever is still believed.
             shaping -= self._discount * self._runner.potential
-        info = info | {"goal": goal, "dead_end": dead_end, "shaping": shaping, "env_reward": float(env_reward)}
+        info = info | {"goal": goal, "dead_end": dead_end, "shaping": shaping, "env_reward": reward_of(env_reward)}
         return self._observe(observation), reward + shaping, terminated, truncated, info
 
     def _observe(self, observation: Any) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
-from rmlearn.model.steps import Label, as_label, as_params
+from rmlearn.model.steps import Label, as_label, as_params, reward_of
 from rmlearn.model.traces import Outcome, Trace
 from rmlearn.rl.judging import GoalTest, Judge
 from rmlearn.rl.labelling import Labelling, Naming, label_in_info, params_in_info
@@ -87,7 +87,7 @@ class Episode:
             step = step if self._labeller is None else self._labeller.label(step, self._params)
             self.labels.append(label := _shared_label(step if isinstance(step, frozenset) else as_label(step)))
             self.state = _hashable(observation)
-            self.outcome = task.judge.outcome(terminated, float(reward), info)
+            self.outcome = task.judge.outcome(terminated, reward_of(reward), info)
         except Exception as error:
             raise failure_of(f"the environment of {task.name!r}", error) from error
         self.is_over = self.terminated or bool(truncated) or len(self.labels) >= task.max_steps

@@ -19,8 +19,9 @@ from rmlearn.formats.traces.opening import BYTE_ORDER_MARK, GZIP_ERRORS, is_gzip
 from rmlearn.formats.traces.recognition import family_named_by
 from rmlearn.formats.traces.records import Records
 from rmlearn.model.errors import InputError
+from rmlearn.model.logging_fields import is_ambiguous, is_bookkeeping, is_counter, may_be_a_score
 from rmlearn.model.reading_options import ReadingOptions
-from rmlearn.model.steps import Label, Step, as_label, as_params, has_keys, is_number, number_of
+from rmlearn.model.steps import Label, Step, as_label, as_params, has_keys, is_number, number_of, reward_of
 from rmlearn.model.traces import Origin, Outcome, Trace
 from rmlearn.rl.belief import RunBelief
 from rmlearn.rl.judging import GoalTest, Judge
@@ -34,6 +35,8 @@ class _Step(NamedTuple):
     label: Label
     numbers: dict[str, float]
     reward: float
+    bookkeeping: frozenset[str]
+    """These are written as keys, so that reading does not take them for propositions."""
 
 
 class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -80,7 +83,7 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
         self._steps: list[_Step] = []
         self._params: dict[str, str] = {}
         self._has_ended = False
-        _require_json_lines(self._path, self._reading.readings)
+        _require_json_lines(self._path)
         append(self._path, b"")  # A path that cannot be written should fail now, not after an episode.
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -97,13 +100,13 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
         # Some environments allow steps after the end. Those belong to no episode.
         if not self._has_ended:
             try:
-                label, numbers = self._split(self._labelling(observation, action, info))
-                outcome = self._judge.outcome(terminated, float(reward), info)
+                label, numbers = self._split(step := self._labelling(observation, action, info))
+                outcome = self._judge.outcome(terminated, paid := reward_of(reward), info)
             except BaseException:
                 # A caller that carries on must not get a trace with a step missing.
                 self._steps, self._has_ended = [], True
                 raise
-            self._steps.append(_Step(label, numbers, float(reward)))
+            self._steps.append(_Step(label, numbers, paid, _bookkeeping_in(step)))
             if truncated or outcome is not Outcome.INCOMPLETE:
                 self._has_ended = True
                 self._write(outcome)
@@ -133,17 +136,28 @@ class RecordTraces(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
             labels, rewards = [step.label for step in steps], [step.reward for step in steps]
             numbers = {name: [step.numbers[name] for step in steps] for name in steps[0].numbers}
             paid = rewards if self._keeps_rewards else None
-            append_trace(self._path, Trace(labels, outcome, self._task, paid, params=self._params, numbers=numbers))
+            keys = frozenset[str]().union(*(step.bookkeeping for step in steps))
+            trace = Trace(labels, outcome, self._task, paid, params=self._params, numbers=numbers, zero_one_keys=keys)
+            append_trace(self._path, trace)
 
 
-def _require_json_lines(path: Path, readings: tuple[str, ...]) -> None:
+def _bookkeeping_in(step: Step) -> frozenset[str]:
+    return frozenset(
+        key
+        for key, value in (step.items() if has_keys(step) else ())
+        if isinstance(key, str)
+        and (is_number(value) if is_counter(key) else may_be_a_score(key) if is_ambiguous(key) else is_bookkeeping(key))
+    )
+
+
+def _require_json_lines(path: Path) -> None:
     if family_named_by(path) == "csv":
         raise InputError(f"{path}: traces are recorded as JSON Lines, so give it a name that ends in .jsonl")
     try:
         if path.is_file():
             with open_text(path) as file:
                 if first := next(filter(None, (line.lstrip(BYTE_ORDER_MARK).strip() for line in file)), None):
-                    Records(Vocabulary(ReadingOptions(readings=(*readings, "*")))).trace(first, Origin(str(path), 1))
+                    Records(Vocabulary(ReadingOptions(ignore=("*",)))).trace(first, Origin(str(path), 1))
     except (InputError, msgspec.DecodeError, UnicodeError, *GZIP_ERRORS):
         raise InputError(f"{path} holds something other than traces as JSON Lines: choose another name") from None
     except OSError as error:
