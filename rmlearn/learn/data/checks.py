@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from rmlearn.learn.budget import Clock
+from rmlearn.learn.data.end_marks import check_end_marks
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.data.words import Word, clashes, fewest_to_set_aside, step_paid_differently
 from rmlearn.model.errors import InputError, quoted
@@ -42,6 +43,8 @@ def by_task(
     for name in selected:
         if name not in groups:
             raise InputError(f"no trace belongs to the task {name!r}, only to {', '.join(map(repr, sorted(groups)))}")
+    for name in sorted(selected or groups):
+        check_end_marks(name, groups[name])
     return {name: groups[name] for name in sorted(selected or groups)}
 
 
