@@ -163,7 +163,7 @@ def test_a_guard_that_is_fatal_in_like_states_is_fatal_where_it_was_never_met():
     ],
 )
 def test_the_least_of_traces_are_fitted(traces):
-    assert rmlearn.verify(rmlearn.fit(traces, minimize="description").library, traces).ok
+    assert rmlearn.verify(rmlearn.fit(traces, minimize="description", diagnose=False).library, traces).ok
 
 
 def test_it_is_refused_with_a_fixed_horizon():
