@@ -325,6 +325,25 @@ def test_a_lifecycle_under_another_name_needs_an_option():
     assert read_traces(table(text), ignore="phase") == [Trace(["a", "a"], "goal")]
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"{LOG} 1,a,start, 1,a,compelte,goal", "3: the lifecycle transition 'compelte'"),
+        ("a,terminated,truncated,success 1,0,0, 1,1,0,", "3: .*'success' is empty"),
+        ("a,terminated,truncated,success 1,0,0,0 1,0,2,0", "3: the column 'truncated' has '2'"),
+        ("a,done,outcome,time 1,0,,2 1,0,,1 0,1,goal,2", "3: 'time' falls here"),
+        ("episode,a,terminated,success 1,0,1,0 1,1,0,0 1,1,1,1", "2: .*has more steps"),
+    ],
+)
+def test_what_the_flags_do_not_bear_out_is_named(text, message):
+    with pytest.raises(InputError, match=f":{message}"):
+        read_traces(table(text))
+
+
+def test_a_stated_outcome_needs_no_fatal_column():
+    assert read_traces(as_file(logged("episode outcome reward")), columns={"fatal": "lava"}) == EPISODES
+
+
 def test_an_episode_that_lost_its_start_is_left_out():
     with pytest.warns(InputWarning, match=r"rows were lost.*1 of 30"):
         assert read_traces(as_file(logged(f"episode step {GYM}")[1:])) == EPISODES[1:]

@@ -135,7 +135,12 @@ def refuse_doubtful_outcomes(episodes: Sequence[Episode], file: str, named: Name
         return
     where, name = f"{file}:{doubtful[0].lines[-1]}", named.get("terminated") or named["done"]
     fatal = " ".join(f"--column fatal={each}" for each in _only_at_the_ends_of(doubtful, episodes))
-    if doubtful[0].marks[-1].doubt == "terminated" or "success" not in named:
+    if doubtful[0].marks[-1].doubt == "terminated" and "success" in named:
+        raise InputError(
+            f"{where}: the episode terminated, which could be a goal or a dead end, but {quoted(named['success'])} is "
+            "empty. Write 0 or 1 on the row that ends an episode"
+        )
+    if "success" not in named:
         raise InputError(
             f"{where}: the episode terminated, which could be a goal or a dead end: add an 'outcome' or a 'success' "
             f"column. If every such end is a goal, add --column success={name}, and if a dead end, --column "

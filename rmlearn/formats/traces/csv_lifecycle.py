@@ -25,7 +25,10 @@ def is_transition(cell: str) -> bool:
 @lru_cache(64)
 def transition_in(cell: str) -> str:
     if not is_transition(cell) and not is_missing(cell):
-        raise InputError(f"the lifecycle transition {quoted(cell)} is none of {', '.join(_TRANSITIONS)}")
+        raise InputError(
+            f"the lifecycle transition {quoted(cell)} is none of {', '.join(_TRANSITIONS)}. If each row is a step, "
+            "--ignore its column"
+        )
     return _TRANSITIONS.get(cell.strip().casefold(), "complete")
 
 

@@ -61,7 +61,7 @@ def roles_of(names: Sequence[str], values: Values, options: ReadingOptions, with
     if lacking(claims, options):  # A flag that is needed has a stray value, which will be refused with its line.
         claims |= {role: indices for role, indices in _claims(names, options).items() if role in END_FLAGS}
     given = {role for role, indices in claims.items() if options.role_of(names[indices[0]])}
-    if "outcome" not in given and ("terminated" in given or options.named("fatal")):
+    if "outcome" not in given and "terminated" in given:
         claims.pop("outcome", None)
     is_needless = {
         "success": "outcome" in claims,
@@ -112,7 +112,7 @@ def _suits(role: str, index: int, names: Sequence[str], values: Values) -> bool:
         case "time":
             return not _are_bits(cells)
         case "lifecycle":
-            return bool(cells) and all(map(is_transition, cells))
+            return any(map(is_transition, cells)) and (name.startswith("lifecycle") or all(map(is_transition, cells)))
     return role not in (*END_FLAGS, *MASKS) or role == "success" or are_flags(cells)
 
 

@@ -61,7 +61,7 @@ class Unread:
         cells = {cell for cell in set(chain(*episodes)) if not is_missing(cell)}
         if self._may_name_events(name):
             return not cells or any(map(_starts_like_a_name, cells))
-        return "lifecycle" not in self._columns.roles and all(map(is_transition, cells))
+        return "lifecycle" not in self._columns.roles and (not cells or any(map(is_transition, cells)))
 
     def constants_of(self, episode: Episode) -> IgnoredFields:
         """The ignored cells that are the same on all its rows."""
