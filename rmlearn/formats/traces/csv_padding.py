@@ -103,11 +103,10 @@ class Padding:
         return self._marks(before).ends or self._marks(cells).starts
 
     def _error(self, line: int, problem: str) -> NoPadding:
+        insisting = f". If it is, add --column {self._role}={self._name}" * (not self._is_given)
         return NoPadding(
             f"{Origin(self._file, line)}: the column {quoted(self._name)} {problem}. If it is no mask for padding, add "
-            f"--ignore {self._name} or --column proposition={self._name}"
-            + f". If it is, add --column {self._role}={self._name}"
-            * (not self._is_given)
+            f"--ignore {self._name} or --column proposition={self._name}{insisting}"
         )
 
 
