@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from rmlearn.formats.traces.csv_cells import are_flags, are_vectors, flag, is_missing, is_number
 from rmlearn.formats.traces.csv_roles import Values, lacking, roles_of
@@ -129,9 +130,8 @@ def _are_numbers(cells: Counter[str], is_full: bool) -> bool:
 
 
 def _may_be_slips(cells: Counter[str]) -> bool:
-    strays = [cell for cell in cells if flag(cell) is None]
-    truths = set(map(flag, cells)) - {None}
-    if not truths or len(strays) > _MOST_KINDS_OF_SLIP:
+    strays = list(islice((cell for cell in cells if flag(cell) is None), _MOST_KINDS_OF_SLIP + 1))
+    if len(strays) > _MOST_KINDS_OF_SLIP or not (truths := set(map(flag, cells)) - {None}):
         return False
     is_two_valued = len(truths) == len(strays) == 1
     return is_two_valued or sum(map(cells.__getitem__, strays)) <= max(1, _LARGEST_SHARE_OF_SLIPS * cells.total())
