@@ -41,7 +41,9 @@ class Hearing:
 
     @property
     def is_open(self) -> bool:
-        return sum(doubt.rival.odds for doubt in self.doubts) >= ODDS_THAT_LEAVE_IT_OPEN
+        """On thin evidence any rival will do, since it stands for many that were not tried."""
+        odds = sum(doubt.rival.odds for doubt in self.doubts)
+        return bool(self.doubts) and (odds >= ODDS_THAT_LEAVE_IT_OPEN or self._record.is_thin)
 
     def hear(self, rivals: Iterable[Rival], until_it_is_plain: bool = False) -> None:
         for rival in rivals:

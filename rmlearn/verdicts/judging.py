@@ -73,7 +73,7 @@ def _examined(
         return finding
     fit = (machine := library.machines[name]).fit
     assert fit is not None
-    record = Record(Places(library, name, budget), name, request.tasks[name])
+    record = Record(Places(library, name, budget), name, task.invented, request.tasks[name])
     hearing = Hearing(record, fit.set_aside < fit.leniency.max_wrong_traces(task.traces) and fit.set_aside > 0)
     callees = [earlier[callee] for callee in machine.callees if callee in earlier]
     with suppress(Stopped):
@@ -85,7 +85,7 @@ def _examined(
         elif _is_replayed(record, budget):
             is_called = any(name in other.callees for other in library.machines.values())
             with budget.allowing(_WORK_FOR_THE_RIVALS + _FURTHER_WORK_PER_REPLAY * budget.spent):
-                rivals = Rivals(record, [name, *task.invented])
+                rivals = Rivals(record)
                 hearing.hear(_from_the_search(name, task, library, budget))
                 hearing.hear(rivals.without_a_step())
                 hearing.hear(_inherited(callees))

@@ -14,6 +14,7 @@ from rmlearn.analysis.demands import Demands
 from rmlearn.analysis.verify import Judge
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.learn.data.fatal import Fatal
+from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.rereading import reread
 from rmlearn.model.running import Frame
@@ -22,6 +23,8 @@ from rmlearn.model.traces import Outcome, Trace
 from rmlearn.verdicts.changes import Change, Skipped
 from rmlearn.verdicts.places import Node, Place, Places
 
+_EPISODES_PER_SIZE, _SUCCESSES_PER_SIZE = 7, 0.5
+"""With fewer, about half of the machines that no plausible rival contests are wrong all the same."""
 _WORK_PER_EPISODE, _WORK_PER_NEW_STEP = 40, 25
 
 
@@ -41,10 +44,12 @@ class Episode(NamedTuple):
 class Record:
     """The different episodes that the machine fits. Short successes come first, since they refute the most."""
 
-    def __init__(self, places: Places, task: str, traces: Sequence[Trace]) -> None:
+    def __init__(self, places: Places, task: str, parts: Sequence[str], traces: Sequence[Trace]) -> None:
         library, machine = places.library, places.library.machines[task]
         assert machine.fit is not None
         self.places, self.task, self.leniency = places, task, machine.leniency
+        self.machines = task, *parts
+        """Its own, and those that were invented for it."""
         self.tested = library.tested_by([task])
         # What the user has said to be fatal is not in doubt.
         traces = list(map(Labeller.of(library, task).trace, reread(traces, library.reading)))
@@ -78,6 +83,14 @@ class Record:
 
     def earns(self, reward: float) -> bool:
         return self.has_rewards and reward > self._idle_reward and not self.leniency.accepts(reward, self._idle_reward)
+
+    @cached_property
+    def is_thin(self) -> bool:
+        """Whether the episodes are so few that quite another machine of this size could have fitted them by chance."""
+        library = self.places.library
+        size = sum(rule.size for name in self.machines for rule in rules_of(library.machines[name], library.starts))
+        successes = sum(episode.succeeds for episode in self.episodes)
+        return len(self.episodes) < _EPISODES_PER_SIZE * size or 0 < successes < _SUCCESSES_PER_SIZE * size
 
     @cached_property
     def steps(self) -> Counter[Label]:

@@ -8,8 +8,9 @@ it. They nearly always refute one that falls behind, so each success that fails 
 from __future__ import annotations
 
 import math
+import sys
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, islice, pairwise
@@ -59,11 +60,12 @@ class Rival:
 
 
 class Rivals:
-    """By changes to these machines, which are the task's own and those that were invented for it."""
+    """By changes to the task's own machines."""
 
-    def __init__(self, record: Record, machines: Sequence[str]) -> None:
+    def __init__(self, record: Record) -> None:
         self._record, self._library = record, record.places.library
-        self._shapes = {name: Shape(self._library.machines[name]) for name in machines}
+        self._least_odds = sys.float_info.min if record.is_thin else _NEGLIGIBLE
+        self._shapes = {name: Shape(self._library.machines[name]) for name in record.machines}
         self._names = sorted(frozenset[str]().union(*record.alphabet))
         self._frames = [Frame(name, state) for name, shape in self._shapes.items() for state in shape.inner_states]
         self._label_of: dict[tuple[Frame, Edge], Label] = {}
@@ -78,7 +80,11 @@ class Rivals:
         """The smaller ones that say which edges are only assumed."""
         for frame, edge in self._advances:
             describe = partial(self._text, "it does without {}", frame, edge)
-            yield Rival(Skipped(frame, replace(edge, call=None)), describe, spares=edge)
+            yield Rival(Skipped(frame, replace(edge, call=None)), describe, claim=(frame, edge), spares=edge)
+            if not edge.callees and len(self._library.machines[frame.machine].outgoing[frame.state]) > 1:
+                # The state may be needed for its other edges.
+                describe = partial(self._text, "in it, any step will do for {}", frame, edge)
+                yield Rival(Rewired(frame, partial(_by_default, edge)), describe, claim=(frame, edge), spares=edge)
             for callee in sorted(set(edge.callees) - self._shapes.keys()) if len(edge.callees) > 1 else ():
                 if end := self._library.machines[callee].accepting:
                     first = initial_frame(self._library, callee)
@@ -118,7 +124,7 @@ class Rivals:
         for deed in (Deed.ADVANCES, Deed.FALLS_BACK, Deed.DIES):
             odds = self._odds_of_changing(frame, edge, deed)
             for target in self._shapes[frame.machine].targets(frame.state, deed):
-                if target != edge.target and odds > _NEGLIGIBLE:
+                if target != edge.target and odds > self._least_odds:
                     change = Rewired(frame, partial(_in_place_of, edge, replace(edge, target=target)))
                     describe = partial(self._text, "in it, {} leads to {}", frame, edge, target)
                     yield Rival(change, describe, odds, claim=(frame, edge, deed))
@@ -168,7 +174,7 @@ class Rivals:
         for second in self._library.machines[frame.machine].outgoing[edge.target] if following != frame else ():
             if (following, second) in self._label_of and self._deed(following, second) is Deed.ADVANCES:
                 change = Freed(frame, following, self._library.trigger(second).holds)
-                if (odds := _ODDS_OF_A_FREE_ORDER * _PER_TRY_AHEAD ** self._tries(change)) > _NEGLIGIBLE:
+                if (odds := _ODDS_OF_A_FREE_ORDER * _PER_TRY_AHEAD ** self._tries(change)) > self._least_odds:
                     yield Rival(
                         change, partial(self._text, "in it, {} may come a step sooner", following, second), odds
                     )
@@ -193,11 +199,11 @@ class Rivals:
         for name in dict.fromkeys(name for label in idle for name in _names_in(label)):
             for deed in (Deed.DIES, Deed.FALLS_BACK, Deed.ADVANCES):
                 odds = self._customs.odds(name, deed, against=Deed.STAYS)
-                if deed is not Deed.FALLS_BACK and (odds := odds * _PER_TRY_AHEAD ** tries[name]) < _NEGLIGIBLE:
+                if deed is not Deed.FALLS_BACK and (odds := odds * _PER_TRY_AHEAD ** tries[name]) < self._least_odds:
                     continue
                 for target in shape.targets(frame.state, deed):
-                    is_behind = deed is Deed.FALLS_BACK and shape.is_farther(target, frame.state)
-                    luck = _catching_up if is_behind and not self._record.leniency.fixed_horizon else None
+                    lost = shape.steps_lost(frame.state, target) * (not self._record.leniency.fixed_horizon)
+                    luck = partial(_constant, _LUCK_OF_CATCHING_UP ** min(lost, 2)) if lost > 0 else None
                     change = Rewired(frame, partial(_if_idle, name, self._new_edge(frame, target)))
                     names = frozenset(filter(None, [name]))
                     yield Rival(change, partial(describe, name, target), odds, luck, names, (frame, name, deed))
@@ -210,8 +216,9 @@ class Rivals:
         waits = dict.fromkeys(frame for frame, _ in steps)
         pairs = [(*step, other) for step in steps for other in self._record.beside[step[0]] if other in waits]
         pairs = [(frame, edge, other) for frame, edge, other in pairs if other.machine != frame.machine]
+        luck = partial(_constant, _LUCK_OF_CATCHING_UP)
         for pair in pairs:
-            yield Rival(Ordered(*pair), partial(describe, *pair), _ODDS_OF_SOME_FURTHER_NEED / len(pairs), _catching_up)
+            yield Rival(Ordered(*pair), partial(describe, *pair), _ODDS_OF_SOME_FURTHER_NEED / len(pairs), luck)
 
     def _new_edge(self, frame: Frame, target: str) -> Edge:
         """It pays what the others into that state do, if the episode ends there."""
@@ -253,7 +260,7 @@ class Rivals:
 
     @cached_property
     def _events(self) -> dict[str, tuple[float, bool]]:
-        """How often each proposition comes true, and whether it then lasts. One that mostly holds is no event."""
+        """How often each proposition comes true, and whether most then last. One that mostly holds is no event."""
         successes = (episode.labels for episode in self._record.episodes if episode.succeeds)
         pairs = chain.from_iterable(pairwise((frozenset[str](), *labels)) for labels in successes)
         steps, onsets, holding = Counter(islice(pairs, _STEPS_FOR_RATES)), Counter[str](), Counter[str]()
@@ -261,7 +268,8 @@ class Rivals:
             onsets.update(dict.fromkeys(label - before, count))
             holding.update(dict.fromkeys(label, count))
         events = sorted(name for name in onsets if 2 * holding[name] <= steps.total())
-        return {name: (onsets[name] / steps.total(), holding[name] > 2 * onsets[name]) for name in events}
+        do_last = 2 * sum(holding[name] > 2 * onsets[name] for name in events) > len(events)
+        return {name: (onsets[name] / steps.total(), do_last) for name in events}
 
     def _tries(self, change: Change) -> int:
         frame, own = change.frame, self._record.places.edge_from
@@ -292,16 +300,16 @@ def _in_place_of(edge: Edge, other: Edge | None, _: Label, own: Edge | None) -> 
     return other if own is edge else own
 
 
+def _by_default(edge: Edge, _: Label, own: Edge | None) -> Edge:
+    return own or edge
+
+
 def _if_idle(name: str | None, edge: Edge, label: Label, own: Edge | None) -> Edge | None:
     return edge if own is None and (not label if name is None else name in label) else own
 
 
 def _constant(chance: float, *_: object) -> float:
     return chance
-
-
-def _catching_up(*_: object) -> float:
-    return _LUCK_OF_CATCHING_UP
 
 
 def _meeting(rate: float, at_any_time: bool, episode: Episode, steps: int) -> float:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
 from itertools import islice
+from operator import sub
 
 from rmlearn.model.machines import Edge, Machine
 
@@ -23,23 +24,31 @@ class Deed(Enum):
 
 
 class Shape:
-    """Distances are to the goal, or to an edge that pays more than an idle step."""
+    """Its aims are the goal, and each amount that an edge pays beyond an idle step."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self._sources: dict[str, list[str]] = {state: [] for state in machine.states}
         for edge in machine.edges:
             self._sources[edge.target].append(edge.source)
-        paying = [edge.source for edge in machine.edges if self._pays(edge)]
-        self._distance = dict.fromkeys(filter(None, [machine.accepting]), 0) | dict.fromkeys(paying, 1)
-        for state in (queue := list(self._distance)):
-            for source in self._sources[state]:
-                if source not in self._distance:
-                    self._distance[source] = self._distance[state] + 1
-                    queue.append(source)
-        self._level: dict[int | None, list[str]] = {}
+        aims: dict[float | None, dict[str, int]] = {None: dict.fromkeys(filter(None, [machine.accepting]), 0)}
+        for edge in filter(self._pays, machine.edges):
+            if edge.target != machine.accepting:
+                aims.setdefault(machine.reward_of(edge), {})[edge.source] = 1
+        tables = [self._distances_from(nearest) for nearest in aims.values()]
+        far = len(machine.states) + 1
+        self._distances = {state: tuple(table.get(state, far) for table in tables) for state in machine.states}
+        self._level: dict[tuple[int, ...], list[str]] = {}
         for state in self.inner_states:
-            self._level.setdefault(self._distance.get(state), []).append(state)
+            self._level.setdefault(self._distances[state], []).append(state)
+
+    def _distances_from(self, distance: dict[str, int]) -> dict[str, int]:
+        for state in (queue := list(distance)):
+            for source in self._sources[state]:
+                if source not in distance:
+                    distance[source] = distance[state] + 1
+                    queue.append(source)
+        return distance
 
     @property
     def inner_states(self) -> list[str]:
@@ -48,13 +57,14 @@ class Shape:
     def deed_of(self, edge: Edge) -> Deed:
         return Deed.ADVANCES if self._pays(edge) else self._deed(edge.source, edge.target)
 
-    def is_farther(self, state: str, other: str) -> bool:
-        far = len(self.machine.states) + 1
-        return self._distance.get(state, far) > self._distance.get(other, far)
+    def steps_lost(self, source: str, target: str) -> int:
+        """Below 0 if any aim comes nearer."""
+        losses = list(map(sub, self._distances[target], self._distances[source]))
+        return min(losses) if min(losses) < 0 else max(losses)
 
     def peers(self, state: str) -> list[str]:
         """Some states that are as far from the goal."""
-        others = (other for other in self._level[self._distance.get(state)] if other != state)
+        others = (other for other in self._level[self._distances[state]] if other != state)
         return list(islice(others, _MOST_TARGETS))
 
     def targets(self, state: str, deed: Deed) -> list[str]:
@@ -70,7 +80,7 @@ class Shape:
     def _deed(self, source: str, target: str) -> Deed:
         if target in (source, self.machine.rejecting):
             return Deed.STAYS if target == source else Deed.DIES
-        return Deed.ADVANCES if self.is_farther(source, target) else Deed.FALLS_BACK
+        return Deed.ADVANCES if self.steps_lost(source, target) < 0 else Deed.FALLS_BACK
 
 
 class Customs:
