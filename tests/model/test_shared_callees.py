@@ -65,6 +65,13 @@ def test_a_hundred_things_in_any_order_need_no_search(monkeypatch):
     assert Runner(world).step("e42").state < Runner(world).n_states == 2**100 + 2
 
 
+def test_a_few_long_branches_are_seen_to_be_too_many_states_without_a_search(monkeypatch):
+    monkeypatch.delattr(FlatSearch, "expand")
+    chains = {f"{name}{n}": [f"{name}{n - 1}" if n else "root"] for name in "abcdef" for n in range(5)}
+    runner = Runner(tech_tree({"root": []} | chains))
+    assert 0 < runner.step("root").state < runner.n_states
+
+
 def test_the_runner_searches_only_as_far_as_it_has_to_and_numbers_as_flattening_does():
     world = braid(6)
     runner, flat, search = Runner(world), unfold(world), states.numbered_states(world)._search
