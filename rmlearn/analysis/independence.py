@@ -1,16 +1,19 @@
 """Parallel calls whose machines do not get in each other's way, such as things in any order, and recipes.
 
-That is so if nothing that helps one machine moves another. No search is then needed for the steps until all accept.
-Over given labels each machine needs its own steps, once, however many callers share it: do the callees first, and every
-copy comes along. Over all labels every running machine can make its best move on each step.
+That is so if nothing that helps one machine hinders another. The steps until all accept then need no search through
+positions. Over all labels every running machine can make its best move on each step. Over given labels each machine
+needs its own steps once, however many callers share it, and only those that one label can do for several machines, such
+as a visit to the workbench, have to be put in order.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import TYPE_CHECKING, NamedTuple
 
+from rmlearn.analysis.schedules import Schedule
 from rmlearn.model import running
 from rmlearn.model.machines import Edge
 from rmlearn.model.running import Fork, Frame, Stack
@@ -33,53 +36,108 @@ class _Part(NamedTuple):
     """It calls later too, so it stands for its callees as well."""
 
 
+class _Place(NamedTuple):
+    stack: Stack
+    """From where a part has to go on once its callees have accepted."""
+    waits_for: list[Stack]
+
+
 class Independence:
     def __init__(self, routes: Routes) -> None:
         self._routes, self._labels, self._bit = routes, routes.cases.labels, dict[Hashable, int]()
         self._part, self._own_bits = cache(self._new_part), cache(self._find_own_bits)
+        self._chain = cache(self._find_chain)
+        self._rank = {name: rank for rank, name in enumerate(routes.library.starts)}
 
-    def parts(self, branches: Iterable[Stack]) -> list[Stack] | None:
-        """From where each part has to go on once its callees have accepted. None unless they are independent."""
-        if self._labels is None and self._routes.cases.possible:  # One definition may imply another.
+    def move_at_once(self, branches: Iterable[Stack]) -> list[Stack] | None:
+        """Over all labels: where the parts are, if one label can always give each its best move."""
+        if self._routes.cases.possible or (places := self._places(branches)) is None:  # Definitions imply each other.
             return None
-        places: dict[str, Stack] = {}
-        stacks, met, helps, hinders = list(branches), set[Stack](), 0, 0
+        helping, shared = self._helping(places)
+        parts = map(self._part, places)
+        is_free = not any(part.hinders & (shared | helping & ~part.helps) for part in parts)
+        return [place.stack for place in places.values()] if is_free else None
+
+    def steps(self, branches: Iterable[Stack]) -> int | None:
+        """Over the labels given: the fewest until all have accepted. None if it takes a search to tell."""
+        if (places := self._places(branches)) is None:
+            return None
+        helping, shared = self._helping(places)
+        total, schedule, done_with = 0, Schedule(), dict[str, int]()
+        for name in sorted(places, key=self._rank.__getitem__):
+            part, (stack, waits_for) = self._part(name), places[name]
+            if part.hinders & helping or (steps := self._routes.steps_left(stack)) is None:
+                return None
+            after = reduce(or_, (done_with[branch[0].machine] for branch in waits_for), 0)
+            if part.helps & shared:
+                if part.is_whole or (chain := self._chain(stack[0])) is None:
+                    return None
+                for labels in (each for each in chain if each & shared):
+                    steps, after = steps - 1, schedule.add(labels, after)
+            total, done_with[name] = total + steps, after
+        return None if (together := schedule.length()) is None else total + together
+
+    def _places(self, branches: Iterable[Stack]) -> dict[str, _Place] | None:
+        """None if copies of a machine differ, as those that started at different times may."""
+        places: dict[str, _Place] = {}
+        stacks, met = list(branches), set[Stack]()
         for stack in stacks:
             if stack in met:
                 continue
             met.add(stack)
-            first, part = stack[0], self._part(stack[0].machine)
-            place = stack
-            if part.opening and first.state == part.opening.source:
-                place = (Frame(first.machine, part.opening.target),)
-                stacks += running.start_branches(self._routes.library, part.opening)
-            elif part.opening:
-                place = (Frame(first.machine, first.state),)
-                stacks += first.branches if isinstance(first, Fork) else [stack[1:]] * (len(stack) > 1)
-            if first.machine in places or helps & part.helps:  # Copies that started at different times may differ.
+            if (first := stack[0]).machine in places:
                 return None
-            places[first.machine], helps, hinders = place, helps | part.helps, hinders | part.hinders
-        return None if helps & hinders else list(places.values())
+            if (opening := self._part(first.machine).opening) is None:
+                place = _Place(stack, [])
+            elif first.state == opening.source:
+                callees = running.start_branches(self._routes.library, opening)
+                place = _Place((Frame(first.machine, opening.target),), callees)
+            else:
+                callees = list(first.branches) if isinstance(first, Fork) else [stack[1:]] * (len(stack) > 1)
+                place = _Place((Frame(first.machine, first.state),), callees)
+            places[first.machine] = place
+            stacks += place.waits_for
+        return places
+
+    def _helping(self, names: Iterable[str]) -> tuple[int, int]:
+        """What helps any of these parts, and what helps more than one."""
+        helping = shared = 0
+        for part in map(self._part, names):
+            helping, shared = helping | part.helps, shared | helping & part.helps
+        return helping, shared
+
+    def _find_chain(self, frame: Frame) -> list[int] | None:
+        """The labels of each step to the goal, if there is just one way and nothing that helps can spoil it."""
+        routes, chain, helps = self._routes, [], self._part(frame.machine).helps
+        while steps := routes.distance[frame]:
+            legs = [leg for leg in routes.legs[frame] if leg.taken]
+            onward = {leg.target for leg in legs if routes.distance.get(leg.target) == steps - 1}
+            others = (label for leg in legs if leg.target not in onward for label in leg.labels)
+            if len(onward) > 1 or helps & self._bits(others):
+                return None
+            chain.append(self._bits(label for leg in legs if leg.target in onward for label in leg.labels))
+            frame = onward.pop()
+        return chain
 
     def _new_part(self, name: str) -> _Part:
         library = self._routes.library
-        machine, (helps, moves) = library.machines[name], self._own_bits(name)
+        machine, (helps, hinders) = library.machines[name], self._own_bits(name)
         calls = [edge for edge in machine.edges if edge.call]
         others = (edge for edge in machine.outgoing[machine.initial] if not edge.call)
         if not calls:
-            return _Part(helps, moves & ~helps)
+            return _Part(helps, hinders)
         if (
             [edge.source for edge in calls] == [machine.initial]
             and all(edge.target != machine.initial for edge in machine.edges)
             and all(Frame(name, edge.target) not in self._routes.distance for edge in others)
             and (self._labels is not None or calls[0].guard.holds(frozenset()))
         ):
-            return _Part(helps, moves & ~helps | self._barring(calls[0]), calls[0])
+            return _Part(helps, hinders | self._barring(calls[0]), calls[0])
         if self._labels is None:
-            return _Part(self._bits(library.tested_by([name])), 0, is_whole=True)
-        for own_helps, own_moves in map(self._own_bits, library.below([name])):
-            helps, moves = helps | own_helps, moves | own_moves
-        return _Part(helps, moves & ~helps, is_whole=True)
+            return _Part(tested := self._bits(library.tested_by([name])), tested, is_whole=True)
+        for own_helps, own_hinders in map(self._own_bits, library.below([name])):
+            helps, hinders = helps | own_helps, hinders | own_hinders
+        return _Part(helps, hinders & ~helps, is_whole=True)
 
     def _barring(self, call: Edge) -> int:
         """What may keep a call from starting although a callee could."""
@@ -88,15 +146,15 @@ class Independence:
         return self._bits(label for label in self._labels if not call.guard.holds(label))
 
     def _find_own_bits(self, name: str) -> tuple[int, int]:
-        """What takes an edge without a call and keeps the goal in reach, and all that has a say in such edges."""
-        routes, machine, helps, moves = self._routes, self._routes.library.machines[name], 0, 0
-        for state in machine.states:
-            for leg in routes.legs.get(Frame(name, state), ()):
-                if leg.taken and not (edge := leg.taken[leg.source]).call:
-                    bits = self._bits(leg.labels if self._labels else frozenset[str]().union(*leg.labels))
-                    moves |= bits if self._labels else self._bits(edge.guard.propositions)
-                    helps |= bits if leg.target in routes.distance else 0
-        return helps, moves
+        """What helps and what hinders on the edges without a call. Whatever keeps the goal in reach may help."""
+        routes, states = self._routes, self._routes.library.machines[name].states
+        legs = (leg for state in states for leg in routes.legs.get(Frame(name, state), ()))
+        own = [(leg, edge) for leg in legs if (edge := leg.taken.get(leg.source)) and not edge.call]
+        if self._labels is None:
+            terms = [term for leg, edge in own if leg.target in routes.distance for term in edge.guard.terms]
+            return self._bits(n for t in terms for n in t.present), self._bits(n for t in terms for n in t.absent)
+        helps = self._bits(label for leg, _ in own if leg.target in routes.distance for label in leg.labels)
+        return helps, self._bits(label for leg, _ in own for label in leg.labels) & ~helps
 
     def _bits(self, items: Iterable[Hashable]) -> int:
-        return sum(1 << self._bit.setdefault(item, len(self._bit)) for item in items)
+        return sum(1 << self._bit.setdefault(item, len(self._bit)) for item in dict.fromkeys(items))

@@ -40,16 +40,20 @@ class Joins:
         if len(branches) == 1:
             return self._routes.steps_left(branches[0])
         if branches not in self._exact:
-            if (parts := self._independence.parts(branches)) is None:
-                self._search(caller, branches)
-            elif self._labels is None:
-                is_exact = all(isinstance(part[-1], Frame) for part in parts)  # No fork inside a part needs a search.
-                steps = [self._bound(branches)] if is_exact else list(map(self._routes.steps_left, branches))
-                self._exact[branches] = None if None in steps else max(filter(None, steps))
-            else:
-                steps = list(map(self._routes.steps_left, parts))
-                self._exact[branches] = None if None in steps else sum(filter(None, steps))
+            if (steps := self._without_a_search(branches)) is not None:
+                return self._exact.setdefault(branches, steps)
+            self._search(caller, branches)
         return self._exact[branches]
+
+    def _without_a_search(self, branches: Branches) -> int | None:
+        if self._labels is not None:
+            return self._independence.steps(branches)
+        if (parts := self._independence.move_at_once(branches)) is None:
+            return None
+        if all(isinstance(part[-1], Frame) for part in parts):  # The bound is the longest of them, and is then exact.
+            return self._bound(branches)
+        steps = list(map(self._routes.steps_left, branches))
+        return None if None in steps else max(filter(None, steps))
 
     def _search(self, caller: str, start: Branches) -> None:
         """Successors are made one at a time, and one that is as promising as its parent is followed at once."""

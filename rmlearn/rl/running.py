@@ -15,7 +15,7 @@ from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.flat import numbered_step
 from rmlearn.model.library import Library
 from rmlearn.model.states import numbered_states
-from rmlearn.model.steps import Label, Step, as_label
+from rmlearn.model.steps import Label, Step, as_label, reward_of
 from rmlearn.model.traces import Outcome
 from rmlearn.rl.judging import GoalTest, Judge
 from rmlearn.rl.labelling import Info, Labelling, Naming, label_in_info, params_at_reset, params_in_info
@@ -95,7 +95,8 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
         observation, env_reward, terminated, truncated, info = self.env.step(action)
         self._resets.step(terminated or truncated)
         label, state = self._labeller.label(self._labelling(observation, action, info), self._params), self._state
-        added: Info = {"label": label, "env_reward": float(env_reward)}
+        paid = reward_of(env_reward)
+        added: Info = {"label": label, "env_reward": paid}
         if self._table is None:
             self._state, reward, outcome = numbered_step(self._library, self._states, state, label)
         else:
@@ -103,7 +104,7 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
             (self._state, _, outcome), reward = self._table.moves(label)[state], float(experience.reward[state])
             added["counterfactual"] = {name: array.copy() for name, array in experience._asdict().items()}
         # Any step may be the last, since a time limit outside this wrapper can truncate it.
-        added |= {"outcome": outcome, "is_success": self._is_success(outcome, terminated, float(env_reward), info)}
+        added |= {"outcome": outcome, "is_success": self._is_success(outcome, terminated, paid, info)}
         info = info | added | self._advise(self._state)
         terminated = bool(terminated) or outcome is not Outcome.INCOMPLETE
         return self._observer(observation, self._state), reward, terminated, truncated, info

@@ -65,6 +65,12 @@ def test_a_hundred_things_in_any_order_need_no_search(monkeypatch):
     assert Runner(world).step("e42").state < Runner(world).n_states == 2**100 + 2
 
 
+def test_things_that_share_a_workbench_need_no_search(monkeypatch):
+    monkeypatch.setattr(joins, "_WORK_PER_SEARCH", 0)
+    parts = {f"m{n}": f"u0 u1 e{n}; u1 u2 bench; u2 accept {'table' if n % 2 else 'bench'}" for n in range(40)}
+    assert rmlearn.explain(library(**parts, top=f"u0 accept true {' '.join(parts)}")).tasks["top"].steps == 43
+
+
 def test_a_few_long_branches_are_seen_to_be_too_many_states_without_a_search(monkeypatch):
     monkeypatch.delattr(FlatSearch, "expand")
     chains = {f"{name}{n}": [f"{name}{n - 1}" if n else "root"] for name in "abcdef" for n in range(5)}
@@ -104,7 +110,7 @@ def random_recipe(rng):
     """Some things share an event, take two, or come back to where they were, so not all are independent."""
     texts = {}
     for number in range(5):
-        event, other = (rng.choice([f"e{number}"] * 5 + ["e0", "e1&!e2", "!e3"]) for _ in range(2))
+        event, other = (rng.choice([f"e{number}"] * 5 + ["e0", "e0", "e1", "e0|e4", "e1&!e2", "!e3"]) for _ in range(2))
         call = " ".join(rng.sample(sorted(texts), min(number, rng.choice([0, 1, 2, 2]))))
         first = f"{rng.choice(['true'] * 4 + ['!e1'])} {call}" if call else other
         tail = rng.choice([f"u1 accept {event}"] * 3 + [f"u1 u2 {event}; u2 accept {first}"])
@@ -125,8 +131,9 @@ def test_distances_without_a_search_are_those_with_one(monkeypatch):
         for labels in (events, None):
             quick = Routes(world, ["top"], labels)
             found = list(map(quick.steps_left, places))
-            spared += sum(quick.joins._independence.parts(getattr(p[-1], "branches", ())) is not None for p in places)
+            forks = [place[-1].branches for place in places if isinstance(place[-1], rmlearn.Fork)]
+            spared += sum(quick.joins._without_a_search(each) is not None for each in forks)
             with monkeypatch.context() as patch:
-                patch.setattr(joins.Independence, "parts", lambda *_: None)
+                patch.setattr(joins.Joins, "_without_a_search", lambda *_: None)
                 assert found == list(map(Routes(world, ["top"], labels).steps_left, places))
     assert spared > 30
