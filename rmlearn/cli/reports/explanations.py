@@ -94,7 +94,7 @@ def _verdict_lines(task: TaskSummary) -> Iterator[str]:
         yield "Its verdict is settled: fit found no other machine that fits and disagrees on the labels seen."
     elif task.verdict == "open":
         ending = " Episodes that would help to settle it:" if task.doubts else ""
-        yield f"Its verdict is open: the traces allow other machines that disagree.{ending}"
+        yield f"Its verdict is open: fit could not rule out other machines that disagree.{ending}"
     for doubt in task.doubts:
         rewards = ", ".join(map(reward_text, doubt.predicted_rewards or ()))
         says = f"this machine says {doubt.prediction}" + f" and pays {rewards}" * bool(rewards)
