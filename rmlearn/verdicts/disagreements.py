@@ -17,7 +17,7 @@ from rmlearn.verdicts.record import Record
 
 Labels = tuple[Label, ...]
 
-_WORK_TO_LIST_THE_PLACES = 0.06 * SECOND
+_WORK_TO_LIST_THE_PLACES = 0.1 * SECOND
 """Enough for six things in any order. In a larger hierarchy, episodes are cut from the recorded ones."""
 _EPISODES_TO_CUT = 4
 _WORK_PER_CELL = 25

@@ -19,7 +19,7 @@ from rmlearn.verdicts.rivals import Rival
 
 ODDS_THAT_LEAVE_IT_OPEN = 0.2
 """Of all the rivals together. Their odds are on the high side, so far fewer settled machines than this are wrong."""
-MOST_DOUBTS = 3
+MOST_DOUBTS, _DOUBTS_TO_CHOOSE_FROM = 3, 30
 _EPISODES_BEFORE_A_SEARCH = 12
 """Many rivals that get past these are the machine itself in another form, which is quicker to show than to replay."""
 _ODDS_DESPITE_ONE_MISFIT = 0.25
@@ -94,7 +94,8 @@ class Hearing:
     def _telling_doubts(self) -> Iterator[Doubt]:
         """The likeliest first, and none that an earlier episode would settle along the way."""
         shown: list[Labels] = []
-        for doubt in sorted(self.doubts, key=lambda each: (-round(math.log(each.rival.odds)), len(each.labels))):
+        ranked = sorted(self.doubts, key=lambda each: (-round(math.log(each.rival.odds)), len(each.labels)))
+        for doubt in ranked[:_DOUBTS_TO_CHOOSE_FROM]:
             if not any(self.episodes.steps_until_they_differ(doubt.start, labels) for labels in shown):
                 shown.append(doubt.labels)
                 yield doubt

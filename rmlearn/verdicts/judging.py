@@ -26,9 +26,9 @@ from rmlearn.verdicts.rivals import Rival, Rivals
 
 _SECONDS_KEPT_PER_TASK, _MOST_OF_THE_TIME_KEPT = 0.1, 0.05
 """A search with a time limit uses it up, so this much is held back for the verdicts."""
-_WORK_FOR_THE_REPLAY = 2 * SECOND
+_WORK_FOR_THE_REPLAY = 1.5 * SECOND
 """Only parallel calls with dozens of branches need more, since nearly every step then leads to a new place."""
-_WORK_FOR_THE_RIVALS, _FURTHER_WORK_PER_REPLAY = 1 * SECOND, 3
+_WORK_FOR_THE_RIVALS, _FURTHER_WORK_PER_REPLAY = 1 * SECOND, 1
 """Most tasks need a tenth of it. A hierarchy that is slow to replay was slower still to learn."""
 
 

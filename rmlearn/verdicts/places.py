@@ -15,7 +15,7 @@ from rmlearn.model.running import Frame, Move, Stack, Taken
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 
-_WORK_PER_STEP, _WORK_PER_READER = 60, 10
+_WORK_PER_STEP, _WORK_PER_READER = 80, 30
 
 
 class Node(dict[Label, "Node"]):

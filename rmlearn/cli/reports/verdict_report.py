@@ -7,11 +7,12 @@ from itertools import groupby
 
 from rmlearn.cli.reports.wording import listed
 from rmlearn.learn.results import FitResult, TaskResult, Way
+from rmlearn.model.library import Library
 from rmlearn.model.notation import label_text, name_text, reward_text
 from rmlearn.model.questions import Question
 from rmlearn.model.steps import Label
 
-_STEPS_SHOWN, _REPEATS_SPELLED_OUT, _NAMES_IN_A_STEP = 40, 3, 4
+_STEPS_SHOWN, _REPEATS_SPELLED_OUT, _NAMES_IN_A_STEP = 40, 3, 3
 _WAYS_SHOWN = _TASKS_NAMED = 5
 
 
@@ -24,7 +25,7 @@ def lines(result: FitResult) -> Iterator[str]:
     for name, task in doubted.items():
         yield f"\n{name_text(name)} is open. The traces do not decide these episodes:"
         for doubt in _doubts(task):
-            yield f"  {_steps_text(doubt.labels, result.library.tested_by([name]))}"
+            yield f"  {_steps_text(doubt.labels, _at_issue(doubt, result.library))}"
             yield f"    This machine {_prediction(doubt)}, but {doubt.explanation}."
     if doubted:
         yield "Record or judge such episodes, and fit again. `rmlearn suggest` lists more."
@@ -35,6 +36,13 @@ def lines(result: FitResult) -> Iterator[str]:
 
 def _doubts(task: TaskResult) -> tuple[Question, ...]:
     return task.machine.fit.doubts if task.machine and task.machine.fit else ()
+
+
+def _at_issue(doubt: Question, library: Library) -> frozenset[str]:
+    """The propositions that the machine tests, and any with which the explanation ends."""
+    names = (name for label in doubt.labels for name in label)
+    named = (name for name in names if doubt.explanation.replace("!", "").endswith(f" {name_text(name)}"))
+    return library.tested_by([doubt.task]).union(named)
 
 
 def _is_unchecked(task: TaskResult) -> bool:
