@@ -17,7 +17,7 @@ from rmlearn.formats.machine_json import from_json, to_json
 from rmlearn.formats.reading import read_traces, reading_tables
 from rmlearn.formats.text import to_text
 from rmlearn.learn.invention.factoring import factor
-from rmlearn.learn.results import Diagnosis, FitResult, Interrupted, TaskResult, Way
+from rmlearn.learn.results import Asking, Diagnosis, FitResult, Interrupted, JudgeError, TaskResult, Way
 from rmlearn.learn.schedule.curriculum import Progress
 from rmlearn.model.belief import BeliefRunner, BeliefStep
 from rmlearn.model.errors import InputError, InputWarning, InternalError
@@ -38,6 +38,7 @@ fit.__module__ = __name__
 __all__ = [
     "Account",
     "AccountedStep",
+    "Asking",
     "BeliefRunner",
     "BeliefStep",
     "Comparison",
@@ -54,6 +55,7 @@ __all__ = [
     "InputWarning",
     "InternalError",
     "Interrupted",
+    "JudgeError",
     "Label",
     "Landmark",
     "Library",

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import threading
+import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from queue import Empty, SimpleQueue
 
+from rmlearn.asking.answers import Answers
+from rmlearn.asking.judges import AskFunction, FunctionJudge, ProgramJudge
+from rmlearn.asking.loop import Loop
 from rmlearn.learn import option_checks, options
+from rmlearn.learn.background import Errands, in_a_thread
 from rmlearn.learn.budget import Clock, Stopped
 from rmlearn.learn.data.checks import by_task
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, Interrupted
-from rmlearn.learn.run import SECONDS_OF_GRACE, Learned, trial
+from rmlearn.learn.run import SECONDS_OF_GRACE
 from rmlearn.learn.schedule.curriculum import Curriculum, Progress
 from rmlearn.learn.schedule.workers import Workers
+from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import ObjectiveName
@@ -28,7 +32,6 @@ from rmlearn.model.rereading import reread
 from rmlearn.model.traces import Trace, numbered
 from rmlearn.verdicts import learn_and_judge
 
-_SECONDS_BETWEEN_REPORTS = 0.1
 _CLOSING_PER_SECOND_OF_READING = 0.5
 """Verifying and writing come after the search, and take up to this share of the time that reading did."""
 
@@ -44,6 +47,8 @@ def fit(
     readings: str | Iterable[str] = (),
     probabilities: bool = False,
     label_noise: bool = False,
+    ask: AskFunction | str | Sequence[str] | None = None,
+    answers: str | os.PathLike[str] | None = None,
     flat: bool = False,
     library: Library | None = None,
     start: Library | None = None,
@@ -79,6 +84,10 @@ def fit(
     decided before the last step. With `holdout`, accuracy is first estimated on that share of the traces.
     `diagnose` looks for suspect traces and thinly supported edges, which a loop that refits often can do without.
 
+    `ask` is a judge: a function from a `Question` to its `Trace`, or to None if that episode cannot happen, or else a
+    command. It is asked until no doubt is left or the time is up. Its answers are appended to the file `answers`, and
+    read from there by the next run. If it fails, `JudgeError` has the machines found until then.
+
     >>> episodes = [Trace(["key", "door"], "goal"), Trace(["door", "key"], "incomplete")]
     >>> episodes.append(Trace(["key", "key", [], "door"], "goal"))
     >>> machine = fit(episodes).library.machines["task"]
@@ -102,9 +111,14 @@ def fit(
         fatal,
         {"--flat": flat, "--library": library, "--start": start, "--scheduler": executor, "--noise": noise}
         | {"--minimize": minimize, "--minimize description": minimize == "description"}
-        | {"--fixed-horizon": fixed_horizon, "--label-noise": label_noise},
+        | {"--fixed-horizon": fixed_horizon, "--label-noise": label_noise, "--ask": ask is not None},
     )
     check_options(reading)
+    if answers is not None and ask is None:
+        raise InputError("answers= keeps the answers of a judge, so give ask= too. Else read that file as traces")
+    errands = Errands()
+    judge = FunctionJudge(ask, errands) if callable(ask) else None if ask is None else ProgramJudge(ask)
+    kept, loop = Answers(answers), None
     started, clock = time.monotonic(), Clock(options.LONGEST_RUN if time_limit is None else time_limit)
     running: list[Curriculum] = []
 
@@ -114,7 +128,7 @@ def fit(
 
     try:
         selected = [tasks] if isinstance(tasks, str) else tasks
-        groups = by_task(reread(numbered(traces), reading), selected, default_task, clock)
+        groups = by_task(reread(kept.others_among(numbered(traces)), reading), selected, default_task, clock)
         # Traces bring along the options that they were read with.
         for earlier in dict.fromkeys(trace.reading for group in groups.values() for trace in group):
             reading = reading.over(earlier) if earlier else reading
@@ -124,59 +138,20 @@ def fit(
             request = Request(groups, leniency, clock, seed, fatal, minimize, flat, library, start, holdout, diagnose)
             request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, watch=running.append)
             request = replace(request, insists=noise is not None)
-            result, remarks = _in_a_thread(
-                partial(learn_and_judge, request, reading, label_noise), clock, show_progress
-            )
+            loop = judge and Loop(request, reading, judge, kept)
+            work = loop.run if loop else partial(learn_and_judge, request, reading, label_noise)
+            result, remarks = in_a_thread(work, clock, show_progress, errands)
     except Stopped:
         result, remarks = _stopped_early(minimize, clock), []
     for warning in remarks:
         warnings.warn(warning, stacklevel=3)
     if clock.interrupted.is_set():
         raise Interrupted(result)
-    return result
-
-
-def draft(request: Request) -> FitResult:
-    """Only each task's first turns, for a loop that will soon refute the machines. Ctrl-C and the clock end it."""
-    try:
-        result, _ = _in_a_thread(lambda: Learned(trial(request), []), request.clock, lambda: None)
-    except Stopped:
-        result = _stopped_early(request.minimize, request.clock)
-    if request.clock.interrupted.is_set():
-        raise Interrupted(result)
+    if loop and loop.failure:
+        loop.failure.result = result
+        raise loop.failure
     return result
 
 
 def _stopped_early(minimize: ObjectiveName | None, clock: Clock) -> FitResult:
     return FitResult(Library({}), {}, minimize or "size", timed_out=not clock.interrupted.is_set())
-
-
-def _in_a_thread(work: Callable[[], Learned], clock: Clock, meanwhile: Callable[[], None]) -> Learned:
-    """On the main thread PySAT takes over SIGINT, and Ctrl-C could strike between any two lines.
-
-    In a thread of its own the learner is only ever asked to stop, and goes on to verify what it has.
-    The future is left alone until then: Ctrl-C could strike while its lock is held, and it would never be released.
-    """
-    has_ended, wake_up = threading.Event(), SimpleQueue[None]()
-
-    def work_and_wake() -> Learned:
-        try:
-            return work()
-        finally:
-            has_ended.set()
-            wake_up.put(None)
-
-    with ThreadPoolExecutor(1) as thread:
-        future = thread.submit(work_and_wake)
-        while not has_ended.is_set():
-            try:
-                while not has_ended.is_set():  # Ctrl-C often strikes as a loop turns, so this one is inside the try.
-                    try:
-                        wake_up.get(timeout=_SECONDS_BETWEEN_REPORTS)
-                    except Empty:
-                        meanwhile()
-            except BaseException as error:
-                clock.interrupted.set()
-                if not isinstance(error, KeyboardInterrupt):
-                    raise
-    return future.result()

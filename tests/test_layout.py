@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "learn": ["model", "analysis"],
     "suggestions": ["model", "analysis", "learn"],
     "verdicts": ["model", "analysis", "learn", "suggestions"],
+    "asking": ["model", "analysis", "formats", "learn", "suggestions", "verdicts"],
     "fitting": ["model", "analysis", "learn", "suggestions", "verdicts", "asking"],
     "rl": ["model", "analysis", "formats", "learn", "suggestions", "verdicts", "asking", "fitting"],
 }

@@ -96,6 +96,18 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
         raise unwritable(path, error) from None
 
 
+def append(path: Path, data: bytes) -> None:
+    try:
+        with path.open("a+b") as file:
+            if data and file.tell() and not is_gzipped(path):
+                # Editors and other programs may leave the last line open. A spare blank line is harmless.
+                file.seek(-1, os.SEEK_END)
+                data = data if file.read(1) == b"\n" else b"\n" + data
+            file.write(data)
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
 def _target_of(path: Path) -> Path:
     """Where any symbolic links lead. A loop of them is an OSError, which `Path.resolve` does not raise."""
     with suppress(FileNotFoundError, NotADirectoryError):

@@ -21,6 +21,7 @@ _REFUSED_PAIRS = [
     (_SENSORS, ["--fixed-horizon"], "it weighs each outcome at its trace's last step"),
     (_SENSORS, ["--minimize"], "it finds the likeliest machine"),
     (_SENSORS, ["--library", "--start"], "it learns each task flat, and from nothing"),
+    (_SENSORS, ["--ask"], "questions take labels as certain"),
     (_SENSORS, ["--scheduler"], "it runs in one process"),
 ]
 

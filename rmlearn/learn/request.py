@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.schedule.curriculum import Curriculum
@@ -12,6 +13,8 @@ from rmlearn.model.leniency import STRICT, Leniency
 from rmlearn.model.library import Library
 from rmlearn.model.machines import ObjectiveName
 from rmlearn.model.traces import Trace
+
+Effort = Literal["full", "turns", "none"]
 
 
 @dataclass(frozen=True)
@@ -39,5 +42,7 @@ class Request:
     """The user gave `--noise`, if only as 0, so a machine is written even if it spends states on a few lines."""
     start_is_a_guess: bool = False
     """The machines to start from are that search's, so they need not be kept."""
+    effort: Effort = "full"
+    """For a loop that refits often: only each task's first turns, or no search but the start where it still fits."""
     watch: Callable[[Curriculum], None] = lambda _: None
     """It is given each curriculum that starts to run, so that its progress can be shown."""

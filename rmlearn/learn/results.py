@@ -12,7 +12,7 @@ from rmlearn.learn.hypothesis.objectives import SIZE
 from rmlearn.learn.invention.judging import parts_of
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.learn.schedule.keeping import keep_earlier_machines
-from rmlearn.model.errors import InternalError
+from rmlearn.model.errors import InputError, InternalError
 from rmlearn.model.library import Library, on_top
 from rmlearn.model.machines import FitObjective, Machine, MachineClass
 from rmlearn.model.steps import Label
@@ -74,6 +74,19 @@ class TaskResult:
 
 
 @dataclass(frozen=True)
+class Asking:
+    """What a judge was asked in this run, and how many `steps` its answers have."""
+
+    questions: int = 0
+    steps: int = 0
+    impossible: int = 0
+    """The questions whose episodes cannot happen."""
+    earlier_answers: int = 0
+    unfinished: tuple[str, ...] = ()
+    """The tasks that have no machine which survived every question."""
+
+
+@dataclass(frozen=True)
 class FitResult:
     library: Library
     """The verified machines of the solved tasks, and those that were given."""
@@ -84,6 +97,7 @@ class FitResult:
     timed_out: bool = False
     advice: str = ""
     """Where a task has no machine, the options that may help, in a sentence or two."""
+    asking: Asking | None = None
 
     @property
     def solved(self) -> bool:
@@ -97,6 +111,12 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: FitResult) -> None:
         super().__init__()
         self.result = result
+
+
+class JudgeError(InputError):
+    """The judge of `fit(ask=...)` failed. `result` holds the verified machines found until then."""
+
+    result: FitResult
 
 
 def total_size(machine: Machine) -> int:

@@ -51,7 +51,10 @@ def run(request: Request) -> Learned:
             with suppress(Stopped):
                 holdout.curriculum.run()
         request.watch(curriculum)
-        curriculum.run(diagnoser.before_a_round if diagnoser else lambda: None)
+        if request.effort == "full":
+            curriculum.run(diagnoser.before_a_round if diagnoser else lambda: None)
+        elif request.effort == "turns":
+            curriculum.take_turns()
         has_ended = True
         if diagnoser is not None:
             diagnoser.examine()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, SupportsFloat
 import gymnasium
 import msgspec
 
-from rmlearn.formats.files import PathLike, unreadable, unwritable
+from rmlearn.formats.files import PathLike, append, unreadable
 from rmlearn.formats.trace_lines import to_line
 from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.formats.traces.opening import BYTE_ORDER_MARK, GZIP_ERRORS, is_gzipped, open_text
@@ -168,15 +168,3 @@ def append_trace(path: Path, trace: Trace) -> None:
     """One write at the end of the file, so a crash loses nothing and writers do not mix their lines."""
     line = f"{to_line(trace)}\n".encode()
     append(path, gzip.compress(line, mtime=0) if is_gzipped(path) else line)
-
-
-def append(path: Path, data: bytes) -> None:
-    try:
-        with path.open("a+b") as file:
-            if data and file.tell() and not is_gzipped(path):
-                # Editors and other programs may leave the last line open. A spare blank line is harmless.
-                file.seek(-1, os.SEEK_END)
-                data = data if file.read(1) == b"\n" else b"\n" + data
-            file.write(data)
-    except OSError as error:
-        raise unwritable(path, error) from None

@@ -10,7 +10,7 @@ from rmlearn.model.notation import label_text
 from rmlearn.model.questions import Question, Untried
 from rmlearn.suggestions.crowd import Crowd
 from rmlearn.suggestions.evidence import Evidence, Witness
-from rmlearn.suggestions.packing import Packer
+from rmlearn.suggestions.packing import MOST_EXTRA_STEPS, Packer
 from rmlearn.suggestions.rivals import Rival, disagreement
 from rmlearn.suggestions.table import GOAL, Letters, Table, outcome_in, shortest
 
@@ -25,17 +25,28 @@ _UNTRIED_STEPS_NAMED = 3
 
 
 class Asker:
-    """Each question takes it that those before it will turn out as predicted, so no two are about the same doubt."""
+    """Each question takes it that those before it will turn out as predicted, so no two are about the same doubt.
 
-    def __init__(self, task: str, table: Table, evidence: Evidence) -> None:
+    There is `room` for so many further steps in a packed question. With None, each question is bare: it ends at the
+    step on which its rival disagrees. Raises Stopped when the `clock` does.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        table: Table,
+        evidence: Evidence,
+        clock: Clock | None = None,
+        room: int | None = MOST_EXTRA_STEPS,
+    ) -> None:
         self._task, self._table, self._evidence = task, table, evidence
-        self._packer = Packer(table)
+        self._clock, self._is_bare, self._packer = clock or Clock(), room is None, Packer(table, room or 0)
         self._asked: list[Witness] = []
         self.ran_out_of_work = False
 
     def about(self, rivals: Iterator[Rival], pack: bool = False) -> Iterator[Question]:
         """Until every rival is refuted or asked about, or the next question takes too long to find."""
-        budget, limit = Budget(Clock()), _WORK_PER_QUESTION
+        budget, limit = Budget(self._clock), _WORK_PER_QUESTION
         at_once = min(_RIVALS_PER_CROWD, _RIVALS_TIMES_STATES // len(self._table.rows))
         while batch := list(islice(rivals, at_once)):
             if budget.spent > limit:
@@ -63,7 +74,7 @@ class Asker:
             crowd.alive ^= lead
             return None
         whole = letters + self._on_to_the_goal(letters)
-        if crowd.refuted_by(whole) & lead:
+        if not self._is_bare and crowd.refuted_by(whole) & lead:
             longer = self._packer.packed(whole, crowd, lead) if pack else whole
             letters = letters if self._evidence.answers(longer) else longer
         crowd.alive ^= lead
@@ -83,7 +94,7 @@ class Asker:
         is_about_untried = is_packed and bool(untried)
         return Question(
             self._task,
-            tuple(table.alphabet[letter] for letter in letters),
+            table.labels(letters),
             witness.demands.outcome,
             witness.demands.rewards,
             "untried" if is_about_untried else "rival",

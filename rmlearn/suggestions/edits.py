@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rmlearn.model.notation import label_text, name_text
 from rmlearn.suggestions.evidence import Evidence
 from rmlearn.suggestions.rivals import Edit, Rival, copy_of
-from rmlearn.suggestions.table import ENDS, Effect, Table, breadth_first
+from rmlearn.suggestions.table import DEAD_END, ENDS, Effect, Table, breadth_first
 
 
 class Advance(NamedTuple):
@@ -50,6 +50,27 @@ def with_memory(table: Table) -> Iterator[Rival]:
     yield from _barred_by_the_past(table, advances)
     yield from _needing_any_step(table, advances)
     yield from _losing_a_step(table, advances)
+
+
+def with_an_early_step(table: Table) -> Iterator[Rival]:
+    """A label that seems to do nothing where it comes is remembered, and counts once the machine waits for it."""
+
+    def describe(state: int, letter: int) -> str:
+        return f"in it, {label_text(table.alphabet[letter])} in {table.name(state)} counts later on"
+
+    rows = table.rows
+    for letter in table.kinds:
+        awaited = {state: row[letter][0] for state, row in enumerate(rows) if row[letter][0] not in (state, DEAD_END)}
+        counting = {
+            (copy_of(table, state), other): (awaited[target], reward)
+            for state, row in enumerate(rows)
+            for other, (target, reward) in enumerate(row)
+            if target in awaited and state not in awaited
+        }
+        for state, row in enumerate(rows if counting else ()):
+            if row[letter][0] == state:
+                noting = {(state, letter): (copy_of(table, state), row[letter][1])}
+                yield Rival((noting, counting), partial(describe, state, letter))
 
 
 def with_a_hidden_step(table: Table) -> Iterator[Rival]:

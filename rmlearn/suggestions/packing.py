@@ -10,26 +10,27 @@ from rmlearn.suggestions.crowd import Crowd
 from rmlearn.suggestions.rivals import copy_of
 from rmlearn.suggestions.table import ENDS, Letters, Table, shortest
 
-_MOST_EXTRA_STEPS = 16
+MOST_EXTRA_STEPS = 16
 """Someone has to play the episode, so it must stay short."""
 _WORK_PER_EPISODE = SECOND // 2
 """Packing only saves questions, so it gets a small part of the budget for one."""
 
 
 class Packer:
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, table: Table, room: int) -> None:
+        self._table, self._room = table, room
+        self._loops = cache(self._find_loops)
         self._probe = cache(self._find_probe)
 
     def packed(self, letters: Letters, crowd: Crowd, lead: int) -> Letters:
         """With the changes that make it refute more of the crowd. `lead` is the rival that it must still refute."""
-        longest, limit = len(letters) + _MOST_EXTRA_STEPS, crowd.budget.spent + _WORK_PER_EPISODE
+        longest, limit = len(letters) + self._room, crowd.budget.spent + _WORK_PER_EPISODE
         score, states = crowd.refuted_by(letters).bit_count(), self._table.states_on(letters)
         # From the end, so that a change moves no step that is still to come.
         for index in reversed(range(len(letters))):
             if crowd.budget.spent > limit:
                 break
-            for change in (self._with_a_twin, self._with_a_detour):
+            for change in (self._with_a_twin, self._with_a_detour, self._with_loops):
                 for changed in change(letters, index, states[index], crowd, longest - len(letters)):
                     refuted = crowd.refuted_by(changed)
                     if refuted & lead and refuted.bit_count() > score:
@@ -63,6 +64,23 @@ class Packer:
                 detour += probe
             if detour:
                 yield before + detour + letters[index:]
+
+    def _with_loops(self, letters: Letters, index: int, state: int, crowd: Crowd, room: int) -> Iterator[Letters]:
+        """Before this step: ways out of the state and back, of which each must refute more."""
+        if not (loops := self._loops(state)):
+            return
+        best, score = letters, crowd.refuted_by(letters).bit_count()
+        for loop in loops:
+            longer = best[:index] + loop + best[index:]
+            if len(longer) <= len(letters) + room and (refuted := crowd.refuted_by(longer).bit_count()) > score:
+                best, score = longer, refuted
+        if best != letters:
+            yield best
+
+    def _find_loops(self, state: int) -> list[Letters]:
+        leaving = ((letter, target) for letter, target in self._table.onward(state) if target != state)
+        ways_back = ((letter, shortest(target, self._table.onward, state.__eq__)) for letter, target in leaving)
+        return sorted(((letter, *way) for letter, way in ways_back if way), key=len)
 
     def _find_probe(self, state: int, other: int) -> Letters | None:
         """Letters that leave `state` where it is, and on which a machine that is in `other` gives itself away."""

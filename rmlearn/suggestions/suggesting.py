@@ -6,13 +6,10 @@ import random
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 
 from rmlearn.analysis.belonging import with_tasks
-from rmlearn.analysis.verify import Judge
 from rmlearn.analysis.witnesses import distinct_labels
-from rmlearn.learn.data.fatal import Fatal
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
@@ -22,7 +19,7 @@ from rmlearn.model.traces import Trace
 from rmlearn.suggestions import edits, solved
 from rmlearn.suggestions.asking import Asker
 from rmlearn.suggestions.evidence import Evidence
-from rmlearn.suggestions.table import Table
+from rmlearn.suggestions.subject import Subject
 
 DEFAULT_COUNT = 10
 
@@ -58,14 +55,8 @@ def suggest(
     suggestions = Suggestions()
     for task, own in _by_task(library, traces, tasks, default_task).items():
         leniency = library.machines[task].leniency.overridden(noise, fixed_horizon, reward_tolerance)
-        # What the user has said to be fatal is not in doubt.
-        fatal = Fatal(fit.fatal if (fit := library.machines[task].fit) else (), own, leniency)
-        own = [fatal.before_the_end(trace) or trace for trace in own]
-        alphabet = {label for label in further if label.isdisjoint(fatal.names)}.union(*(trace.labels for trace in own))
-        table = Table(library, task, alphabet, any(trace.rewards for trace in own), leniency)
-        if not table.alphabet:
-            raise InputError(f"the traces of {task!r} have no steps, so there are no labels to ask about")
-        evidence = Evidence(table, own, Judge(library, task, leniency, own))
+        subject, fit = Subject(library, task, own, leniency, further), library.machines[task].fit
+        table, evidence = subject.table, subject.evidence
         _warn_of_misjudged(task, evidence, leniency, bool(fit and fit.sensing))
         asker = Asker(task, table, evidence)
         sources = [
@@ -75,8 +66,7 @@ def suggest(
         ]
         far_fetched = asker.about(edits.with_a_hidden_step(table), pack=True)
         questions = list(islice(chain(_in_turns(sources), far_fetched), count))
-        is_labelled = not library.tested_by([task]).isdisjoint(library.definitions)
-        suggestions += (replace(question, labelled=is_labelled) for question in questions)
+        suggestions += map(subject.marked, questions)
         if not questions:
             (suggestions.cut_short if asker.ran_out_of_work else suggestions.settled).append(task)
     return suggestions

@@ -34,6 +34,10 @@ Effect = tuple[int, float]
 Node = TypeVar("Node", bound=Hashable)
 
 
+class TooLargeToQuestion(InputError):
+    """Made flat, the task has more states or cells than can be listed."""
+
+
 class Table:
     """`rows[state][letter]` is an effect. Rewards are all 0 unless the machine has its own and they are recorded."""
 
@@ -50,7 +54,7 @@ class Table:
         try:
             flat = FlatMachine(library, task, cases.examples, MAX_CELLS // max(len(seen_as), 1))
         except InputError:
-            raise InputError(
+            raise TooLargeToQuestion(
                 f"{task!r} is too large to question: made flat, it has more than {MAX_FLAT_STATES} states, "
                 f"or more than {MAX_CELLS} pairs of a state and a label"
             ) from None
@@ -95,6 +99,13 @@ class Table:
             yield (effect := self.rows[state][letter])
             state = effect[0]
 
+    def labels(self, letters: Iterable[int]) -> tuple[Label, ...]:
+        return tuple(self.alphabet[letter] for letter in letters)
+
+    def until_the_end(self, letters: Letters) -> Letters:
+        """Without those that come after the episode has ended."""
+        return letters[: len(self.states_on(letters)) - 1]
+
     def states_on(self, letters: Iterable[int]) -> list[int]:
         """The state before each step, and after the last."""
         return [0, *(state for state, _ in self.run(letters))]
@@ -130,11 +141,13 @@ def shortest(
     start: Node, onward: Callable[[Node], Iterable[tuple[int, Node]]], is_wanted: Callable[[Node], bool]
 ) -> Letters | None:
     """The letters of a shortest way to a node that is wanted."""
-    for node, way in breadth_first(start, onward):
-        if is_wanted(node):
-            letters = []
-            while way:
-                letter, way = way
-                letters.append(letter)
-            return tuple(reversed(letters))
-    return None
+    return next((letters_of(way) for node, way in breadth_first(start, onward) if is_wanted(node)), None)
+
+
+def letters_of(way: Any) -> Letters:
+    """Of a way that `breadth_first` gave."""
+    letters = []
+    while way:
+        letter, way = way
+        letters.append(letter)
+    return tuple(reversed(letters))

@@ -2,6 +2,8 @@
 
 import json
 import random
+import shlex
+import sys
 from itertools import combinations
 from pathlib import Path
 
@@ -29,9 +31,11 @@ OPTIONS = [
     "--readings heat",
     "--probabilities",
     "--label-noise",
+    "--ask judge",
 ]
 SENSORS = ["--probabilities", "--label-noise"]
 NOT_WITH_SENSORS = ["--relational", "--readings", "--noise", "--fixed-horizon", "--minimize", "--library", "--start"]
+NOT_WITH_SENSORS += ["--ask"]
 REFUSED = [
     {"--flat", "--library"},
     {"--fixed-horizon", "--fatal"},
@@ -41,6 +45,17 @@ REFUSED = [
 ]
 PAIRS = [pair for pair in combinations(OPTIONS, 2) if pair[0].split()[0] != pair[1].split()[0]]
 MACHINE = "0\n[1]\n(0,1,'{0}',ConstantRewardFunction(1))\n(0,0,'!{0}',ConstantRewardFunction(0))\n"
+JUDGE = """
+import json, sys
+for question in map(json.loads, sys.stdin):
+    answer = question | {"outcome": "incomplete"}
+    for step, label in enumerate(question["trace"], 1):
+        if label:
+            outcome = "goal" if all("open" in name for name in label) else "dead-end"
+            answer |= {"trace": question["trace"][:step], "outcome": outcome}
+            break
+    print(json.dumps(answer), flush=True)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -93,12 +108,15 @@ def test_a_pair_works_or_is_refused_by_name(cli, pair):
     Path("runs.jsonl").write_text("".join(json.dumps(record) + "\n" for record in episodes(names)))
     Path("start.txt").write_text(MACHINE.format("lava"))
     Path("library.txt").write_text(MACHINE.format("open"))
-    fitted = cli("fit", "runs.jsonl", "-o", "door.json", "--jobs", 1, *" ".join(pair).split())
+    Path("judge.py").write_text(JUDGE)
+    judge = [shlex.join([sys.executable, "-S", "judge.py"]), "--answers", "answers.jsonl"]
+    words = [each for word in " ".join(pair).split() for each in (judge if word == "judge" else [word])]
+    fitted = cli("fit", "runs.jsonl", "-o", "door.json", "--jobs", 1, *words)
     if any(refused <= names | set(pair) for refused in REFUSED):
         assert fitted.exit_code == 2, fitted.output
         assert all(name in fitted.stderr for name in names), fitted.stderr
         assert not Path("door.json").exists()
     else:
         assert fitted.exit_code == 0, fitted.output
-        verified = cli("verify", "door.json", "runs.jsonl")
+        verified = cli("verify", "door.json", *Path().glob("*.jsonl"))
         assert verified.exit_code == 0, verified.output

@@ -17,6 +17,7 @@ import worlds
 from support import ROOT, command, library, single_labels
 
 import rmlearn
+from rmlearn.asking.refitting import refit
 from rmlearn.rl import Episode, RecordTraces, Task, Training, craft
 from rmlearn.rl.craft_world import THINGS, true_machines
 from rmlearn.rl.loop.exploring import Explorer
@@ -101,8 +102,9 @@ def test_a_question_is_acted_out():
     list(training.run(100_000))
     lesson, plan = training.lessons["bucket"], [frozenset([thing]) for thing in ("cow", "squid", "cow", "wheat")]
     lesson.doubt()
-    lesson.questions.append(plan)
+    lesson.question = rmlearn.Question("bucket", tuple(plan), rmlearn.Outcome.INCOMPLETE, None, "rival", "", ())
     trace = next(played.trace for played in training.run(200_000) if played.purpose == "question")
+    assert trace.asked
     rest = iter(trace.labels)
     assert all(label in rest for label in plan)
 
@@ -168,10 +170,12 @@ def test_work_is_kept_when_a_run_is_cut_short(world, code, message, cli):
 
 
 def test_the_machine_of_an_interrupted_fit_is_kept(cli, monkeypatch):
-    def interrupted_fit(*arguments, **options):
-        raise rmlearn.Interrupted(rmlearn.fit(*arguments, **options))
+    def interrupted_refit(request):
+        refitted = refit(request)
+        request.clock.interrupted.set()
+        return refitted
 
-    monkeypatch.setattr("rmlearn.rl.loop.training.fit", interrupted_fit)
+    monkeypatch.setattr("rmlearn.rl.loop.training.refit", interrupted_refit)
     assert cli("train", "worlds:by_name", "-o", "out.json").exit_code == 130
     assert verified("out")[0].root == "=plank"
 

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 import rmlearn
+from rmlearn.cli.asking import about_asking, asking_options, check_asking
 from rmlearn.cli.cluster import cluster
 from rmlearn.cli.exits import Exit, say
 from rmlearn.cli.grouped_help import GroupedHelp
@@ -31,6 +32,7 @@ _GROUPS = {
     "What does a step hold, besides propositions?": "--relational --readings --probabilities",
     "What may be wrong in the traces?": "--noise --label-noise --fixed-horizon --reward-tolerance",
     "What do you know already?": "--fatal --library --start",
+    "Who can answer questions?": "--ask --answers",
     "Which machine do you want?": "--minimize --flat",
     "How hard should it search?": "--time-limit --jobs --scheduler --seed",
     "What should come out?": "--output --json --holdout --help",
@@ -53,6 +55,7 @@ _GROUPS = {
 @click.option("--holdout", metavar="SHARE", default=0.0, help="First test on this share of the traces, then use all.")
 @click.option("--start", metavar="FILE", type=PATH, help="Earlier machines to keep if they fit, or else to repair.")
 @click.option("--library", metavar="FILE", type=PATH, help="Machines that the tasks may call.")
+@asking_options
 @click.option(
     "--time-limit",
     metavar="SECONDS",
@@ -79,6 +82,7 @@ def fit(
     TRACES are files, folders, or - for standard input. Tasks may call each other: their order is found for you.
     """
     started, files = time.monotonic(), reader.files(traces)
+    check_asking(options["ask"], options["answers"], [output, library, start])
     if output is not None:
         if str(output) == STANDARD_STREAM or format_named_by(output) not in (None, "json", "text"):
             raise click.UsageError("-o names the JSON machine file to write. For other forms, see --json and export.")
@@ -102,6 +106,11 @@ def fit(
         code = Exit.DONE
     except rmlearn.Interrupted as interruption:
         result, code = interruption.result, Exit.INTERRUPTED
+    except rmlearn.JudgeError as failure:
+        say(f"Error: {failure}")
+        result, code = failure.result, Exit.BAD_INPUT
+    for remark in about_asking(result, options["answers"]):
+        say(remark)
     code = code or (Exit.DONE if result.solved else Exit.NO_MACHINE)
     written = output if any(task.machine for task in result.tasks.values()) else None
     if written is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -179,6 +180,7 @@ def document(result: FitResult, written: Path | None, code: Exit) -> dict[str, A
         "solved": result.solved,
         "timed_out": result.timed_out,
         "interrupted": code is Exit.INTERRUPTED,
+        **({"asking": asdict(result.asking)} if result.asking else {}),
         "output": None if written is None else str(written),
         "tasks": {name: _task_document(task) for name, task in result.tasks.items()},
         "library": to_document(result.library) if result.library.machines else None,

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rmlearn.analysis.verify import verify
-from rmlearn.formats.files import check_output
+from rmlearn.formats.files import append, check_output
 from rmlearn.formats.loading import save
 from rmlearn.formats.reading import read_traces
 from rmlearn.model.errors import InputError, InternalError
 from rmlearn.model.library import Library
 from rmlearn.rl.loop.training import Played, Training
-from rmlearn.rl.recording import append, append_trace
+from rmlearn.rl.recording import append_trace
 
 _COLUMNS = ("episode", "steps", "task", "purpose", "length", "outcome", "counterexample", "average_return")
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import random
-from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from rmlearn.asking.record import Record
+from rmlearn.model.questions import Question
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome, Trace
 from rmlearn.rl.episodes import Task
@@ -35,7 +36,7 @@ _LEAST_WEIGHT_WHILE_UNSETTLED = 0.5
 @dataclass
 class Lesson:
     task: Task
-    traces: list[Trace] = field(default_factory=list)
+    record: Record = field(default_factory=Record)
     goals: list[Plan] = field(default_factory=list)
     """The events of each trace that reached the goal."""
     shortest_goal: Plan | None = None
@@ -49,15 +50,20 @@ class Lesson:
     counterexamples: int = 0
     has_a_draft: bool = False
     """Its machine fits, but little work has gone into making it small."""
-    questions: deque[Plan] = field(default_factory=deque)
-    asked: set[Plan] = field(default_factory=set)
-    is_out_of_questions: bool = False
+    questions: Iterator[Question] | None = None
+    """Those that its machine has yet to survive, once they are due."""
+    question: Question | None = None
+    """The one to act out next."""
     tests_tried: int = 0
     tests_passed: int = 0
     """Those tests and questions that went as planned."""
     is_tested: bool = False
     problem: str | None = None
     """Why the task was given up."""
+
+    @property
+    def traces(self) -> list[Trace]:
+        return self.record.traces
 
     @property
     def is_settled(self) -> bool:
@@ -84,8 +90,8 @@ class Lesson:
         """Whether more episodes without a machine are unlikely to show a shorter goal, or any, for now."""
         return self.stale_episodes >= (_TRIES_AT_A_SHORTER_GOAL if self.goals else _TRIES_AT_A_FIRST_GOAL)
 
-    def add(self, trace: Trace) -> None:
-        self.traces.append(trace)
+    def add(self, trace: Trace, question: Question | None = None) -> None:
+        self.record.add(trace, question and question.labels)
         self.stale_episodes += 1
         if trace.outcome is Outcome.GOAL:
             self.goals.append(events := tuple(label for label, _ in groupby(trace.labels) if label))
@@ -99,10 +105,8 @@ class Lesson:
 
     def doubt(self) -> None:
         """Start the tests anew, for another machine."""
-        self.is_tested = self.is_out_of_questions = False
+        self.is_tested, self.questions, self.question = False, None, None
         self.average_return = self.best_return = self.stale_returns = self.tests_tried = self.tests_passed = 0
-        self.questions.clear()
-        self.asked.clear()
 
 
 def is_due(lesson: Lesson, lessons: Collection[Lesson]) -> bool:

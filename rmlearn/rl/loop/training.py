@@ -7,17 +7,22 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from rmlearn.analysis.compare import compare
 from rmlearn.analysis.verify import verify
-from rmlearn.fitting import draft, fit
+from rmlearn.asking.doubting import Doubts
+from rmlearn.asking.refitting import refit
+from rmlearn.learn.background import in_a_thread
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.options import LONGEST_RUN
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import Interrupted
 from rmlearn.model.errors import InputError
 from rmlearn.model.exclusive import exclusive_groups
+from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library, on_top
 from rmlearn.model.machines import Machine
 from rmlearn.model.traces import Origin, Outcome, Trace
@@ -25,20 +30,22 @@ from rmlearn.rl.agents.hierarchical import HierarchicalAgent
 from rmlearn.rl.agents.tabular import Learning
 from rmlearn.rl.episodes import Episode, Task
 from rmlearn.rl.loop.exploring import Explorer
-from rmlearn.rl.loop.lessons import Lesson, is_due, pick
+from rmlearn.rl.loop.lessons import Lesson, Plan, is_due, pick
 from rmlearn.rl.loop.merging import merged, only_for
-from rmlearn.suggestions import suggest
+from rmlearn.suggestions.packing import MOST_EXTRA_STEPS
+from rmlearn.suggestions.subject import Subject
 
 _SHARE_OF_PRACTICE_WHILE_TESTING = 0.2
 _SHARE_OF_PRACTICE_ONCE_TESTED = 0.5
 _TESTS_BEFORE_ASKING = 30
-_QUESTIONS_AT_A_TIME = 20
 _MOST_QUESTIONS = 100
 _TESTS_TO_PASS = 200
 _MOST_TESTS = 1000
 """Some worlds let few plans be acted out."""
 
 Purpose = Literal["explore", "shorten", "practise", "question", "test"]
+_PLANNED = "shorten", "question", "test"
+"""The steps of these episodes say nothing about what an agent would choose."""
 
 
 class Played(NamedTuple):
@@ -90,14 +97,17 @@ class Training:
         name = lesson.task.name
         episode = Episode(lesson.task, None if lesson.traces else self._rng.getrandbits(32))
         purpose = self._act(lesson, episode)
-        trace = Trace(episode.labels, episode.outcome, name, origin=Origin(self._source, self.episodes + 1))
+        origin, question = Origin(self._source, self.episodes + 1), lesson.question if purpose == "question" else None
+        trace = Trace(episode.labels, episode.outcome, name, origin=origin, asked=purpose in _PLANNED)
+        if question:
+            lesson.question = None
         is_counterexample = name in self.library.machines and not verify(self.library, [trace]).ok
         if is_counterexample:
             lesson.counterexamples += 1
             self._withdraw(name)
         elif purpose == "practise":
             lesson.add_return(trace.outcome is Outcome.GOAL)
-        lesson.add(trace)
+        lesson.add(trace, question)
         self._explorer.note(trace)
         self.episodes, self.steps = self.episodes + 1, self.steps + len(trace.labels)
         return Played(trace, purpose, is_counterexample)
@@ -117,8 +127,9 @@ class Training:
         if self._rng.random() < practice:
             purpose = "practise"
         else:
-            if lesson.questions:
-                purpose, plan = "question", lesson.questions.popleft()
+            plan: Plan
+            if lesson.question:
+                purpose, plan = "question", lesson.question.labels
             else:
                 purpose, plan = "test", explorer.varied(min(self._rng.choices(lesson.goals, k=3), key=len))
             # Should the episode refute the machine, both counts start anew.
@@ -130,58 +141,38 @@ class Training:
         return purpose
 
     def _examine(self, lesson: Lesson) -> None:
-        """Ask the next questions, or end the tests."""
-        if lesson.is_tested or lesson.questions or lesson.tests_tried < _TESTS_BEFORE_ASKING:
+        """Draw the next question, or end the tests."""
+        if lesson.is_tested or lesson.question or lesson.tests_tried < _TESTS_BEFORE_ASKING:
             return
-        if not lesson.is_out_of_questions:
-            with self._timing("suggest"):
-                questions = suggest(
-                    self.library,
-                    lesson.traces,
-                    count=_QUESTIONS_AT_A_TIME,
-                    seed=self._seed,
-                    labels=self.agent.options.labels,
-                    solver=not lesson.asked,
-                )
-            # A question comes back if the world does not let the agent act it out.
-            lesson.questions.extend(question.labels for question in questions if question.labels not in lesson.asked)
-            lesson.asked.update(lesson.questions)
-            lesson.is_out_of_questions = not lesson.questions or len(lesson.asked) >= _MOST_QUESTIONS
+        with self._timing("suggest"):
+            if lesson.questions is None:
+                subject = Subject(self.library, lesson.task.name, lesson.traces, STRICT, self.agent.options.labels)
+                doubts = Doubts(subject, lesson.record, Clock(), self._seed, MOST_EXTRA_STEPS)
+                lesson.questions = islice(doubts, _MOST_QUESTIONS)
+            lesson.question = next(lesson.questions, None)
         has_had_enough = lesson.tests_passed >= _TESTS_TO_PASS or lesson.tests_tried >= _MOST_TESTS
-        if has_had_enough and not lesson.questions:
+        if has_had_enough and not lesson.question:
             lesson.is_tested = not lesson.has_a_draft or self._finish_draft(lesson)
             if not lesson.is_tested:
                 lesson.doubt()
 
     def _refit(self, lesson: Lesson, start: Library | None = None, may_draft: bool = False) -> None:
-        name = lesson.task.name
+        name, clock = lesson.task.name, Clock(LONGEST_RUN)
         callees = Library({other: self.library.machines[other] for other in self.library.below(self.settled)})
-        request = Request({name: lesson.traces}, clock=Clock(LONGEST_RUN), seed=self._seed, minimize="size")
+        request = Request({name: lesson.traces}, clock=clock, seed=self._seed, minimize="size", library=callees)
+        request = replace(request, start=start, effort="turns" if may_draft else "full")
         self.fits += 1
         try:
             with self._timing("fit"):
-                learned = draft(replace(request, library=callees, start=start)).library if may_draft else Library({})
-                lesson.has_a_draft = name in learned.machines
-                if not lesson.has_a_draft:
-                    learned = fit(
-                        lesson.traces,
-                        library=callees,
-                        start=start,
-                        minimize="size",
-                        diagnose=False,
-                        seed=self._seed,
-                        jobs=1,
-                    ).library
+                result, lesson.has_a_draft = in_a_thread(partial(refit, request), clock)
         except InputError as error:
             lesson.problem = error.cause
             return
-        except Interrupted as interruption:
-            if name in (learned := interruption.result.library).machines:
-                self._adopt(merged(self.library.machines, learned, name, self.lessons))
-            raise
-        if name in learned.machines:
-            self._adopt(merged(self.library.machines, learned, name, self.lessons))
-        elif name not in self.library.machines:
+        if name in result.library.machines:
+            self._adopt(merged(self.library.machines, result.library, name, self.lessons))
+        if clock.interrupted.is_set():
+            raise Interrupted(result)
+        if name not in self.library.machines:
             lesson.problem = "no machine was found. A proposition may be missing from the labels, or a subtask."
 
     def _finish_draft(self, lesson: Lesson) -> bool:

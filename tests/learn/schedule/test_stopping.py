@@ -11,8 +11,8 @@ import pytest
 from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
-import rmlearn.fitting as fitting
 from rmlearn.learn import options, results, run
+from rmlearn.learn.background import in_a_thread
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.exact import solver
 
@@ -85,7 +85,7 @@ def test_interrupting_the_library_call_hands_over_what_was_solved():
 @pytest.mark.parametrize("moment", range(40))
 def test_ctrl_c_between_any_two_lines_of_the_waiting_thread_lets_the_learner_hand_in(monkeypatch, moment):
     """If it strikes while that thread holds a lock that the learner needs, the run never ends."""
-    monkeypatch.setattr(fitting, "_SECONDS_BETWEEN_REPORTS", 1e-4)
+    monkeypatch.setattr("rmlearn.learn.background._SECONDS_BETWEEN_REPORTS", 1e-4)
     clock, lines = Clock(), count()
 
     def strike(*_):
@@ -98,7 +98,7 @@ def test_ctrl_c_between_any_two_lines_of_the_waiting_thread_lets_the_learner_han
         time.sleep(0.001)
         return "verified"
 
-    assert fitting._in_a_thread(work, clock, lambda: sys.settrace(strike)) == "verified"
+    assert in_a_thread(work, clock, lambda: sys.settrace(strike)) == "verified"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")

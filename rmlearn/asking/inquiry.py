@@ -1,0 +1,173 @@
+"""Questioning one task's machine, and mending it, until it stands or only a new search could correct it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+from rmlearn.analysis.belonging import with_tasks
+from rmlearn.analysis.verify import Judge
+from rmlearn.asking.doubting import Doubts
+from rmlearn.asking.mending.mender import Mender
+from rmlearn.asking.mending.repairing import Unanswerable
+from rmlearn.asking.record import Record
+from rmlearn.learn.budget import Clock
+from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.hypothesis.assembly import assemble, start_of_machine
+from rmlearn.learn.hypothesis.disassembly import rules_of
+from rmlearn.learn.request import Request
+from rmlearn.model.guards import Guard
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Fit, Machine
+from rmlearn.model.questions import Question
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Trace
+from rmlearn.suggestions.subject import Subject
+
+_MOST_CELLS_TO_MEND = 20_000
+"""A larger table has regularities that a search exploits, and that cell by cell would take too many questions."""
+_CELLS_PER_CHANGE = 100
+"""Questions about an earlier table stay useful until this share of it has changed, and new ones take time to find."""
+_QUESTIONS_AFTER_A_SURPRISE = 10
+"""Where a search must follow, it may as well have several surprises to go on."""
+_MOST_REPLAYS = 30
+"""Of the recordings that were set aside. If so many were wrong indeed, the rest will be too."""
+_CONFIRMATIONS = 3
+"""With noise, a lone surprise is cheaper to set aside than to explain."""
+
+
+class Inquiry:
+    """`library` is the latest, with the mended machine. `ask` adds each answer to the `record`."""
+
+    def __init__(
+        self, library: Library, task: str, record: Record, ask: Callable[[Question], Trace | None], request: Request
+    ) -> None:
+        self.library, self._task, self._record, self._ask, self._request = library, task, record, ask, request
+
+    def stands(self) -> bool:
+        """Whether the machine has survived every question. Raises Stopped when the request's clock does."""
+        changes_without_news = 0
+        while changes_without_news < 2:
+            known, before, subject = len(self._record.traces), self.library, self._subject()
+            if self._can_be_mended(subject):
+                try:
+                    self._mend(subject)
+                except Unanswerable:
+                    return False
+            elif self._task in before.machines and self._survives(subject):
+                if set(subject.table.alphabet).issuperset(self._subject().table.alphabet):
+                    return True
+                continue
+            else:
+                return False
+            if self.library is before and self._subject().table.alphabet == subject.table.alphabet:
+                return self._task in before.machines and not misjudged(before, self._task, self._record.traces)
+            changes_without_news = 0 if len(self._record.traces) > known else changes_without_news + 1
+        return False
+
+    def _subject(self) -> Subject:
+        library, task, request = self.library, self._task, self._request
+        if task not in library.machines:
+            fit = Fit("size", 0, 0, "all", (), (), 0, request.leniency, tuple(request.fatal))
+            library = replace(library, machines={task: replace(assemble((), {}), fit=fit)}, root=None)
+        # A machine may move on the empty step although no episode has one.
+        edges = (edge for name in library.below([task]) for edge in library.machines[name].edges)
+        further = [Label()] * any(library.trigger(edge).holds(Label()) for edge in edges)
+        traces = labelled(library, task, self._record.traces)
+        return Subject(library, task, traces, library.machines[task].leniency, further)
+
+    def _can_be_mended(self, subject: Subject) -> bool:
+        """Only if every trace says exactly what each of its steps did, on labels that will stay as they are."""
+        table, leniency, reading = subject.table, subject.table.leniency, self.library.reading
+        is_vague = leniency.noise or leniency.fixed_horizon or leniency.shrinking_prize
+        has_gaps = any(trace.repeats_removed or trace.empty_steps_removed for trace in subject.traces)
+        is_large = len(table.rows) * len(table.alphabet) > _MOST_CELLS_TO_MEND
+        return not (is_vague or has_gaps or is_large or reading.relational or reading.readings)
+
+    def _mend(self, subject: Subject) -> None:
+        request, table = self._request, subject.table
+        mender = Mender(subject, self._ask, request.clock, request.seed)
+        try:
+            mender.run()
+            for question in Doubts(subject, self._record, request.clock, request.seed) if not mender.changes else ():
+                mender.play(question)
+                if mender.changes * _CELLS_PER_CHANGE > len(table.rows) * len(table.alphabet):
+                    break
+        finally:
+            if mender.changes:
+                fitted = self._record.traces[: len(subject.traces) + mender.answers_fitted]
+                data = TaskData(fitted, table.leniency, Clock(), request.fatal)
+                self.library = with_machine(self.library, self._task, mender.machine(data))
+
+    def _survives(self, subject: Subject) -> bool:
+        library, task, request, traces = self.library, self._task, self._request, self._record.traces
+        if len(subject.evidence.misjudged) > (fit.set_aside if (fit := library.machines[task].fit) else 0):
+            return False
+        judge = Judge(library, task, subject.table.leniency, traces)
+
+        def surprises(question: Question) -> bool:
+            answer = self._ask(question)
+            return answer is not None and judge.mismatch(labelled(library, task, [answer])[0]) is not None
+
+        doubts = chain(_replays(subject), Doubts(subject, self._record, request.clock, request.seed))
+        if (surprise := next(filter(surprises, doubts), None)) is None:
+            return True
+        for question in _variants(subject, surprise) if request.leniency.noise else ():
+            self._ask(question)
+        for question in islice(doubts, _QUESTIONS_AFTER_A_SURPRISE):
+            self._ask(question)
+        return False
+
+
+def _replays(subject: Subject) -> Iterator[Question]:
+    """A recording that was set aside as noise may have been right."""
+    table = subject.table
+    for trace in islice((each for each in subject.evidence.misjudged if each.labels and not each.asked), _MOST_REPLAYS):
+        letters = table.until_the_end(tuple(map(table.letter_of.__getitem__, trace.labels)))
+        yield subject.question(letters, f"it replays {trace.origin}, which was set aside")
+
+
+def _variants(subject: Subject, question: Question) -> Iterator[Question]:
+    """Each has one more step that the machine ignores."""
+    table, explanation = subject.table, "it checks a surprising answer, which may have been one of the wrong ones"
+    letters = tuple(map(table.letter_of.__getitem__, question.labels))
+    states = table.states_on(letters)[:-1]
+    idle = (
+        (step, letter)
+        for letter in range(len(table.alphabet))
+        for step, state in enumerate(states)
+        if table.rows[state][letter][0] == state
+    )
+    longer = dict.fromkeys((*letters[:step], letter, *letters[step:]) for step, letter in idle)
+    return (subject.question(each, explanation) for each in islice(longer, _CONFIRMATIONS))
+
+
+def labelled(library: Library, task: str, traces: Sequence[Trace]) -> list[Trace]:
+    return [trace for _, trace in with_tasks(library, traces, default_task=task)]
+
+
+def misjudged(library: Library, task: str, traces: Sequence[Trace]) -> list[Trace]:
+    own = labelled(library, task, traces)
+    judge = Judge(library, task, library.machines[task].leniency, own)
+    return [trace for trace, seen_as in zip(traces, own, strict=True) if judge.mismatch(seen_as)]
+
+
+def with_machine(library: Library, task: str, machine: Machine) -> Library:
+    """A caller's edges exclude its callees' first steps, so they are written anew. Callers go if they could not end."""
+    machines, starts = {task: machine}, dict[str, Guard]()
+    starts[task], changed = start_of_machine(machine, starts), {task}
+    for name in library.starts:
+        if name == task:
+            continue
+        old = library.machines[name]
+        if not all(callee in machines and machines[callee].accepting for callee in old.callees):
+            continue
+        if changed.isdisjoint(old.callees):
+            machines[name] = old
+        else:
+            anew = assemble(rules_of(old, library.starts), starts, old.idle_reward)
+            machines[name] = replace(anew, fit=old.fit, tariff=old.tariff, invented=old.invented)
+            changed.add(name)
+        starts[name] = start_of_machine(machines[name], starts)
+    return replace(library, machines=machines, root=None)

@@ -1,0 +1,271 @@
+"""A whole run with a judge: draft, question each task, search in earnest, and question whatever that changed."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from rmlearn.analysis.compare import compare
+from rmlearn.asking.answers import Answers
+from rmlearn.asking.inquiry import Inquiry, labelled, misjudged
+from rmlearn.asking.judges import Judge
+from rmlearn.asking.record import Record
+from rmlearn.asking.refitting import attempt, refit
+from rmlearn.learn.budget import Clock, Stopped
+from rmlearn.learn.diagnosis.advice import DiagnosisWarning, about_a_refusal
+from rmlearn.learn.request import Effort, Request
+from rmlearn.learn.results import Asking, FitResult, JudgeError, TaskResult
+from rmlearn.learn.run import Learned, with_machines
+from rmlearn.model.errors import InputError, InputWarning
+from rmlearn.model.library import Library
+from rmlearn.model.questions import Question
+from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Trace
+from rmlearn.suggestions.table import TooLargeToQuestion
+from rmlearn.verdicts import judged
+
+_SHARE_FOR_ASKING = 0.85
+"""Of the time. The rest is for fitting the last answers."""
+_SHARE_FOR_A_DRAFT, _SHARE_FOR_DEFINITIONS = 0.15, 0.5
+"""Of the time that is left. Mending needs no machine to start from, but it cannot choose definitions."""
+_SHARE_FOR_A_SEARCH = 0.5
+"""Of the time that is left, since what it finds must be questioned too."""
+_SECONDS_AFTER_CTRL_C = 1
+
+
+class Loop:
+    """`failure` is set if the judge fails. The machines found until then are returned all the same."""
+
+    def __init__(self, request: Request, reading: ReadingOptions, judge: Judge, answers: Answers) -> None:
+        self._whole, self._reading, self._judge, self._answers = request, reading, judge, answers
+        self._clock = request.clock.part(_SHARE_FOR_ASKING)
+        self._records = {task: Record(list(traces)) for task, traces in request.tasks.items()}
+        self._library = Library({}, reading=reading)
+        """The latest machines, which an answer may have refuted since."""
+        self._learned: Learned | None = None
+        """What the last search in earnest gave."""
+        self._standing: dict[str, Library] = {}
+        """For each task, the library whose machine has survived every question."""
+        self._given_up: dict[str, str] = {}
+        self._searches = self._searches_refuted = 0
+        self._asking = Asking()
+        self.failure: JudgeError | None = None
+
+    def run(self) -> Learned:
+        """Raises InputError for traces or earlier answers that no machine could fit."""
+        self._take_up_earlier_answers()
+        try:
+            with closing(self._judge):
+                self._draft()
+                return self._reported(self._pursue(), is_finished=True)
+        except Stopped:
+            pass
+        except JudgeError as error:
+            self.failure = error
+        return self._reported(self._best_so_far(), is_finished=False)
+
+    def _take_up_earlier_answers(self) -> None:
+        for question, trace in self._answers.earlier(self._reading):
+            task = next(iter(self._records)) if trace.task is None and len(self._records) == 1 else trace.task
+            if task is None:
+                raise InputError(f"{trace.origin}: this answer names no task, and there are several")
+            if task in self._records:
+                self._records[task].add(trace, question)
+                self._asking = replace(self._asking, earlier_answers=self._asking.earlier_answers + 1)
+
+    def _draft(self) -> None:
+        share = _SHARE_FOR_DEFINITIONS if self._reading.relational or self._reading.readings else _SHARE_FOR_A_DRAFT
+        request = replace(self._request("turns", self._clock.part(share)), start=self._whole.start)
+        self._library = attempt(request, self._reading).result.library
+        self._clock.check()
+
+    def _pursue(self) -> Learned:
+        while True:
+            if tasks := self._open_tasks():
+                self._question(tasks)
+            elif self._learned is None or self._learned.result.library is not self._library:
+                self._search_in_earnest()
+            else:
+                result = self._judged(self._learned.result)
+                fits = (task.machine.fit for task in result.tasks.values() if task.machine)
+                if not self._ask_all(doubt for fit in fits if fit for doubt in fit.doubts):
+                    return self._learned._replace(result=result)
+
+    def _open_tasks(self) -> list[str]:
+        """Callees first, so that their callers gain from what is mended in them."""
+        tasks = dict.fromkeys(task for task in (*self._library.starts, *self._records) if task in self._records)
+        return [task for task in tasks if task not in self._given_up and not self._stands(task)]
+
+    def _stands(self, task: str) -> bool:
+        standing = self._standing.get(task)
+        is_there = standing is not None and task in self._library.machines
+        return is_there and self._difference(task, self._standing[task], self._library) is None
+
+    def _question(self, tasks: list[str]) -> None:
+        """Each gets its share of the time, so that no large task starves the others."""
+        refuted = []
+        for done, task in enumerate(tasks):
+            request = replace(self._whole, clock=self._clock.part(1 / (len(tasks) - done)))
+            inquiry = Inquiry(self._library, task, self._records[task], self._ask, request)
+            try:
+                if inquiry.stands():
+                    self._standing[task] = inquiry.library
+                else:
+                    refuted.append(task)
+            except TooLargeToQuestion as error:
+                self._given_up[task] = str(error)
+            except Stopped:
+                self._clock.check()
+            finally:
+                self._library = inquiry.library
+        if refuted:
+            self._refit(refuted)
+
+    def _refit(self, refuted: list[str]) -> None:
+        with self._blaming_the_answers():
+            result = refit(self._request("turns", self._clock.part(_SHARE_FOR_A_SEARCH)), self._reading).result
+        self._clock.check()
+        for task in refuted:
+            self._standing.pop(task, None)
+            if task not in result.library.machines:
+                self._given_up[task] = ""
+        self._library = result.library if result.tasks else self._library
+
+    def _search_in_earnest(self) -> None:
+        """It may find a likelier machine, or calls, or a proof. The judge decides wherever it changes a behaviour."""
+        effort: Effort = "full" if self._searches_refuted < 2 else "none"
+        clock = self._clock.part(_SHARE_FOR_A_SEARCH) if effort == "full" else self._clock
+        request = self._request(effort, clock, is_last=True)
+        learned = self._learn(replace(request, start_is_a_guess=not (self._searches_refuted or self._whole.start)))
+        self._clock.check()
+        library, solved = learned.result.library, self._records.keys() & self._library.machines
+        differences = (
+            self._difference(task, library, self._library) for task in sorted(solved & library.machines.keys())
+        )
+        self._ask_all(filter(None, differences))
+        if effort == "none" or all(self._fits(library, task) for task in solved):
+            self._learned, self._library = learned, library
+        else:
+            self._searches_refuted += 1
+
+    def _difference(self, task: str, library: Library, other: Library) -> Question | None:
+        """Also if only their definitions differ, which the labels would not show."""
+        if library is other:
+            return None
+        traces = labelled(library, task, self._records[task].traces)
+        labels = {Label()}.union(*(trace.labels for trace in traces))
+        tolerance = 2 * self._whole.leniency.reward_tolerance
+        if library.definitions != other.definitions:
+            labels = {Label()}.union(labels, *(t.labels for t in labelled(other, task, self._records[task].traces)))
+        for difference in compare(library, other, task=task, labels=labels, reward_tolerance=tolerance).differences:
+            explanation = f"another machine that fits the same traces differs at step {len(difference.trace)}"
+            is_labelled = not library.tested_by([task]).isdisjoint(library.definitions)
+            return Question(task, difference.trace, difference.a.outcome, None, "rival", explanation, (), is_labelled)
+        return None
+
+    def _ask_all(self, questions: Iterable[Question]) -> bool:
+        """Whether any was new. A machine that an answer refutes no longer stands."""
+        before = self._asking.questions
+        for question in questions:
+            if self._ask(question) and not self._fits(self._library, question.task):
+                self._standing.pop(question.task, None)
+                self._given_up.pop(question.task, None)
+                self._learned = None
+        return self._asking.questions > before
+
+    def _ask(self, question: Question) -> Trace | None:
+        """None if the episode cannot happen, or was asked for before."""
+        record, asking = self._records[question.task], self._asking
+        if record.was_asked(question.labels):
+            return None
+        trace = self._answers.add(question, self._judge.answer(question, self._clock))
+        record.add(trace, question.labels)
+        self._asking = replace(
+            asking,
+            questions=asking.questions + 1,
+            steps=asking.steps + len(trace.labels),
+            impossible=asking.impossible + (not trace.labels),
+        )
+        return trace if trace.labels else None
+
+    def _fits(self, library: Library, task: str) -> bool:
+        if (machine := library.machines.get(task)) is None or machine.fit is None:
+            return False
+        return len(misjudged(library, task, self._records[task].traces)) <= machine.fit.set_aside
+
+    def _request(self, effort: Effort, clock: Clock, is_last: bool = False) -> Request:
+        """On all that is known by now, from the latest machines."""
+        start = self._library if self._records.keys() & self._library.machines else self._whole.start
+        tasks = {task: list(record.traces) for task, record in self._records.items()}
+        request = replace(self._whole, tasks=tasks, start=start, clock=clock, effort=effort, uses_all_the_time=False)
+        return request if is_last else replace(request, holdout=0, diagnose=False)
+
+    def _learn(self, request: Request) -> Learned:
+        with self._blaming_the_answers():
+            return attempt(request, self._reading)
+
+    @contextmanager
+    def _blaming_the_answers(self) -> Iterator[None]:
+        """The draft has given the warnings about the options, and shown that only a new answer can be at fault."""
+        try:
+            with warnings.catch_warnings(action="ignore", category=InputWarning):
+                yield
+        except InputError as error:
+            if not self._asking.questions:
+                raise
+            raise JudgeError(f"no machine fits the judge's answers too: {error.cause}", error.advice) from None
+
+    def _best_so_far(self) -> Learned:
+        """A brief search takes up the last answers. Failing that, the latest machines are written as they are."""
+        clock, solved = self._whole.clock, self._records.keys() & self._library.machines
+        is_interrupted = clock.interrupted.is_set()
+        learned = self._learned
+        if not (
+            learned and learned.result.library is self._library and all(self._fits(self._library, t) for t in solved)
+        ):
+            brief = self._request("turns", Clock(_SECONDS_AFTER_CTRL_C))
+            try:
+                learned = self._learn(brief if is_interrupted else self._request("full", clock, is_last=True))
+            except JudgeError as error:
+                self.failure, learned = self.failure or error, None
+        if learned is None or not solved <= learned.result.library.machines.keys():
+            return self._as_they_are()
+        return learned._replace(result=self._judged(learned.result))
+
+    def _as_they_are(self) -> Learned:
+        """Each is verified on all the traces but the answers that have refuted it."""
+        request, remarks = self._request("none", Clock()), []
+        refuting = {
+            task: [trace for trace in misjudged(self._library, task, traces) if trace.asked]
+            for task, traces in request.tasks.items()
+            if task in self._library.machines and not self._fits(self._library, task)
+        }
+        tasks = {task: [t for t in traces if t not in refuting.get(task, ())] for task, traces in request.tasks.items()}
+        result = self._learn(replace(request, tasks=tasks)).result
+        for task, answers in refuting.items():
+            if (machine := result.library.machines.get(task)) and machine.fit:
+                result = with_machines(result, {task: replace(machine, fit=replace(machine.fit, verdict="open"))})
+                problem = f"the machine for {task!r} misjudges {len(answers)} of the last answers"
+                remarks += [InputWarning(f"{problem}, first {answer.origin}") for answer in answers[:1]]
+        return Learned(judged(result, replace(self._whole, tasks=tasks)), remarks)
+
+    def _judged(self, result: FitResult) -> FitResult:
+        """Answers that came after the search were as predicted, and count as evidence too."""
+        request = self._request("full", self._whole.clock, is_last=True)
+        tasks = {name: replace(task, traces=len(request.tasks[name])) for name, task in result.tasks.items()}
+        return judged(replace(result, tasks=tasks), request)
+
+    def _reported(self, learned: Learned, is_finished: bool) -> Learned:
+        result, remarks = learned
+        unsolved = {task: TaskResult(None, 0, "all", len(each.traces)) for task, each in self._records.items()}
+        tasks = {**result.tasks, **{task: each for task, each in unsolved.items() if task not in result.tasks}}
+        self._library = result.library
+        asking = replace(self._asking, unfinished=tuple(task for task in tasks if not self._stands(task)))
+        timed_out = not (is_finished or self.failure or self._whole.clock.interrupted.is_set())
+        remarks = [*remarks, *(InputWarning(problem) for problem in self._given_up.values() if problem)]
+        refused = ((name, task) for name, task in tasks.items() if task.refusal)
+        remarks += (DiagnosisWarning(about_a_refusal(*each, self._whole.leniency)) for each in refused)
+        return Learned(replace(result, tasks=tasks, timed_out=timed_out, asking=asking), remarks)

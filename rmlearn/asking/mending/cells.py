@@ -1,0 +1,81 @@
+"""A transition table that can be changed, and run on what was observed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from rmlearn.asking.mending.observations import Episode, Observations
+from rmlearn.model.minimising import Behaviour, representatives
+from rmlearn.suggestions.table import ENDS, GOAL, Letters, Table, breadth_first, letters_of
+
+Cell = tuple[int, int]
+"""A state and a letter."""
+
+
+class Cells:
+    """`targets[state][letter]` is the next state, and `rewards` has what that step pays."""
+
+    def __init__(self, table: Table, observations: Observations) -> None:
+        self.targets = [[target for target, _ in row] for row in table.rows]
+        # A table without rewards stands for a machine that pays 1 at the goal.
+        self.rewards = [[paid if table.has_rewards else float(to == GOAL) for to, paid in row] for row in table.rows]
+        self.are_paid = any(paid is not None for each in observations.episodes for paid in each.rewards[:1])
+        self._are_alike = observations.are_alike
+
+    def first_error(self, episode: Episode, state: int = 0) -> int | None:
+        """The first step, counted from 1, on which a run from the state differs from the episode."""
+        targets, rewards, (letters, end, paid) = self.targets, self.rewards, episode
+        for step, letter in enumerate(letters, 1):
+            if paid[step - 1] is not None and not self._are_alike(paid[step - 1], rewards[state][letter]):
+                return step
+            if (state := targets[state][letter]) < 0:
+                return None if (step, state) == (len(letters), end) else step
+        return len(letters) if end else None
+
+    def errors(self, episodes: Iterable[Episode], state: int = 0) -> int:
+        return sum(self.first_error(episode, state) is not None for episode in episodes)
+
+    def path(self, letters: Letters, state: int = 0) -> Iterator[Cell]:
+        """Up to the one that ends the episode."""
+        for letter in letters:
+            yield state, letter
+            if (state := self.targets[state][letter]) < 0:
+                return
+
+    def onward(self, state: int) -> Iterable[tuple[int, int]]:
+        """Each letter with its target."""
+        return enumerate(self.targets[state]) if state >= 0 else ()
+
+    def distances(self) -> dict[int, int]:
+        """The steps to the goal, from each state that has a way there."""
+        sources: dict[int, list[tuple[int, int]]] = {}
+        for state, row in enumerate(self.targets):
+            for letter, target in enumerate(row):
+                sources.setdefault(target, []).append((letter, state))
+        return {state: len(letters_of(way)) for state, way in breadth_first(GOAL, lambda to: sources.get(to, ()))}
+
+    def support(self, episodes: Iterable[Episode]) -> Counter[Cell]:
+        """How many episodes vouch for each cell: they take it, fit, and reach the goal if it leaves a way there."""
+        hopeful, support = self.distances(), Counter[Cell]()
+        for episode in episodes:
+            if self.first_error(episode) is None:
+                path = set(self.path(episode.letters))
+                if episode.end != GOAL:
+                    path = {(state, letter) for state, letter in path if self.targets[state][letter] not in hopeful}
+                support.update(path)
+        return support
+
+    def minimal(self) -> list[list[int]]:
+        """The targets of the states that can be reached, numbered anew, with those that behave alike made one."""
+        reached = [state for state, _ in breadth_first(0, self.onward)]
+        targets = {state: [target for _, target in self.onward(state)] for state in reached}
+
+        def behaviour(block: Mapping[int, int], state: int) -> Behaviour:
+            paid = tuple(self.rewards[state]) if state >= 0 and self.are_paid else ()
+            return (tuple(map(block.__getitem__, targets[state])), paid), {}
+
+        first = representatives(targets, ENDS, behaviour)
+        kept = [state for state in reached if state >= 0 and first[state] == state]
+        number = {state: index for index, state in enumerate(kept)}
+        return [[number.get(first[target], target) for target in targets[state]] for state in kept]

@@ -1,0 +1,50 @@
+"""Questions that cost no search: walks through the cells that no episode vouches for, and then walks at random."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Container
+
+from rmlearn.asking.mending.cells import Cell, Cells
+from rmlearn.suggestions.table import DEAD_END, GOAL, Letters, shortest
+
+
+def way_to_an_end(cells: Cells, state: int = 0) -> Letters:
+    """A shortest one to the goal, or else to a dead end, if there is any."""
+    ways = (shortest(state, cells.onward, end.__eq__) for end in (GOAL, DEAD_END))
+    return next((way for way in ways if way is not None), ())
+
+
+def tour(cells: Cells, vouched: Container[Cell], room: int) -> tuple[Letters, set[Cell]]:
+    """A walk through up to `room` other cells and on to an end, and those cells. There are none if all are vouched for.
+
+    Only the goal vouches for a cell that leaves a way to it, so the other cells get tours of their own.
+    """
+    hopeful, doubtful = cells.distances(), dict[bool, dict[int, list[int]]]({True: {}, False: {}})
+    for state, row in enumerate(cells.targets):
+        # The last is taken first: those that stay, then those that go on, and then those that end the episode.
+        for letter in sorted(range(len(row)), key=lambda letter: (row[letter] == state, row[letter] >= 0, -letter)):
+            if (state, letter) not in vouched:
+                doubtful[row[letter] in hopeful].setdefault(state, []).append(letter)
+    letters, taken = _through(cells, doubtful[True], room)
+    return (letters, taken) if taken else _through(cells, doubtful[False], room)
+
+
+def _through(cells: Cells, doubtful: dict[int, list[int]], room: int) -> tuple[Letters, set[Cell]]:
+    state, letters, taken = 0, list[int](), set[Cell]()
+    while len(taken) < room and (way := shortest(state, cells.onward, lambda at: bool(doubtful.get(at)))) is not None:
+        for letter in way:
+            state = cells.targets[state][letter]
+        taken.add((state, letter := doubtful[state].pop()))
+        letters += (*way, letter)
+        state = cells.targets[state][letter]
+    return (*letters, *way_to_an_end(cells, state)) if taken else (), taken
+
+
+def random_walk(cells: Cells, length: int, rng: random.Random) -> Letters:
+    """It keeps clear of the ends that are known."""
+    state, letters = 0, list[int]()
+    while len(letters) < length and (moves := [move for move in cells.onward(state) if move[1] >= 0]):
+        letter, state = rng.choice(moves)
+        letters.append(letter)
+    return tuple(letters)
