@@ -54,6 +54,10 @@ class Likelihood:
     unexplained: tuple[Unexplained, ...]
     favour: int
     """By how much the odds of steps towards the goal were raised, because the agent evidently seeks them out."""
+    uncertainty: float
+    """What the outcomes' shares leave open, and so the most that the gain on outcomes could be."""
+    misfit: str | None = None
+    """Why `fit` did not keep a machine that beats the baseline by more than its price."""
 
     @property
     def beats_the_baseline(self) -> bool:
@@ -96,7 +100,7 @@ def _weighed(library: Library, task: str, traces: Sequence[Trace], leniency: Len
     machine, baseline = UncertainMachine(library, task, favour), Baseline(traces)
     rates = {} if any(trace.is_uncertain for trace in traces) else machine.recorded_rates() or {}
     given_label = cache(lambda label: machine.given_label(label, rates))
-    total = of_baseline = gain_on_outcomes = 0.0
+    total = of_baseline = of_outcomes = uncertainty = 0.0
     unexplained = []
     for trace in filter(lambda trace: trace.labels, traces):
         columns = machine.names if trace.is_uncertain else ()
@@ -107,12 +111,12 @@ def _weighed(library: Library, task: str, traces: Sequence[Trace], leniency: Len
         total += math.log(either[trace.outcome])
         of_baseline += math.log(mixed(usual[trace.outcome], usual[trace.outcome]))
         either[Outcome.INCOMPLETE] = max(either[Outcome.INCOMPLETE] * baseline.cut_off, math.ulp(0))
-        gain_on_outcomes += math.log(either[trace.outcome]) - math.log(sum(either.values()))
-        gain_on_outcomes -= math.log(baseline.outcomes[trace.outcome] / baseline.outcomes.total())
+        of_outcomes += math.log(either[trace.outcome]) - math.log(sum(either.values()))
+        uncertainty -= math.log(baseline.outcomes[trace.outcome] / baseline.outcomes.total())
         if chances[trace.outcome] <= _STRAYS * usual[trace.outcome]:
             unexplained.append(surprise)
     unexplained.sort(key=lambda each: place_in_the_files(each.origin))
-    return Likelihood(total, of_baseline, gain_on_outcomes, tuple(unexplained), favour)
+    return Likelihood(total, of_baseline, of_outcomes + uncertainty, tuple(unexplained), favour, uncertainty)
 
 
 def _replay(

@@ -44,7 +44,7 @@ def learn(request: Request, reading: ReadingOptions, label_noise: bool) -> Learn
 def _by_likelihood(request: Request, kind: SensingKind) -> Learned:
     from rmlearn.learn.likelihood.fitting import fit_likeliest
 
-    options = {name: getattr(request, name) for name in ("leniency", "fatal", "holdout", "clock", "seed")}
+    options = {name: getattr(request, name) for name in ("leniency", "fatal", "holdout", "clock", "seed", "diagnose")}
     return Learned(fit_likeliest(request.tasks, kind, **options), [])
 
 

@@ -27,10 +27,13 @@ def cells(likelihood: Likelihood | None) -> list[str]:
 
 
 def show(result: FitResult, with_holdout: bool) -> None:
-    header = ["task", "states", "size", "minimal", *COLUMNS, "explained", *["held out", "its baseline"] * with_holdout]
+    header = ["task", "states", "size", "minimal", "verdict", *COLUMNS, "explained"]
+    header += ["held out", "its baseline"] * with_holdout
     if result.tasks:
         print_table(
-            header, ([name, *_row(task, with_holdout)] for name, task in result.tasks.items()), {"task", "minimal"}
+            header,
+            ([name, *_row(task, with_holdout)] for name, task in result.tasks.items()),
+            {"task", "minimal", "verdict"},
         )
     fits = {name: task.machine.fit for name, task in result.tasks.items() if task.machine}
     rows = [
@@ -49,9 +52,10 @@ def _row(task: TaskResult, with_holdout: bool) -> list[str]:
     fit = task.machine and task.machine.fit
     held_out = cells(task.holdout.likelihood if task.holdout else None) * with_holdout
     if not task.machine or not fit:
-        return ["-", "-", "-", *cells(task.likelihood), f"-/{task.traces}", *held_out]
+        return ["-", "-", "-", "-", *cells(task.likelihood), f"-/{task.traces}", *held_out]
     explained = f"{task.traces - fit.set_aside}/{task.traces}"
-    return [str(len(task.machine.states)), str(fit.value), "no claim", *cells(task.likelihood), explained, *held_out]
+    sizes = str(len(task.machine.states)), str(fit.value)
+    return [*sizes, "no claim", fit.verdict or "-", *cells(task.likelihood), explained, *held_out]
 
 
 def show_unexplained(likelihoods: Mapping[str, Likelihood | None]) -> None:
@@ -64,7 +68,9 @@ def show_unexplained(likelihoods: Mapping[str, Likelihood | None]) -> None:
 
 
 def shortfall(likelihood: Likelihood) -> str:
-    """Why a machine is no better than the baseline."""
+    """Why a machine is not good enough."""
+    if likelihood.misfit:
+        return likelihood.misfit
     if not likelihood.baseline:
         return "the outcomes are certain without a machine, as when every trace is incomplete"
     if likelihood.log_likelihood <= likelihood.baseline:
@@ -83,8 +89,10 @@ def refusals(result: FitResult) -> Iterator[str]:
         yield "Many traces are impossible as they stand. If steps that seem certain may be wrong, use --label-noise."
     if any(likelihood.baseline for likelihood in refused.values()):
         yield (
-            "Perhaps a proposition is missing, the detectors are too poor for so few traces, "
-            "or their probabilities are not calibrated. For those, use plain labels and --label-noise."
+            "The traces do not show the cause. A proposition may be missing, many outcomes may be wrong, the task may "
+            "be beyond this search, or the detectors may be too poor for so few traces."
+            + " Or their probabilities are not calibrated: for those, use plain labels and --label-noise."
+            * result.library.reading.probabilities
         )
 
 
@@ -110,6 +118,8 @@ def likelihood_document(likelihood: Likelihood | None) -> dict[str, Any]:
         "log_likelihood": likelihood.log_likelihood,
         "baseline": likelihood.baseline,
         "gain_on_outcomes": likelihood.gain_on_outcomes,
+        "uncertainty": likelihood.uncertainty,
+        "misfit": likelihood.misfit,
         "favour": likelihood.favour,
         "beats_the_baseline": likelihood.beats_the_baseline,
         "unexplained": [

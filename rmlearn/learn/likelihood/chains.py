@@ -57,11 +57,11 @@ class Chain:
         new, old = self._posteriors[:2] @ self.labels
         return np.stack([new + old, new], 2)
 
-    def fit(self, rounds: int, with_misses: bool = True) -> None:
+    def fit(self, rounds: int, with_misses: bool = True, with_rates: bool = True) -> None:
         for _ in range(rounds):
             self._clock.check()
             self._fit_labels()
-            if not self.detections.are_probabilities:
+            if with_rates and not self.detections.are_probabilities:
                 self._fit_rates(with_misses)
 
     def counts(self) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ another's long run is probably false, and a gap within a run is probably a miss.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,11 @@ from rmlearn.learn.likelihood.chains import Chain
 from rmlearn.learn.likelihood.detections import Array, Detections
 
 _ROUNDS = 12
-"""Of expectation maximisation. Later ones only creep along a ridge, since the search calibrates the result anyway."""
+"""Of expectation maximisation. Later ones only creep along a ridge."""
+_FURTHER_ROUNDS, _STEPS_IN_FURTHER_ROUNDS = 30, 800_000
+"""For the model that is used. Along that ridge lies the rate of false alarms, which matters most under heavy noise."""
+_CLOSE_CALL = 0.005
+"""In nats for each step. Under heavy noise, labels that exclude each other look nearly independent."""
 _MOST_COMBINATIONS = 64
 """Labels of several propositions. Where more are common, each proposition is taken by itself."""
 _TIMES_TO_ADD_LABELS = 3
@@ -30,13 +35,26 @@ class Denoised(NamedTuple):
     """The true labels that occur, or None if propositions are better taken as independent."""
 
 
-def denoised(detections: Detections, clock: Clock) -> Denoised:
-    count, joint = detections.seen.shape[1], _joint_chain(detections, clock)
+def denoised(detections: Detections, clock: Clock) -> Iterator[Denoised]:
+    """Under each model that the detections allow, the likeliest first. Only the outcomes can choose among them."""
+    count, steps, joint = detections.seen.shape[1], len(detections.seen), _joint_chain(detections, clock)
     apart = [_fitted(detections.of([column]), np.eye(2, 1, -1, np.float32), clock) for column in range(count)]
+    independent = Denoised(np.concatenate([chain.truth for chain in apart], 1), None)
     price = _PRICE_OF_A_LABEL * (len(joint.labels) - count - 1)
-    if joint.log_likelihood - price > sum(chain.log_likelihood for chain in apart):
-        return Denoised(joint.truth, joint.labels)
-    return Denoised(np.concatenate([chain.truth for chain in apart], 1), None)
+    lead = joint.log_likelihood - price - sum(chain.log_likelihood for chain in apart)
+    if detections.are_probabilities:
+        yield Denoised(joint.truth, joint.labels) if lead > 0 else independent
+        return
+    if lead > -_CLOSE_CALL * steps:
+        joint.fit(min(_FURTHER_ROUNDS, _STEPS_IN_FURTHER_ROUNDS // steps))
+        yield Denoised(joint.truth, joint.labels)
+    if lead < _CLOSE_CALL * steps:
+        yield independent
+        # By itself, a proposition cannot tell its false alarms from brief events. Beside the others it can.
+        for column, chain in enumerate(apart):
+            chain.misses, chain.false_alarms = joint.misses[[column]], joint.false_alarms[[column]]
+            chain.fit(_ROUNDS, with_rates=False)
+        yield Denoised(np.concatenate([chain.truth for chain in apart], 1), None)
 
 
 def likely_labels(detections: Detections) -> Array:

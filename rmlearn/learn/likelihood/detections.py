@@ -42,6 +42,12 @@ class Detections(NamedTuple):
     def of(self, columns: list[int]) -> Detections:
         return self._replace(seen=self.seen[:, columns], bits=[self.bits[column] for column in columns])
 
+    def as_labels(self) -> Detections:
+        """A detector fires where its probability is in the upper half of its range, however low that is."""
+        fired = self.seen > (self.seen.min(0) + self.seen.max(0)) / 2
+        silent = ~fired[self.bounds[1:] - 1][self.endings != GOES_ON].any(1)
+        return self._replace(seen=fired.astype(np.float32), are_probabilities=False, misses=_first_misses(silent))
+
     def within(self, steps: int) -> Detections:
         """The first traces, up to the one that reaches so many steps. Their order is random."""
         count = min(int(np.searchsorted(self.bounds, steps)), len(self.endings))
@@ -82,5 +88,9 @@ def detections_of(
     endings = np.array([_ENDING[trace.outcome] for trace in chosen])
     bits = [1 << index for index in range(len(names))]
     silent = [not trace.labels[-1] for trace in chosen if trace.outcome is not Outcome.INCOMPLETE]
-    misses = min((sum(silent) + 0.5) / (len(silent) + 5), 0.4)
+    misses = _first_misses(np.array(silent))
     return Detections(seen, bits, np.array(bounds[: len(chosen) + 1]), endings, are_probabilities, misses)
+
+
+def _first_misses(is_silent: Array) -> float:
+    return min((int(is_silent.sum()) + 0.5) / (len(is_silent) + 5), 0.4)

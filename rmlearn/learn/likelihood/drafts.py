@@ -55,6 +55,16 @@ class Draft(NamedTuple):
         rows = [(EVERYWHERE, self.shared), *enumerate(self.rows)]
         return tuple(NumberedRule(source, *rule[:2], None, rule.target) for source, row in rows for rule in row)
 
+    @property
+    def traps(self) -> int:
+        """How many states, other than the initial one, have no way to an ending by rules of their own."""
+        trapped, before = set(range(len(self.rows))), -1
+        while len(trapped) != before and (before := len(trapped)):
+            for state in sorted(trapped, reverse=True):
+                if any(rule[2] not in trapped for rule in self.rows[state]):
+                    trapped.remove(state)
+        return len(trapped - {0})
+
     def echoes(self, lasting: int, least_literals: int = 1) -> list[int]:
         """For each state, those of the lasting propositions that lead into it, and so may simply not have ended yet."""
         entering = [0] * len(self.rows)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import heapq
+from copy import copy
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ LANES = 32
 """Fewer leave vector units idle. More are hard to fill evenly with one batch's traces."""
 _TRACES_PER_BATCH = 100
 """Most changes to a machine do harm that shows on so few."""
+_SHARE_OF_A_USUAL_LABEL = 0.003
+"""Of the steps."""
 _FEW_ONSETS = 0.75
 """Of the steps on which a proposition holds."""
 
@@ -32,16 +36,18 @@ class Evidence:
     """Each proposition's probabilities are stretched to run from 0 to 1, so that a search can calibrate them."""
 
     def __init__(self, truth: Array, detections: Detections) -> None:
-        self.traces, self.propositions = len(detections.endings), truth.shape[1]
-        self.goals = int((detections.endings == GOAL).sum())
+        self.propositions = truth.shape[1]
         self._bounds, self._endings, self._lengths = detections.bounds, detections.endings, np.diff(detections.bounds)
         self.frequencies, self.onsets = truth.mean(0, float).T
         lasting = np.flatnonzero(self.onsets < _FEW_ONSETS * self.frequencies)
         self.lasting = sum(1 << int(column) for column in lasting)
         """A bit for each proposition that tends to hold for several steps."""
-        likely = np.unique(np.packbits(truth[:, :, 0] > 0.5, axis=1, bitorder="little"), axis=0)
-        self.labels = [*{0, *detections.bits, *(int.from_bytes(row.tobytes(), "little") for row in likely)}]
+        rows, counts = np.unique(np.packbits(truth[:, :, 0] > 0.5, 1, "little"), axis=0, return_counts=True)
+        likely = [int.from_bytes(row.tobytes(), "little") for row in rows]
+        self.labels = [*{0, *detections.bits, *likely}]
         """As bits: those that were probably true on some step, and each proposition alone."""
+        self.usual_labels = [*{0, *detections.bits, *compress(likely, counts >= _SHARE_OF_A_USUAL_LABEL * len(truth))}]
+        """Without those that a few false alarms may have made up."""
         least, most = truth[:, :, 0].min(0), truth[:, :, 0].max(0)
         self.ranges = np.stack([least, most], 1)
         """For each proposition, the probabilities that 0 and 1 stand for."""
@@ -53,7 +59,18 @@ class Evidence:
         """Of each ending, on any step."""
         self.chances[GOES_ON] = max(1 - self.chances[:GOES_ON].sum(), 0)
         # Dealing them out in this order gives each batch its share of each outcome and length.
-        order, count = np.lexsort((self._lengths, self._endings)), max(1, round(self.traces / _TRACES_PER_BATCH))
+        self._deal(np.lexsort((self._lengths, self._endings)))
+
+    def halves(self) -> tuple[Evidence, Evidence]:
+        """Alike in their outcomes and lengths. It takes at least two traces."""
+        one, other = copy(self), copy(self)
+        one._deal(self._order[::2])
+        other._deal(self._order[1::2])
+        return one, other
+
+    def _deal(self, order: Array) -> None:
+        self._order, self.traces, self.goals = order, len(order), int((self._endings[order] == GOAL).sum())
+        count = max(1, round(self.traces / _TRACES_PER_BATCH))
         self.batches = [self._batch(order[first::count].tolist()) for first in range(count)]
 
     def _batch(self, traces: list[int]) -> Batch:

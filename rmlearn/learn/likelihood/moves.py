@@ -60,6 +60,12 @@ class Moves:
             if rule.present not in goals:
                 yield partial(self._sharing, rule)
 
+    def skipping(self, event: int) -> Iterator[Move]:
+        """A step onward on this event is no longer needed."""
+        for state, _, rule in self._rules:
+            if rule.present & event and rule.target > state:
+                yield partial(self._merged, state, rule.target, self._rows[rule.target])
+
     def growing(self) -> Iterator[Move]:
         """These add states, and are how a machine is first found."""
         for state, rule in product(self._states, self._endings):

@@ -23,9 +23,11 @@ from rmlearn.learn.likelihood.transfers import rules_of, transfers_of
 _PRICE_OF_A_RULE, _PRICE_OF_A_LITERAL, _PRICE_OF_A_PROPOSITION = 5.5, 6.0, 2.0
 """In nats. A rule comes with one literal. The best of the hundreds that could be added seldom gains this by chance."""
 _PRICE_OF_A_QUIRK = 40.0
-"""For a state with no way out, and for a rule that acts on an echo or on an empty step. They gain this much just from
+"""For a state that is a trap, and for a rule that acts on an echo or on an empty step. They gain this much just from
 quirks of the agent: the first takes in its less eager episodes, and the others time its way to the next object.
 A relapse is no quirk: it falls back once a condition is over that held beside the event that led into the state."""
+_PRICE_OF_A_REPEAT = 8.0
+"""On top, for a step onward on the very event that led into its state. A second detection filters out false alarms."""
 _TRACES_AT_THOSE_PRICES = 400
 """With more, prices grow as the square root. What the model gets slightly wrong would otherwise buy states."""
 _PRIOR_EVENTS = 5.0
@@ -35,6 +37,7 @@ _FIRST_EAGERNESS, _MOST_EAGERNESS = 0.01, 2.0
 """Both are fitted. At these limits a move can still gain, and nothing overflows."""
 _LEAST_ONSETS = 1e-3
 """A rarer proposition would earn too much from the few steps on which it starts."""
+_ROUNDS_FROM_SCRATCH = 12
 _NO_TAPE = np.zeros((0, 0, 0), np.float32)
 
 
@@ -62,9 +65,9 @@ class Scored(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, evidence: Evidence, clock: Clock) -> None:
+    def __init__(self, evidence: Evidence, clock: Clock, share_of_the_prices: float = 1) -> None:
         self.evidence, self._clock = evidence, clock
-        self.scale = math.sqrt(max(1, evidence.traces / _TRACES_AT_THOSE_PRICES))
+        self.scale = share_of_the_prices * math.sqrt(max(1, evidence.traces / _TRACES_AT_THOSE_PRICES))
         self._out = np.zeros(max(len(batch.ends) for batch in evidence.batches))
         self._strays, self._floors = 0.0, list[Array]()
 
@@ -72,19 +75,27 @@ class Scorer:
         no_counts = np.zeros((2 * self.evidence.propositions, 2))
         return Model(draft, self._chances(no_counts, no_counts, max(eagerness, least)), _FIRST_STRAYS, least)
 
+    def fitted(self, draft: Draft, is_eager: bool = True) -> Scored:
+        """Tuned from scratch. Unless the agent `is_eager`, only the outcomes count."""
+        return self.tuned(self.first_model(draft, _FIRST_EAGERNESS * is_eager), _ROUNDS_FROM_SCRATCH, is_soft=False)
+
     def uncalibrated(self, model: Model) -> Model:
         """With hard endings, and the detectors taken at their word."""
         chances = self.first_model(model.draft, float(model.chances[0, 2])).chances
         return model._replace(draft=model.draft.hardened(), chances=chances)
 
     def price(self, draft: Draft) -> float:
-        price = _PRICE_OF_A_PROPOSITION * draft.tested.bit_count() + _PRICE_OF_A_QUIRK * draft.rows[1:].count(())
-        echoes, conditions = ([*draft.echoes(self.evidence.lasting, literals), 0] for literals in (1, 2))
+        price = _PRICE_OF_A_PROPOSITION * draft.tested.bit_count() + _PRICE_OF_A_QUIRK * draft.traps
+        lasting = self.evidence.lasting
+        entering, conditions = [*draft.echoes(~0), 0], [*draft.echoes(lasting, least_literals=2), 0]
         for state, row in enumerate((draft.shared, *draft.rows), -1):
             for present, absent, target, _ in row:
                 is_a_relapse = absent & conditions[state] and ACCEPT != target < state
                 price += _PRICE_OF_A_RULE + _PRICE_OF_A_LITERAL * max((present | absent).bit_count() - 1, 0)
-                price += _PRICE_OF_A_QUIRK * bool(present & echoes[state] or not (present or is_a_relapse))
+                if present & entering[state] & lasting or not (present or is_a_relapse):
+                    price += _PRICE_OF_A_QUIRK
+                elif present & entering[state] and (target > state or target == ACCEPT):
+                    price += _PRICE_OF_A_REPEAT
         return self.scale * price
 
     def doubtful_goals(self, model: Model) -> float:

@@ -43,9 +43,23 @@ class Search:
     """`best` is the best draft so far with no soft ending, also if the clock ends the run."""
 
     def __init__(self, scorer: Scorer, start: Draft, rng: random.Random) -> None:
-        self._scorer, self._start, self._rng = scorer, start, rng
+        self.scorer, self.start, self._rng = scorer, start, rng
+        self.fixed_rules = len(start.shared)
         self._tops: set[Draft] = set()
+        self.met: dict[Draft, Scored] = {}
+        """Where climbs have ended, by spelling."""
         self.best: Scored | None = None
+
+    def climb_once(self) -> Draft:
+        """The first climb of `run`, which then goes on from there."""
+        self._climb(0)
+        assert self.best is not None
+        return self.best.model.draft
+
+    def steps_from(self, current: Scored) -> Iterator[Scored]:
+        """Ever better drafts, each one move from the last."""
+        while better := self._step(current, is_soft=False):
+            yield (current := better)
 
     def run(self) -> None:
         try:
@@ -56,12 +70,9 @@ class Search:
 
     def _climb_repeatedly(self) -> None:
         doubt = _CLIMBS_WITHOUT_GAIN
-        for climb in count():
+        for climb in count(self.best is not None):
             before, is_fresh = self.best, climb % _CLIMBS_PER_START == 0
-            draft = self._with_an_ending() if is_fresh or not before else self._shaken(before.model.draft)
-            least = _EAGERNESS_ASSUMED[climb % len(_EAGERNESS_ASSUMED)] * self._scorer.evidence.onsets.sum()
-            found = self._climbed(self._scorer.first_model(draft, least=least), is_soft=True)
-            found = self._climbed(_hardened(found.model), is_soft=False)
+            found = self._climb(climb)
             assert self.best is not None
             if not before or self.best.score > before.score + _CLEAR_GAIN:
                 doubt = _CLIMBS_WITHOUT_GAIN
@@ -70,17 +81,24 @@ class Search:
             if doubt <= 0:
                 return
 
+    def _climb(self, number: int) -> Scored:
+        best = self.best if number % _CLIMBS_PER_START else None
+        draft = self._shaken(best.model.draft) if best else self._with_an_ending()
+        least = _EAGERNESS_ASSUMED[number % len(_EAGERNESS_ASSUMED)] * self.scorer.evidence.onsets.sum()
+        found = self._climbed(self.scorer.first_model(draft, least=least), is_soft=True)
+        return self._climbed(_hardened(found.model), is_soft=False)
+
     def _moves(self, draft: Draft, is_soft: bool) -> Moves:
-        return Moves(draft, self._scorer.evidence, len(self._start.shared), is_soft)
+        return Moves(draft, self.scorer.evidence, self.fixed_rules, is_soft)
 
     def _with_an_ending(self) -> Draft:
         """A lone ending gains only once it is tuned, so it is not left to a move to find."""
-        evidence = self._scorer.evidence
+        evidence = self.scorer.evidence
         surplus = (evidence.hazards[GOAL] - evidence.chances[GOAL]).clip(0) * evidence.frequencies
         if not surplus.any():
-            return self._start
+            return self.start
         [column] = self._rng.choices(range(evidence.propositions), surplus**2)
-        return tidied([[SoftRule(1 << column, 0, ACCEPT, float(evidence.hazards[GOAL, column]))]], self._start.shared)
+        return tidied([[SoftRule(1 << column, 0, ACCEPT, float(evidence.hazards[GOAL, column]))]], self.start.shared)
 
     def _shaken(self, draft: Draft) -> Draft:
         for _ in range(self._rng.randint(1, _CUTS_IN_A_SHAKE)):
@@ -89,28 +107,30 @@ class Search:
         return draft
 
     def _climbed(self, model: Model, is_soft: bool) -> Scored:
-        current = self._scorer.tuned(model, _ROUNDS_AFTER_A_CLIMB, is_soft)
+        current = self.scorer.tuned(model, _ROUNDS_AFTER_A_CLIMB, is_soft)
         try:
             while (spelling := current.model.draft.spelling) not in self._tops and (
                 better := self._step(current, is_soft)
             ):
                 current = better
         except Stopped:
-            self._offer(current.model, 0)
+            self.offer(current.model, 0)
             raise
         if not is_soft:
             self._tops.add(spelling)
-        self._offer(current.model, _ROUNDS_AFTER_A_CLIMB)
+        self.offer(current.model, _ROUNDS_AFTER_A_CLIMB)
         return current
 
-    def _offer(self, model: Model, rounds: int) -> None:
-        hard = self._scorer.tuned(_hardened(model), rounds, is_soft=False)
+    def offer(self, model: Model, rounds: int) -> None:
+        """It becomes the best if it is better, after so many rounds of tuning."""
+        hard = self.scorer.tuned(_hardened(model), rounds, is_soft=False)
+        self.met[hard.model.draft.spelling] = hard
         if self.best is None or hard.score > self.best.score:
             self.best = hard
 
     def _step(self, current: Scored, is_soft: bool) -> Scored | None:
         for start, draft in self._promising(current, is_soft):
-            tuned = self._scorer.tuned(start._replace(draft=draft), _ROUNDS_AFTER_A_MOVE, is_soft)
+            tuned = self.scorer.tuned(start._replace(draft=draft), _ROUNDS_AFTER_A_MOVE, is_soft)
             if tuned.score > current.score + _LEAST_GAIN:
                 return tuned
         return None
@@ -123,11 +143,11 @@ class Search:
         """
         moves, tried = self._moves(current.model.draft, is_soft), {current.model.draft}
         hard = self._moves(current.model.draft.hardened(), is_soft=False)
-        trusting = cache(lambda: self._scorer.scored(self._scorer.uncalibrated(current.model)))
+        trusting = cache(lambda: self.scorer.scored(self.scorer.uncalibrated(current.model)))
         kinds = [([moves.simplifying], False), ([hard.conditioning], True), ([moves.growing, moves.rewiring], False)]
         if not is_soft:
             kinds += [([moves.far], False), ([hard.forking], True)]
-            if current.score > trusting().score + _TELLING_CALIBRATION * self._scorer.scale:
+            if current.score > trusting().score + _TELLING_CALIBRATION * self.scorer.scale:
                 kinds.append(([hard.growing, hard.rewiring, hard.far], True))
         for listing, is_trusting in kinds:
             for group in self._groups(listing):
@@ -141,7 +161,7 @@ class Search:
             if (draft := move()) not in tried and len(draft.rows) <= MOST_STATES:
                 tried.add(draft)
                 with suppress(TooBranched):
-                    if (gain := self._scorer.gain(draft, current, to_beat, first)) is not None:
+                    if (gain := self.scorer.gain(draft, current, to_beat, first)) is not None:
                         best, to_beat = draft, gain
         return best
 
@@ -154,15 +174,15 @@ class Search:
     def _drop_what_only_predicts_the_agent(self) -> None:
         if self.best is None:
             return
-        harm = _HARM_BY_CHANCE * self._scorer.scale
-        harm += _HARM_PER_DOUBTFUL_GOAL * self._scorer.doubtful_goals(self.best.model)
+        harm = _HARM_BY_CHANCE * self.scorer.scale
+        harm += _HARM_PER_DOUBTFUL_GOAL * self.scorer.doubtful_goals(self.best.model)
         while cut := self._first_cut(self.best.model.draft, harm):
             self.best = cut
 
     def _first_cut(self, draft: Draft, harm: float) -> Scored | None:
         """Of those that the outcomes alone call for: a literal that does not pay, and what is idle or harmful."""
-        scorer, moves = self._scorer, self._moves(draft, is_soft=False)
-        current = scorer.tuned(scorer.first_model(draft, eagerness=0), 2 * _ROUNDS_AFTER_A_CLIMB, is_soft=False)
+        scorer, moves = self.scorer, self._moves(draft, is_soft=False)
+        current = scorer.fitted(draft, is_eager=False)
         for kind, least_gain in ((moves.widening, 0), (moves.simplifying, harm)):
             for move in kind():
                 with suppress(TooBranched):

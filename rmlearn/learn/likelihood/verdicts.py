@@ -1,0 +1,44 @@
+"""Whether the likeliest machine is settled, open, or so plainly incomplete that it is not kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from statistics import median_low
+
+from rmlearn.analysis.likelihood import Likelihood
+from rmlearn.learn.likelihood.rivals import Rivals
+from rmlearn.model.sensing import Rates
+
+_STRAYS_THAT_LEAVE_IT_OPEN, _STRAYS_THAT_RULE_IT_OUT = 0.08, 0.2
+"""Shares of the traces. A true machine has about 1%, and a few times that where the noise is heavy."""
+_LEAST_SHARE_EXPLAINED = 0.25
+"""Of the uncertainty about the outcomes. True machines that the traces single out explain 40% or more."""
+_LEAST_UNCERTAINTY = 20.0
+"""In nats. Where nearly all traces end alike, a share of it says nothing."""
+_FAR_MORE_MISSES, _CLEARLY_MORE_MISSES = 1.5, 0.05
+"""As a factor, and as a difference of shares."""
+
+
+def often_missed(rates: Sequence[Rates]) -> Iterator[str]:
+    """The detectors that seem to miss far more than the others. A step that the agent sometimes skips looks so too.
+
+    >>> list(often_missed([Rates("key", 0.1, 0, 0), Rates("torch", 0.2, 0, 0), Rates("door", 0.11, 0, 0)]))
+    ['torch']
+    """
+    usual = median_low(each.misses for each in rates) if rates else 0
+    return (each.name for each in rates if each.misses > max(_FAR_MORE_MISSES * usual, usual + _CLEARLY_MORE_MISSES))
+
+
+def is_open(rivals: Rivals) -> bool:
+    return bool(rivals.close) or not rivals.is_complete or rivals.strays > _STRAYS_THAT_LEAVE_IT_OPEN
+
+
+def misfit_of(found: Likelihood, rivals: Rivals) -> str | None:
+    """What shows that the machine leaves much unexplained, if anything does."""
+    if rivals.strays > _STRAYS_THAT_RULE_IT_OUT:
+        return f"{rivals.strays:.0%} of the traces end in a way that it does not account for"
+    if is_open(rivals) and found.uncertainty > _LEAST_UNCERTAINTY:
+        share = max(found.gain_on_outcomes / found.uncertainty, 0)
+        if share < _LEAST_SHARE_EXPLAINED:
+            return f"it removes only {share:.0%} of the uncertainty about the outcomes, and its verdict would be open"
+    return None
