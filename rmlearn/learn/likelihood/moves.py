@@ -207,7 +207,9 @@ class Moves:
         """The rule needs the event, and its target falls back once the event is over."""
         rows, rule = [list(row) for row in self._rows], self._rows[state][place]
         rows[state][place] = rule._replace(present=rule.present | event)
-        rows[rule.target].insert(0, SoftRule(0, event, fallback))
+        # Behind the relapse the event is sure to hold, so no rule there needs to test it.
+        rest = (own._replace(present=own.present & ~event or own.present) for own in rows[rule.target])
+        rows[rule.target] = [SoftRule(0, event, fallback), *rest]
         return tidied(rows, self._shared)
 
     def _moved(self, state: int, place: int, other: int) -> Draft:
