@@ -81,7 +81,7 @@ class TaskData:
             trace = safe
         letters = as_letters(map(self._letter.__getitem__, trace.labels), len(self._letter))
         may_end_early = self.leniency.fixed_horizon and trace.outcome is not Outcome.INCOMPLETE
-        word = Word(letters, trace.outcome, (), may_end_early)
+        word = Word(letters, trace.outcome, (), may_end_early, asked=trace.asked)
         if trace.repeats_removed or trace.empty_steps_removed:
             word = word._replace(removed=Removed(trace.repeats_removed + 2 * trace.empty_steps_removed))
         if not trace.rewards:

@@ -35,6 +35,8 @@ class Word(NamedTuple):
     may_end_early: bool = False
     """The machine may reach the outcome before the last letter, and then reads no further."""
     removed: Removed = Removed.NOTHING
+    asked: bool = False
+    """It answers a question, so its steps are no agent's choice."""
     copies: int = 1
     """How many traces it stands for."""
 
@@ -63,10 +65,10 @@ class Word(NamedTuple):
 
     def without_empty_steps(self) -> Word:
         """An empty step is kept only if it widens the range of what such steps are paid."""
-        letters, outcome, rewards, may_end_early, removed, copies = self
+        letters, outcome, rewards, may_end_early, removed, asked, copies = self
         if not rewards:
             rest = letters.replace(bytes([EMPTY]), b"") if isinstance(letters, bytes) else tuple(filter(None, letters))
-            return Word(rest, outcome, (), may_end_early, removed, copies)
+            return Word(rest, outcome, (), may_end_early, removed, asked, copies)
         steps: list[tuple[int, int]] = []
         low, high = max(rewards), -1
         for letter, level in zip(letters, rewards, strict=True):
@@ -75,7 +77,7 @@ class Word(NamedTuple):
                 if letter == EMPTY:
                     low, high = min(low, level), max(high, level)
         kept, levels = zip(*steps, strict=True)
-        return Word(type(letters)(kept), outcome, levels, may_end_early, removed, copies)
+        return Word(type(letters)(kept), outcome, levels, may_end_early, removed, asked, copies)
 
 
 def as_letters(letters: Iterable[int], alphabet_size: int) -> Letters:
@@ -95,9 +97,9 @@ def weight(words: Iterable[Word]) -> int:
 
 def in_order(words: Iterable[Word]) -> tuple[Word, ...]:
     """Equal words as one, shortest first."""
-    copies: Counter[tuple[Letters, Outcome, tuple[int, ...], bool, Removed]] = Counter()
+    copies: Counter[tuple[Letters, Outcome, tuple[int, ...], bool, Removed, bool]] = Counter()
     for word in words:
-        copies[word[:5]] += word.copies
+        copies[word[:6]] += word.copies
     return tuple(sorted((Word(*key, copies[key]) for key in sorted(copies)), key=lambda word: len(word.letters)))
 
 

@@ -45,8 +45,6 @@ class Phase(NamedTuple):
     """See `Score`."""
     is_forward: bool = False
     """Make no cycles."""
-    only_skips: bool = False
-    """Make no move but to drop a step."""
     patience: int = 100
     """It ends after so many moves per rule without a gain."""
 
@@ -77,7 +75,7 @@ class Annealer:
                 steps, score, rows, count, states, hinted, moves, phase.is_forward, temperature, seed, work,
                 run, kept, scratch,
             )  # fmt: skip
-            if not (phase.is_forward or phase.only_skips):
+            if not phase.is_forward:
                 hinted, work_on_hints = hints(steps, kept, states, rows.shape[1])
             self.charge(work + work_on_hints)
             best, idle = (total, 0) if total < best - score.per_size else (best, idle + made)
@@ -85,8 +83,6 @@ class Annealer:
 
 
 def _moves(steps: Steps, phase: Phase) -> Array:
-    if phase.only_skips:
-        return np.array([kernel.SKIP])
     weights = _GROWING_MOVES | _MENDING_MOVES | ({} if phase.is_forward else _CYCLE_MOVES)
     if phase.is_exploring:  # A rule for every state overrides all others, and so would stand in the way of growth.
         weights[kernel.SHARE] = 0

@@ -19,7 +19,8 @@ from rmlearn.learn.hypothesis.candidates import (
     EVERYWHERE,
     STAY,
 )
-from rmlearn.learn.hypothesis.description.steps import GOAL, OUTCOMES, Array, Steps
+from rmlearn.learn.hypothesis.description.agent import FIRMEST_HABIT, NATS_PER_HABIT
+from rmlearn.learn.hypothesis.description.steps import OUTCOMES, Array, Steps
 
 SOURCE, TARGET, GUARD = np.arange(3)
 """The columns of a rule. Those from GUARD on hold literals in falling order, and then zeros.
@@ -56,9 +57,10 @@ class Score(NamedTuple):
     is_exploring: bool
     """Let each rule be taken at a rate of its own. Then a right step gains even while the goal is far off."""
     skill: Array
-    """By context."""
+    """This and the rest are an agent's."""
     background: Array
-    """By symbol, its share of its context."""
+    share: Array
+    liking: Array
 
 
 class Run(NamedTuple):
@@ -244,34 +246,52 @@ def mark_progress(target: Array, uses: Array, states: int, is_progress: Array, n
 
 
 @_inner
-def _mark_accepting(run: Run, count: int, states: int, accepts: Array) -> None:
-    """The rule with the most goals counts too, so that a machine with errors still has a goal to draw near to."""
-    likeliest, most_goals = -1, 0
+def _mark_prizes(is_prize: Array, run: Run, count: int, states: int, wins: Array) -> None:
+    """The rule with the most prizes counts too, so that a machine with errors still has one to draw near to."""
+    likeliest, most_prizes = -1, 0
     for rule in range(1, count + 1):
-        for mark in range(GOAL, run.marks.shape[1], OUTCOMES):
-            if run.marks[rule, mark] > most_goals:
-                likeliest, most_goals = rule, run.marks[rule, mark]
+        for mark in range(len(is_prize)):
+            if is_prize[mark] and run.marks[rule, mark] > most_prizes:
+                likeliest, most_prizes = rule, run.marks[rule, mark]
     for state in range(states):
-        for symbol in range(accepts.shape[1]):
+        for symbol in range(wins.shape[1]):
             rule = run.rule[state, symbol]
-            accepts[state, symbol] = rule and (rule == likeliest or run.verdict[rule] % OUTCOMES == GOAL)
+            wins[state, symbol] = rule > 0 and (rule == likeliest or is_prize[max(0, run.verdict[rule])])
 
 
 @_inner
-def _saved_by_progress(bounds: Array, score: Score, uses: Array, states: int, is_progress: Array) -> float:
+def _saved_by_progress(steps: Steps, score: Score, run: Run, states: int, is_progress: Array) -> float:
     """The nats that the episodes' code saves over the background alone."""
-    saved = 0.0
+    saved, bounds = 0.0, steps.context_bounds
     for context in range(len(bounds) - 1):
         skill = score.skill[context]
-        aimless = np.log(1 - skill) if skill else 0.0
+        aimless = np.log(1 - skill)
         for state in range(states if skill else 0):
-            events, hits, chance = 0, 0, 0.0
+            hits, misses, chance, wanted = 0, 0, 0.0, 0.0
             for symbol in range(bounds[context], bounds[context + 1]):
-                events += uses[state, symbol]
-                hits += uses[state, symbol] * is_progress[state, symbol]
-                chance += score.background[symbol] * is_progress[state, symbol]
-            if events and chance:
-                saved += hits * np.log(1 - skill + skill / chance) + (events - hits) * aimless
+                if is_progress[state, symbol]:
+                    hits += run.uses[state, symbol]
+                    chance += score.background[symbol]
+                    wanted += score.background[symbol] * score.liking[symbol]
+                else:
+                    misses += run.uses[state, symbol]
+            saved += misses * aimless if chance else 0.0
+            liking, gain, habits = 0.0, 0.0, 0
+            for symbol in range(bounds[context], bounds[context + 1] if hits else 0):
+                uses, share = run.uses[state, symbol], score.share[symbol]
+                if is_progress[state, symbol]:
+                    if uses and liking != score.liking[symbol]:
+                        liking = score.liking[symbol]
+                        gain = np.log(1 - skill + skill * liking / wanted)
+                    saved += uses * gain
+                elif uses > 3 and run.target[state, symbol] == state and steps.mark[symbol] % OUTCOMES == 0:
+                    kept = min(hits, uses - (misses - uses) * share / max(1 - chance - share, 1e-12))
+                    odds = skill / ((1 - skill) * share)
+                    if kept * odds > hits and 1 - chance - share > 1e-6:
+                        rate = min(kept / hits, FIRMEST_HABIT)
+                        pays = kept * np.log(odds * rate / (habits + 1)) + (hits - kept) * np.log(1 - rate)
+                        habits += pays > NATS_PER_HABIT
+                        saved += max(0.0, pays - NATS_PER_HABIT)
     return saved
 
 
@@ -655,9 +675,9 @@ def anneal(
             if score.is_exploring:
                 saved = _saved_by_rates(steps.context_bounds, score.background, run, new_states, scratch.rates)
             else:
-                _mark_accepting(run, new_count, new_states, scratch.is_progress)
+                _mark_prizes(steps.is_prize, run, new_count, new_states, scratch.is_progress)
                 mark_progress(run.target, run.uses, new_states, scratch.is_progress, numbers)
-                saved = _saved_by_progress(steps.context_bounds, score, run.uses, new_states, scratch.is_progress)
+                saved = _saved_by_progress(steps, score, run, new_states, scratch.is_progress)
             run.cost[stage] = entropy + score.per_error * errors - saved
             # A new rule has to show its worth early, unless it is meant for an error that these words may lack.
             must_gain = (

@@ -22,7 +22,8 @@ from rmlearn.learn.hypothesis.candidates import (
     Candidate,
     size,
 )
-from rmlearn.learn.hypothesis.description.length import Agent, Description, machine_bits
+from rmlearn.learn.hypothesis.description.agent import Agent
+from rmlearn.learn.hypothesis.description.length import Description, machine_bits
 from rmlearn.learn.hypothesis.description.steps import sampled
 
 _ATTEMPTS_PER_RESTART = 3
@@ -35,8 +36,6 @@ _PROMISING_BITS = 50
 """A machine this far behind the leader is still made to fit."""
 _MENDABLE_SHARE = 0.02
 """Mending more traces than this would memorise them. The share grows while the search makes no headway."""
-_RARE_SHARE = 0.05
-"""A rule that fewer traces take may be there only to excuse those that break a habit."""
 _NATS_PER_ERROR = (20, 200, 2000)
 """Prices that rise until the machine fits."""
 _IDLE_ATTEMPTS, _IDLE_WORK = 6, 48_000_000
@@ -46,7 +45,6 @@ _HOPELESS_ATTEMPTS = 30
 _WORK_PER_STEP_MEASURED, _WORK_PER_MEASURE = 40, 2_000_000
 
 _GROW = Phase(is_exploring=True, patience=60)
-_RELAX = Phase(only_skips=True, patience=20)
 _QUENCH = Phase(temperature=0.001, patience=50)
 
 
@@ -56,8 +54,6 @@ class _Machine(NamedTuple):
     bits: float
     """Of the rules alone."""
     misfits: int
-    saved_by_habits: float = 0.0
-    """The bits that steps which the agent takes, but the machine does not require, would save."""
 
 
 class Search:
@@ -106,7 +102,7 @@ class Search:
     def _cost(self, machine: _Machine) -> float:
         """What the caller asked to minimise."""
         misfits = machine.misfits and self._bits_per_misfit * machine.misfits
-        return machine.bits + self._with_episodes * (machine.agent.bits - machine.saved_by_habits) + misfits
+        return machine.bits + self._with_episodes * machine.agent.bits + misfits
 
     def _promise(self, machine: _Machine) -> float:
         """Like the cost, but finite, so that it also ranks machines on the way."""
@@ -144,34 +140,13 @@ class Search:
     def _finished(self, machine: _Machine, mendable_share: float) -> _Machine:
         """Made to fit if few traces are wrong, and then rid of what heat has left behind."""
         traces = self._description.steps.copies.sum()
-        if (relaxed := self._without_habits(machine)) is not machine:
-            return relaxed
         for per_error in _NATS_PER_ERROR if self._bits_per_misfit == math.inf else ():
             if 0 < machine.misfits <= mendable_share * traces:
                 machine = self._annealed(machine, Phase(temperature=0.15, per_error=per_error, patience=200))
                 mendable_share /= 4
         if self._cost(machine) == math.inf:
             return machine
-        return self._without_habits(self._annealed(machine, self._insisting(_QUENCH)))
-
-    def _without_habits(self, machine: _Machine) -> _Machine:
-        """A step that a few goal traces do without is a habit, however many bits it saves.
-
-        The code would keep the step and give those traces a detour of rare rules. So these are taken out, and if
-        dropping steps is then enough to fit, that machine takes this one's place. It is credited with the bits that
-        the habit saves, or else a machine that requires the habit in some cases would beat it.
-        """
-        rare = _RARE_SHARE * self._description.steps.copies.sum()
-        uses = self._description.marks(machine.rules).sum(axis=1)
-        core = tuple(rule for rule, n in zip(machine.rules, uses, strict=True) if n >= rare or rule.target < 0)
-        if self._bits_per_misfit < math.inf or not self._description.misfits(core):
-            return machine
-        relaxed = self._annealed(machine._replace(rules=core), self._insisting(_RELAX))
-        if relaxed.misfits:
-            return machine
-        relaxed = self._annealed(relaxed, self._insisting(_QUENCH))
-        with_habits = min(self._promise(machine), self._promise(self._measured(core)))
-        return relaxed._replace(saved_by_habits=max(0.0, self._promise(relaxed) - with_habits))
+        return self._annealed(machine, self._insisting(_QUENCH))
 
     def _shrunk(self, machine: _Machine) -> _Machine:
         """Annealed as if its agent had no skill."""
@@ -190,7 +165,7 @@ class Search:
     def _score(self, rules: Candidate, agent: Agent, phase: Phase) -> Score:
         own_size, propositions = size(rules), self._description.propositions
         per_size = (machine_bits(own_size + 1, propositions) - machine_bits(own_size, propositions)) * math.log(2)
-        return Score(phase.price * per_size, float(phase.per_error), phase.is_exploring, agent.skill, agent.background)
+        return Score(phase.price * per_size, float(phase.per_error), phase.is_exploring, *agent[:-1])
 
     def _measured(self, rules: Candidate) -> _Machine:
         description = self._description

@@ -1,16 +1,10 @@
-"""The description length of a machine and of the episodes given the machine, in bits.
-
-At each event the agent either acts with purpose, and shows a label that brings the machine nearer to its goal, or
-shows any label. Both draw from one background distribution, and the chance of purpose, the skill, is one number for
-all states. So a state has no parameter of its own: it saves bits only by changing what makes progress.
-"""
+"""The description length of a machine and of the episodes given the machine, in bits."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -28,26 +22,15 @@ from rmlearn.learn.hypothesis.candidates import (
     inner_states,
     size,
 )
-from rmlearn.learn.hypothesis.description.steps import DEAD_END, GOAL, OUTCOMES, Array, Steps, pack
+from rmlearn.learn.hypothesis.description.agent import Agent, Choices, fitted_agent
+from rmlearn.learn.hypothesis.description.steps import DEAD_END, GOAL, GOES_ON, OUTCOMES, Array, Steps, pack
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import flat_table
 
-_FITTING_ROUNDS = 40
-"""Of expectation maximisation. Later ones would change a length by less than a bit."""
 _MOST_WORDS, _MOST_STEPS = 3000, 600_000
 """Every machine that is tried is run on all of them, and more would only confirm what these show."""
 _FINAL_STATE = {GOAL: ACCEPT, DEAD_END: REJECT}
 _DESCRIPTIONS: WeakKeyDictionary[Sample, Description] = WeakKeyDictionary()
-
-
-class Agent(NamedTuple):
-    """The model of the agent that codes the episodes best, given a machine."""
-
-    skill: Array
-    """By context."""
-    background: Array
-    """By symbol, its share of its context."""
-    bits: float
 
 
 def machine_bits(size: int, propositions: int) -> float:
@@ -102,9 +85,16 @@ class Description:
     def agent(self, candidate: Candidate, problem: Problem | None = None) -> Agent:
         """The problem has any callees. A hierarchy that is too large to unfold is taken to predict nothing."""
         if problem is None or not calls(candidate):
-            return self._agent(self._tabulate(candidate)[1])
+            rule_at, target = self._tabulate(candidate)
+            uses = self._uses(target)
+            marks = self._marks(rule_at, uses, len(candidate))
+            pays = np.append(self.steps.is_prize[marks.argmax(axis=1)], False)[rule_at]
+            return self._agent(target, uses, pays | (target == ACCEPT))
         table = flat_table(candidate, problem)
-        return self.agent(()) if table is None else self._agent(np.array(table)[:, self.steps.letter])
+        if table is None:
+            return self.agent(())
+        target = np.array(table)[:, self.steps.letter]
+        return self._agent(target, self._uses(target), target == ACCEPT)
 
     def bits_without_a_machine(self) -> float:
         """To state the episodes, and what each step does given only its label."""
@@ -129,10 +119,11 @@ class Description:
     def marks(self, rules: Candidate) -> Array:
         """By rule and mark, how many steps take it."""
         rule_at, target = self._tabulate(rules)
-        marks = np.zeros((len(rules) + 1, self.steps.marks))
-        symbol = self.steps.symbol
-        np.add.at(marks, (rule_at[self._path(target), symbol], self.steps.mark[symbol]), self._copies)
-        return marks[:-1]
+        return self._marks(rule_at, self._uses(target), len(rules))
+
+    def _marks(self, rule_at: Array, uses: Array, rules: int) -> Array:
+        cells = (rule_at * self.steps.marks + self.steps.mark).ravel()
+        return np.bincount(cells, uses.ravel(), (rules + 1) * self.steps.marks).reshape(rules + 1, -1)[:-1]
 
     def with_endings(self, rules: Candidate) -> Candidate:
         """Each rule accepts or rejects if most of the steps that it takes do."""
@@ -164,9 +155,10 @@ class Description:
         cell = self._path(target) * target.shape[1] + self.steps.symbol
         return np.bincount(cell, self._copies, target.size).astype(np.int64).reshape(target.shape)
 
-    def _agent(self, target: Array) -> Agent:
-        uses = self._uses(target)
-        return _fit_agent(self.steps, uses, _is_progress(target, uses))
+    def _agent(self, target: Array, uses: Array, is_prize: Array) -> Agent:
+        is_progress, stays = _is_progress(target, uses, is_prize), _without_finals(target) == _own_states(target)
+        is_idle = stays & ~is_progress & (self.steps.mark % OUTCOMES == GOES_ON)
+        return fitted_agent(self.steps, Choices(uses, is_progress, is_idle))
 
 
 def literals(rule: NumberedRule) -> list[int]:
@@ -175,53 +167,20 @@ def literals(rule: NumberedRule) -> list[int]:
     return [2 * bit + 1 + (rule.absent >> bit & 1) for bit in bits if (rule.present | rule.absent) >> bit & 1]
 
 
+def _own_states(target: Array) -> Array:
+    return np.arange(len(target))[:, None]
+
+
 def _without_finals(target: Array) -> Array:
-    return np.where(target < 0, np.arange(len(target))[:, None], target)
+    return np.where(target < 0, _own_states(target), target)
 
 
-def _is_progress(target: Array, uses: Array) -> Array:
-    """The entries that accept, or that lead nearer to one that does by the ways that words take."""
-    accepts, onward = target == ACCEPT, _without_finals(target)
+def _is_progress(target: Array, uses: Array, is_prize: Array) -> Array:
+    """The entries that win a prize, or that lead nearer to one that does by the ways that words take."""
+    onward = _without_finals(target)
     sources, symbols = np.nonzero(uses)
-    distance = np.where((accepts & (uses > 0)).any(axis=1), 1, len(target) + 1)
+    distance = np.where((is_prize & (uses > 0)).any(axis=1), 1, len(target) + 1)
     for steps in range(1, len(target)):
         nearer = sources[distance[onward[sources, symbols]] == steps]
         distance[nearer] = np.minimum(distance[nearer], steps + 1)
-    return np.asarray(accepts | (distance[onward] < distance[:, None]))
-
-
-def _fit_agent(steps: Steps, uses: Array, is_progress: Array) -> Agent:
-    """`uses` and `is_progress` are by state and symbol."""
-    events = slice(steps.context_bounds[0], None)
-    uses, is_progress, context = uses[:, events], is_progress[:, events], steps.context[events]
-
-    def by_context(values: Array) -> Array:
-        return np.add.reduceat(values, steps.context_bounds[:-1] - events.start, axis=-1)
-
-    def chance_of_progress(share: Array) -> Array:
-        return np.maximum(by_context(is_progress * share), np.finfo(float).eps)
-
-    def background_bits(share: Array) -> Array:
-        # Symbols that differ only in their marks are one label, since the machine says the marks.
-        label = np.unique(context * (steps.letter.max() + 1) + steps.letter[events], return_inverse=True)[1]
-        return -by_context(totals * np.log2(np.bincount(label, share)[label]))
-
-    totals, hits = uses.sum(axis=0), by_context(uses * is_progress)
-    # Where no label of a context makes progress, the agent has no choice to make.
-    choices = by_context(uses) * (by_context(is_progress) > 0)
-    share = frequency = totals / by_context(totals)[context]
-    skill = np.full(hits.shape[1], 0.5)
-    for _ in range(_FITTING_ROUNDS):
-        chance = chance_of_progress(share)
-        purposeful = hits * skill / (skill + (1 - skill) * chance)
-        skill = (purposeful.sum(axis=0) + 0.5) / (choices.sum(axis=0) + 1)
-        aimless = by_context(totals) - purposeful.sum(axis=0)
-        share = totals / (aimless[context] + (is_progress * (purposeful / chance)[:, context]).sum(axis=0))
-        share /= by_context(share)[context]
-    saved = hits * np.log2(1 - skill + skill / chance_of_progress(share)) + (choices - hits) * np.log2(1 - skill)
-    # A skill is stated only where that pays, so chance gains nothing from a random agent.
-    with_skill = background_bits(share) - saved.sum(axis=0) + np.log2(by_context(totals)) / 2
-    without = background_bits(frequency)
-    pays = with_skill < without
-    background = np.append(np.zeros(events.start), np.where(pays[context], share, frequency))
-    return Agent(skill * pays, background, float(np.minimum(with_skill, without).sum()))
+    return np.asarray(is_prize | (distance[onward] < distance[:, None]))

@@ -4,25 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word
+from rmlearn.learn.hypothesis.description.events import NO_EVENT, bits_by_recall, contexts
+from rmlearn.learn.hypothesis.description.events import Array as Array
 from rmlearn.model.traces import Outcome
 
-Array = NDArray[Any]
-
-NO_EVENT = -1
-"""The context of a step that shows no choice of the agent's. Its code does not depend on the machine."""
 OUTCOMES = 3
 GOES_ON, GOAL, DEAD_END = range(OUTCOMES)
 _MARK = {Outcome.INCOMPLETE: GOES_ON, Outcome.GOAL: GOAL, Outcome.DEAD_END: DEAD_END}
-
-_PERSISTENT_ODDS = 3
-"""Labels persist if having just held multiplies a proposition's odds by this. A purposeful agent alone does less."""
 
 
 class Steps(NamedTuple):
@@ -37,10 +31,14 @@ class Steps(NamedTuple):
     mark: Array
     """By symbol, what a machine must get right: OUTCOMES * reward class + the outcome so far."""
     marks: int
+    is_prize: Array
+    """By mark, whether it is what the agent is after: the goal, or in a task without one, more than the usual pay."""
     context: Array
-    """By symbol, in rising order: a number for the part of the label that was there already, or NO_EVENT."""
+    """By symbol, in rising order: NO_EVENT, or a number for what was there already and for whether the word fails."""
     context_bounds: Array
     """Context c is symbols context_bounds[c] to context_bounds[c + 1]."""
+    bits_if_blind: Array
+    """By context, to state each event given only the latest few. It is infinite for words that win a prize."""
     holds: Array
     """By literal and symbol. Literal 0 is true, 2p + 1 says that p is present and 2p + 2 that it is absent."""
     has_conjunctions: bool
@@ -56,7 +54,13 @@ def pack(words: Sequence[Word], sample: Sample, ignores_empty_steps: bool) -> St
     mark, masks = OUTCOMES * _reward_classes(words, sample), sample.masks
     mark[bounds[1:] - 1] += [_MARK[word.outcome] for word in words]
     present = np.array([[mask >> bit & 1 for mask in masks] for bit in range(max(*masks, 1).bit_length())], bool)
-    context = _contexts(letter, bounds, copies, present)
+    word, is_prize = np.repeat(np.arange(len(words)), np.diff(bounds)), _prizes(mark)
+    fails = ~np.logical_or.reduceat(is_prize[mark], bounds[:-1])[word]
+    is_choice = ~np.array([each.asked for each in words])[word]
+    context = contexts(letter * is_choice, word, copies, present)
+    events = np.flatnonzero(context != NO_EVENT)
+    context[events] = np.unique(2 * context[events] + fails[events], return_inverse=True)[1]
+    recalled = np.where(fails[events], bits_by_recall(letter[events], word[events], copies), np.inf)
     key = ((context - NO_EVENT) * len(masks) + letter) * (mark.max() + 1) + mark
     _, first, symbol = np.unique(key, return_index=True, return_inverse=True)
     holds = np.ones((2 * len(present) + 1, len(first)), bool)
@@ -68,8 +72,10 @@ def pack(words: Sequence[Word], sample: Sample, ignores_empty_steps: bool) -> St
         letter=letter[first],
         mark=mark[first],
         marks=int(mark.max()) + 1,
+        is_prize=is_prize,
         context=context[first],
         context_bounds=np.searchsorted(context[first], np.arange(context.max() + 2)),
+        bits_if_blind=np.bincount(context[events], recalled),
         holds=holds,
         has_conjunctions=any(mask.bit_count() > 1 for mask in masks),
         ignores_empty_steps=ignores_empty_steps,
@@ -93,28 +99,9 @@ def _reward_classes(words: Sequence[Word], sample: Sample) -> Array:
     return np.unique(group, return_inverse=True)[1]
 
 
-def _contexts(letter: Array, bounds: Array, copies: Array, present: Array) -> Array:
-    """By step. Empty steps are passed over, so that dropping them changes no description length."""
-    shown = np.flatnonzero(letter)
-    word = np.searchsorted(bounds, shown, side="right") - 1
-    previous = np.where(np.diff(word, prepend=-1), 0, np.roll(letter[shown], 1))
-    letters = present.shape[1]
-    pairs, pair = np.unique(previous * letters + letter[shown], return_inverse=True)
-    before, now = present[:, pairs // letters], present[:, pairs % letters]
-    uses = np.bincount(pair, copies[word])
-    held = before & now & _labels_persist(before, now, uses)
-    is_event, overlaps = (now & ~held).any(axis=0), held.any(axis=0)
-    if uses @ (is_event & overlaps) < uses @ (is_event & ~overlaps):
-        # Overlaps are then accidents on the way. Guards would grow literals only to predict them.
-        is_event &= ~overlaps
-    context_of_pair = np.full(len(pairs), NO_EVENT)
-    context_of_pair[is_event] = np.unique(held[:, is_event], axis=1, return_inverse=True)[1].ravel()
-    context = np.full(len(letter), NO_EVENT)
-    context[shown] = context_of_pair[pair]
-    return context
-
-
-def _labels_persist(before: Array, now: Array, uses: Array) -> bool:
-    """By the Mantel-Haenszel odds ratio over all propositions."""
-    kept, lost, gained, never = ((a & b) @ uses for a in (before, ~before) for b in (now, ~now))
-    return bool(kept @ never > _PERSISTENT_ODDS * (lost @ gained))
+def _prizes(mark: Array) -> Array:
+    """Higher reward classes pay more."""
+    paid, outcome = np.divmod(np.arange(mark.max() + 1), OUTCOMES)
+    if (mark % OUTCOMES == GOAL).any():
+        return np.asarray(outcome == GOAL)
+    return np.asarray((paid > np.bincount(mark // OUTCOMES).argmax()) & (outcome == GOES_ON))
