@@ -35,6 +35,16 @@ WORK_BEFORE_WORKERS = 0.03 * SECOND
 WORK_WITHOUT_THE_NOISE = 0.5 * SECOND
 """For a search on just the traces that are kept, which is as quick as a turn on clean ones."""
 
+# The likeliest machine
+
+FAILURES_TO_TRUST = 10
+"""A recipe or a product that fewer traces put to the test may fit only because it asks for so little."""
+RULES_THAT_MAY_HIDE_A_RECIPE = 5
+"""The smallest machine may wait for "either, twice" where the task is "both", and ignore no step of any success."""
+WORK_FOR_COUNTERS = 1 * SECOND
+PATIENCE_FOR_A_FAR_PROOF = 0.12 * SECOND
+"""For each bound below a described machine. It is seldom the smallest, so only a proof that comes easily is sought."""
+
 # When to stop, if there is no time limit
 
 PATIENCE_WITHOUT_A_MACHINE = 20 * SECOND
@@ -79,7 +89,7 @@ SECONDS_TO_JUDGE_A_PLAN = 0.3
 LEAST_GOALS_FOR_A_RECIPE = 8
 """Fewer have long runs of events in common by chance."""
 MOST_STEPS_FOR_A_TURN = 5
-"""A task whose goals all take more events outlasts its turns, so under a time limit its recipe comes first."""
+"""A task whose goals all take more events outlasts its turns, so its recipe comes first."""
 MOST_STATES_TO_UNFOLD = 400
 """Parallel calls can stand for more flat states than there is time to list."""
 MOST_STATES_FOR_A_FLAT_RIVAL = 40

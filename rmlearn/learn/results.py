@@ -140,13 +140,14 @@ def verified_result(curriculum: Curriculum) -> FitResult:
         if len(mismatches) > fit.set_aside:
             raise InternalError(f"the machine learned for {name!r} fails verification: {mismatches[0]}")
         # A reward may turn out to be within the tolerance of a trace that the search had given up.
-        value = fit.value - tasks[name].objective.price * (fit.set_aside - len(mismatches))
+        value = fit.value - tasks[name].claimed.price * (fit.set_aside - len(mismatches))
         if value < fit.lower_bound:
             raise InternalError(f"the lower bound for {name!r} is {fit.lower_bound}, but a machine of {value} fits")
         machines[name] = replace(machines[name], fit=replace(fit, value=value, set_aside=len(mismatches)))
         origins = tuple(mismatch.origin for mismatch in mismatches if mismatch.origin)
         claim, parts = (fit.lower_bound, fit.machine_class), () if fit.lower_bound else tuple(parts_of(checked, name))
         results[name] = TaskResult(machines[name], *claim, len(data.traces), set_aside=origins, invented=parts)
+        results[name] = replace(results[name], rivals=curriculum.hierarchy.rivals(name))
     for name, state in tasks.items():
         if name not in results:
             traces, machine_class = len(state.data.traces), state.main_scope.machine_class
@@ -154,5 +155,5 @@ def verified_result(curriculum: Curriculum) -> FitResult:
             results[name] = TaskResult(None, lower_bound, machine_class, traces, state.memorised)
     propositions = set(curriculum.given.library.propositions).union(*(tasks[n].sample.propositions for n in solved))
     library = Library(machines, on_top(solved, machines), tuple(propositions))
-    objectives = {state.objective.name for state in tasks.values()}
+    objectives = {state.claimed.name for state in tasks.values()}
     return FitResult(library, results, objectives.pop() if len(objectives) == 1 else "size")

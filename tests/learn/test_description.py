@@ -28,8 +28,8 @@ from rmlearn.learn.heuristic.description import propose_by_description
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
 from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, NumberedRule, size, state_count
-from rmlearn.learn.hypothesis.description import dead_ends
-from rmlearn.learn.hypothesis.description.dead_ends import with_likely_dead_ends
+from rmlearn.learn.hypothesis.description import corrections
+from rmlearn.learn.hypothesis.description.analogies import with_likely_setbacks
 from rmlearn.learn.hypothesis.description.length import description_of
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
 from rmlearn.learn.hypothesis.objectives import SIZE
@@ -69,19 +69,14 @@ def test_steps_that_no_failure_shows_to_be_needed_are_learned_and_named():
     traces.append(Trace(["a", "b"], "incomplete"))
     smallest = rmlearn.fit(traces, minimize="size").library.machines["task"]
     assert (len(smallest.states) < 6, smallest.fit.verdict) == (True, "open")
-    assert equivalent(chain("abcde"), rmlearn.fit(traces, minimize="description").library, LABELS)
+    assert equivalent(chain("abcde"), rmlearn.fit(traces).library, LABELS)
 
 
-def test_successes_alone_choose_it_and_say_so(cli, tmp_path):
-    runs = write_traces(tmp_path / "task.jsonl", purposeful("abac", 40, length=99))
-    result = cli("fit", runs, "-o", "m.json")
-    assert (
-        "so --minimize description was chosen. The shortest description that was found comes with no proof"
-        in result.stderr
-    )
-    assert "no claim" in result.stdout
+def test_successes_alone_give_the_whole_task(cli, tmp_path):
+    runs = write_traces(tmp_path / "task.jsonl", purposeful("abcd", 40, length=99))
+    assert "no claim" in cli("fit", runs, "-o", "m.json").stdout
     learned = rmlearn.load("m.json")
-    assert equivalent(chain("abac"), learned, LABELS)
+    assert equivalent(chain("abcd"), learned, LABELS)
     assert (learned.machines["task"].fit.objective, learned.machines["task"].fit.proved) == ("description", False)
     assert json.loads((tmp_path / "m.json").read_text())["version"] == 2
     assert cli("fit", runs, "--minimize", "size", "-o", "m.json").exit_code == 0
@@ -143,14 +138,16 @@ def test_a_guard_that_is_fatal_in_like_states_is_fatal_where_it_was_never_met():
     words = ["a x", "a y", "a z", "b y", "b z"]
     sample = sample_of(
         [Trace(word.split(), "goal" if word in ("a x", "b y") else "dead-end") for word in words]
-        + [Trace(["c", "x"], "dead-end"), Trace(["c", "y"], "dead-end")]
+        + [Trace(["c", "x"], "dead-end"), Trace(["c", "y"], "dead-end"), Trace(["c", "w"], "goal")]
     )
     cues = "u0 u1 a; u0 u2 b&!a; u0 u3 c&!a&!b"
-    world = library(m=f"{cues}; u1 accept x; u1 reject y&!x|z&!x; u2 accept y; u2 reject z&!y; u3 reject x|y")
+    world = library(
+        m=f"{cues}; u1 accept x; u1 reject y&!x|z&!x; u2 accept y; u2 reject z&!y; u3 reject x|y; u3 accept w&!x&!y"
+    )
     before = as_candidate(rules_of(world.machines["m"], world.starts), sample)
-    after = with_likely_dead_ends(before, description_of(sample))
-    z = 1 << sample.propositions.index("z")
-    assert [rule.present for rule in set(after) - set(before)] == [z]
+    after = with_likely_setbacks(before, description_of(sample))
+    added = sorted((rule.source, sample.propositions[rule.present.bit_length() - 1]) for rule in {*after} - {*before})
+    assert added == [(1, "w"), (2, "w"), (2, "x"), (3, "z")]
 
 
 @pytest.mark.parametrize(
@@ -193,5 +190,5 @@ def test_state_merging_fits_a_large_automaton():
 
 def test_a_likely_dead_end_that_some_trace_contradicts_is_not_added(monkeypatch):
     everywhere = (NumberedRule(EVERYWHERE, 1, 0, None, REJECT),)
-    monkeypatch.setattr(dead_ends, "with_likely_dead_ends", lambda rules, _: everywhere + rules)
+    monkeypatch.setattr(corrections, "with_likely_setbacks", lambda rules, _: everywhere + rules)
     assert equivalent(chain("bc"), rmlearn.fit(purposeful("bc", 100), minimize="description").library, LABELS)

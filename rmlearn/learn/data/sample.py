@@ -85,6 +85,11 @@ class Sample:
         spare = self.max_wrong_traces - self.already_set_aside
         return frozenset(o for o in self.outcomes if weight(word for word in self.words if word.outcome is o) > spare)
 
+    @cached_property
+    def failures(self) -> int:
+        """How many traces do not reach the goal."""
+        return weight(word for word in self.words if word.outcome is not Outcome.GOAL)
+
     @property
     def has_endings(self) -> bool:
         return bool(self.outcomes - {Outcome.INCOMPLETE})

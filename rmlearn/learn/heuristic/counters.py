@@ -23,6 +23,8 @@ from rmlearn.learn.hypothesis.tables import Entry, RuleWriter, Table
 from rmlearn.model.traces import Outcome
 
 _LONGEST_CYCLE = 6
+_GOALS_THAT_SHOW_A_CYCLE = 8
+"""Each would be at the wrong place in it at least half of the time, if it did not count."""
 _WORDS = 1000
 """A spread of so many shows which counters matter."""
 _WORK_PER_STEP = 5
@@ -49,6 +51,11 @@ def propose_counters(request: Request, budget: Budget) -> Iterator[Candidate]:
         return
     at_goals, elsewhere = _counts(sample, last, budget)
     options_left, chosen = list(_shared_by(at_goals, sample.propositions)), list[_Counter]()
+    for each in sorted(options_left, key=lambda each: -each.states):
+        if each in options_left and _is_no_coincidence(each, at_goals):
+            chosen.append(each)
+            elsewhere = [n for n in elsewhere if each.after(n[each.name]) == each.wanted]
+            options_left = [other for other in options_left if other.name != each.name]
     while elsewhere and options_left:
         budget.charge(len(options_left) * len(elsewhere))
         unexplained = {each: [n for n in elsewhere if each.after(n[each.name]) == each.wanted] for each in options_left}
@@ -85,6 +92,12 @@ def _shared_by(goals: Sequence[Counter[str]], names: Sequence[str]) -> Iterator[
         for cycle in range(2, _LONGEST_CYCLE + 1):
             if len(counts) > 1 == len({count % cycle for count in counts}):
                 yield _Counter(name, min(counts) % cycle, cycle)
+
+
+def _is_no_coincidence(counter: _Counter, goals: Sequence[Counter[str]]) -> bool:
+    """Many goals went round it more or less often than most, so it counts even if no failure shows that."""
+    counts = Counter(goal[counter.name] for goal in goals)
+    return bool(counter.cycle) and len(goals) - max(counts.values()) >= _GOALS_THAT_SHOW_A_CYCLE
 
 
 def _product(counters: Sequence[_Counter], last: frozenset[str], problem: Problem, budget: Budget) -> Table:

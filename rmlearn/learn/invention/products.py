@@ -153,7 +153,10 @@ class _Stage:
         if not (ways := self._ways_through()):
             return
         words = [*(Word(way, Outcome.GOAL) for way in ways), *map(self._near_miss, ways * _NEAR_MISSES_PER_WAY)]
-        timeline, recipe = Timeline(words, np.eye(len(self.letters), dtype=bool)), Recipe()
+        timeline, recipe = (
+            Timeline(words, np.eye(len(self.letters), dtype=bool), np.zeros(len(self.letters), bool)),
+            Recipe(),
+        )
         recipes = []
         with self._budget.allowing(self._budget.left):
             recipes.append(recipe := grown(recipe, timeline, np.arange(len(ways)), self._budget, -math.inf))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from rmlearn.learn import options
-from rmlearn.learn.data.words import EMPTY
 from rmlearn.learn.heuristic.state_merging import is_dense
 from rmlearn.learn.hypothesis.candidates import state_count
-from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.traces import Outcome
@@ -64,25 +64,22 @@ def looks_random(state: TaskState) -> bool:
         has_failures(state)
         and state.best is not None
         and state.is_settled(state.main_scope)
-        and not state.shows_skill()
+        and not state.shows_purpose()
     )
 
 
 def needs_a_full_search(state: TaskState) -> bool:
-    return not looks_random(state) and not has_a_recipe(state)
-
-
-def has_a_recipe(state: TaskState) -> bool:
-    return state.has_a_recipe
+    return not looks_random(state)
 
 
 def wants_a_recipe_first(state: TaskState) -> bool:
-    """Otherwise it waits for the first round, so that tasks which the turns prove pay nothing for it."""
-    if state.objective == DESCRIPTION:
+    """Otherwise it waits for a turn to fail, so that tasks which the turns prove pay nothing for it."""
+    if not state.wants_a_proof:
         return True
-    shortest = min((len(goal) - goal.count(EMPTY) for goal in state.sample.goals), default=0)
-    is_on_its_own = not state.is_solved and not state.callees.likely
-    return state.settings.uses_all_the_time and is_on_its_own and shortest > options.MOST_STEPS_FOR_A_TURN
+    if state.is_solved or state.callees.likely or not (state.may_describe or state.settings.uses_all_the_time):
+        return False
+    goals = state.sample.goals[: options.GOALS_THAT_SHOW_DIFFICULTY]
+    return min((len([*groupby(filter(None, goal))]) for goal in goals), default=0) > options.MOST_STEPS_FOR_A_TURN
 
 
 def is_unsolved(state: TaskState) -> bool:
@@ -91,6 +88,11 @@ def is_unsolved(state: TaskState) -> bool:
 
 def suits_merging(state: TaskState) -> bool:
     return is_dense(state.sample)
+
+
+def is_a_language(state: TaskState) -> bool:
+    """The traces are words that an automaton accepts or rejects at an end marker, and no agent's episodes."""
+    return len({word.letters[-1:] for word in state.sample.words}) == 1 and suits_merging(state)
 
 
 def is_sparse(state: TaskState) -> bool:

@@ -12,8 +12,8 @@ from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.exact.solver import TooLarge
 from rmlearn.learn.heuristic import ties
 from rmlearn.learn.heuristic.windows import propose_shrunk
-from rmlearn.learn.hypothesis.candidates import Candidate, calls, size
-from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES
+from rmlearn.learn.hypothesis.candidates import size
+from rmlearn.learn.hypothesis.objectives import STATES
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.conditions import has_failures
 from rmlearn.learn.schedule.jobs import proposal
@@ -27,12 +27,11 @@ class Finishing:
         self.state = state
         self._looked_at: set[Prover] = set()
         self._ties_broken_at = math.inf
-        self._with_dead_ends: Candidate = ()
 
     def look_once(self, scope: Scope, share: float) -> None:
         state = self.state
-        is_idle = state.work_for_the_proof == 0 or not has_failures(state)
-        if state.objective == DESCRIPTION and is_idle and scope.callees == state.main_scope.callees:
+        is_idle = (state.is_described and not state.is_proved) or (state.may_describe and not has_failures(state))
+        if is_idle and scope.callees == state.main_scope.callees:
             return  # With no new callee, the look would only find a machine that is merely smaller.
         if scope == state.main_scope or not state.can_raise_bound(scope) or state.prover(scope) in self._looked_at:
             return
@@ -69,7 +68,7 @@ class Finishing:
         if state.objective == STATES:
             share = work * options.SHARE_OF_THE_TIES_FOR_SHRINKING
             found += filter(None, [proposal(state, propose_shrunk, search.problem, best, share)])
-        elif not is_settled or state.limit < state.provable_value(best):
+        elif not is_settled or state.limit < state.provable_rank.value:
             return
         if size(best) > options.LARGEST_SIZE_FOR_TIES:
             work *= (prover.spent < SECOND) * options.SHARE_FOR_LARGER_TIES
@@ -81,18 +80,6 @@ class Finishing:
             # A rival outside the scope that the proof speaks of would lose the proof.
             if state.main_scope.includes(state.callees.scope_of(candidate)) and state.take(candidate):
                 break
-
-    def add_likely_dead_ends(self) -> None:
-        from rmlearn.learn.hypothesis.description.dead_ends import with_likely_dead_ends
-        from rmlearn.learn.hypothesis.description.length import description_of
-
-        state = self.state
-        if state.best and state.best != self._with_dead_ends and not calls(state.best) and state.shows_skill():
-            guess = with_likely_dead_ends(state.best, description_of(state.sample))
-            # The description knows only a spread of a large sample, and nothing of removed steps.
-            if state.callees.problem_for(guess).errors(guess, Budget(state.settings.clock)) == state.best_rank.errors:
-                state.take(guess)
-            self._with_dead_ends = state.best
 
     def _spare_work(self, share: float) -> float:
         """A task whose main search was long can afford more."""

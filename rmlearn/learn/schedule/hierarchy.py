@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of, tariff_of
 from rmlearn.learn.hypothesis.unfolding import Callee
@@ -93,6 +95,14 @@ class Hierarchy:
                     machines[name], fit=state.record_of(machines[name], self._spellings[name].rules)
                 )
         return machines
+
+    def rivals(self, task: str) -> tuple[Machine, ...]:
+        """The smallest machine that was found to fit, where a likelier one stands in its place."""
+        state = self.tasks[task]
+        if state.objective == DESCRIPTION and state.smallest and state.limit < state.provable_rank.value:
+            with suppress(GuardTooLarge):
+                return (spelling_of(state.smallest, state.data).machine(self.library.starts),)
+        return ()
 
     def _without_unused_parts(self, library: Library) -> Library:
         used = library.below(name for name in library.machines if name in self._given or name in self.tasks)

@@ -11,7 +11,7 @@ from rmlearn.learn import options
 from rmlearn.learn.budget import Budget, Stopped
 from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.candidates import Candidate
-from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES
+from rmlearn.learn.hypothesis.objectives import STATES
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of
 from rmlearn.learn.hypothesis.tables import flat_table, without_calls
@@ -34,12 +34,18 @@ class Inventing:
     def __init__(self, task: str, state: TaskState, write: Write, is_forbidden: bool) -> None:
         self._task, self.state, self._write = task, state, write
         self._is_allowed = not is_forbidden and state.objective != STATES and state.data.one_tariff
-        self._has_read_the_words = False
+        self._has_read_the_words = self._has_a_recipe = False
         self._factored: Candidate = ()
 
     def jobs(self) -> list[Job]:
         """The search for a recipe, once, where one could fit."""
-        return self._recipe_jobs(self.state.objective != DESCRIPTION, options.WORK_FOR_A_RECIPE)
+        return self._recipe_jobs(not self.state.may_describe, options.WORK_FOR_A_RECIPE)
+
+    def read_the_words(self) -> bool:
+        """That search, here and now. Says whether the task has a recipe."""
+        for job in self.jobs():
+            job.merge(job.unit())
+        return self._has_a_recipe
 
     def glance(self) -> None:
         """For a diagnosis. The smallest recipe would drop steps, and blame the few traces that show them to matter."""
@@ -73,8 +79,11 @@ class Inventing:
                 self._offer(Proposal(plan), wants_flat_form=False)
 
     def _merge(self, proposals: Sequence[Proposal] | None) -> None:
+        if proposals and self.state.may_describe:
+            self.state.start_describing()
         for proposal in sorted(proposals or (), key=lambda proposal: proposal.plan.size):
             if self._offer(proposal, wants_flat_form=True):
+                self._has_a_recipe = True
                 break
 
     def _offer(self, proposal: Proposal, wants_flat_form: bool) -> bool:
@@ -103,7 +112,7 @@ class Inventing:
         state.settings.clock.check()
         is_large = flat_table(call, problem, options.MOST_STATES_FOR_A_FLAT_RIVAL) is None
         flat = without_calls(call, problem, Budget(state.settings.clock)) if is_needed or not is_large else None
-        if flat is not None and state.rank(flat) < state.best_rank and state.take(flat):
+        if flat is not None and state.rank(flat) < state.best_rank and state.take(flat, as_it_is=True):
             self._factored = state.best or ()
-        if has_failures(state) and (flat or not is_needed):
-            state.has_a_recipe, state.is_beyond_flat_searches = True, is_large
+        if flat or not is_needed:
+            state.has_a_recipe, state.is_beyond_flat_searches = has_failures(state), is_large

@@ -60,5 +60,6 @@ def _fit_today(state: TaskState, start: Library, task: str, earlier: Earlier) ->
     problem = Problem(sample, tuple(Callee(start, name, sample.alphabet) for name in calls(candidate)), False)
     if calls(candidate) != set(machine.callees) or not problem.completes_its_calls(candidate, Budget(Clock())):
         return None
-    rank = Rank(state.objective.measure(candidate, problem) + state.objective.price * errors, errors, size(candidate))
+    objective = state.claimed
+    rank = Rank(objective.measure(candidate, problem) + objective.price * errors, errors, size(candidate))
     return state.record(machine, rules, rank, Scope(False, calls(candidate)), state.objective.floor(sample))

@@ -3,9 +3,9 @@
 1. Warm start: a machine that the user gave is kept if it still fits, and otherwise repaired.
 2. Quick guesses: cheap proposers run once for each main scope.
 3. Turns: short stretches of bound search in this process, which is all that most tasks need.
-   Where the description is minimised, the first turn also looks for a recipe, and runs the search for it.
+   A machine that leaves something out then gives way to the search for a description: see `describing`.
 4. Rounds: ever longer stretches of bound searches and proposers, side by side in the workers.
-   The first also looks for a recipe.
+   For a task with no machine, the first is that search.
 5. Wider scopes: one look at the machines that the main search passed over.
 6. Ties: a choice among machines that are equally good.
 7. Parts: a machine that is not proved is searched for what it repeats, or does in any order.
@@ -18,19 +18,18 @@ from collections.abc import Callable
 
 from rmlearn.learn import options
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.heuristic.respelling import propose_respelt
 from rmlearn.learn.heuristic.windows import propose_repair
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.disassembly import as_candidate
-from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule import proposers
 from rmlearn.learn.schedule.conditions import wants_a_recipe_first
+from rmlearn.learn.schedule.describing import Describing
 from rmlearn.learn.schedule.finishing import Finishing
 from rmlearn.learn.schedule.given import Earlier
 from rmlearn.learn.schedule.inventing import Inventing
 from rmlearn.learn.schedule.jobs import proposal, proposer_jobs, prover_job
-from rmlearn.learn.schedule.stopping import is_described, is_open, patience, wants_proposals
+from rmlearn.learn.schedule.stopping import is_open, patience, wants_proposals
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.learn.schedule.workers import Job
 
@@ -44,7 +43,7 @@ class Phases:
         self._may_keep_the_start = self._has_kept_a_hierarchy = False
         self._work_for_the_proof: float | None = None
         self._turns: Counter[Scope] = Counter()
-        self._finishing = Finishing(state)
+        self._finishing, self._describing = Finishing(state), Describing(state, inventing)
 
     @property
     def wants_a_turn(self) -> bool:
@@ -57,16 +56,18 @@ class Phases:
             state.bounds.record(state.widest_scope, state.lower_bound)
             state.take(())
             return
+        self._describing.before_a_long_search = before_a_long_search
         self._warm_start()
-        if wants_a_recipe_first(state) and (recipes := self._inventing.jobs()):
-            recipes[0].merge(recipes[0].unit())
+        if wants_a_recipe_first(state):
+            self._inventing.read_the_words()
             state.settings.clock.check()
+            self._describing.try_shapes()
         self._guess_quickly()
         work = options.TURN
         while work > 0 and patience(state) > 0:
             work -= state.prove(state.main_scope, min(work, patience(state)))
-        if state.objective == DESCRIPTION:
-            self._describe(before_a_long_search)
+        if not state.is_solved and not state.callees.likely:
+            self._describing.try_shapes()
         self.finish()
 
     def glance_at_recipes(self) -> None:
@@ -79,7 +80,9 @@ class Phases:
         self._guess_quickly()
         growth = min(options.ROUND_GROWTH**state.rounds, 1e6)
         work, limit = options.FIRST_ROUND * growth, state.limit
-        jobs = proposer_jobs(state, proposers.IN_ROUNDS, self._start, growth) if wants_proposals(state) else []
+        jobs = descriptions = self._describing.jobs(self._start)
+        if not descriptions and wants_proposals(state):
+            jobs = proposer_jobs(state, proposers.IN_ROUNDS, self._start, growth)
         state.failed_attempts += wants_proposals(state) and not jobs  # No proposer suits the task any more.
         if recipes := self._inventing.jobs():
             for job in jobs if not state.is_solved else ():
@@ -92,19 +95,18 @@ class Phases:
             # The first attempt of a proposer often finds the very machine that the next bound would look for.
             reserve = work * options.RESERVE_FOR_A_BOUND * (state.rounds == 0)
             main = prover_job(state, state.main_scope, work, reserve, keeps_solver)
-            for job in jobs:
+            for job in () if descriptions else jobs:
                 job.needless_if.append(lambda: main.result is not None and main.result.has_reached(limit))
             jobs.insert(0, main)
         state.rounds += 1
         return jobs
 
     def finish(self) -> None:
-        """Does nothing while the main search goes on, nor to a machine that the user gave."""
+        """Only the review comes while the main search goes on, or to a machine that the user gave."""
         if self._is_ready_to_finish():
             self._finishing.look_once(self.state.main_scope.with_empty_steps(), options.SHARE_FOR_EMPTY_STEPS)
             self._finishing.break_ties()
-            if self.state.objective == DESCRIPTION:
-                self._finishing.add_likely_dead_ends()
+        self._describing.review(self._start, was_given=self._keeps_the_start())
 
     def try_all_callees(self) -> None:
         """Give every machine that may be called, likely or not, one chance to shrink this one or to join its proof."""
@@ -128,6 +130,8 @@ class Phases:
         if earlier is None or not earlier.callees <= state.callees.names:
             return
         self._earlier = None
+        if state.may_describe and not earlier.is_a_guess:
+            state.start_describing()  # Or else a machine that is merely smaller would take its place.
         if earlier.plan is not None and self._inventing.keep(earlier.plan):
             state.work_for_the_proof, self._has_kept_a_hierarchy = options.TURN, True
             return
@@ -142,7 +146,7 @@ class Phases:
                 state.work_for_the_proof = self._work_for_the_proof = options.WORK_FOR_THE_PROOF_OF_A_GUESS
         elif problem.fits(self._start, Budget(state.settings.clock)):
             self._may_keep_the_start = True
-            if state.rank(self._start) < state.best_rank and state.take(self._start):
+            if state.rank(self._start) < state.best_rank and state.take(self._start, as_it_is=True):
                 state.work_for_the_proof = options.TURN
         else:
             state.consider(self._start if state.sample.max_wrong_traces else None)
@@ -150,7 +154,7 @@ class Phases:
 
     def _guess_quickly(self) -> None:
         state = self.state
-        needs_no_guess = self._keeps_the_start() or self._has_kept_a_hierarchy or is_described(state)
+        needs_no_guess = self._keeps_the_start() or self._has_kept_a_hierarchy or state.is_described
         if needs_no_guess or state.main_scope in state.provers:
             return
         state.work_for_the_proof = self._work_for_the_proof
@@ -165,22 +169,6 @@ class Phases:
                 state.settings.workers.run(proposer_jobs(state, proposers.AGAINST_NOISE))
                 state.settings.clock.check()
 
-    def _describe(self, before_a_long_search: Callable[[], None]) -> None:
-        """It comes within the first turn, so that no other task comes to call a machine that is merely small."""
-        state = self.state
-        if state.is_beyond_flat_searches:
-            return state.give_up()
-        if self._turns.total() == 1:
-            before_a_long_search()
-            state.settings.workers.run(proposer_jobs(state, proposers.FOR_A_DESCRIPTION, self._start))
-            state.settings.clock.check()
-        if not state.shows_skill():
-            return  # The shortest description is then the smallest machine, so the search goes on as for size.
-        state.work_for_the_proof = 0
-        if state.callees.likely and state.best and state.limit < state.provable_value(state.best):
-            problem = state.callees.problem(state.main_scope)
-            state.consider(proposal(state, propose_respelt, problem, state.best, options.TURN))
-
     def _wider_scopes(self) -> dict[Scope, float]:
         """Those that drop a guess and are still open, with their share of the main search's work."""
         state, main, share = self.state, self.state.main_scope, options.WIDER_SCOPE_SHARE
@@ -192,12 +180,7 @@ class Phases:
         return {scope: shares[scope] for scope in reversed(shares) if scope != main and state.can_raise_bound(scope)}
 
     def _keeps_the_start(self) -> bool:
-        return (
-            self._may_keep_the_start
-            and bool(self._start)
-            and self.state.best == self._start
-            and self.state.objective != DESCRIPTION
-        )
+        return self._may_keep_the_start and bool(self._start) and self.state.best == self._start
 
     def _is_ready_to_finish(self) -> bool:
         return self.state.best is not None and not is_open(self.state) and not self._keeps_the_start()

@@ -18,7 +18,6 @@ from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.conditions import (
     can_be_annealed,
     can_describe,
-    has_a_recipe,
     has_failures,
     in_turn_with_empty_steps,
     is_clean,
@@ -75,9 +74,7 @@ AGAINST_NOISE = [
 """In the workers, after the quick guesses. They pick the traces to set aside, of which a bound search affords few."""
 
 FOR_A_DESCRIPTION = [
-    Use(propose_counters, 1 * SECOND, when=[needs_a_full_search, has_failures, is_clean], scope=without_empty_steps),
     Use(propose_by_description, 1 * SECOND, when=[looks_random], scope=without_empty_steps),
-    Use(propose_by_description, 0.4 * SECOND, when=[has_a_recipe], scope=without_empty_steps, from_best=True),
     Use(
         propose_by_description,
         20 * SECOND,
@@ -85,7 +82,6 @@ FOR_A_DESCRIPTION = [
         scope=without_empty_steps,
         from_best=True,
         is_one_attempt=True,
-        is_fallback=True,
     ),
     Use(
         propose_by_description,
@@ -96,7 +92,7 @@ FOR_A_DESCRIPTION = [
         is_fallback=True,
     ),
 ]
-"""In the workers, after a task's first stretch of bound search, if its description is to be minimised."""
+"""In the workers, once: as soon as a machine is in doubt, or else in place of the first round's proposers."""
 
 IN_ROUNDS = [
     Use(propose_counters, 1 * SECOND, when=[is_first_round, is_unsolved, is_clean], scope=without_calls),

@@ -8,6 +8,8 @@ from rmlearn.learn import options
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE
 from rmlearn.learn.schedule.task_state import TaskState
 
+_ALL_TURNS = options.TURNS_BEFORE_ROUNDS * options.TURN
+
 
 def is_open(state: TaskState) -> bool:
     # Starting the workers is not worth it just to doubt a machine that the turns have found and left.
@@ -19,21 +21,23 @@ def is_open(state: TaskState) -> bool:
 def wants_proposals(state: TaskState) -> bool:
     most_failures = options.FAILED_ATTEMPTS_WITHOUT_A_MACHINE if state.best is None else 1
     has_hope = state.failed_attempts < most_failures and state.work_for_the_proof is None and not _is_outdone(state)
+    has_hope &= not state.is_described
     return (has_hope or state.settings.uses_all_the_time) and not state.is_settled(state.main_scope)
 
 
 def patience(state: TaskState) -> float:
     """The work that the main bound search may still spend without moving a bound."""
-    if not state.can_raise_bound(state.main_scope) or (is_described(state) and not state.settings.uses_all_the_time):
+    if not state.can_raise_bound(state.main_scope):
         return 0
-    if state.settings.uses_all_the_time or (prover := state.provers.get(state.main_scope)) is None:
+    if state.settings.uses_all_the_time:
         return math.inf
-    if (
-        state.objective == DESCRIPTION
-        and state.main_scope.callees
-        and prover.spent < options.TURNS_BEFORE_ROUNDS * options.TURN
-    ):
+    prover = state.provers.get(state.main_scope)
+    if state.objective == DESCRIPTION and state.main_scope.callees and (not prover or prover.spent < _ALL_TURNS):
         return options.TURN  # The search for a description makes no calls, so its machine must not cut the turns short.
+    if state.is_described and not state.may_be_proved:
+        return 0
+    if prover is None:
+        return math.inf
     if state.work_for_the_proof is not None:
         return state.work_for_the_proof - prover.spent
     if _is_outdone(state):
@@ -47,14 +51,10 @@ def patience(state: TaskState) -> float:
     further_bounds = (state.limit - state.lower_bound - 1) // sizes_per_bound
     cost = options.COST_OF_NEXT_BOUND if is_plain else options.COST_OF_NEXT_BOUND_WITH_CHOICES
     within_reach = options.PATIENCE_FOR_THE_LAST_BOUND * math.pow(cost, -further_bounds)
-    return max(state.settings.spare_work / 2, within_reach) - prover.idle
+    in_any_case = options.PATIENCE_FOR_A_FAR_PROOF if state.is_described else state.settings.spare_work / 2
+    return max(in_any_case, within_reach) - prover.idle
 
 
 def _is_outdone(state: TaskState) -> bool:
     """There is a hierarchy, and no other machine that could be proved minimal."""
     return state.invention is not None and state.limit > options.LARGEST_SIZE_IN_REACH_OF_A_PROOF
-
-
-def is_described(state: TaskState) -> bool:
-    """A large recipe has the shortest description that will be found, since there is no other task to call."""
-    return state.objective == DESCRIPTION and state.is_beyond_flat_searches and not state.main_scope.callees

@@ -12,11 +12,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
+from rmlearn.learn import options
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.heuristic.proposer import Proposer
-from rmlearn.learn.hypothesis.candidates import Candidate
+from rmlearn.learn.hypothesis.candidates import Candidate, calls
 from rmlearn.learn.hypothesis.cleaning import cleaned
 from rmlearn.learn.hypothesis.memorising import memorises
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, NO_MACHINE, SIZE, STATES, Objective, Rank
@@ -32,7 +33,7 @@ from rmlearn.model.traces import Outcome
 @dataclass(frozen=True)
 class Settings:
     objective: Objective | None
-    """By default each task gets its own: see `TaskState`."""
+    """By default each task gets its likeliest machine: see `describing`."""
     clock: Clock
     seed: int
     uses_all_the_time: bool
@@ -51,12 +52,19 @@ class TaskState:
         self, data: TaskData, settings: Settings, adopt: Callable[[Candidate | Invention, float], bool]
     ) -> None:
         self.data, self.sample, self.settings, self._adopt = data, data.sample, settings, adopt
-        # With no failure to tell it otherwise, the smallest machine would only wait for the goals' last step.
-        never_fails = all(trace.outcome is Outcome.GOAL for trace in data.traces) and not data.leniency.fixed_horizon
-        self.objective = settings.objective or (DESCRIPTION if never_fails else SIZE)
+        self.objective = settings.objective or SIZE
+        self.may_describe = settings.objective in (None, DESCRIPTION) and not data.leniency.fixed_horizon
+        self.may_describe &= any(word.letters for word in self.sample.words)
+        self.wants_a_proof = settings.objective != DESCRIPTION
+        self.is_described = False
+        """No shorter description is expected, and a machine that is merely smaller would not be taken."""
         self.callees = Callees(self.sample)
         self.best: Candidate | None = None
         self.best_rank = NO_MACHINE
+        self.provable_rank = NO_MACHINE
+        """That of the best machine, by what bounds speak of."""
+        self.smallest: Candidate | None = None
+        """The machine of the lowest provable value that was found, if that is not the best."""
         self.best_scope = Scope(self.sample.without_empty_steps is not None, frozenset())
         self.invention: Invention | None = None
         """A hierarchy that is better than `best`, and stands in its place. No bound speaks of it."""
@@ -93,7 +101,20 @@ class TaskState:
 
     @property
     def is_proved(self) -> bool:
-        return self.objective != DESCRIPTION and self.best_rank.value <= self.lower_bound
+        return self.wants_a_proof and self.provable_rank.value <= self.lower_bound
+
+    @property
+    def claimed(self) -> Objective:
+        """What the machine is said to minimise. A description that may well be the smallest machine counts as that."""
+        if self.objective != DESCRIPTION or not self.wants_a_proof:
+            return self.objective
+        return SIZE if not self.is_solved or (self.may_be_proved and not self.invention) else DESCRIPTION
+
+    @property
+    def may_be_proved(self) -> bool:
+        """No machine is known to be smaller than the best flat one, and that is small enough for a proof."""
+        reach = math.inf if self.settings.uses_all_the_time else options.LARGEST_SIZE_IN_REACH_OF_A_PROOF
+        return self.wants_a_proof and self.provable_rank.value <= min(self.limit, reach)
 
     @property
     def size_so_far(self) -> int | None:
@@ -138,31 +159,65 @@ class TaskState:
         self.bounds.record(scope, prover.search.lower_bound)
         found, prover.found = prover.found, None
         if found is not None:
-            self.limit = min(self.limit, self.provable_value(found))
+            self._note(found)
             if self.rank(found) < self.best_rank:
                 self.take(found)
 
-    def consider(self, candidate: Candidate | None) -> bool:
+    def consider(self, candidate: Candidate | None, as_it_is: bool = False) -> bool:
         """Take a fitting machine that comes with no proof, if it is better and does not merely list the traces."""
-        if candidate is None or not (rank := self.rank(candidate)) < self.best_rank:
+        if candidate is None or not self.rank(candidate) < self.best_rank:
             return False
-        if rank.value > self.lower_bound and memorises(candidate, self.callees.problem_for(candidate)):
+        if self.provable_value(candidate) > self.lower_bound and memorises(
+            candidate, self.callees.problem_for(candidate)
+        ):
             self.memorised = True
             return False
-        return self.take(candidate)
+        return self.take(candidate, as_it_is)
 
-    def take(self, candidate: Candidate) -> bool:
-        """Make it the best machine, unless the tasks that call this one refuse."""
-        if candidate != self.best:
-            candidate = cleaned(candidate, self.data, self.callees.problem_for(candidate))
+    def take(self, candidate: Candidate, as_it_is: bool = False) -> bool:
+        """Make it the best machine, unless the tasks that call this one refuse. A description is first corrected."""
+        if candidate == self.best:
+            return True
+        candidate = cleaned(candidate, self.data, self.callees.problem_for(candidate))
+        self._note(candidate)
+        if self.objective == DESCRIPTION and not as_it_is:
+            candidate, rank = self._corrected(candidate)
+            if self.best_rank < rank:
+                return False
+        else:
             rank = self.rank(candidate)
-            self.limit = min(self.limit, self.provable_value(candidate))
-            if not (self.invention and self.invention.rank < rank):
-                if not self._adopt(candidate, self.written_rank.value - rank.value):
-                    return False
-                self.invention = None
-            self.best, self.best_rank, self.best_scope = candidate, rank, self.callees.scope_of(candidate)
+        if not (self.invention and self.invention.rank < rank):
+            if not self._adopt(candidate, self.written_rank.value - rank.value):
+                return False
+            self.invention = None
+        self._set_best(candidate, rank)
         return True
+
+    def _set_best(self, candidate: Candidate, rank: Rank) -> None:
+        self.best, self.best_rank, self.best_scope = candidate, rank, self.callees.scope_of(candidate)
+        self.provable_rank = rank if self.objective != DESCRIPTION else self._provable_rank(candidate)
+
+    def _note(self, fitting: Candidate) -> None:
+        if (value := self.provable_value(fitting)) < self.limit:
+            self.limit, self.smallest = value, fitting
+
+    def _corrected(self, candidate: Candidate) -> tuple[Candidate, Rank]:
+        """It pays for being made safe. Likely rules are free, or else the next search would take them out again."""
+        from rmlearn.learn.hypothesis.description.corrections import made_safe, with_likely_rules
+
+        problem = self.callees.problem_for(candidate)
+        likely = with_likely_rules(safe := made_safe(candidate, problem), problem)
+        return likely if likely == candidate else cleaned(likely, self.data, problem), self.rank(safe)
+
+    def start_describing(self) -> None:
+        """From now on machines are ranked by their descriptions."""
+        if self.objective != DESCRIPTION:
+            self.objective = DESCRIPTION
+            self.drop_invention()
+            if (best := self.best) is not None:
+                corrected, rank = self._corrected(best)
+                is_taken = corrected == best or self._adopt(corrected, 0)
+                self._set_best(*((corrected, rank) if is_taken else (best, self.rank(best))))
 
     def take_invention(self, invention: Invention) -> None:
         gain = self.written_rank.value - invention.rank.value
@@ -173,12 +228,12 @@ class TaskState:
         if self.invention and self.best is not None and self._adopt(self.best, 0):
             self.invention = None
 
-    def shows_skill(self) -> bool:
+    def shows_purpose(self) -> bool:
         """Whether the agent favours what brings the best machine nearer to its goal."""
         from rmlearn.learn.hypothesis.description.length import description_of
 
         best = self.best
-        return bool(best and description_of(self.sample).agent(best, self.callees.problem_for(best)).skill.any())
+        return bool(best and description_of(self.sample).agent(best, self.callees.problem_for(best)).has_purpose)
 
     def meets(self, conditions: Iterable[Callable[[TaskState], bool]]) -> bool:
         return all(condition(self) for condition in conditions)
@@ -193,18 +248,23 @@ class TaskState:
         self.bounds.forget(changed)
         self.provers = {scope: prover for scope, prover in self.provers.items() if not scope.callees & changed}
         if self.invention and self.best_scope.callees & changed:  # Nobody has checked that it still fits.
-            self.best, self.best_rank, self.limit = None, NO_MACHINE, math.inf
+            self.best, self.best_rank, self.provable_rank, self.limit = None, NO_MACHINE, NO_MACHINE, math.inf
             self.best_scope = self.best_scope.with_callees(frozenset())
         if self.best is not None and self.best_scope.callees & changed:  # It still fits, but its class may differ.
             self.callees.extend(library, self.best_scope.callees)
-            self.best_scope, self.best_rank = self.callees.scope_of(self.best), self.rank(self.best)
-            self.limit = self.provable_value(self.best)
+            self._set_best(self.best, self.rank(self.best))
+            self.limit = self.provable_rank.value
+        if self.smallest and calls(self.smallest) & changed:
+            self.smallest = None
 
     def rank(self, candidate: Candidate) -> Rank:
         return self.objective.rank(candidate, self.callees.problem_for(candidate), Budget(Clock()))
 
     def provable_value(self, candidate: Candidate) -> float:
-        return self.objective.provable.rank(candidate, self.callees.problem_for(candidate), Budget(Clock())).value
+        return self._provable_rank(candidate).value
+
+    def _provable_rank(self, candidate: Candidate) -> Rank:
+        return self.objective.provable.rank(candidate, self.callees.problem_for(candidate), Budget(Clock()))
 
     @property
     def value_of_fatal_rules(self) -> int:
@@ -214,8 +274,8 @@ class TaskState:
         return sum(rule.size for rule in self.data.fatal.rules(None))
 
     def reported_bound(self, lower_bound: int) -> int:
-        bound = self.sample.bound_for_any_rewards(lower_bound, self.objective.price) + self.value_of_fatal_rules
-        return 0 if self.objective == DESCRIPTION else bound
+        bound = self.sample.bound_for_any_rewards(lower_bound, self.claimed.price) + self.value_of_fatal_rules
+        return 0 if self.claimed == DESCRIPTION else bound
 
     def record_of(self, machine: Machine, rules: tuple[Rule, ...]) -> Fit:
         """For the machine that stands for the task now."""
@@ -229,11 +289,7 @@ class TaskState:
 
     def record(self, machine: Machine, rules: tuple[Rule, ...], rank: Rank, scope: Scope, lower_bound: int) -> Fit:
         """What the file says of how the machine was learned."""
-        measures = {SIZE: sum(rule.size for rule in rules), STATES: len(machine.states)}
-        value = (
-            measures[self.objective] + self.objective.price * rank.errors if self.objective in measures else rank.value
-        )
+        measures, objective = {SIZE: sum(rule.size for rule in rules), STATES: len(machine.states)}, self.claimed
+        value = measures[objective] + objective.price * rank.errors if objective in measures else rank.value
         claim = self.reported_bound(lower_bound), scope.machine_class, tuple(sorted(scope.callees))
-        return Fit(
-            self.objective.name, int(value), *claim, rules, rank.errors, self.data.leniency, self.data.fatal.names
-        )
+        return Fit(objective.name, int(value), *claim, rules, rank.errors, self.data.leniency, self.data.fatal.names)

@@ -54,7 +54,7 @@ def searched(problem, objective=SIZE, number=0):
 
 def test_a_flat_task_of_14_states_is_learned_with_honest_bounds():
     world = crafting_world()
-    result = rmlearn.fit(guided(world, "raft", count=600), flat=True)
+    result = rmlearn.fit(guided(world, "raft", count=600), flat=True, minimize="size")
     fit = result.tasks["raft"].machine.fit
     assert 10 <= fit.lower_bound < fit.value <= 28
     assert len(rmlearn.verify(result.library, guided(world, "raft", seed=1)).mismatches) <= 6

@@ -90,9 +90,9 @@ def test_a_graph_of_prerequisites_becomes_parallel_calls(tree):
 
 
 @pytest.mark.usefixtures("brief_searches")
-def test_with_no_options_the_size_counts_each_part_once_and_has_no_bound(cli, tmp_path):
+def test_the_size_counts_each_part_once_and_has_no_bound(cli, tmp_path):
     write_traces(tmp_path / "task.jsonl", episodes(any_order(7)))
-    result = cli("fit", "task.jsonl", "-o", "m.json")
+    result = cli("fit", "task.jsonl", "--minimize", "size", "-o", "m.json")
     machines = rmlearn.load("m.json").machines
     fit = machines["task"].fit
     assert fit.value == sum(rule.size for machine in machines.values() for rule in machine.fit.rules)

@@ -17,7 +17,7 @@ from rmlearn.learn.hypothesis.candidates import (
     NumberedRule,
 )
 from rmlearn.learn.hypothesis.description.length import literals
-from rmlearn.learn.hypothesis.description.steps import Array, Steps
+from rmlearn.learn.hypothesis.description.steps import OUTCOMES, Array, Steps
 
 _GROWING_MOVES = {kernel.ADD: 3, kernel.REMEMBER: 5, kernel.INSERT: 3, kernel.UNROLL: 1, kernel.COMMUTE: 1}
 _MENDING_MOVES = {kernel.DELETE: 1, kernel.REGUARD: 1, kernel.RETARGET: 1, kernel.SKIP: 1}
@@ -116,7 +116,7 @@ def _workspace(steps: Steps, rows: Array, states: int) -> tuple[Run, Run, Scratc
         path=_zeros(len(steps.symbol)),
         wrong=_zeros(len(steps.copies), 2),
         is_progress=np.zeros(table, bool),
-        numbers=_zeros(4, math.prod(table) + 1),
+        numbers=_zeros(4, max(math.prod(table), len(rows), states + OUTCOMES) + 1),
         rates=np.zeros((2, len(rows))),
     )
     return run(), run(), scratch

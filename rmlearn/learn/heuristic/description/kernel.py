@@ -20,6 +20,7 @@ from rmlearn.learn.hypothesis.candidates import (
     STAY,
 )
 from rmlearn.learn.hypothesis.description.agent import FIRMEST_HABIT, NATS_PER_HABIT
+from rmlearn.learn.hypothesis.description.length import TOKENS_PER_REPEAT
 from rmlearn.learn.hypothesis.description.steps import OUTCOMES, Array, Steps
 
 SOURCE, TARGET, GUARD = np.arange(3)
@@ -56,6 +57,12 @@ class Score(NamedTuple):
     per_error: float
     is_exploring: bool
     """Let each rule be taken at a rate of its own. Then a right step gains even while the goal is far off."""
+    shortens_repeats: bool
+    """Count the size as it is stated in a description."""
+    landmarks: Array
+    """By symbol, a bit for each proposition that it shows, of those that no way to a prize may lack."""
+    per_bypass: float
+    """For each that some way does lack."""
     skill: Array
     """This and the rest are an agent's."""
     background: Array
@@ -265,7 +272,7 @@ def _saved_by_progress(steps: Steps, score: Score, run: Run, states: int, is_pro
     saved, bounds = 0.0, steps.context_bounds
     for context in range(len(bounds) - 1):
         skill = score.skill[context]
-        aimless = np.log(1 - skill)
+        aimless, attempts, per_event = np.log(1 - skill), 0.0, steps.attempts_per_event[context]
         for state in range(states if skill else 0):
             hits, misses, chance, wanted = 0, 0, 0.0, 0.0
             for symbol in range(bounds[context], bounds[context + 1]):
@@ -287,12 +294,23 @@ def _saved_by_progress(steps: Steps, score: Score, run: Run, states: int, is_pro
                 elif uses > 3 and run.target[state, symbol] == state and steps.mark[symbol] % OUTCOMES == 0:
                     kept = min(hits, uses - (misses - uses) * share / max(1 - chance - share, 1e-12))
                     odds = skill / ((1 - skill) * share)
-                    if kept * odds > hits and 1 - chance - share > 1e-6:
-                        rate = min(kept / hits, FIRMEST_HABIT)
-                        pays = kept * np.log(odds * rate / (habits + 1)) + (hits - kept) * np.log(1 - rate)
+                    if kept * odds > NATS_PER_HABIT and 1 - chance - share > 1e-6:
+                        attempts = attempts or _events(run.uses, states, bounds, context) * per_event
+                        occasions = min(hits, max(kept, attempts))
+                        rate = min(kept / occasions, FIRMEST_HABIT)
+                        pays = kept * np.log(odds * rate / (habits + 1)) + (occasions - kept) * np.log(1 - rate)
                         habits += pays > NATS_PER_HABIT
                         saved += max(0.0, pays - NATS_PER_HABIT)
     return saved
+
+
+@_inner
+def _events(uses: Array, states: int, bounds: Array, context: int) -> int:
+    events = 0
+    for state in range(states):
+        for symbol in range(bounds[context], bounds[context + 1]):
+            events += uses[state, symbol]
+    return events
 
 
 @_inner
@@ -314,6 +332,47 @@ def _size(rules: Array, count: int, verdict: Array, needs_positive_literals: boo
                 positives += rules[rule, column] % 2
             size += np.inf if needs_positive_literals and not positives else 1 + width + _TIE * (width - positives)
     return size
+
+
+@_inner
+def _saved_by_repeats(rules: Array, count: int, states: int, verdict: Array, numbers: Array) -> int:
+    """Of the size. Rules are chained by their targets, so that each is compared with only a few."""
+    last_into, earlier, saved = numbers[0], numbers[1], 0
+    for target in range(states + OUTCOMES):
+        last_into[target] = -1
+    for rule in range(count):
+        ending = verdict[rule + 1] % OUTCOMES
+        if verdict[rule + 1] >= 0 and (ending or STAY != rules[rule, TARGET] != rules[rule, SOURCE]):
+            target = states + ending if ending else rules[rule, TARGET]
+            other = earlier[rule] = last_into[target]
+            last_into[target] = rule
+            while other >= 0 and not _same_guard(rules, rule, other):
+                other = earlier[other]
+            saved += 1 + _width(rules, rule) - TOKENS_PER_REPEAT if other >= 0 else 0
+    return saved
+
+
+@_inner
+def _bypasses(steps: Steps, landmarks: Array, run: Run, states: int, shown: Array) -> int:
+    """How many landmarks some way to a prize lacks. `shown` gets, by state, those that every way there has."""
+    for state in range(states):
+        shown[state] = -1 if state else 0
+    wanted, at_a_prize, has_changed = 0, -1, True
+    while has_changed:
+        has_changed = False
+        for state in range(states):
+            for symbol in range(len(landmarks)):
+                rule, target, so_far = run.rule[state, symbol], run.target[state, symbol], shown[state]
+                wanted |= landmarks[symbol]
+                if run.verdict[rule] >= 0:
+                    so_far |= landmarks[symbol]
+                    at_a_prize &= so_far if rule and steps.is_prize[run.verdict[rule]] else -1
+                    has_changed |= (shown[target] & ~so_far) != 0
+                    shown[target] &= so_far
+    lacking, count = wanted & ~at_a_prize, 0
+    while lacking:
+        lacking, count = lacking & (lacking - 1), count + 1
+    return count
 
 
 # Drawing at random.
@@ -688,8 +747,13 @@ def anneal(
                 break
         else:
             size = _size(draft, new_count, run.verdict, steps.ignores_empty_steps)
+            if score.shortens_repeats:
+                size -= _saved_by_repeats(draft, new_count, new_states, run.verdict, numbers)
             visited = _number_states(run.uses, new_states, numbers[0])
             total = run.cost[-1] + score.per_size * (size + _TIE * visited)
+            if score.per_bypass and not (is_scored and total > kept_total + leeway):
+                total += score.per_bypass * _bypasses(steps, score.landmarks, run, new_states, numbers[1])
+                done += 2 * cells
             if is_scored and total > kept_total + leeway:
                 continue
             if errors != kept_errors:

@@ -23,8 +23,10 @@ from rmlearn.learn.hypothesis.candidates import (
     size,
 )
 from rmlearn.learn.hypothesis.description.agent import Agent
-from rmlearn.learn.hypothesis.description.length import Description, machine_bits
+from rmlearn.learn.hypothesis.description.length import Description, machine_bits, stated_size
+from rmlearn.learn.hypothesis.description.safe_ways import without_bypasses
 from rmlearn.learn.hypothesis.description.steps import sampled
+from rmlearn.learn.hypothesis.description.successes import Successes
 
 _ATTEMPTS_PER_RESTART = 3
 _FIRST_WORDS = 256
@@ -38,6 +40,10 @@ _MENDABLE_SHARE = 0.02
 """Mending more traces than this would memorise them. The share grows while the search makes no headway."""
 _NATS_PER_ERROR = (20, 200, 2000)
 """Prices that rise until the machine fits."""
+_NATS_PER_BYPASS = 4
+"""For each trace. It is more than a way round a landmark could save, since the machine would not be taken so."""
+_MOST_LANDMARKS = 62
+"""They share the bits of one number."""
 _IDLE_ATTEMPTS, _IDLE_WORK = 6, 48_000_000
 """With a machine, the search ends after either of these without a better one."""
 _HOPELESS_ATTEMPTS = 30
@@ -70,6 +76,10 @@ class Search:
         self._rng = np.random.default_rng(seed % 2**64)
         self._annealer = Annealer(self._rng, budget)
         self._words = len(description.steps.copies)
+        landmarks = Successes(description).landmarks()[:_MOST_LANDMARKS] if with_episodes else []
+        shown = description.labels.present[landmarks][:, description.steps.letter]
+        self._landmarks = (1 << np.arange(len(landmarks), dtype=np.int64)) @ shown
+        self._per_bypass = float(_NATS_PER_BYPASS * description.steps.copies.sum() * bool(landmarks))
         self._blank = self._measured(())
 
     def machines(self, start: Candidate) -> Iterator[Candidate]:
@@ -138,7 +148,7 @@ class Search:
         return self._annealed(machine, phase)
 
     def _finished(self, machine: _Machine, mendable_share: float) -> _Machine:
-        """Made to fit if few traces are wrong, and then rid of what heat has left behind."""
+        """Made to fit if few traces are wrong, rid of what heat has left behind, and made safe."""
         traces = self._description.steps.copies.sum()
         for per_error in _NATS_PER_ERROR if self._bits_per_misfit == math.inf else ():
             if 0 < machine.misfits <= mendable_share * traces:
@@ -146,7 +156,9 @@ class Search:
                 mendable_share /= 4
         if self._cost(machine) == math.inf:
             return machine
-        return self._annealed(machine, self._insisting(_QUENCH))
+        machine = self._annealed(machine, self._insisting(_QUENCH))
+        safe = without_bypasses(machine.rules, self._description) if self._with_episodes else machine.rules
+        return machine if safe == machine.rules else self._measured(safe)
 
     def _shrunk(self, machine: _Machine) -> _Machine:
         """Annealed as if its agent had no skill."""
@@ -165,12 +177,14 @@ class Search:
     def _score(self, rules: Candidate, agent: Agent, phase: Phase) -> Score:
         own_size, propositions = size(rules), self._description.propositions
         per_size = (machine_bits(own_size + 1, propositions) - machine_bits(own_size, propositions)) * math.log(2)
-        return Score(phase.price * per_size, float(phase.per_error), phase.is_exploring, *agent[:-1])
+        per_bypass = self._per_bypass * (not phase.is_exploring)
+        prices = phase.price * per_size, float(phase.per_error)
+        return Score(*prices, phase.is_exploring, self._with_episodes, self._landmarks, per_bypass, *agent[:-1])
 
     def _measured(self, rules: Candidate) -> _Machine:
         description = self._description
         self._annealer.charge(_WORK_PER_MEASURE + _WORK_PER_STEP_MEASURED * len(description.steps.symbol))
-        bits = machine_bits(size(rules), description.propositions)
+        bits = machine_bits(stated_size(rules) if self._with_episodes else size(rules), description.propositions)
         return _Machine(rules, description.agent(rules), bits, description.misfits(rules))
 
     def _between(self, low: float, high: float) -> float:

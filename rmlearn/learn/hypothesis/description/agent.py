@@ -24,6 +24,8 @@ FIRMEST_HABIT = 0.9
 NATS_PER_HABIT = 12
 """More than the rule that would require the step."""
 
+_LEAST_SKILL = 0.25
+"""Even an aimless agent shows some in the episodes in which it happened to succeed."""
 _FITTING_ROUNDS = 25
 """Of expectation maximisation. Later ones would change a length by less than a bit."""
 _TINY = 1e-12
@@ -41,6 +43,10 @@ class Agent(NamedTuple):
     liking: Array
     """By symbol, what its share is multiplied by when the agent has a purpose."""
     bits: float
+
+    @property
+    def has_purpose(self) -> bool:
+        return bool((self.skill >= _LEAST_SKILL).any())
 
 
 class Choices(NamedTuple):
@@ -79,6 +85,8 @@ class _Events:
         self._context, self._starts = steps.context[first:], steps.context_bounds[:-1] - first
         # Symbols that differ only in their marks are one label, since the machine says the marks.
         labels = self._context * (steps.letter.max() + 1) + steps.letter[first:]
+        uses = np.bincount(steps.symbol, np.repeat(steps.copies, np.diff(steps.bounds)))[first:]
+        self._attempts = (self._by_context(uses) * steps.attempts_per_event)[self._context]
         self._label, self._bits_if_blind = np.unique(labels, return_inverse=True)[1], steps.bits_if_blind
 
     def _by_context(self, values: Array) -> Array:
@@ -157,11 +165,15 @@ class _Events:
         return np.asarray(excess * gains)
 
     def _cost_of_habits(self, habits: Array, visits: Array, in_any_order: bool = True) -> Array:
-        """To name each, to say in which visits it is kept, and to put those of one state in order."""
+        """To name each, to say in which visits it is kept, and to put those of one state in order.
+
+        An agent that is set back to a state need not keep its habit there a second time in one attempt.
+        """
+        visits = np.minimum(visits, np.maximum(habits, self._attempts))
         rate = (habits / np.maximum(visits, 1)).clip(_TINY, FIRMEST_HABIT)
         nats = NATS_PER_HABIT - habits * np.log(rate) - (visits - habits) * np.log(1 - rate)
         if in_any_order:
             so_far = np.cumsum(habits > 0, axis=1)
-            before = (so_far - (habits > 0))[:, self._starts][:, self._context]
+            before: Array = (so_far - (habits > 0))[:, self._starts][:, self._context]
             nats += habits * np.log(np.maximum(so_far - before, 1))
         return np.asarray(nats * (habits > 0))

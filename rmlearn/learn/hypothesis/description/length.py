@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,22 +24,45 @@ from rmlearn.learn.hypothesis.candidates import (
     size,
 )
 from rmlearn.learn.hypothesis.description.agent import Agent, Choices, fitted_agent
-from rmlearn.learn.hypothesis.description.steps import DEAD_END, GOAL, GOES_ON, OUTCOMES, Array, Steps, pack
+from rmlearn.learn.hypothesis.description.labels import Labels
+from rmlearn.learn.hypothesis.description.steps import DEAD_END, GOAL, OUTCOMES, Array, pack
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import flat_table
 
+TOKENS_PER_REPEAT = 1
+"""One names any of the rules before."""
 _MOST_WORDS, _MOST_STEPS = 3000, 600_000
 """Every machine that is tried is run on all of them, and more would only confirm what these show."""
 _FINAL_STATE = {GOAL: ACCEPT, DEAD_END: REJECT}
 _DESCRIPTIONS: WeakKeyDictionary[Sample, Description] = WeakKeyDictionary()
 
 
-def machine_bits(size: int, propositions: int) -> float:
-    """A token per literal and per rule. A rule's token names its target, and says if it is its state's last rule.
+class Replay(NamedTuple):
+    """A machine's table, and what the words make of it."""
 
-    A machine has no more states than its size, so of two machines the smaller always has the shorter code.
-    """
+    target: Array
+    """By state and symbol. A step that ends the episode stays."""
+    is_prize: Array
+    """By state and symbol."""
+    distance: Array
+    """By state, the steps to a prize by the ways that words take. With no way, it is more than there are states."""
+    path: Array
+    """By step, the state in which it is read."""
+    choices: Choices
+
+
+def machine_bits(size: float, propositions: int) -> float:
+    """A token per literal and per rule. A rule's token names its target, and says if it is its state's last rule."""
     return (size + 1) * math.log2(2 * propositions + 2 * (size + 3))
+
+
+def stated_size(rules: Candidate) -> float:
+    """The tokens that it takes, if a rule with the guard and the target of an earlier one only points to that.
+
+    What is fatal, or sets the task back, in one state is thus likelier to do so in the next than anything else is.
+    """
+    distinct = {rule._replace(source=rule.source * (rule.target == STAY)) for rule in rules}
+    return size(tuple(distinct)) + TOKENS_PER_REPEAT * (len(rules) - len(distinct))
 
 
 def description_of(sample: Sample) -> Description:
@@ -74,27 +98,38 @@ class Description:
         ignores_empty_steps: bool = False,
         walk: Callable[..., None] = _walk,
     ) -> None:
-        self.steps, self._walk = pack(words, sample, ignores_empty_steps), walk
+        self.labels, self._walk = Labels(words, sample), walk
+        self.steps = pack(words, sample, self.labels, ignores_empty_steps)
         self.propositions = len(self.steps.holds) // 2
         self._copies = np.repeat(self.steps.copies, np.diff(self.steps.bounds))
 
-    def bits(self, candidate: Candidate, problem: Problem) -> float:
+    def bits(self, candidate: Candidate, problem: Problem | None = None) -> float:
         """It does not ask whether the machine fits."""
-        return machine_bits(size(candidate), self.propositions) + self.agent(candidate, problem).bits
+        return machine_bits(stated_size(candidate), self.propositions) + self.agent(candidate, problem).bits
 
     def agent(self, candidate: Candidate, problem: Problem | None = None) -> Agent:
-        """The problem has any callees. A hierarchy that is too large to unfold is taken to predict nothing."""
+        """A hierarchy that is too large to unfold is taken to predict nothing."""
+        replay = self.replay(candidate, problem)
+        return fitted_agent(self.steps, replay.choices) if replay else self.agent(())
+
+    def replay(self, candidate: Candidate, problem: Problem | None = None) -> Replay | None:
+        """The problem has any callees. None for a hierarchy that is too large to unfold."""
+        rule_at = None
         if problem is None or not calls(candidate):
             rule_at, target = self._tabulate(candidate)
-            uses = self._uses(target)
-            marks = self._marks(rule_at, uses, len(candidate))
-            pays = np.append(self.steps.is_prize[marks.argmax(axis=1)], False)[rule_at]
-            return self._agent(target, uses, pays | (target == ACCEPT))
-        table = flat_table(candidate, problem)
-        if table is None:
-            return self.agent(())
-        target = np.array(table)[:, self.steps.letter]
-        return self._agent(target, self._uses(target), target == ACCEPT)
+        elif table := flat_table(candidate, problem):
+            target = np.array(table)[:, self.steps.letter]
+        else:
+            return None
+        path, is_prize, onward = self._path(target), target == ACCEPT, _without_finals(target)
+        uses = self._uses(target, path)
+        if rule_at is not None:
+            verdicts = self._marks(rule_at, uses, len(candidate)).argmax(axis=1)
+            is_prize |= np.append(self.steps.is_prize[verdicts], False)[rule_at]
+        distance = _distances(onward, uses, is_prize)
+        is_progress = is_prize | (distance[onward] < distance[:, None])
+        is_idle = (onward == _own_states(target)) & ~is_progress & (target != REJECT)
+        return Replay(onward, is_prize, distance, path, Choices(uses, is_progress, is_idle))
 
     def bits_without_a_machine(self) -> float:
         """To state the episodes, and what each step does given only its label."""
@@ -119,7 +154,7 @@ class Description:
     def marks(self, rules: Candidate) -> Array:
         """By rule and mark, how many steps take it."""
         rule_at, target = self._tabulate(rules)
-        return self._marks(rule_at, self._uses(target), len(rules))
+        return self._marks(rule_at, self._uses(target, self._path(target)), len(rules))
 
     def _marks(self, rule_at: Array, uses: Array, rules: int) -> Array:
         cells = (rule_at * self.steps.marks + self.steps.mark).ravel()
@@ -132,10 +167,18 @@ class Description:
             rule._replace(target=_FINAL_STATE.get(end, rule.target)) for rule, end in zip(rules, ends, strict=True)
         )
 
-    def table_and_uses(self, rules: Candidate) -> tuple[Array, Array]:
-        """By state and symbol: the target, and how many steps take it."""
-        target = self._tabulate(rules)[1]
-        return target, self._uses(target)
+    def prizes(self, rules: Candidate) -> list[bool]:
+        """By rule, whether most of the steps that it takes win one."""
+        prizes: list[bool] = self.steps.is_prize[self.marks(rules).argmax(axis=1)].tolist()
+        return prizes
+
+    def applying(self, rules: Candidate) -> Candidate:
+        """Those that are the first to hold on some label."""
+        return tuple(rules[index] for index in np.unique(self._tabulate(rules)[0]).tolist() if index < len(rules))
+
+    def holds(self, rule: NumberedRule) -> Array:
+        """By symbol, whether its guard does."""
+        return np.asarray(self.steps.holds[literals(rule)].all(axis=0))
 
     def _tabulate(self, rules: Candidate) -> tuple[Array, Array]:
         """By state and symbol: the rule that applies, or one more than the last, and its target."""
@@ -143,7 +186,7 @@ class Description:
         rule_at = np.full((states, len(self.steps.mark)), len(rules))
         for index, rule in reversed(list(enumerate(rules))):
             sources = slice(None) if rule.source == EVERYWHERE else rule.source
-            rule_at[sources, self.steps.holds[literals(rule)].all(axis=0)] = index
+            rule_at[sources, self.holds(rule)] = index
         return rule_at, np.array([*(rule.target for rule in rules), STAY])[rule_at]
 
     def _path(self, target: Array) -> Array:
@@ -151,14 +194,9 @@ class Description:
         self._walk(self.steps.bounds, self.steps.symbol, _without_finals(target), 0, len(self.steps.copies), path)
         return path
 
-    def _uses(self, target: Array) -> Array:
-        cell = self._path(target) * target.shape[1] + self.steps.symbol
+    def _uses(self, target: Array, path: Array) -> Array:
+        cell = path * target.shape[1] + self.steps.symbol
         return np.bincount(cell, self._copies, target.size).astype(np.int64).reshape(target.shape)
-
-    def _agent(self, target: Array, uses: Array, is_prize: Array) -> Agent:
-        is_progress, stays = _is_progress(target, uses, is_prize), _without_finals(target) == _own_states(target)
-        is_idle = stays & ~is_progress & (self.steps.mark % OUTCOMES == GOES_ON)
-        return fitted_agent(self.steps, Choices(uses, is_progress, is_idle))
 
 
 def literals(rule: NumberedRule) -> list[int]:
@@ -175,12 +213,11 @@ def _without_finals(target: Array) -> Array:
     return np.where(target < 0, _own_states(target), target)
 
 
-def _is_progress(target: Array, uses: Array, is_prize: Array) -> Array:
-    """The entries that win a prize, or that lead nearer to one that does by the ways that words take."""
-    onward = _without_finals(target)
+def _distances(onward: Array, uses: Array, is_prize: Array) -> Array:
     sources, symbols = np.nonzero(uses)
-    distance = np.where((is_prize & (uses > 0)).any(axis=1), 1, len(target) + 1)
-    for steps in range(1, len(target)):
-        nearer = sources[distance[onward[sources, symbols]] == steps]
+    targets = onward[sources, symbols]
+    distance = np.where((is_prize & (uses > 0)).any(axis=1), 1, len(onward) + 1)
+    for steps in range(1, len(onward)):
+        nearer = sources[distance[targets] == steps]
         distance[nearer] = np.minimum(distance[nearer], steps + 1)
-    return np.asarray(is_prize | (distance[onward] < distance[:, None]))
+    return distance

@@ -10,8 +10,8 @@ import numpy as np
 
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word
-from rmlearn.learn.hypothesis.description.events import NO_EVENT, bits_by_recall, contexts
-from rmlearn.learn.hypothesis.description.events import Array as Array
+from rmlearn.learn.hypothesis.description.labels import NO_EVENT, Labels
+from rmlearn.learn.hypothesis.description.labels import Array as Array
 from rmlearn.model.traces import Outcome
 
 OUTCOMES = 3
@@ -37,6 +37,8 @@ class Steps(NamedTuple):
     """By symbol, in rising order: NO_EVENT, or a number for what was there already and for whether the word fails."""
     context_bounds: Array
     """Context c is symbols context_bounds[c] to context_bounds[c + 1]."""
+    attempts_per_event: Array
+    """By context. An attempt lasts from the start of a word, or from a prize, to the next prize or the end."""
     bits_if_blind: Array
     """By context, to state each event given only the latest few. It is infinite for words that win a prize."""
     holds: Array
@@ -46,21 +48,19 @@ class Steps(NamedTuple):
     ignores_empty_steps: bool
 
 
-def pack(words: Sequence[Word], sample: Sample, ignores_empty_steps: bool) -> Steps:
+def pack(words: Sequence[Word], sample: Sample, labels: Labels, ignores_empty_steps: bool) -> Steps:
     """There must be a word, and each must have a letter."""
-    bounds = np.cumsum([0, *(len(word.letters) for word in words)])
-    copies = np.array([word.copies for word in words])
-    letter = np.fromiter(chain.from_iterable(word.letters for word in words), np.int64)
+    bounds, copies, letter, present = labels.bounds, labels.copies, labels.letter, labels.present
     mark, masks = OUTCOMES * _reward_classes(words, sample), sample.masks
     mark[bounds[1:] - 1] += [_MARK[word.outcome] for word in words]
-    present = np.array([[mask >> bit & 1 for mask in masks] for bit in range(max(*masks, 1).bit_length())], bool)
-    word, is_prize = np.repeat(np.arange(len(words)), np.diff(bounds)), _prizes(mark)
-    fails = ~np.logical_or.reduceat(is_prize[mark], bounds[:-1])[word]
-    is_choice = ~np.array([each.asked for each in words])[word]
-    context = contexts(letter * is_choice, word, copies, present)
-    events = np.flatnonzero(context != NO_EVENT)
-    context[events] = np.unique(2 * context[events] + fails[events], return_inverse=True)[1]
-    recalled = np.where(fails[events], bits_by_recall(letter[events], word[events], copies), np.inf)
+    context, is_prize = labels.contexts(), _prizes(mark)
+    choices = np.flatnonzero(context != NO_EVENT)
+    fails = ~np.logical_or.reduceat(is_prize[mark], bounds[:-1])[labels.word[choices]]
+    context[choices] = np.unique(2 * context[choices] + fails, return_inverse=True)[1]
+    recalled = np.where(fails, labels.bits_by_recall(choices), np.inf)
+    attempt = (word := labels.word[choices]) + np.append(0, np.cumsum(is_prize[mark]))[choices]
+    weight = copies[word]
+    attempts = np.bincount(context[choices], weight / np.bincount(attempt)[attempt])
     key = ((context - NO_EVENT) * len(masks) + letter) * (mark.max() + 1) + mark
     _, first, symbol = np.unique(key, return_index=True, return_inverse=True)
     holds = np.ones((2 * len(present) + 1, len(first)), bool)
@@ -75,7 +75,8 @@ def pack(words: Sequence[Word], sample: Sample, ignores_empty_steps: bool) -> St
         is_prize=is_prize,
         context=context[first],
         context_bounds=np.searchsorted(context[first], np.arange(context.max() + 2)),
-        bits_if_blind=np.bincount(context[events], recalled),
+        attempts_per_event=attempts / np.bincount(context[choices], weight),
+        bits_if_blind=np.bincount(context[choices], recalled),
         holds=holds,
         has_conjunctions=any(mask.bit_count() > 1 for mask in masks),
         ignores_empty_steps=ignores_empty_steps,

@@ -25,6 +25,9 @@ _SHARE_FOR_GROWING = 0.6
 """Coincidences can go on for ever, and pruning may yet save such a recipe."""
 _GOALS_FOR_A_FIRST_LOOK = 12
 """The shortest goals rule out most additions."""
+
+_TIE = 1 / 4
+"""Of a unit of size. In a task that can end on several steps, one that nothing shows to be needed is one more."""
 _WORK_PER_NODE = 250
 _CELLS_PER_UNIT_OF_WORK = 40
 
@@ -138,7 +141,8 @@ def pruned(recipe: Recipe, timeline: Timeline, prices: Prices, budget: Budget) -
     def cost(recipe: Recipe, to_beat: float) -> float:
         budget.charge(_work_to_run(recipe, timeline))
         times = timeline.earliest(recipe)
-        bits = prices.size * recipe.size + prices.error * timeline.fault(times[-1])
+        last_steps = recipe.nodes[-1].needs.bit_count()
+        bits = prices.size * (recipe.size - _TIE * max(2, last_steps)) + prices.error * timeline.fault(times[-1])
         if not prices.heeds_the_agent or bits - most_saved > to_beat:
             return bits
         budget.charge(timeline.after.shape[1] // 4)
@@ -149,16 +153,20 @@ def pruned(recipe: Recipe, timeline: Timeline, prices: Prices, budget: Budget) -
     fits = not timeline.fault(timeline.earliest(recipe)[-1])
     while since_last_cut < len(recipe.nodes) - 1 and budget.left > 0:
         index, since_last_cut = (index + 1) % (len(recipe.nodes) - 1), since_last_cut + 1
-        for weaker in _weakenings(recipe, index, keeps_chains=fits):
-            if (bits := cost(weaker, best)) < best:
-                recipe, best, since_last_cut = weaker, bits, 0
+        for simpler in _simplifications(recipe, index, keeps_chains=fits):
+            if (bits := cost(simpler, best)) < best:
+                recipe, best, since_last_cut = simpler, bits, 0
                 break
     return recipe
 
 
-def _weakenings(recipe: Recipe, index: int, keeps_chains: bool) -> Iterator[Recipe]:
+def _simplifications(recipe: Recipe, index: int, keeps_chains: bool) -> Iterator[Recipe]:
     """Freeing the order within a plain chain adds to the size, so only a misjudged word could call for it."""
     yield recipe.without_node(index)
+    for twin in recipe.twins_of(index):
+        yield recipe.with_merged(index, twin)
     for need in members(needs := recipe.nodes[index].needs):
         if not (keeps_chains and needs == 1 << need and sum(node.needs >> need & 1 for node in recipe.nodes) == 1):
             yield recipe.without_need(index, need)
+        if needs != 1 << need and recipe.nodes[-1].needs.bit_count() > 1:
+            yield recipe.with_need_left_to_the_end(index, need)

@@ -100,6 +100,26 @@ class Recipe:
         graph[index] = Node(graph[index].event, graph[index].needs & ~(1 << need) | graph[need].needs)
         return self._tidied(graph)
 
+    def with_need_left_to_the_end(self, index: int, need: int) -> Recipe:
+        """Neither the node nor those after it then wait for that need, or for what that needs in turn."""
+        graph, end = dict(enumerate(self.nodes)), len(self.nodes) - 1
+        graph[index] = Node(graph[index].event, graph[index].needs & ~(1 << need))
+        graph[end] = Node(END, graph[end].needs | 1 << need)
+        return self._tidied(graph)
+
+    def with_merged(self, index: int, other: int) -> Recipe:
+        """Two nodes with one event, of which neither needs the other, become one with the needs of both."""
+        graph = {
+            each: Node(event, needs & ~(1 << other) | (needs >> other & 1) << index)
+            for each, (event, needs) in enumerate(self.nodes)
+        }
+        graph[index] = Node(graph[index].event, graph[index].needs | graph[other].needs)
+        return self._tidied(graph)
+
+    def twins_of(self, index: int) -> Iterator[int]:
+        """The earlier nodes that it could be merged with."""
+        return members(self._with_event[self.nodes[index].event] & ~self.ancestors[index] & ((1 << index) - 1))
+
     def _outdoes(self, index: int, other: Node) -> bool:
         return self.nodes[index].event == other.event and not other.needs & ~self.implied[index]
 

@@ -12,7 +12,8 @@ import numpy as np
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
-from rmlearn.learn.hypothesis.description.length import machine_bits
+from rmlearn.learn.hypothesis.description.labels import Labels
+from rmlearn.learn.hypothesis.description.length import machine_bits, spread
 from rmlearn.learn.hypothesis.description.steps import Array
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.invention.plans import Plan
@@ -52,7 +53,8 @@ def recipes_for(sample: Sample, also_the_smallest: bool, seed: int, budget: Budg
         return
     dangers = tuple(Term(frozenset([name])) for name in sample.deadly)
     options = Events(sample)
-    search = partial(_Search, sample, words, max_wrong, random.Random(seed), budget)
+    scenery = frozenset(compress(sample.propositions, Labels(spread(sample), sample).is_scenery))
+    search = partial(_Search, sample, words, scenery, max_wrong, random.Random(seed), budget)
     if not options.singles:
         return
     recipe = (last := search(options.singles)).fitting()
@@ -86,6 +88,7 @@ class _Search:
         self,
         sample: Sample,
         words: Sequence[Word],
+        scenery: frozenset[str],
         max_wrong: int,
         rng: random.Random,
         budget: Budget,
@@ -94,6 +97,7 @@ class _Search:
         self.events, self._latest = events, Recipe()
         self._words, self._max_wrong, self._rng, self._budget = words, max_wrong, rng, budget
         self._is_noisy, self._holds = bool(sample.max_wrong_traces), table_of(events, sample.alphabet)
+        self._is_scenery = np.array([not scenery.isdisjoint(event.propositions) for event in events])
         cells = len(events) * sum(len(word.letters) for word in words)
         self._stride = max(len(words) // _MOST_WORDS, cells // _MOST_CELLS) + 1
         self._working = list(words[:: self._stride])
@@ -110,16 +114,28 @@ class _Search:
         for _ in range(_ATTEMPTS):
             recipe = self._improved(recipe, np.flatnonzero(self._timeline.is_goal))
             if not (wrong := self._misjudged(recipe)):
-                return recipe if len(recipe.nodes) > 1 else None
+                return self._polished(recipe) if len(recipe.nodes) > 1 else None
             if weight(wrong) > _SHARE_OF_A_NEAR_MISS * weight(self._words):
                 break
             if new := sorted(set(wrong).difference(self._working))[:_WORDS_ADDED_AT_ONCE]:
                 self._working = sorted(self._working + new, key=lambda word: len(word.letters))
                 self._timeline, recipe = self._new_timeline(self._working), Recipe()
-            kept = (1 - _SHARE_SHAKEN_OUT) * len(recipe.nodes)
-            while len(recipe.nodes) > max(1, kept):
-                recipe = recipe.without_node(self._rng.randrange(len(recipe.nodes) - 1))
+            recipe = self._shaken(recipe)
         return None
+
+    def _shaken(self, recipe: Recipe) -> Recipe:
+        kept = (1 - _SHARE_SHAKEN_OUT) * len(recipe.nodes)
+        while len(recipe.nodes) > max(1, kept):
+            recipe = recipe.without_node(self._rng.randrange(len(recipe.nodes) - 1))
+        return recipe
+
+    def _polished(self, recipe: Recipe) -> Recipe:
+        """Pruning makes room for true nodes where coincidences had been, so it is grown again while that pays."""
+        goals, rank = np.flatnonzero(self._timeline.is_goal), self._rank(recipe)
+        with self._budget.allowing(self._budget.left):
+            while (better := self._rank(other := self._improved(recipe, goals))) < rank:
+                recipe, rank = other, better
+        return recipe
 
     def _fitting_despite_noise(self) -> Recipe | None:
         """The best of several attempts, which stop once two agree on one that fits.
@@ -188,6 +204,6 @@ class _Search:
         return wrong
 
     def _new_timeline(self, words: Sequence[Word]) -> Timeline:
-        timeline = Timeline(words, self._holds)
+        timeline = Timeline(words, self._holds, self._is_scenery)
         self._budget.charge(timeline.after.size // 4)
         return timeline

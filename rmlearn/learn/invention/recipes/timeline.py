@@ -20,9 +20,12 @@ _FITTING_ROUNDS = 8
 
 
 class Timeline:
-    """`holds` says, by event and letter, whether the letter shows the event. Each word is a goal or incomplete."""
+    """`holds` says, by event and letter, whether the letter shows the event. Each word is a goal or incomplete.
 
-    def __init__(self, words: Sequence[Word], holds: Array) -> None:
+    An event that `is_scenery` is taken to be there at all times, so that it is never a surprise, nor an agent's choice.
+    """
+
+    def __init__(self, words: Sequence[Word], holds: Array, is_scenery: Array) -> None:
         lengths = np.array([len(word.letters) for word in words])
         self.never = (np.cumsum(lengths + 2) - 1).astype(np.int32)
         self.start = (self.never - lengths - 1).astype(np.int32)
@@ -34,7 +37,10 @@ class Timeline:
         self._is_step[self.start] = self._is_step[self.never] = False
         self._shows = np.zeros((len(holds), len(slots)), bool)
         self._shows[:, self._is_step] = holds[:, np.fromiter(chain.from_iterable(w.letters for w in words), int)]
-        self.frequency = self._shows.sum(axis=1) / max(1, lengths.sum())
+        self.frequency = np.where(is_scenery, 1, self._shows.sum(axis=1) / max(1, lengths.sum()))
+        # A script plays on after a slip, so only episodes that succeed show what the agent takes to be ready.
+        self._shows_choices = self.is_goal & ~np.array([word.asked for word in words])
+        self._is_choice = self._is_step & np.repeat(self._shows_choices, lengths + 2)
         stops = self._shows | ~self._is_step
         onward = np.minimum.accumulate(np.where(stops, slots, slots[-1])[:, ::-1], axis=1)[:, ::-1]
         self.after = np.roll(onward, -1, axis=1)
@@ -73,22 +79,35 @@ class Timeline:
         return float(self.copies @ (self.is_misjudged(done) * np.log2(2 + self.never - done)))
 
     def bits_saved(self, recipe: Recipe, times: Array) -> float:
-        """In stating the words, if the agent sometimes picks one of the nodes that are ready, and else any event."""
+        """In stating the words, if the agent sometimes picks a node that is ready, and else any event.
+
+        It picks any of them, or else keeps to one order. An order that is merely its habit thus needs no stating.
+        """
         opened = [self.ready(node.needs, times, self.start) for node in recipe.nodes[:-1]]
-        if not opened:
+        if not opened or not self._shows_choices.any():
             return 0
         slots, done = len(self._is_step), times[:-1].ravel()
         changes = np.bincount(np.concatenate(opened), minlength=slots) - np.bincount(done, minlength=slots)
-        choices = np.roll(np.cumsum(changes), 1) * self._is_step
-        rarity = np.repeat(1 / self.frequency[[node.event for node in recipe.nodes[:-1]]], len(self.start))
-        hits = np.bincount(done, rarity, slots) * self._is_step
-        odds, steps, skill = hits[hits > 0] / choices[hits > 0], np.count_nonzero(choices), 0.5
-        for _ in range(_FITTING_ROUNDS):
-            skill = (skill * odds / (1 - skill + skill * odds)).sum() / (steps + 1)
-        return max(0.0, float(np.log2(1 - skill + skill * odds).sum() + (steps - len(odds)) * np.log2(1 - skill)))
+        choices = np.roll(np.cumsum(changes), 1) * self._is_choice
+        rarity = 1 / self.frequency[[node.event for node in recipe.nodes[:-1]]]
+        hits = np.bincount(done, np.repeat(rarity, len(self.start)), slots) * self._is_choice
+        steps, own = int(np.count_nonzero(choices)), times[:-1, self._shows_choices]
+        order = np.argsort(own.sum(axis=1, dtype=np.int64), kind="stable")
+        latest = np.maximum.accumulate(own[order])
+        is_next = (np.diff(latest, axis=0, prepend=-1) > 0) & self._is_choice[latest]
+        in_order = np.repeat(rarity[order], is_next.sum(axis=1))
+        return max(0.0, _saved(hits[hits > 0] / choices[hits > 0], steps), _saved(in_order, steps))
 
     @staticmethod
     def ready(needs: int, times: Array, start: Array) -> Array:
         if needs.bit_count() > 1:
             return np.asarray(times[list(members(needs))].max(axis=0))
         return np.asarray(times[needs.bit_length() - 1]) if needs else start
+
+
+def _saved(odds: Array, steps: int) -> float:
+    """`odds` says, for each step that an agent with a purpose could have taken, how much likelier that makes it."""
+    skill = 0.5
+    for _ in range(_FITTING_ROUNDS):
+        skill = (skill * odds / (1 - skill + skill * odds)).sum() / (steps + 1)
+    return float(np.log2(1 - skill + skill * odds).sum() + (steps - len(odds)) * np.log2(1 - skill))
