@@ -123,6 +123,8 @@ def test_successes_alone_show_a_stage_that_no_outcome_calls_for():
         doors = [*rng.choices(others, k=rng.randrange(3)), first, *rng.choices(others, k=rng.randrange(3)), second]
         traces.append(Trace([[f"open({each})"] for each in doors], "goal", params={"first": first, "second": second}))
     assert set(learned(traces).definitions) == {"open($first)", "open($second)"}
+    time_outs = [Trace(trace.labels[:-1], "incomplete", params=trace.params) for trace in traces[:15]]
+    assert {"open($first)", "open($second)"} <= set(chosen(traces + time_outs))
 
 
 def test_an_expert_shows_what_is_asked_by_the_objects_that_it_passes_by():
