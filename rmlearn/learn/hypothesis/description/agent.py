@@ -28,6 +28,8 @@ _LEAST_SKILL = 0.25
 """Even an aimless agent shows some in the episodes in which it happened to succeed."""
 _FITTING_ROUNDS = 25
 """Of expectation maximisation. Later ones would change a length by less than a bit."""
+_ROUNDS_FOR_HABITS = 3
+"""Until a habit is known it swells its label's background, and so looks weaker than it is."""
 _TINY = 1e-12
 
 
@@ -62,8 +64,11 @@ def fitted_agent(steps: Steps, choices: Choices) -> Agent:
     events = _Events(steps)
     uses, is_progress, is_idle = (each[:, first:] for each in choices)
     best = events.fitted(uses, is_progress)
-    if best.skill.any() and (habits := events.habits(uses, is_progress, is_idle, best)).any():
-        best = events.better(best, events.fitted(uses, is_progress, habits))
+    latest = best
+    for _ in range(_ROUNDS_FOR_HABITS):
+        if not (latest.skill.any() and (habits := events.habits(uses, is_progress, is_idle, latest)).any()):
+            break
+        best = events.better(best, latest := events.fitted(uses, is_progress, habits))
     skill, *by_symbol, bits = events.better(best, events.without_skill(uses))
     background, share, liking = (np.append(np.zeros(first), each) for each in by_symbol)
     return Agent(skill, background, share, liking, float(bits.sum()))

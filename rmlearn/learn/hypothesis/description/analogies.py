@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, STAY, Candidate, NumberedRule
+from rmlearn.learn.hypothesis.description.agent import fitted_agent
 from rmlearn.learn.hypothesis.description.length import Description, Replay
 from rmlearn.learn.hypothesis.description.steps import DEAD_END, OUTCOMES, Array
 
@@ -41,21 +42,22 @@ def with_likely_setbacks(rules: Candidate, description: Description) -> Candidat
     """
     best, misfits = _with_analogies(rules, description), description.misfits(rules)
     uses = description.marks(rules).sum(axis=1)
-    rare = [rule for rule, count in zip(rules, uses, strict=True) if count < _FEW_USES and rule.target >= 0]
-    for rule in rare[:_MOST_RULES_DOUBTED]:
-        fewer = tuple(other for other in best if other != rule)
-        other = _with_analogies(fewer, description)
-        if description.misfits(other) <= misfits and description.bits(other) < description.bits(best):
-            best = other
+    by_use = sorted((rule for rule in rules if rule.target >= 0), key=lambda rule: uses[rules.index(rule)])
+    for rule in by_use[:_MOST_RULES_DOUBTED]:
+        other = _with_analogies(fewer := tuple(each for each in best if each != rule), description)
+        if description.misfits(other) <= misfits:
+            # The analogy wins a tie.
+            best = other if description.bits(other) < description.bits(best) + (other != fewer) else best
     return best
 
 
 def _with_analogies(rules: Candidate, description: Description) -> Candidate:
     replay, tried = description.replay(rules), 0
     assert replay is not None
-    if not (analogies := sorted(_analogies(rules, description, replay), key=lambda each: each[1])):
-        return rules
-    bits, misfits = description.agent(rules).bits, description.misfits(rules)
+    agent = fitted_agent(description.steps, replay.choices)
+    is_telling = np.append(agent.skill, 0)[description.steps.context] > 0
+    analogies = sorted(_analogies(rules, description, replay, is_telling), key=lambda each: each[1])
+    bits, misfits = agent.bits, description.misfits(rules)
     for rule, uses in analogies:
         more = tuple(sorted([*rules, rule], key=lambda each: each.source))
         if not uses:
@@ -65,15 +67,17 @@ def _with_analogies(rules: Candidate, description: Description) -> Candidate:
     return rules
 
 
-def _analogies(rules: Candidate, description: Description, replay: Replay) -> Iterator[tuple[NumberedRule, int]]:
-    """Each new rule, with how many steps would take it.
+def _analogies(
+    rules: Candidate, description: Description, replay: Replay, is_telling: Array
+) -> Iterator[tuple[NumberedRule, int]]:
+    """Each new rule, with how many steps would take it. Only symbols that `is_telling` show what the agent knows.
 
     Some states have setbacks to one place. A guard is theirs if none of them is seen to ignore it, as every key of a
     lock is either right or wrong. It then leads there too from each state that waits for such a guard.
     """
     own = [rule for rule in rules if rule.source != EVERYWHERE and rule.target != STAY]
     holds = {rule[1:3]: description.holds(rule) for rule in own}
-    uses, is_idle, distance = replay.choices.uses, replay.choices.is_idle, replay.distance
+    uses, is_idle, distance = replay.choices.uses * is_telling, replay.choices.is_idle, replay.distance
     setbacks = [r for r in own if r.target == REJECT or (r.target >= 0 and distance[r.target] > distance[r.source])]
     for target in sorted({rule.target for rule in setbacks}):
         states = sorted({rule.source for rule in setbacks if rule.target == target})
@@ -88,9 +92,10 @@ def _analogies(rules: Candidate, description: Description, replay: Replay) -> It
             if target != REJECT and distance[state] >= distance[target]:
                 continue
             ignored = {g: int(_ignored(holds[g], uses[state], is_idle[state])) for g in sorted(guards)}
-            for guard, count in ignored.items() if max(ignored.values()) < _FEW_USES else ():
+            for guard in ignored if max(ignored.values()) < _FEW_USES else ():
                 if is_idle[state, holds[guard]].any():
-                    yield NumberedRule(state, *guard, None, target), count
+                    count = _ignored(holds[guard], replay.choices.uses[state], is_idle[state])
+                    yield NumberedRule(state, *guard, None, target), int(count)
 
 
 def _ignored(holds: Array, uses: Array, is_idle: Array) -> Array:
