@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 from rmlearn.analysis.likelihood import Likelihood
 from rmlearn.analysis.verify import Tally, verify
-from rmlearn.learn.hypothesis.objectives import SIZE
 from rmlearn.learn.invention.judging import parts_of
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.learn.schedule.keeping import keep_earlier_machines
@@ -31,6 +30,8 @@ class Diagnosis:
     noise: float
     fixed_horizon: bool
     ignores_rewards: bool
+    size: int
+    """With that of any machines that were invented for it."""
     shows_bloat: bool = False
     """The task's own machine spends states on the suspects alone."""
 
@@ -117,14 +118,6 @@ class JudgeError(InputError):
     """The judge of `fit(ask=...)` failed. `result` holds the verified machines found until then."""
 
     result: FitResult
-
-
-def total_size(machine: Machine) -> int:
-    """Of one that a diagnosis has learned. Only its value has the size of any invented machines in it."""
-    assert machine.fit is not None
-    if machine.fit.objective == SIZE.name:
-        return machine.fit.value - SIZE.price * machine.fit.set_aside
-    return sum(rule.size for rule in machine.fit.rules)
 
 
 def verified_result(curriculum: Curriculum) -> FitResult:

@@ -44,7 +44,7 @@ def run(request: Request) -> Learned:
     }
     curriculum = _curriculum(request, task_data)
     holdout = Holdout(curriculum, request.holdout) if request.holdout else None
-    diagnoser = Diagnoser(curriculum) if request.diagnose else None
+    diagnoser = Diagnoser(curriculum, request.insists and not request.leniency.noise) if request.diagnose else None
     with suppress(Stopped):
         if holdout is not None:
             request.watch(holdout.curriculum)

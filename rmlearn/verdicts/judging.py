@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from rmlearn.learn.budget import SECOND, Budget, Clock, Stopped
-from rmlearn.learn.diagnosis.advice import DiagnosisWarning, about_a_refusal
 from rmlearn.learn.learners import learn
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult, Way
@@ -21,7 +20,7 @@ from rmlearn.verdicts.changes import Change
 from rmlearn.verdicts.hearing import Hearing
 from rmlearn.verdicts.places import Places
 from rmlearn.verdicts.record import Record
-from rmlearn.verdicts.refusals import without_the_refused
+from rmlearn.verdicts.refusals import warnings_of_refusals, without_the_refused
 from rmlearn.verdicts.rivals import Rival, Rivals
 
 _SECONDS_KEPT_PER_TASK, _MOST_OF_THE_TIME_KEPT = 0.1, 0.05
@@ -47,8 +46,7 @@ def learn_and_judge(request: Request, reading: ReadingOptions, label_noise: bool
     clock = max(sooner, request.clock.part(1 - _MOST_OF_THE_TIME_KEPT), key=lambda each: each.deadline)
     result, remarks = learn(replace(request, clock=clock), reading, label_noise)
     result = judged(result, request)
-    refusals = (about_a_refusal(name, task, request.leniency) for name, task in result.tasks.items() if task.refusal)
-    return Learned(result, [*remarks, *map(DiagnosisWarning, refusals)])
+    return Learned(result, [*remarks, *warnings_of_refusals(result, request.leniency)])
 
 
 def judged(result: FitResult, request: Request) -> FitResult:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from rmlearn.learn.diagnosis.advice import DiagnosisWarning, about_a_refusal
 from rmlearn.learn.results import FitResult, Refusal, TaskResult
+from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import on_top
 
 
@@ -29,6 +31,10 @@ def without_the_refused(result: FitResult, insists: bool) -> FitResult:
     machines = {name: library.machines[name] for name in kept}
     root = on_top((name for name, task in tasks.items() if task.machine), machines)
     return replace(result, library=replace(library, machines=machines, root=root), tasks=tasks)
+
+
+def warnings_of_refusals(result: FitResult, given: Leniency) -> list[DiagnosisWarning]:
+    return [DiagnosisWarning(about_a_refusal(name, task, given)) for name, task in result.tasks.items() if task.refusal]
 
 
 def _refusal_of(task: TaskResult, insists: bool) -> Refusal | None:

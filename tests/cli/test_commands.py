@@ -191,7 +191,7 @@ def test_export_takes_its_format_from_the_name(cli, tmp_path):
 def test_names_cannot_steer_the_terminal(cli):
     result = cli("fit", "-", input=line("goal", "a", "\x1b[2J", task="[bold]x\x1b[1m"), color=True)
     assert "\x1b" not in result.stdout
-    assert "[bold]x\\x1b[1m" in result.stdout.splitlines()[-1]
+    assert result.stdout.count("[bold]x\\x1b[1m") >= 3
 
 
 def test_bytes_do_not_depend_on_the_hash_seed(tmp_path, crafting):

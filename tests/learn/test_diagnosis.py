@@ -10,7 +10,8 @@ from support import CRAFTING, library, logged_on, mislabelled, paying, record, s
 
 import rmlearn
 from rmlearn import InputWarning, Trace
-from rmlearn.learn.diagnosis.signs import could_be_slips, end_at_random, seem_to_run_on
+from rmlearn.learn.diagnosis.blame import could_be_slips
+from rmlearn.learn.diagnosis.signs import end_at_random, seem_to_run_on
 from rmlearn.model.traces import numbered
 
 TRUTH = library(task="u0 u1 key; u1 accept door")
@@ -21,7 +22,7 @@ WRONG = Trace(steps("lamp coin lamp door coin lamp coin key coin lamp"), "goal",
 
 def test_a_line_that_bloats_the_machine_is_named_with_the_small_machine(cli, tmp_path):
     write_traces(tmp_path / "runs.jsonl", [*CLEAN[:30], WRONG, *CLEAN[30:]])
-    result = cli("fit", "runs.jsonl", "--json")
+    result = cli("fit", "runs.jsonl", "--json", "--noise", 0)
     assert result.exit_code == 0
     assert result.stderr.count("a machine of size 4 fits all 201 traces of 'task' but 1: runs.jsonl:31.") == 1
     assert "use --noise 0.01. If not, record more like it. That machine is:\n  u0 -> u1      key" in result.stderr
@@ -34,7 +35,7 @@ def test_a_wrong_reward_is_not_taken_for_a_log_that_runs_on():
     index = max(range(200), key=lambda n: len(traces[n].labels) * (traces[n].outcome == "goal"))
     traces[index] = replace(traces[index], rewards=[*traces[index].rewards[:-3], 9, *traces[index].rewards[-2:]])
     with pytest.warns(InputWarning, match=f"but 1: traces:{index + 1}.\nIf that line is wrong"):
-        assert not rmlearn.fit(traces).tasks["task"].diagnosis.fixed_horizon
+        assert not rmlearn.fit(traces, noise=0).tasks["task"].diagnosis.fixed_horizon
 
 
 @pytest.mark.usefixtures("brief_rounds")

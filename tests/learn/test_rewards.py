@@ -156,7 +156,7 @@ def test_fit_proves_the_size_that_enumeration_finds():
             payers, outcome = replay(truth, word)
             traces.append(Trace(word[: len(payers)], outcome, rewards=[rewards[payer] for payer in payers]))
         least = next(size(rules) for rules in candidates if can_pay(rules, traces))
-        fit = rmlearn.fit(traces, minimize="size").library.machines["task"].fit
+        fit = rmlearn.fit(traces, minimize="size", diagnose=False).library.machines["task"].fit
         assert (fit.value, fit.lower_bound) == (least, least), seed
         sizes.add(least)
     assert {2, 3, 4, 5} <= sizes

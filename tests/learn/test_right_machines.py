@@ -108,10 +108,7 @@ def flagged(name):
 
 def test_a_proposition_that_gives_the_goal_away_is_named_and_can_be_ignored(cli, tmp_path):
     runs = write_traces(tmp_path / "runs.jsonl", flagged("won"))
-    assert (
-        "'won' holds on exactly the goals' last steps, so the machine for 'task' is just that"
-        in cli("fit", runs).stderr
-    )
+    assert "'won' holds on exactly the goals' last steps, so the machine for 'task'" in cli("fit", runs).stderr
     assert cli("fit", runs, "--ignore", "w*", "-o", "m.json").exit_code == 0
     learned = rmlearn.load("m.json")
     assert (learned.propositions, learned.reading.ignore) == (("coin", "door", "key"), ("w*",))

@@ -98,9 +98,13 @@ def _cells(task: TaskResult, result: FitResult) -> dict[str, str]:
 def about_descriptions(result: FitResult, was_asked_for: bool) -> Iterator[str]:
     fits = {name: task.machine and task.machine.fit for name, task in result.tasks.items()}
     if names := [repr(name) for name, fit in fits.items() if fit and fit.objective == "description"]:
-        no_proof = "The shortest description that was found comes with no proof."
-        chosen = f"No trace of {abridged(names, _TASKS_NAMED)} failed, so --minimize description was chosen."
-        yield no_proof if was_asked_for else f"{chosen} {no_proof} For the smallest machine, use --minimize size."
+        if was_asked_for:
+            yield "The shortest description that was found comes with no proof."
+        else:
+            yield (
+                f"The machine for {abridged(names, _TASKS_NAMED)} is the likeliest that was found, and comes with no "
+                "proof. For the smallest, use --minimize size."
+            )
 
 
 def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: Exit, may_call: bool) -> Iterator[str]:
@@ -128,20 +132,20 @@ def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: E
     elif unsolved and all(task.diagnosis for task in unfound.values()):
         yield (
             f"Error: no machine found for {unsolved} that fits the traces as they are. "
-            "If they are right, a longer --time-limit may find one."
+            "If they are right, insist with --noise 0 and a longer --time-limit."
         )
     elif any(task.memorised for task in unfound.values()):
         yield (
             f"Error: no machine found for {unsolved}, other than ones that merely memorise the traces.\n"
-            f"Likely causes: {_causes(leniency)}, or there are too few traces for a task this large."
+            "A task that is truly so large needs more of them."
         )
     elif unsolved:
         calls = "traces of its subtasks" if may_call else "leaving out --flat, since a hierarchy can be far smaller"
-        more = f", or {calls}. Or perhaps {_causes(leniency)}" * (result.objective != "likelihood")
+        more = f", or {calls}" * (result.objective != "likelihood")
         reason = "time ran out" if result.timed_out else "the search stalled"
         yield (
             f"Error: no machine found for {unsolved} before {reason}.\n"
-            f"A longer --time-limit may help, and so may more traces{more}."
+            f"If the task is just hard, a longer --time-limit may help, and so may more traces{more}."
         )
     elif result.timed_out:
         yield "The time limit ended the search."
@@ -164,15 +168,6 @@ def _about_hierarchies(result: FitResult, may_call: bool) -> Iterator[str]:
             "Tasks that pay for more than steps, the goal and dead ends make no calls: "
             f"{abridged(paying, _TASKS_NAMED)}. For a hierarchy, ignore the rewards with --reward-tolerance inf."
         )
-
-
-def _causes(leniency: Leniency) -> str:
-    causes = {
-        "a proposition is missing from the labels": True,
-        "some outcomes are wrong": not leniency.noise,
-        "episodes were logged past their end (--fixed-horizon)": not leniency.fixed_horizon,
-    }
-    return ", or ".join(cause for cause, is_open in causes.items() if is_open)
 
 
 def document(result: FitResult, written: Path | None, code: Exit) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rmlearn.learn.results import Diagnosis, TaskResult, total_size
+from rmlearn.learn.results import Diagnosis, TaskResult
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.notation import abridged, printable
@@ -31,7 +31,7 @@ def about_a_refusal(name: str, task: TaskResult, given: Leniency) -> str:
 
 
 def in_words(task: str, diagnosis: Diagnosis, traces: int, given: Leniency) -> str:
-    small = f"a machine of size {total_size(diagnosis.machine)}"
+    small = f"a machine of size {diagnosis.size}"
     count = len(diagnosis.suspects)
     runs_on = diagnosis.fixed_horizon and not given.fixed_horizon
     options = " ".join(

@@ -5,31 +5,28 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 from rmlearn.analysis.verify import Mismatch, verify
 from rmlearn.learn import options
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.diagnosis.doubts import weak_rules
-from rmlearn.learn.diagnosis.signs import (
-    could_be_slips,
-    end_at_random,
-    only_the_prize_varies,
-    seem_to_run_on,
-    were_mislabelled,
-)
-from rmlearn.learn.hypothesis.objectives import DESCRIPTION
-from rmlearn.learn.results import Diagnosis, FitResult, total_size, verified_result
+from rmlearn.learn.diagnosis.blame import Bulk, agree, could_be_slips, is_bloat, is_simpler, were_mislabelled
+from rmlearn.learn.diagnosis.doubts import rules_share_a_witness
+from rmlearn.learn.diagnosis.signs import end_at_random, only_the_prize_varies, seem_to_run_on
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE, STATES
+from rmlearn.learn.results import Diagnosis, FitResult, verified_result
 from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.leniency import Leniency, share_for
-from rmlearn.model.machines import Machine
+from rmlearn.model.library import Library
 from rmlearn.model.traces import Outcome
 
 _MOST_NOISE = 0.25
 """A machine that misjudges more than this explains too little to be worth showing."""
 _SHARE_THAT_IS_FEW = 0.01
-"""A rule that no more of the traces need may be there only for wrong ones."""
-_SHARE_OF_WEAK_RULES = 0.1
-"""A large machine that is right has fewer that only one trace needs."""
+"""A recipe that misjudges no more of the traces is hardly a near miss of some other task."""
+_TRACES_PER_SIZE_OF_A_RECIPE = 2
+"""With fewer, one could be made to fit nearly all of them by chance."""
 _LEAST_TRACES_TO_DOUBT, _LEAST_SIZE_TO_DOUBT = 20, 7
 """With fewer traces every rule rests on few, and a smaller machine cannot be much bloated."""
 _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE = 3
@@ -38,11 +35,24 @@ _LEAST_RUNNING_ON_TO_BE_SURE, _LEAST_SUSPECTS_TO_BE_SURE = 20, 3
 """Fewer could be rare but real behaviour, for which the search must go on."""
 
 
+class _Finding(NamedTuple):
+    diagnosis: Diagnosis
+    library: Library
+    mismatches: Sequence[Mismatch]
+    blames_only_lines: bool
+
+    @property
+    def value(self) -> int:
+        return self.diagnosis.size + SIZE.price * len(self.mismatches)
+
+
 class Diagnoser:
-    def __init__(self, curriculum: Curriculum) -> None:
-        self._curriculum = curriculum
-        self._found: dict[str, Diagnosis] = {}
-        self._examined: set[str] = set()
+    """If the user `insists` on every line, no task is given up for a few that look wrong."""
+
+    def __init__(self, curriculum: Curriculum, insists: bool) -> None:
+        self._curriculum, self._insists = curriculum, insists
+        self._found: dict[str, list[_Finding]] = {}
+        self._examined: set[tuple[str, bool]] = set()
         self._glanced_at: set[tuple[str, Leniency]] = set()
         self._rounds = 0
         curriculum.before_a_long_search = self._before_a_long_search
@@ -53,6 +63,8 @@ class Diagnoser:
         unsolved = [state.data for state in whole.tasks.values() if not state.is_solved]
         if self._rounds or len(unsolved) >= _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE or any(map(_shows_a_sign, unsolved)):
             self.examine()
+        elif whole.settings.uses_all_the_time:
+            self._examine_the_solved()
         for name, state in whole.tasks.items():
             if whole.settings.uses_all_the_time:  # The first round may outlast a short time limit.
                 self._before_a_long_search(name)
@@ -61,18 +73,34 @@ class Diagnoser:
         self._rounds += 1
 
     def examine(self) -> None:
-        """The tasks that are in doubt, each once."""
-        names = [name for name in self._curriculum.tasks if name not in self._examined and self._is_in_doubt(name)]
-        if names:
-            self._examined.update(names)
-            for leniency in _more_lenient(self._curriculum.tasks[names[0]].data.leniency):
-                self._try_recipes(names, leniency)
-                self._try(names, leniency)
-        for name, state in self._curriculum.tasks.items():
-            # A large flat machine has room to fit a wrong trace without any rule that is there for it alone.
-            is_large = state.best_rank.size > options.LARGEST_SIZE_BEYOND_SUSPICION
-            if is_large and state.invention is None and not state.has_a_recipe:
+        """The tasks that are in doubt: each once while it has no machine, and once when it has."""
+        tasks = self._curriculum.tasks
+        self._try_everything([name for name in tasks if not tasks[name].is_solved and self._is_new(name, False)])
+        self._examine_the_solved()
+
+    def _examine_the_solved(self) -> None:
+        tasks = self._curriculum.tasks
+        names = [name for name in tasks if _could_be_bloated(tasks[name]) and (name, True) not in self._examined]
+        signalled = [name for name in names if _shows_a_sign(tasks[name].data) and self._is_new(name, False)]
+        self._try_everything([name for name in signalled if not tasks[name].invention])
+        for name in names:
+            state = tasks[name]
+            is_suspect = rules_share_a_witness(state, self._curriculum.settings.clock)
+            # A recipe or a large machine has room to fit a wrong trace without any rule that is there for it alone.
+            if is_suspect or state.has_a_recipe or state.invention or _is_large(state):
                 self._glance(name)
+            if is_suspect and self._is_new(name, True) and not self.diagnosis(name):
+                self._try([name], _with_noise(state.data.leniency), as_asked=True)
+
+    def _is_new(self, task: str, is_solved: bool) -> bool:
+        is_new = (task, is_solved) not in self._examined
+        self._examined.add((task, is_solved))
+        return is_new
+
+    def _try_everything(self, names: Sequence[str]) -> None:
+        for leniency in _more_lenient(self._curriculum.tasks[names[0]].data.leniency) if names else ():
+            self._try_recipes(names, leniency)
+            self._try(names, leniency)
 
     def _before_a_long_search(self, task: str) -> None:
         if not self._curriculum.tasks[task].is_solved:
@@ -92,11 +120,24 @@ class Diagnoser:
 
     def diagnosis(self, task: str) -> Diagnosis | None:
         """Only one whose machine is clearly better than the task's own, even with the price of its suspects."""
-        found, state = self._found.get(task), self._curriculum.tasks[task]
-        if found is None or (size := state.size_so_far) is None:
+        # The smallest may lack steps that the agent heeds, and then a larger one is tried.
+        found = sorted(self._found.get(task, ()), key=lambda finding: finding.value)
+        return next(filter(None, (self._if_it_is_better(task, finding) for finding in found)), None)
+
+    def _if_it_is_better(self, task: str, finding: _Finding) -> Diagnosis | None:
+        state, whole, found = self._curriculum.tasks[task], self._curriculum.hierarchy.library, finding.diagnosis
+        if not state.is_solved:
             return found
-        margin = _value(found) if found.ignores_rewards else state.objective.provable.price
-        return found if _value(found) + margin <= size + state.value_of_fatal_rules else None
+        own = Bulk.of(whole, task)
+        if not finding.blames_only_lines:
+            size = own.size if state.objective == STATES else (state.size_so_far or 0) + state.value_of_fatal_rules
+            return found if finding.value + (finding.value if found.ignores_rewards else SIZE.price) <= size else None
+        further = len(finding.mismatches) - state.written_rank.errors
+        if further < 1 or not is_simpler(finding.library, whole, task, state.sample, further):
+            return None
+        if is_bloat(Bulk.of(finding.library, task), own, finding.mismatches):
+            return replace(found, shows_bloat=True)
+        return None if agree(finding.mismatches) else found
 
     def _could_gain(self, task: str, leniency: Leniency) -> bool:
         data = self._curriculum.tasks[task].data
@@ -108,31 +149,22 @@ class Diagnoser:
         # One wrong trace can look like one that runs on, so a few of those are weighed against noise.
         return task not in self._found or not (self._curriculum.tasks[task].is_suspect or leniency.fixed_horizon)
 
-    def _is_in_doubt(self, task: str) -> bool:
-        traces = len((state := self._curriculum.tasks[task]).data.traces)
-        is_large = state.best_rank.size > options.LARGEST_SIZE_BEYOND_SUSPICION
-        if state.invention is not None and (state.best is None or is_large):
-            return False
-        if state.best is None:
-            return True
-        if traces < _LEAST_TRACES_TO_DOUBT or state.best_rank.size < _LEAST_SIZE_TO_DOUBT:
-            return False
-        if state.objective == DESCRIPTION:
-            return False  # It is not meant to be the smallest, and its weak rules are named anyway.
-        # A large machine has rare rules in any case, so there it takes many that are very rare.
-        few = 1 if is_large else 1 + int(traces * _SHARE_THAT_IS_FEW)
-        weak = (index for index, words in weak_rules(state, few, self._curriculum.settings.clock) if words)
-        return _shows_a_sign(state.data) or len(list(weak)) > is_large * _SHARE_OF_WEAK_RULES * len(state.best)
+    def _try(
+        self, names: Sequence[str], leniency: Leniency, only_recipes: bool = False, as_asked: bool = False
+    ) -> None:
+        """All in one curriculum, since a task may be small only once its subtasks are.
 
-    def _try(self, names: Sequence[str], leniency: Leniency, only_recipes: bool = False) -> None:
-        """All in one curriculum, since a task may be small only once its subtasks are."""
-        if not (names := [name for name in names if self._could_gain(name, leniency)]):
+        The smallest machine is the quickest to find. But a likelier one can only be weighed against its like.
+        """
+        if not (names := [name for name in names if as_asked or self._could_gain(name, leniency)]):
             return
         whole = self._curriculum
         given = {name: whole.tasks[name].data for name in names}
         task_data = {n: TaskData(d.traces, leniency, whole.settings.clock, d.fatal.names) for n, d in given.items()}
         task_data = {n: d for n, d in task_data.items() if d.sample.could_be_fitted and not d.has_an_untimed_prize}
-        settings = replace(whole.settings, objective=whole.tasks[names[0]].objective.provable, uses_all_the_time=False)
+        own = whole.tasks[names[0]].objective
+        objective = whole.settings.objective if as_asked and own == DESCRIPTION else own.provable
+        settings = replace(whole.settings, objective=objective, uses_all_the_time=False)
         trial = Curriculum(task_data, whole.hierarchy.without(names), settings)
         try:
             (trial.glance_at_recipes if only_recipes else trial.take_turns)()
@@ -154,7 +186,8 @@ class Diagnoser:
             return
         if leniency.noise > given.noise and not could_be_slips(traces, leniently.mismatches):
             return
-        if is_a_recipe and not _is_convincing(task.machine, len(traces), leniently.mismatches):
+        size = Bulk.of(result.library, name).size
+        if is_a_recipe and not _is_convincing(size, len(traces), leniently.mismatches):
             return
         if ignores_rewards := leniency.reward_tolerance != given.reward_tolerance:
             is_sure = only_the_prize_varies(data)
@@ -166,26 +199,32 @@ class Diagnoser:
             is_sure = len(early) >= _LEAST_RUNNING_ON_TO_BE_SURE
         else:
             is_sure = tally.misjudged >= _LEAST_SUSPECTS_TO_BE_SURE and were_mislabelled(leniently.mismatches)
+            is_sure &= not self._insists
         # Rare but real behaviour can look like a fault, so it takes this further sign to give a task up.
         self._curriculum.tasks[name].is_suspect |= is_sure
         noise = max(given.noise, share_for(tally.misjudged, task.traces))
-        found = Diagnosis(task.machine, task.set_aside, noise, leniency.fixed_horizon, ignores_rewards)
-        self._found[name] = min(self._found.get(name, found), found, key=_value)
+        found = Diagnosis(task.machine, task.set_aside, noise, leniency.fixed_horizon, ignores_rewards, size)
+        only_lines = leniency == _with_noise(given)
+        self._found.setdefault(name, []).append(_Finding(found, result.library, leniently.mismatches, only_lines))
 
 
-def _is_convincing(recipe: Machine, traces: int, mismatches: Sequence[Mismatch]) -> bool:
+def _is_convincing(size: int, traces: int, mismatches: Sequence[Mismatch]) -> bool:
     """A recipe comes near many a task that is none. So it needs ample traces, and errors that are rare or telling."""
     is_rare = len(mismatches) <= 1 + traces * _SHARE_THAT_IS_FEW and all(m.step == m.steps for m in mismatches)
-    return traces >= options.TRACES_PER_RULE * total_size(recipe) and (is_rare or were_mislabelled(mismatches))
+    return traces >= _TRACES_PER_SIZE_OF_A_RECIPE * size and (is_rare or were_mislabelled(mismatches))
 
 
 def _shows_a_sign(data: TaskData) -> bool:
     return only_the_prize_varies(data) or (not data.leniency.fixed_horizon and end_at_random(data.traces))
 
 
-def _value(diagnosis: Diagnosis) -> int:
-    assert diagnosis.machine.fit is not None
-    return diagnosis.machine.fit.value
+def _could_be_bloated(state: TaskState) -> bool:
+    is_ample = len(state.data.traces) >= _LEAST_TRACES_TO_DOUBT
+    return state.is_solved and is_ample and state.written_rank.size >= _LEAST_SIZE_TO_DOUBT
+
+
+def _is_large(state: TaskState) -> bool:
+    return state.written_rank.size > options.LARGEST_SIZE_BEYOND_SUSPICION
 
 
 def _with_noise(given: Leniency) -> Leniency:

@@ -14,6 +14,8 @@ from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
 from rmlearn.model.machines import Machine
 from rmlearn.model.traces import Outcome
 
+_HARDLY_ANY = 2
+
 
 def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[str]:
     sample = state.sample
@@ -42,34 +44,41 @@ def about_outcomes(task: str, machine: Machine, state: TaskState) -> Iterator[st
 
 def about_failures(task: str, state: TaskState) -> Iterator[str]:
     sample = state.sample
-    if sample.outcomes == {Outcome.GOAL} and not (
-        sample.levels or sample.may_end_early or state.objective == DESCRIPTION
-    ):
-        yield f"no trace of {task!r} failed, so the smallest machine means little. Consider --minimize description"
+    if sample.outcomes == {Outcome.GOAL} and not (sample.levels or sample.may_end_early or state.may_describe):
+        yield f"no trace of {task!r} failed, so the smallest machine means little. Leave out --minimize"
 
 
 def about_propositions(
     task: str, parts: Sequence[Machine], state: TaskState, defined: Collection[str]
 ) -> Iterator[str]:
-    """The `parts` are the task's machine and those that were invented for it. A definition is meant to decide."""
+    """The `parts` are the task's machine and those that were invented for it. A definition is meant to decide.
+
+    So is a last step that comes by itself, after others that the machine asks for.
+    """
     asks_for_more = len(parts) > 1 or (state.objective == DESCRIPTION and len(parts[0].states) > 2)
     advice = "If it only records how an episode went, leave it out with --ignore"
     tested = frozenset[str]().union(*(edge.guard.propositions for part in parts for edge in part.edges))
     for name in sorted(tested.difference(defined)):
-        if not asks_for_more and _marks_the_goal(name, state.sample):
-            yield f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} is just that. {advice}"
+        if not (asks_for_more and frozenset([name]) in state.sample.alphabet) and _marks_the_goal(name, state.sample):
+            effect = "ends on it" if asks_for_more else "is just that"
+            yield f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} {effect}. {advice}"
         elif is_logging_field(name) and not is_ambiguous(name):
             yield f"the machine for {task!r} tests {name!r}, which logs use for a reward or an ending. {advice}"
 
 
-def weak_rules(state: TaskState, few: int, clock: Clock) -> Iterator[tuple[int, list[Word]]]:
-    """Each rule that no more than a few traces need, by index, with the words that would be misjudged without it."""
-    if best := state.best:
-        problem = state.callees.problem_for(best).fitted_by(best, budget := Budget(clock))
-        for index in range(len(best)):
-            needing = list(islice(problem.misjudged(best[:index] + best[index + 1 :], budget), few + 1))
-            if weight(needing) <= few:
-                yield index, needing
+def rules_share_a_witness(state: TaskState, clock: Clock) -> bool:
+    """Whether two rules that hardly any trace needs are needed by the same one, as those of a state of its own are."""
+    if not (best := state.best):
+        return False
+    problem = state.callees.problem_for(best).fitted_by(best, budget := Budget(clock))
+    witnesses: set[Word] = set()
+    for index in range(len(best)):
+        needing = list(islice(problem.misjudged(best[:index] + best[index + 1 :], budget), _HARDLY_ANY + 1))
+        if weight(needing) <= _HARDLY_ANY:
+            if not witnesses.isdisjoint(needing):
+                return True
+            witnesses.update(needing)
+    return False
 
 
 def _marks_the_goal(name: str, sample: Sample) -> bool:

@@ -16,10 +16,6 @@ _SHARES_THAT_MAY_AND_MUST_MATTER = 0.1, 0.4
 """Of the endings. A change that comes with fewer cannot be their cause, and one that comes with more is no chance."""
 _LEAST_ENDINGS, _LEAST_OTHER_OUTCOMES, _LEAST_PRIZES = 10, 5, 6
 """With fewer, each sign would often show by chance."""
-_FEW_ERRORS = 3
-"""So few slips may well all look alike."""
-_SHARE_THAT_IS_ONE_WAY = 0.9
-"""Random slips are spread over at least two ways of being wrong."""
 
 
 def seem_to_run_on(traces: Sequence[Trace], early_ends: Sequence[Mismatch]) -> bool:
@@ -32,14 +28,19 @@ def seem_to_run_on(traces: Sequence[Trace], early_ends: Sequence[Mismatch]) -> b
 def end_at_random(traces: Iterable[Trace]) -> bool:
     """A log is cut off at a step like any other, whereas a real end is brought about by something that changes."""
     ended = [trace.labels for trace in traces if trace.outcome is not Outcome.INCOMPLETE and len(trace.labels) > 2]
+    # An end that takes the same step twice shows only against the step before those.
+    return len(ended) >= _LEAST_ENDINGS and all(_end_as_they_were(ended, steps_before) for steps_before in (1, 2))
+
+
+def _end_as_they_were(ended: Sequence[Sequence[Label]], steps_before: int) -> bool:
     begins: Counter[str | None] = Counter()
     stops: Counter[str | None] = Counter()
     for labels in ended:
-        before, last = _features(labels[:-1]), _features(labels)
+        before, last = _features(labels[:-steps_before]), _features(labels)
         begins.update(last - before)
         stops.update(before - last)
     least, most = (share * len(ended) for share in _SHARES_THAT_MAY_AND_MUST_MATTER)
-    return len(ended) >= _LEAST_ENDINGS and all(
+    return all(
         abs(begins[name] - stops[name]) <= min(most, max(least, _STANDARD_ERRORS * changes**0.5))
         for name, changes in (begins + stops).items()
     )
@@ -55,32 +56,3 @@ def only_the_prize_varies(data: TaskData) -> bool:
     words, levels, group = data.sample.words, data.sample.levels, data.sample.levels.group_of_each()
     prizes = {group[word.rewards[-1]] for word in words if word.rewards and word.outcome is Outcome.GOAL}
     return len(prizes) >= _LEAST_PRIZES and levels.are_alike(level for word in words for level in word.rewards[:-1])
-
-
-def were_mislabelled(mismatches: Sequence[Mismatch]) -> bool:
-    """A machine that is too simple would end at any step of an incomplete trace, and not just at the last."""
-    only_at_the_end = all(mismatch.step == mismatch.steps for mismatch in mismatches)
-    return only_at_the_end and any(mismatch.expected is Outcome.INCOMPLETE for mismatch in mismatches)
-
-
-def could_be_slips(traces: Sequence[Trace], mismatches: Sequence[Mismatch]) -> bool:
-    """Whether the traces that a machine misjudges look like mistakes in the log, and not like a machine too small.
-
-    Mistakes go both ways, seldom make an episode run past its end, and do not befall every copy of an episode. And a
-    machine that is right does far better than always naming the commonest outcome.
-    """
-    if len(mismatches) <= _FEW_ERRORS:
-        return True
-    wrong = {mismatch.origin for mismatch in mismatches}
-    copies = Counter((trace.labels, trace.outcome) for trace in traces if trace.origin in wrong)
-    agreeing = {trace.labels for trace in traces if trace.origin not in wrong}
-    if any(count > _FEW_ERRORS and labels not in agreeing for (labels, _), count in copies.items()):
-        return False
-    of_outcomes = [mismatch for mismatch in mismatches if isinstance(mismatch.expected, Outcome)]
-    if len(of_outcomes) <= _FEW_ERRORS:
-        return True
-    ways = Counter((mismatch.expected, mismatch.found) for mismatch in of_outcomes)
-    early = sum(mismatch.step < mismatch.steps for mismatch in of_outcomes)
-    by_guessing = len(traces) - max(Counter(trace.outcome for trace in traces).values())
-    is_one_way = max(ways.values()) > _SHARE_THAT_IS_ONE_WAY * len(of_outcomes)
-    return not is_one_way and 4 * early <= len(of_outcomes) and 2 * len(of_outcomes) <= by_guessing

@@ -1,0 +1,98 @@
+"""A machine that spends states on a handful of lines is refused, but rare behaviour is not."""
+
+import json
+import random
+from dataclasses import replace
+
+import pytest
+from support import KEY_DOOR, library, paying, record, single_labels, steps, write_traces
+
+import rmlearn
+from rmlearn import InputWarning, Trace
+from rmlearn.learn.diagnosis.blame import could_be_slips
+from rmlearn.learn.diagnosis.signs import end_at_random
+from rmlearn.model.traces import numbered
+
+TRUTH = library(task="u0 u1 key; u1 accept door")
+CLEAN = record(TRUTH, single_labels(["key", "door", "coin", "lamp"]), count=200, length=16)
+pytestmark = pytest.mark.filterwarnings("error::rmlearn.InputWarning")
+
+
+def flipped(line):
+    traces = rmlearn.read_traces(KEY_DOOR)
+    traces[line - 1] = replace(traces[line - 1], outcome="goal")
+    return traces
+
+
+@pytest.mark.parametrize("options", [[], ["--minimize", "size"]])
+def test_one_wrong_line_is_exit_3_with_both_ways_on(cli, tmp_path, options):
+    result = cli("fit", write_traces(tmp_path / "runs.jsonl", flipped(102)).name, "-o", "m.json", "--json", *options)
+    assert (result.exit_code, (tmp_path / "m.json").exists()) == (3, False)
+    assert "but 1: runs.jsonl:102" in result.stderr
+    assert "Use --noise 0.01 to set that line aside, or --noise 0 to insist" in result.stderr
+    assert json.loads(result.stdout)["tasks"]["key-door"]["refusal"] == "bloated"
+
+
+def test_python_refuses_it_too_unless_told_to_insist():
+    with pytest.warns(InputWarning) as warned:
+        result = rmlearn.fit(flipped(102), minimize="size")
+    assert (result.solved, result.library.machines, "is not kept" in str(warned[-1].message)) == (False, {}, True)
+    with pytest.warns(InputWarning, match="but 1: .*:102"):
+        insisted = rmlearn.fit(flipped(102), minimize="size", noise=0)
+    assert rmlearn.verify(insisted.library, flipped(102)).ok
+
+
+def test_an_answer_to_a_question_is_never_blamed():
+    traces = flipped(102)
+    traces[101] = replace(traces[101], asked=True)
+    assert rmlearn.fit(traces, minimize="size").solved
+
+
+@pytest.mark.parametrize(
+    "rare",
+    [
+        [Trace(steps("coin key dead"), "dead-end")],
+        [Trace(steps("crowbar coin ladder window"), "goal"), Trace(steps("window ladder window"), "incomplete")],
+    ],
+    ids=["a death", "a route"],
+)
+def test_rare_behaviour_is_neither_refused_nor_blamed(rare):
+    result = rmlearn.fit([*CLEAN, *(replace(trace, task="task") for trace in rare)])
+    assert (result.solved, result.tasks["task"].diagnosis) == (True, None)
+
+
+def test_a_rare_route_of_everyday_steps_is_not_refused():
+    world = library(task="u0 u1 key; u1 accept door; u0 u2 lamp&!key; u2 u1 key; u2 accept coin&!key")
+    traces = list(numbered(record(world, single_labels(["key", "door", "coin", "lamp"]), count=200, length=16)))
+    theirs = [mismatch.origin for mismatch in rmlearn.verify(TRUTH, traces).mismatches]
+    kept = [trace for trace in traces if trace.origin not in theirs[2:]]
+    assert rmlearn.fit(kept).solved
+
+
+def test_errors_that_go_with_a_proposition_are_not_slips():
+    rng = random.Random(0)
+    ended = [trace for trace in CLEAN if trace.outcome == "goal"] * 3
+    ended += [Trace(steps("coin " * n + "lava"), "dead-end") for n in range(200)]
+    small = library(task="u0 u1 key&!lava; u1 accept door; u0 reject lava")
+
+    def with_errors(marked):
+        traces, wrong = list(ended), rng.sample(range(len(ended)), 40)
+        for index in wrong:
+            other = "goal" if traces[index].outcome == "dead-end" else "dead-end"
+            traces[index] = Trace([*[["arrow"]] * marked, *[[]] * index, *traces[index].labels], other)
+        traces = list(numbered(traces))
+        return could_be_slips(traces, rmlearn.verify(small, traces).mismatches)
+
+    assert with_errors(marked=False) and not with_errors(marked=True)
+
+
+def test_a_reward_for_the_first_time_only_is_not_blamed_on_the_lines():
+    once = paying("u0 u1 a; u0 u0 b&!a; u1 u1 b", [1, 1, 1])
+    traces = list(numbered(record(once, single_labels("abxyzvw"), count=200, length=8, paid=True)))
+    mismatches = rmlearn.verify(paying("u0 u0 a|b", [1]), traces).mismatches
+    assert len(mismatches) > 3 and not could_be_slips(traces, mismatches)
+
+
+def test_goals_that_end_on_one_step_twice_do_not_end_at_random():
+    rng = random.Random(0)
+    assert not end_at_random(Trace([*rng.choices("abcd", k=8), "a", "a"], "goal") for _ in range(100))
