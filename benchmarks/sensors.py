@@ -72,6 +72,7 @@ class Result(NamedTuple):
     seconds: float
     rate_error: float
     """The largest, as a share of the true rate."""
+    verdict: str
 
 
 def episodes(task: str) -> list[list[dict]]:
@@ -89,28 +90,30 @@ def measured(task: str, sensors: Sensors, option: str, seed: int) -> Result:
         noisy.write_text("\n".join(map(json.dumps, sensors.logged(train, option == "--probabilities", seed))))
         seconds = timed([*FIT, noisy, option, *OPTIONS[option], "--seed", seed, "-o", output], (0, 2, 3)).seconds
         if not output.exists():
-            return Result(0, 0, seconds, 0)
+            return Result(0, 0, seconds, 0, "no machine")
         library = rmlearn.load(output)
     traces = [rmlearn.Trace(record["trace"], record["outcome"]) for record in test]
     [tally] = rmlearn.verify(library, traces, label_noise=False).tasks.values()
     [machine] = library.machines.values()
     rates = machine.fit.sensing.rates if machine.fit.sensing and sensors.misses else ()
     errors = [abs(ratio - 1) for r in rates for ratio in (r.misses / sensors[0], r.false_alarms / sensors[1])]
-    return Result(tally.fitting.total() / len(traces), len(machine.states), seconds, max(errors, default=0))
+    accuracy = tally.fitting.total() / len(traces)
+    return Result(accuracy, len(machine.states), seconds, max(errors, default=0), machine.fit.verdict or "-")
 
 
 def table(column: str, cases: list[tuple[str, str, Sensors, str]], seeds: int) -> list[float]:
     """Prints a row for each task, setting and option, and returns the mean accuracies."""
-    print(f"\n| Task | {column} | Option | Lowest accuracy | Mean | Most states | Longest, s | Worst rate |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
+    print(f"\n| Task | {column} | Option | Lowest accuracy | Mean | Most states | Longest, s | Worst rate | Verdicts |")
+    print("|---|---|---|--:|--:|--:|--:|--:|---|")
     means = []
     for task, setting, sensors, option in cases:
-        accuracies, states, seconds, errors = zip(
+        accuracies, states, seconds, errors, verdicts = zip(
             *(measured(task, sensors, option, s) for s in range(seeds)), strict=True
         )
         means.append(statistics.mean(accuracies))
         cells = [f"{min(accuracies):.1%}", f"{means[-1]:.1%}", max(states) or "-", f"{max(seconds):.1f}"]
         cells.append(f"{max(errors):.1%} off" if any(errors) else "-")
+        cells.append(", ".join(f"{count} {verdict}" for verdict, count in Counter(verdicts).items()))
         print("|", " | ".join(map(str, [task, setting, f"`{option}`", *cells])), "|", flush=True)
     return means
 

@@ -14,7 +14,7 @@ from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY
 from rmlearn.learn.labelling import Choice, is_about_objects
 from rmlearn.learn.labelling.relations.drafts import Draft, candidates_in, renumbered
 from rmlearn.learn.labelling.relations.episodes import Episode, Episodes
-from rmlearn.learn.labelling.relations.landmarks import failures_say_little, shown_by_successes
+from rmlearn.learn.labelling.relations.landmarks import shown_by_successes
 from rmlearn.learn.labelling.relations.scoring import Scorer
 from rmlearn.learn.labelling.relations.search import Search
 from rmlearn.learn.labelling.relations.timelines import Atoms, Timelines
@@ -85,8 +85,8 @@ def _for_task(request: Request, name: str, known: Mapping[Atoms, Definition], bu
     if not search.fits and search.scorer.verdict(search.best).is_wrong.mean() > _SHARE_OF_A_NEAR_MISS:
         candidates += search.favourites[: max(0, _MOST_PROMISING - len(candidates))]
     spelt = {each: pool.spellings[each][0] for each in candidates}
-    with suppress(Stopped):
-        if request.minimize == "description" or (request.minimize is None and failures_say_little(search)):
+    if request.minimize == "description" or (request.minimize is None and not request.leniency.fixed_horizon):
+        with suppress(Stopped):
             spelt |= shown_by_successes(search)
     chosen = {atoms: known.get(atoms) or pool.definition(atoms) for atoms in spelt.values() if atoms[0].arguments}
     names = {each: chosen[atoms].name if atoms in chosen else atoms[0].relation for each, atoms in spelt.items()}

@@ -22,22 +22,6 @@ _STEPS_OF_A_STATE = 2
 _LEAST_GAIN = 5.0
 """In nats, for an atom that no outcome calls for. A wrong one would turn true successes away."""
 _CANDIDATES_AT_ONCE = 1000
-_SHARE_OF_TELLING_FAILURES = 0.05
-"""Of the episodes. Fewer leave most stages untested."""
-
-
-def failures_say_little(search: Search) -> bool:
-    """Whether hardly any episode fails although it takes a last step. A death or a time-out shows no stage."""
-    timelines, holds = search.timelines, search.pool.holds
-    if timelines.task.may_end_early:
-        return False
-    last_steps = np.zeros_like(timelines.every_step)
-    for rule, mark in zip(search.best, search.scorer.verdict(search.best).marks, strict=False):
-        if timelines.task.marks[mark].outcome is Outcome.GOAL:
-            guard = [~holds[each >> 1] if each & 1 else holds[each >> 1] for each in rule.literals]
-            last_steps |= np.bitwise_and.reduce([timelines.every_step, *guard])
-    is_telling = (_counts(timelines, last_steps[None])[0] > 0) & ~_are_goals(timelines)
-    return bool(is_telling.mean() < _SHARE_OF_TELLING_FAILURES)
 
 
 def shown_by_successes(search: Search) -> dict[int, Atoms]:
