@@ -19,7 +19,7 @@ from rmlearn.learn.hypothesis.candidates import (
     EVERYWHERE,
     STAY,
 )
-from rmlearn.learn.hypothesis.description.agent import FIRMEST_HABIT, NATS_PER_HABIT
+from rmlearn.learn.hypothesis.description.agent import FIRMEST_HABIT, NATS_PER_HABIT, NATS_PER_HABIT_IN_FAILURES
 from rmlearn.learn.hypothesis.description.length import TOKENS_PER_REPEAT
 from rmlearn.learn.hypothesis.description.steps import OUTCOMES, Array, Steps
 
@@ -273,6 +273,7 @@ def _saved_by_progress(steps: Steps, score: Score, run: Run, states: int, is_pro
     for context in range(len(bounds) - 1):
         skill = score.skill[context]
         aimless, attempts, per_event = np.log(1 - skill), 0.0, steps.attempts_per_event[context]
+        price = NATS_PER_HABIT_IN_FAILURES if steps.bits_if_blind[context] < np.inf else NATS_PER_HABIT
         for state in range(states if skill else 0):
             hits, misses, chance, wanted = 0, 0, 0.0, 0.0
             for symbol in range(bounds[context], bounds[context + 1]):
@@ -293,14 +294,14 @@ def _saved_by_progress(steps: Steps, score: Score, run: Run, states: int, is_pro
                     saved += uses * gain
                 elif uses > 3 and run.target[state, symbol] == state and steps.mark[symbol] % OUTCOMES == 0:
                     kept = min(hits, uses - (misses - uses) * share / max(1 - chance - share, 1e-12))
-                    odds = skill / ((1 - skill) * share)
-                    if kept * odds > NATS_PER_HABIT and 1 - chance - share > 1e-6:
+                    odds = 1 + skill / ((1 - skill) * share)
+                    if kept * odds > price and 1 - chance - share > 1e-6:
                         attempts = attempts or _events(run.uses, states, bounds, context) * per_event
                         occasions = min(hits, max(kept, attempts))
                         rate = min(kept / occasions, FIRMEST_HABIT)
                         pays = kept * np.log(odds * rate / (habits + 1)) + (occasions - kept) * np.log(1 - rate)
-                        habits += pays > NATS_PER_HABIT
-                        saved += max(0.0, pays - NATS_PER_HABIT)
+                        habits += pays > price
+                        saved += max(0.0, pays - price)
     return saved
 
 

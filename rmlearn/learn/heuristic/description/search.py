@@ -36,6 +36,8 @@ _BITS_PER_MISFIT = 15
 """While machines that do not fit yet are compared. It is about the rule that would mend one."""
 _PROMISING_BITS = 50
 """A machine this far behind the leader is still made to fit."""
+_FAR_AHEAD_BITS = 300
+"""A leader that does not fit yet, but is this far ahead of all that do, is worth waiting for."""
 _MENDABLE_SHARE = 0.02
 """Mending more traces than this would memorise them. The share grows while the search makes no headway."""
 _NATS_PER_ERROR = (20, 200, 2000)
@@ -90,7 +92,9 @@ class Search:
         last_headway, last_gain, spent_at_last_gain = 0, 0, 0
         for attempt in count(-1 if start else 0):
             machine = self._attempt(attempt, leader)
-            if self._promise(machine) < self._promise(leader) + _PROMISING_BITS:
+            # The leader may never come to fit, so what is far ahead of the best that does is finished too.
+            to_beat = max(self._promise(leader) + _PROMISING_BITS, best - _FAR_AHEAD_BITS if best < math.inf else 0)
+            if self._promise(machine) < to_beat:
                 finished = self._finished(machine, _MENDABLE_SHARE * 2 ** ((attempt - last_headway) / 2))
                 machine = min(finished, machine, key=self._promise)
                 if not self._with_episodes:
@@ -101,7 +105,9 @@ class Search:
             if self._promise(machine) < self._promise(leader) - _PROMISING_BITS:
                 last_headway = attempt
             leader = min(machine, leader, key=self._promise)
-            if best == math.inf:
+            if self._with_episodes and self._promise(leader) < best - _FAR_AHEAD_BITS and best < math.inf:
+                is_over = attempt - max(last_headway, last_gain) >= _HOPELESS_ATTEMPTS // 2
+            elif best == math.inf:
                 is_over = attempt - last_headway >= _HOPELESS_ATTEMPTS
             else:
                 idle_work = self._annealer.spent - spent_at_last_gain

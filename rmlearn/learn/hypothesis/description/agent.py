@@ -21,15 +21,15 @@ from rmlearn.learn.hypothesis.description.steps import Array, Steps
 
 FIRMEST_HABIT = 0.9
 """No habit is expected more often. So a step that is always taken is better stated as one that the task requires."""
-NATS_PER_HABIT = 12
-"""More than the rule that would require the step."""
+NATS_PER_HABIT, NATS_PER_HABIT_IN_FAILURES = 12, 3
+"""More than the rule that would require the step. In the episodes that fail, it mostly repeats one of the others'."""
 
 _LEAST_SKILL = 0.25
 """Even an aimless agent shows some in the episodes in which it happened to succeed."""
 _FITTING_ROUNDS = 25
 """Of expectation maximisation. Later ones would change a length by less than a bit."""
 _ROUNDS_FOR_HABITS = 3
-"""Until a habit is known it swells its label's background, and so looks weaker than it is."""
+"""Habits and the background are estimated in turn."""
 _TINY = 1e-12
 
 
@@ -64,7 +64,8 @@ def fitted_agent(steps: Steps, choices: Choices) -> Agent:
     events = _Events(steps)
     uses, is_progress, is_idle = (each[:, first:] for each in choices)
     best = events.fitted(uses, is_progress)
-    latest = best
+    # An unknown habit swells its label's background, so at first no label is taken to be commoner than most.
+    latest = events.with_an_even_background(best)
     for _ in range(_ROUNDS_FOR_HABITS):
         if not (latest.skill.any() and (habits := events.habits(uses, is_progress, is_idle, latest)).any()):
             break
@@ -92,6 +93,8 @@ class _Events:
         labels = self._context * (steps.letter.max() + 1) + steps.letter[first:]
         uses = np.bincount(steps.symbol, np.repeat(steps.copies, np.diff(steps.bounds)))[first:]
         self._attempts = (self._by_context(uses) * steps.attempts_per_event)[self._context]
+        fails = np.isfinite(steps.bits_if_blind)[self._context]
+        self._nats_per_habit = np.where(fails, NATS_PER_HABIT_IN_FAILURES, NATS_PER_HABIT)
         self._label, self._bits_if_blind = np.unique(labels, return_inverse=True)[1], steps.bits_if_blind
 
     def _by_context(self, values: Array) -> Array:
@@ -108,6 +111,10 @@ class _Events:
         keeps = a.bits < b.bits
         by_symbol = (np.where(keeps[self._context], x, y) for x, y in zip(a[1:4], b[1:4], strict=True))
         return _Fit(np.where(keeps, a.skill, b.skill), *by_symbol, np.minimum(a.bits, b.bits))  # type: ignore[call-arg]
+
+    def with_an_even_background(self, fit: _Fit) -> _Fit:
+        background = self._shares(fit.background / fit.share * np.minimum(fit.share, np.median(fit.share)))
+        return fit._replace(background=background, share=self._by_label(background))
 
     def without_skill(self, uses: Array) -> _Fit:
         background = self._shares(totals := uses.sum(axis=0))
@@ -154,7 +161,9 @@ class _Events:
         share, liking = self._by_label(background), wanted / background
         aimless = 1 - (skill * has_a_purpose)[:, context]
         nats = -uses * np.log(share * (aimless + is_progress * skill[context] * liking / chance))
-        nats += self._cost_of_habits(habits, leaving[:, context]) - habits * np.log(skill[context])
+        nats += self._cost_of_habits(habits, leaving[:, context]) - habits * np.log(
+            skill[context] + (1 - skill[context]) * share
+        )
         parameters = 1 + (self._by_context(self._has_a_choice(is_progress)) if without_likings else 0)
         nats = self._by_context(nats.sum(axis=0)) + parameters * np.log(self._by_context(totals) + 1) / 2
         return _Fit(skill, background, share, liking, nats / np.log(2))
@@ -166,7 +175,7 @@ class _Events:
         rest = 1 - self._by_context(is_progress * fit.background)[:, context] - fit.share
         excess = (uses - (misses - uses) * fit.share / np.maximum(rest, _TINY)).clip(0, leaving)
         excess *= is_idle & (rest > 1e-6)
-        gains = excess * np.log(skill / ((1 - skill) * fit.share)) > self._cost_of_habits(excess, leaving, False)
+        gains = excess * np.log(1 + skill / ((1 - skill) * fit.share)) > self._cost_of_habits(excess, leaving, False)
         return np.asarray(excess * gains)
 
     def _cost_of_habits(self, habits: Array, visits: Array, in_any_order: bool = True) -> Array:
@@ -176,7 +185,7 @@ class _Events:
         """
         visits = np.minimum(visits, np.maximum(habits, self._attempts))
         rate = (habits / np.maximum(visits, 1)).clip(_TINY, FIRMEST_HABIT)
-        nats = NATS_PER_HABIT - habits * np.log(rate) - (visits - habits) * np.log(1 - rate)
+        nats = self._nats_per_habit - habits * np.log(rate) - (visits - habits) * np.log(1 - rate)
         if in_any_order:
             so_far = np.cumsum(habits > 0, axis=1)
             before: Array = (so_far - (habits > 0))[:, self._starts][:, self._context]

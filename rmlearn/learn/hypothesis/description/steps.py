@@ -18,6 +18,11 @@ OUTCOMES = 3
 GOES_ON, GOAL, DEAD_END = range(OUTCOMES)
 _MARK = {Outcome.INCOMPLETE: GOES_ON, Outcome.GOAL: GOAL, Outcome.DEAD_END: DEAD_END}
 
+_KINDS_OF_WORD = 3
+"""Those that win a prize, those that fail, and those that fail erratically. Each has an agent of its own."""
+_SHARE_SAVED_BY_A_ROUTINE = 0.15
+"""Where the latest events say less about the next than this, they cannot tell an erratic word from the rest."""
+
 
 class Steps(NamedTuple):
     bounds: Array
@@ -34,7 +39,7 @@ class Steps(NamedTuple):
     is_prize: Array
     """By mark, whether it is what the agent is after: the goal, or in a task without one, more than the usual pay."""
     context: Array
-    """By symbol, in rising order: NO_EVENT, or a number for what was there already and for whether the word fails."""
+    """By symbol, in rising order: NO_EVENT, or a number for what was there already and for the kind of word."""
     context_bounds: Array
     """Context c is symbols context_bounds[c] to context_bounds[c + 1]."""
     attempts_per_event: Array
@@ -56,9 +61,10 @@ def pack(words: Sequence[Word], sample: Sample, labels: Labels, ignores_empty_st
     context, is_prize = labels.contexts(), _prizes(mark)
     choices = np.flatnonzero(context != NO_EVENT)
     fails = ~np.logical_or.reduceat(is_prize[mark], bounds[:-1])[labels.word[choices]]
-    context[choices] = np.unique(2 * context[choices] + fails, return_inverse=True)[1]
-    recalled = np.where(fails, labels.bits_by_recall(choices), np.inf)
-    attempt = (word := labels.word[choices]) + np.append(0, np.cumsum(is_prize[mark]))[choices]
+    word, recalled = labels.word[choices], labels.bits_by_recall(choices)
+    kind = fails * (1 + _is_erratic(letter[choices], word, copies, recalled, fails))
+    context[choices] = np.unique(_KINDS_OF_WORD * context[choices] + kind, return_inverse=True)[1]
+    attempt = word + np.append(0, np.cumsum(is_prize[mark]))[choices]
     weight = copies[word]
     attempts = np.bincount(context[choices], weight / np.bincount(attempt)[attempt])
     key = ((context - NO_EVENT) * len(masks) + letter) * (mark.max() + 1) + mark
@@ -76,7 +82,7 @@ def pack(words: Sequence[Word], sample: Sample, labels: Labels, ignores_empty_st
         context=context[first],
         context_bounds=np.searchsorted(context[first], np.arange(context.max() + 2)),
         attempts_per_event=attempts / np.bincount(context[choices], weight),
-        bits_if_blind=np.bincount(context[choices], recalled),
+        bits_if_blind=np.bincount(context[choices], np.where(fails, recalled, np.inf)),
         holds=holds,
         has_conjunctions=any(mask.bit_count() > 1 for mask in masks),
         ignores_empty_steps=ignores_empty_steps,
@@ -106,3 +112,11 @@ def _prizes(mark: Array) -> Array:
     if (mark % OUTCOMES == GOAL).any():
         return np.asarray(outcome == GOAL)
     return np.asarray((paid > np.bincount(mark // OUTCOMES).argmax()) & (outcome == GOES_ON))
+
+
+def _is_erratic(letter: Array, word: Array, copies: Array, recalled: Array, fails: Array) -> Array:
+    """By event: whether its word keeps to none of the routines that the successes show, as in a pool of logs."""
+    weight = copies[word]
+    saved = -weight * np.log2(np.bincount(letter, weight)[letter] / max(1, weight.sum())) - recalled
+    has_routines = saved[~fails].sum() > _SHARE_SAVED_BY_A_ROUTINE * (saved + recalled)[~fails].sum()
+    return np.asarray(has_routines & (np.bincount(word, saved)[word] < 0))
