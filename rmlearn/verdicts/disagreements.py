@@ -25,7 +25,8 @@ _WORK_PER_CELL = 25
 
 class Episodes:
     def __init__(self, record: Record) -> None:
-        self._record, self._start = record, record.places.start
+        self._record = record
+        self._start: Node = record.places.start
 
     @cached_property
     def _is_searchable(self) -> bool:
@@ -101,7 +102,7 @@ class Episodes:
 
         start: tuple[Node, Node] | None = (self._start, rival)
         letters = shortest(start, onward, lambda pair: pair is None)
-        return letters and tuple(map(labels.__getitem__, letters))
+        return None if letters is None else tuple(map(labels.__getitem__, letters))
 
     def _showing(self, change: Change | None, names: frozenset[str]) -> Iterator[Labels]:
         """Recorded episodes, with a step put in where it would bring out the change."""

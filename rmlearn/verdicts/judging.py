@@ -130,7 +130,8 @@ def _marked(result: FitResult, findings: Mapping[str, _Finding]) -> Iterator[tup
     for name, edges in spared.items():
         machine = result.library.machines[name]
         machine = replace(machine, edges=tuple(replace(edge, assumed=edge in edges) for edge in machine.edges))
-        if (finding := findings.get(name)) and (fit := machine.fit):
+        if name in findings and (fit := machine.fit):
+            finding = findings[name]
             if fit.sensing:
                 fit = replace(fit, doubts=fit.doubts or finding.doubts * (fit.verdict == "open"))
             else:

@@ -59,7 +59,7 @@ class Shape:
 
     def steps_lost(self, source: str, target: str) -> int:
         """Below 0 if any aim comes nearer."""
-        losses = list(map(sub, self._distances[target], self._distances[source]))
+        losses: list[int] = list(map(sub, self._distances[target], self._distances[source]))
         return min(losses) if min(losses) < 0 else max(losses)
 
     def peers(self, state: str) -> list[str]:
