@@ -58,6 +58,18 @@ def renumbered(candidate: Candidate) -> Candidate:
     )
 
 
+def has_cycles(candidate: Candidate) -> bool:
+    """Other than staying. A rule for every state that leads somewhere makes one."""
+    edges = {(rule.source, rule.target) for rule in candidate if rule.source != rule.target >= 0}
+    if any(source == EVERYWHERE for source, _ in edges):
+        return True
+    while edges:
+        entered = {target for _, target in edges}
+        if edges == (edges := {edge for edge in edges if edge[0] in entered}):
+            return True
+    return False
+
+
 def state_count(candidate: Candidate) -> int:
     """All states, final ones included."""
     return len({0} | {state for rule in candidate for state in (rule.source, rule.target)} - {EVERYWHERE, STAY})

@@ -15,9 +15,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from functools import cache, partial
 
 from rmlearn.learn import options
 from rmlearn.learn.budget import Budget
+from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.heuristic.windows import propose_repair
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.disassembly import as_candidate
@@ -95,11 +97,17 @@ class Phases:
             # The first attempt of a proposer often finds the very machine that the next bound would look for.
             reserve = work * options.RESERVE_FOR_A_BOUND * (state.rounds == 0)
             main = prover_job(state, state.main_scope, work, reserve, keeps_solver)
-            for job in () if descriptions else jobs:
-                job.needless_if.append(lambda: main.result is not None and main.result.has_reached(limit))
+            ends_the_round = cache(partial(self._ends_the_round, limit=limit, is_describing=bool(descriptions)))
+            for job in jobs:
+                job.needless_if.append(lambda: main.result is not None and ends_the_round(main.result))
             jobs.insert(0, main)
         state.rounds += 1
         return jobs
+
+    def _ends_the_round(self, prover: Prover, limit: float, is_describing: bool) -> bool:
+        if not prover.has_reached(limit):
+            return False
+        return not is_describing or (prover.found is not None and self._describing.is_beyond_doubt(prover.found))
 
     def finish(self) -> None:
         """Only the review comes while the main search goes on, or to a machine that the user gave."""

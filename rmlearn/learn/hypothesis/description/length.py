@@ -80,9 +80,16 @@ def spread(sample: Sample) -> list[Word]:
 
 def _walk(bounds: Array, symbols: Array, target: Array, first: int, last: int, path: Array) -> None:
     """Write down the state in which each step is read."""
-    rows = target.tolist()
-    for start, end in pairwise(bounds[first : last + 1].tolist()):
-        path[start:end] = list(accumulate(symbols[start : end - 1].tolist(), lambda at, on: rows[at][on], initial=0))
+    # Most steps of real traces move no state at all.
+    moves = (target != _own_states(target)).any(axis=0)[symbols]
+    before = np.append(0, np.cumsum(moves))
+    rows, moving, ends = target.tolist(), symbols[moves].tolist(), before[bounds[first : last + 1]].tolist()
+    states: list[int] = []
+    for start, end in pairwise(ends):
+        states += accumulate(moving[start:end], lambda at, on: rows[at][on], initial=0)
+    steps = slice(bounds[first], bounds[last])
+    word = np.repeat(np.arange(last - first), np.diff(bounds[first : last + 1]))
+    path[steps] = np.array(states)[before[steps] - ends[0] + word]
 
 
 class Description:
