@@ -58,10 +58,10 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
     try:
         result, remarks = (fit_with_definitions if reading.relational or reading.readings else run)(request)
     except Contradiction as error:
-        signs = list(signs_in(traces := request.tasks[error.task], reading))
+        signs = list(signs_in(traces := request.tasks[error.task], reading, request.leniency))
         # An error that traces the contradiction to a key that is not read gives no advice beside it.
         is_explained = not (signs or error.advice) and any(trace.ignored_fields for trace in traces)
-        more = "" if is_explained else advice_from(signs, reading, request.leniency.noise)
+        more = "" if is_explained else advice_from(signs, reading, request.leniency, has_guessed=True)
         raise InputError(error.cause, f"{error.advice} {more}") from None
     labelled = next((trace for traces in request.tasks.values() for trace in traces if trace.labelled), None)
     if labelled and result.library.machines and not (reading.relational or reading.readings):
@@ -70,9 +70,9 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
     for name, each in parameters.items():
         remarks += each.remarks(result.library) if name in result.tasks and result.tasks[name].machine else ()
     unsolved = [name for name, task in result.tasks.items() if not (task.machine or task.diagnosis)]
-    signs = [sign for name in unsolved for sign in signs_in(request.tasks[name], reading)]
+    signs = [sign for name in unsolved for sign in signs_in(request.tasks[name], reading, request.leniency)]
     signs += [sign for name in unsolved if name in parameters for sign in parameters[name].signs()]
-    advice = advice_from(signs, reading, request.leniency.noise) if unsolved else ""
+    advice = advice_from(signs, reading, request.leniency) if unsolved else ""
     return Learned(replace(result, advice=advice), remarks)
 
 

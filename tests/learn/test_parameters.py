@@ -10,6 +10,7 @@ from rmlearn.analysis.possibility import Possibility
 from rmlearn.learn.diagnosis.other_options import advice_from, signs_in
 from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.guards import Term
+from rmlearn.model.leniency import STRICT
 from rmlearn.model.notation import LOGIC, term_text
 from rmlearn.model.reading_options import NO_OPTIONS
 
@@ -82,6 +83,12 @@ def test_a_parameter_that_matches_no_object_is_named_beside_a_machine_that_does_
 
 def test_label_noise_is_advised_where_endings_lack_their_event_and_otherwise_called_a_guess():
     goals = [Trace([[], [], "door"], "goal")] * 20
-    assert advice_from(list(signs_in(goals, NO_OPTIONS)), NO_OPTIONS, 0).startswith("The traces do not show the cause")
+    assert "do not show the cause" in advice_from(list(signs_in(goals, NO_OPTIONS)), NO_OPTIONS, STRICT)
     [sign] = signs_in([*goals, *[Trace(["key", []], "goal")] * 3], NO_OPTIONS)
     assert "20 end on 'door', but 3 on an empty step" in sign and "--label-noise" in sign
+
+
+def test_a_fixed_horizon_is_advised_where_last_steps_look_like_any_others():
+    rng = random.Random(0)
+    [sign] = signs_in([Trace(rng.choices("abcd", k=12), "goal") for _ in range(300)], NO_OPTIONS)
+    assert "--fixed-horizon" in sign

@@ -45,7 +45,7 @@ def shrinking_prize(task: str, traces: Sequence[Trace], leniency: Leniency) -> S
         return None
 
     def paying(amounts: Mapping[Goal, float]) -> list[Trace]:
-        return [_paid(trace, goal, amounts[goal]) if (goal := goal_of(trace, leniency)) else trace for trace in traces]
+        return [_paid(trace, own, amounts[own]) if (own := goal_of(trace, leniency)) else trace for trace in traces]
 
     amounts = _amounts(prizes)
     if len(different := sorted(set(amounts.values()), reverse=True)) > 1:

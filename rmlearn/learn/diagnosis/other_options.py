@@ -6,8 +6,10 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from rmlearn.learn.diagnosis.signs import end_at_random
 from rmlearn.model.errors import quoted
 from rmlearn.model.facts import fact_of
+from rmlearn.model.leniency import STRICT, Leniency
 from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.steps import about_numbers
@@ -17,7 +19,7 @@ _FEWEST_MISSES, _LEAST_SHARE_MISSED = 3, 0.02
 _SIGNS_NAMED = 4
 
 
-def signs_in(traces: Sequence[Trace], reading: ReadingOptions) -> Iterator[str]:
+def signs_in(traces: Sequence[Trace], reading: ReadingOptions, leniency: Leniency = STRICT) -> Iterator[str]:
     """Of one task. Each is something that its traces hold, and that the run made no use of or no allowance for.
 
     >>> list(signs_in([Trace(["open(red)"], "goal")], ReadingOptions()))
@@ -36,27 +38,36 @@ def signs_in(traces: Sequence[Trace], reading: ReadingOptions) -> Iterator[str]:
         as_objects = f"If they name objects, add --column {option}, and if not, --readings"
         uses = as_objects if reading.relational else about_numbers(column)
         yield f"The numbers under {quoted(column)} are not read. {uses}."
-    if not (reading.relational or reading.readings) and (misses := _sign_of_misses(traces)):
+    if _is_plain(reading) and (misses := _sign_of_misses(traces)):
         yield misses
+    elif _is_plain(reading) and not leniency.fixed_horizon and end_at_random(traces):
+        yield (
+            "The last steps of the episodes that end look like any others, as if the logs ran on. "
+            "If so, use --fixed-horizon."
+        )
 
 
-def advice_from(signs: Sequence[str], reading: ReadingOptions, noise: float) -> str:
-    """
-    >>> print(advice_from([], ReadingOptions(readings=("heat",)), noise=0.1))
-    The traces do not show the cause. It may also be that the task depends on several readings combined.
+def advice_from(signs: Sequence[str], reading: ReadingOptions, leniency: Leniency, has_guessed: bool = False) -> str:
+    """An error that `has_guessed` has spoken of missing propositions and wrong outcomes already.
+
+    >>> print(advice_from([], ReadingOptions(), Leniency(), has_guessed=True))
+    The traces do not show the cause. It may be that the labels come from detectors that sometimes err (--label-noise).
     """
     if signs:
         return " ".join(list(dict.fromkeys(signs))[:_SIGNS_NAMED])
-    is_raw = bool(reading.relational or reading.readings)
     guesses = {
+        "a proposition is missing from the labels": not has_guessed,
         "the task has to remember an object, which no definition can": reading.relational,
         "the task depends on several readings combined": bool(reading.readings),
-        # Raw traces seldom contradict each other outright, so wrong outcomes show only as a search that fails.
-        "some outcomes are wrong (--noise)": is_raw and not noise,
-        "the labels come from detectors that sometimes err (--label-noise)": not is_raw,
+        "some outcomes are wrong (--noise)": not (has_guessed or leniency.noise),
+        "the labels come from detectors that sometimes err (--label-noise)": _is_plain(reading),
     }
     possible = ", or that ".join(guess for guess, is_possible in guesses.items() if is_possible)
-    return f"The traces do not show the cause. It may also be that {possible}."
+    return "The traces do not show the cause." + f" It may be that {possible}." * bool(possible)
+
+
+def _is_plain(reading: ReadingOptions) -> bool:
+    return not (reading.relational or reading.readings)
 
 
 def _sign_of_misses(traces: Sequence[Trace]) -> str | None:

@@ -64,8 +64,8 @@ def parted_by_route(goals: Sequence[Goal], with_counts: bool) -> tuple[list[Goal
     for better, worse in _neighbours(goals):
         wins.update(marks[better] - marks[worse])
         losses.update(marks[worse] - marks[better])
-    surprise, mark = max(((_surprise(wins[mark], losses[mark]), mark) for mark in every), default=(0, None))
-    return sides(mark) if mark and surprise > math.log(len(every) / _CHANCE_OF_A_FALSE_MARK) else None
+    surprise, best = max(((_surprise(wins[mark], losses[mark]), mark) for mark in every), default=(0, None))
+    return sides(best) if best and surprise > math.log(len(every) / _CHANCE_OF_A_FALSE_MARK) else None
 
 
 def _are_paid_apart(one: Sequence[Goal], other: Sequence[Goal]) -> bool:
