@@ -185,7 +185,7 @@ class Search:
         per_size = (machine_bits(own_size + 1, propositions) - machine_bits(own_size, propositions)) * math.log(2)
         per_bypass = self._per_bypass * (not phase.is_exploring)
         prices = phase.price * per_size, float(phase.per_error)
-        return Score(*prices, phase.is_exploring, self._with_episodes, self._landmarks, per_bypass, *agent[:-1])
+        return Score(*prices, phase.is_exploring, self._with_episodes, self._landmarks, per_bypass, *agent[:4])
 
     def _measured(self, rules: Candidate) -> _Machine:
         description = self._description

@@ -24,8 +24,8 @@ FIRMEST_HABIT = 0.9
 NATS_PER_HABIT, NATS_PER_HABIT_IN_FAILURES = 12, 3
 """More than the rule that would require the step. In the episodes that fail, it mostly repeats one of the others'."""
 
-_LEAST_SKILL = 0.25
-"""Even an aimless agent shows some in the episodes in which it happened to succeed."""
+_LEAST_SKILL, _LEAST_SHARE_OF_EVENTS = 0.25, 0.03
+"""Even an aimless agent shows some skill in the episodes in which it happened to succeed, and much if they are few."""
 _FITTING_ROUNDS = 25
 """Of expectation maximisation. Later ones would change a length by less than a bit."""
 _ROUNDS_FOR_HABITS = 3
@@ -45,10 +45,8 @@ class Agent(NamedTuple):
     liking: Array
     """By symbol, what its share is multiplied by when the agent has a purpose."""
     bits: float
-
-    @property
-    def has_purpose(self) -> bool:
-        return bool((self.skill >= _LEAST_SKILL).any())
+    has_purpose: bool
+    """It has more skill than luck would show, in more than a few of its events."""
 
 
 class Choices(NamedTuple):
@@ -72,7 +70,8 @@ def fitted_agent(steps: Steps, choices: Choices) -> Agent:
         best = events.better(best, latest := events.fitted(uses, is_progress, habits))
     skill, *by_symbol, bits = events.better(best, events.without_skill(uses))
     background, share, liking = (np.append(np.zeros(first), each) for each in by_symbol)
-    return Agent(skill, background, share, liking, float(bits.sum()))
+    skilled = uses[:, skill[steps.context[first:]] >= _LEAST_SKILL].sum()
+    return Agent(skill, background, share, liking, float(bits.sum()), skilled > _LEAST_SHARE_OF_EVENTS * uses.sum())
 
 
 class _Fit(NamedTuple):

@@ -19,8 +19,8 @@ NO_EVENT = -1
 
 _PERSISTENT_ODDS = 3
 """Labels persist if having just held multiplies a proposition's odds by this. A purposeful agent alone does less."""
-_FAILURES_TO_DO_WITHOUT_SCENERY = 10
-"""With fewer, the outcomes say so little that even the world's own steps are better kept than lost."""
+_FAILURES_TO_DO_WITHOUT_SCENERY, _MOST_SCENERY_TO_KEEP = 10, 10
+"""With fewer failures the outcomes say so little that a few such propositions are better kept as events than lost."""
 _STEPS_THAT_SHOW_A_TIE = 20
 """A proposition that fewer steps show may come with another by chance."""
 _EVENTS_RECALLED = 3
@@ -58,10 +58,10 @@ class Labels:
         labels_persist = kept @ never > _PERSISTENT_ODDS * (lost @ gained)
         self.is_scenery = np.zeros(len(self.present), bool)
         """By proposition."""
-        if labels_persist and sample.failures >= _FAILURES_TO_DO_WITHOUT_SCENERY:
-            is_tied = _is_tied(now, self._uses)
-            if 2 * now[is_tied].any(axis=0) @ self._uses > self._uses.sum():
-                self.is_scenery = is_tied | (kept * never > _PERSISTENT_ODDS * lost * gained)
+        is_tied = _is_tied(now, self._uses) if labels_persist else self.is_scenery
+        is_kept = sample.failures < _FAILURES_TO_DO_WITHOUT_SCENERY and is_tied.sum() <= _MOST_SCENERY_TO_KEEP
+        if not is_kept and 2 * now[is_tied].any(axis=0) @ self._uses > self._uses.sum():
+            self.is_scenery = is_tied | (kept * never > _PERSISTENT_ODDS * lost * gained)
         now = now & ~self.is_scenery[:, None]
         self._held = before & now & labels_persist
         self._is_new = now & ~self._held

@@ -23,20 +23,21 @@ from rmlearn.learn.hypothesis.candidates import (
 from rmlearn.learn.hypothesis.description.length import Description, Replay
 from rmlearn.learn.hypothesis.description.successes import Successes
 
-_MOST_STATES = 200
-"""Each proposition can double them."""
+_MOST_RULES_ADDED = 400
+"""Each landmark can triple the rules. A machine that lacks so many is no match for one that was found with them."""
 
 
 def without_bypasses(rules: Candidate, description: Description) -> Candidate:
     """The machine must make no calls. It judges the description's words as before."""
     steps = reduce(or_, (rule.present for rule in rules if rule.target not in (STAY, REJECT)), 0)
-    required = set[int]()
-    while inner_states(rules) <= _MOST_STATES and (replay := description.replay(rules)):
+    safer, required = rules, set[int]()
+    while replay := description.replay(safer):
         if not (bypassed := set(bypassed_landmarks(description, replay, steps)) - required):
             break
         required.add(min(bypassed))
-        rules = _requiring(min(bypassed), rules, description)
-    return rules
+        if len(safer := _requiring(min(bypassed), safer, description)) > len(rules) + _MOST_RULES_ADDED:
+            return rules
+    return safer
 
 
 def bypassed_landmarks(description: Description, replay: Replay, known_steps: int = 0) -> list[int]:
