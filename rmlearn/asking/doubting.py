@@ -11,7 +11,7 @@ from rmlearn.learn.budget import Clock
 from rmlearn.model.questions import Question
 from rmlearn.model.traces import Outcome
 from rmlearn.suggestions import edits, solved
-from rmlearn.suggestions.asking import Asker
+from rmlearn.suggestions.asking import Asker, in_turns
 from rmlearn.suggestions.subject import Subject
 
 ROOM = 64
@@ -48,18 +48,18 @@ class Doubts:
                 return
 
     def _about_rivals(self, room: int | None) -> Iterator[Question]:
-        """The sources that most often find a fault come first, since a surprise makes the rest needless."""
+        """The sources that most often find a fault come first. Bare questions are many, so there they take turns."""
         subject = self._subject
         table, evidence = subject.table, subject.evidence
         asker = Asker(subject.task, table, evidence, self._clock, room)
-        for rivals in (
+        rivals = [
             edits.with_an_early_step(table),
             edits.redirected(table, evidence, random.Random(self._seed)),
             edits.with_memory(table),
-            edits.with_a_hidden_step(table),
             solved.of_similar_size(subject.library, subject.task, table, evidence.fitting),
-        ):
-            yield from map(subject.marked, asker.about(rivals, pack=True))
+        ]
+        *sources, far_fetched = (asker.about(each, pack=True) for each in (*rivals, edits.with_a_hidden_step(table)))
+        return map(subject.marked, chain(in_turns(sources) if room is None else chain(*sources), far_fetched))
 
     def _thinned_goals(self) -> Iterator[Question]:
         """They stay near what has happened, and show whether the task needs a step that the machine does not."""

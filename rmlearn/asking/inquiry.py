@@ -27,8 +27,8 @@ from rmlearn.suggestions.subject import Subject
 
 _MOST_CELLS_TO_MEND = 20_000
 """A larger table has regularities that a search exploits, and that cell by cell would take too many questions."""
-_CELLS_PER_CHANGE = 100
-"""Questions about an earlier table stay useful until this share of it has changed, and new ones take time to find."""
+_CELLS_PER_STALE_QUESTION = 100
+"""After a repair, the next questions about the old table are still useful, and for a large one new ones take time."""
 _QUESTIONS_AFTER_A_SURPRISE = 10
 """Where a search must follow, it may as well have several surprises to go on."""
 _MOST_REPLAYS = 30
@@ -47,24 +47,22 @@ class Inquiry:
 
     def stands(self) -> bool:
         """Whether the machine has survived every question. Raises Stopped when the request's clock does."""
-        changes_without_news = 0
-        while changes_without_news < 2:
-            known, before, subject = len(self._record.traces), self.library, self._subject()
+        subject, mender = self._subject(), None
+        while True:
+            before = self.library
             if self._can_be_mended(subject):
+                mender = mender or Mender(subject, self._ask, self._request.clock, self._request.seed)
                 try:
-                    self._mend(subject)
+                    self._mend(subject, mender)
                 except Unanswerable:
                     return False
-            elif self._task in before.machines and self._survives(subject):
-                if set(subject.table.alphabet).issuperset(self._subject().table.alphabet):
-                    return True
-                continue
-            else:
+            elif not (fits(before, self._task, self._record.traces) and self._survives(subject)):
                 return False
-            if self.library is before and self._subject().table.alphabet == subject.table.alphabet:
-                return self._task in before.machines and not misjudged(before, self._task, self._record.traces)
-            changes_without_news = 0 if len(self._record.traces) > known else changes_without_news + 1
-        return False
+            alphabet, subject = subject.table.alphabet, self._subject()
+            if subject.table.alphabet != alphabet:
+                mender = None
+            elif self.library is before:
+                return fits(before, self._task, self._record.traces)
 
     def _subject(self) -> Subject:
         library, task, request = self.library, self._task, self._request
@@ -85,25 +83,25 @@ class Inquiry:
         is_large = len(table.rows) * len(table.alphabet) > _MOST_CELLS_TO_MEND
         return not (is_vague or has_gaps or is_large or reading.relational or reading.readings)
 
-    def _mend(self, subject: Subject) -> None:
-        request, table = self._request, subject.table
-        mender = Mender(subject, self._ask, request.clock, request.seed)
+    def _mend(self, subject: Subject, mender: Mender) -> None:
+        request, before = self._request, mender.changes
         try:
             mender.run()
-            for question in Doubts(subject, self._record, request.clock, request.seed) if not mender.changes else ():
-                mender.play(question)
-                if mender.changes * _CELLS_PER_CHANGE > len(table.rows) * len(table.alphabet):
-                    break
+            if mender.changes == before:
+                doubts = iter(Doubts(subject, self._record, request.clock, request.seed))
+                if any(map(mender.is_surprised_by, doubts)):
+                    stale = len(subject.table.rows) * len(subject.table.alphabet) // _CELLS_PER_STALE_QUESTION
+                    for question in islice(doubts, stale):
+                        mender.is_surprised_by(question, is_stale=True)
         finally:
-            if mender.changes:
-                fitted = self._record.traces[: len(subject.traces) + mender.answers_fitted]
-                data = TaskData(fitted, table.leniency, Clock(), request.fatal)
+            if mender.changes > before:
+                data = TaskData(
+                    self._record.traces[: mender.traces_fitted], subject.table.leniency, Clock(), request.fatal
+                )
                 self.library = with_machine(self.library, self._task, mender.machine(data))
 
     def _survives(self, subject: Subject) -> bool:
         library, task, request, traces = self.library, self._task, self._request, self._record.traces
-        if len(subject.evidence.misjudged) > (fit.set_aside if (fit := library.machines[task].fit) else 0):
-            return False
         judge = Judge(library, task, subject.table.leniency, traces)
 
         def surprises(question: Question) -> bool:
@@ -151,6 +149,12 @@ def misjudged(library: Library, task: str, traces: Sequence[Trace]) -> list[Trac
     own = labelled(library, task, traces)
     judge = Judge(library, task, library.machines[task].leniency, own)
     return [trace for trace, seen_as in zip(traces, own, strict=True) if judge.mismatch(seen_as)]
+
+
+def fits(library: Library, task: str, traces: Sequence[Trace]) -> bool:
+    """Whether the task has a machine that misjudges no more traces than it set aside when it was learned."""
+    fit = library.machines[task].fit if task in library.machines else None
+    return fit is not None and len(misjudged(library, task, traces)) <= fit.set_aside
 
 
 def with_machine(library: Library, task: str, machine: Machine) -> Library:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from dataclasses import replace
 
 from rmlearn.analysis.compare import compare
 from rmlearn.asking.answers import Answers
-from rmlearn.asking.inquiry import Inquiry, labelled, misjudged
+from rmlearn.asking.inquiry import Inquiry, fits, labelled, misjudged
 from rmlearn.asking.judges import Judge
 from rmlearn.asking.record import Record
 from rmlearn.asking.refitting import attempt, refit
@@ -33,6 +34,8 @@ _SHARE_FOR_A_DRAFT, _SHARE_FOR_DEFINITIONS = 0.15, 0.5
 """Of the time that is left. Mending needs no machine to start from, but it cannot choose definitions."""
 _SHARE_FOR_A_SEARCH = 0.5
 """Of the time that is left, since what it finds must be questioned too."""
+_MOST_SEARCHES_REFUTED = 2
+"""The first may start afresh, and the second keeps a machine that fits unless it finds a better one."""
 _SECONDS_AFTER_CTRL_C = 1
 
 
@@ -50,7 +53,7 @@ class Loop:
         self._standing: dict[str, Library] = {}
         """For each task, the library whose machine has survived every question."""
         self._given_up: dict[str, str] = {}
-        self._searches = self._searches_refuted = 0
+        self._searches_refuted = 0
         self._asking = Asking()
         self.failure: JudgeError | None = None
 
@@ -87,12 +90,18 @@ class Loop:
             if tasks := self._open_tasks():
                 self._question(tasks)
             elif self._learned is None or self._learned.result.library is not self._library:
+                if self._searches_refuted >= _MOST_SEARCHES_REFUTED:
+                    return self._as_they_are()
                 self._search_in_earnest()
             else:
                 result = self._judged(self._learned.result)
                 fits = (task.machine.fit for task in result.tasks.values() if task.machine)
                 if not self._ask_all(doubt for fit in fits if fit for doubt in fit.doubts):
                     return self._learned._replace(result=result)
+
+    @property
+    def _solved(self) -> set[str]:
+        return self._records.keys() & self._library.machines
 
     def _open_tasks(self) -> list[str]:
         """Callees first, so that their callers gain from what is mended in them."""
@@ -132,21 +141,22 @@ class Loop:
             self._standing.pop(task, None)
             if task not in result.library.machines:
                 self._given_up[task] = ""
-        self._library = result.library if result.tasks else self._library
+        if self._solved <= result.library.machines.keys():
+            self._library = result.library
+        else:  # A machine that the last answers have refuted is still better than none.
+            self._given_up |= dict.fromkeys(refuted, "")
 
     def _search_in_earnest(self) -> None:
         """It may find a likelier machine, or calls, or a proof. The judge decides wherever it changes a behaviour."""
-        effort: Effort = "full" if self._searches_refuted < 2 else "none"
-        clock = self._clock.part(_SHARE_FOR_A_SEARCH) if effort == "full" else self._clock
-        request = self._request(effort, clock, is_last=True)
+        request = self._request("full", self._clock.part(_SHARE_FOR_A_SEARCH), is_last=True)
         learned = self._learn(replace(request, start_is_a_guess=not (self._searches_refuted or self._whole.start)))
         self._clock.check()
-        library, solved = learned.result.library, self._records.keys() & self._library.machines
+        library, solved = learned.result.library, self._solved
         differences = (
             self._difference(task, library, self._library) for task in sorted(solved & library.machines.keys())
         )
         self._ask_all(filter(None, differences))
-        if effort == "none" or all(self._fits(library, task) for task in solved):
+        if all(self._fits(library, task) for task in solved):
             self._learned, self._library = learned, library
         else:
             self._searches_refuted += 1
@@ -181,7 +191,12 @@ class Loop:
         record, asking = self._records[question.task], self._asking
         if record.was_asked(question.labels):
             return None
-        trace = self._answers.add(question, self._judge.answer(question, self._clock))
+        try:
+            line = self._judge.answer(question, self._clock)
+        except Stopped:
+            self._clock.deadline = -math.inf  # What is left would not do for an answer.
+            raise
+        trace = self._answers.add(question, line)
         record.add(trace, question.labels)
         self._asking = replace(
             asking,
@@ -192,13 +207,11 @@ class Loop:
         return trace if trace.labels else None
 
     def _fits(self, library: Library, task: str) -> bool:
-        if (machine := library.machines.get(task)) is None or machine.fit is None:
-            return False
-        return len(misjudged(library, task, self._records[task].traces)) <= machine.fit.set_aside
+        return fits(library, task, self._records[task].traces)
 
     def _request(self, effort: Effort, clock: Clock, is_last: bool = False) -> Request:
         """On all that is known by now, from the latest machines."""
-        start = self._library if self._records.keys() & self._library.machines else self._whole.start
+        start = self._library if self._solved else self._whole.start
         tasks = {task: list(record.traces) for task, record in self._records.items()}
         request = replace(self._whole, tasks=tasks, start=start, clock=clock, effort=effort, uses_all_the_time=False)
         return request if is_last else replace(request, holdout=0, diagnose=False)
@@ -220,7 +233,7 @@ class Loop:
 
     def _best_so_far(self) -> Learned:
         """A brief search takes up the last answers. Failing that, the latest machines are written as they are."""
-        clock, solved = self._whole.clock, self._records.keys() & self._library.machines
+        clock, solved = self._whole.clock, self._solved
         is_interrupted = clock.interrupted.is_set()
         learned = self._learned
         if not (

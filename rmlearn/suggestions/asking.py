@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from rmlearn.learn.budget import SECOND, Budget, Clock
@@ -110,6 +111,15 @@ class Asker:
             step += 1
         claim = "pays otherwise" if outcome_in(theirs[0]) is outcome_in(ours[0]) else f"says {outcome_in(theirs[0])}"
         return f"a rival that fits the same traces {claim} at step {step}: {rival.describe()}"
+
+
+def in_turns(sources: Iterable[Iterator[Question]]) -> Iterator[Question]:
+    waiting = deque(sources)
+    while waiting:
+        source = waiting.popleft()
+        if question := next(source, None):
+            yield question
+            waiting.append(source)
 
 
 def _never_tried(untried: list[Untried]) -> str:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import random
 import warnings
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from rmlearn.analysis.belonging import with_tasks
@@ -13,11 +12,11 @@ from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
-from rmlearn.model.questions import Question, Suggestions
+from rmlearn.model.questions import Suggestions
 from rmlearn.model.steps import Step
 from rmlearn.model.traces import Trace
 from rmlearn.suggestions import edits, solved
-from rmlearn.suggestions.asking import Asker
+from rmlearn.suggestions.asking import Asker, in_turns
 from rmlearn.suggestions.evidence import Evidence
 from rmlearn.suggestions.subject import Subject
 
@@ -65,7 +64,7 @@ def suggest(
             asker.about(edits.redirected(table, evidence, random.Random(seed)), pack=True),
         ]
         far_fetched = asker.about(edits.with_a_hidden_step(table), pack=True)
-        questions = list(islice(chain(_in_turns(sources), far_fetched), count))
+        questions = list(islice(chain(in_turns(sources), far_fetched), count))
         suggestions += map(subject.marked, questions)
         if not questions:
             (suggestions.cut_short if asker.ran_out_of_work else suggestions.settled).append(task)
@@ -98,12 +97,3 @@ def _warn_of_misjudged(task: str, evidence: Evidence, leniency: Leniency, has_un
             InputWarning,
             3,
         )
-
-
-def _in_turns(sources: Iterable[Iterator[Question]]) -> Iterator[Question]:
-    waiting = deque(sources)
-    while waiting:
-        source = waiting.popleft()
-        if question := next(source, None):
-            yield question
-            waiting.append(source)

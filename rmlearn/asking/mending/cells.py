@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from rmlearn.asking.mending.observations import Episode, Observations
+from rmlearn.asking.mending.widening import Widening
 from rmlearn.model.minimising import Behaviour, representatives
 from rmlearn.suggestions.table import ENDS, GOAL, Letters, Table, breadth_first, letters_of
 
@@ -21,6 +22,10 @@ class Cells:
         # A table without rewards stands for a machine that pays 1 at the goal.
         self.rewards = [[paid if table.has_rewards else float(to == GOAL) for to, paid in row] for row in table.rows]
         self.are_paid = any(paid is not None for each in observations.episodes for paid in each.rewards[:1])
+        self.ways_into_added: dict[int, Letters] = {}
+        """For each state that a repair has added, the letters that were found to lead to none of the others."""
+        self.corrected: set[Cell] = set()
+        self.widening = Widening(table.alphabet)
         self._are_alike = observations.are_alike
 
     def first_error(self, episode: Episode, state: int = 0) -> int | None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rmlearn.asking.mending.cells import Cell, Cells
 from rmlearn.asking.mending.observations import Episode, Observations
 from rmlearn.asking.mending.repairing import Repair
-from rmlearn.asking.mending.touring import random_walk, tour, way_to_an_end
+from rmlearn.asking.mending.touring import dawdling, random_walk, tour, way_to_an_end
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.data.words import EMPTY
@@ -34,6 +34,7 @@ _SHORTEST_WALK, _STEPS_ASKED_PER_STEP_OF_A_WALK = 32, 20
 """A long task needs a long walk, so walks grow with the steps that have been asked."""
 
 _TOUR = "no episode has taken all of these steps and then ended as the machine says"
+_DAWDLING = "it idles in each state on the way to the goal, in case there is a deadline or a count"
 _WALK = "no episode has reached the goal, and this is a walk at random"
 _STALE = "it was to put an earlier machine to the test, and serves for this one too"
 _LOCATING = "it helps to locate the step at which the machine went wrong on another episode"
@@ -50,14 +51,16 @@ class Mender:
         self._cells = Cells(subject.table, self._observations)
         self._steps_asked = sum(len(trace.labels) for trace in subject.traces if trace.asked)
         self._rng = random.Random(f"{seed} {len(subject.traces)}")
-        self._mended, self._answers = self._cells.targets, 0
-        self.changes = self.answers_fitted = 0
+        self._mended, self._traces = self._cells.targets, len(subject.traces)
+        self.changes, self.traces_fitted = 0, self._traces
         """Both as of the last repair that was finished."""
 
     def run(self) -> None:
         """Raises Unanswerable if a fault cannot be located."""
         self._repair_after(None)
         self._tour()
+        if self._repair_after(self._find_out(dawdling(self._cells), _DAWDLING)):
+            self._tour()
         unplayed = 0
         while unplayed < _MOST_WALKS_UNPLAYED and self._has_yet_to_find_a_goal():
             length = (_SHORTEST_WALK + self._steps_asked // _STEPS_ASKED_PER_STEP_OF_A_WALK) // (1 + unplayed)
@@ -66,19 +69,20 @@ class Mender:
             if self._repair_after(seen):
                 self._tour()
 
-    def play(self, question: Question) -> None:
-        """It may be about the table as it was at first."""
+    def is_surprised_by(self, question: Question, is_stale: bool = False) -> bool:
+        """Asks it, and makes any repairs. A stale question is about the table as it was before the last changes."""
         letters = tuple(map(self._subject.table.letter_of.__getitem__, question.labels))
-        seen = self._look_up_or_ask(letters, self._question(letters, _STALE) if self.changes else question)
-        if self._repair_after(seen):
+        seen = self._look_up_or_ask(letters, self._question(letters, _STALE) if is_stale else question)
+        if is_surprised := self._repair_after(seen):
             self._tour()
+        return is_surprised
 
     def _repair_after(self, seen: Episode | None) -> bool:
         """Whether there was anything to repair. An answer that was not the episode asked for may be any."""
         if not self._cells.errors([seen] if seen else self._observations.episodes):
             return False
         changes = Repair(self._cells, self._observations, self._find_out, self._clock).run()
-        self.changes, self._mended, self.answers_fitted = self.changes + changes, self._cells.minimal(), self._answers
+        self.changes, self._mended, self.traces_fitted = self.changes + changes, self._cells.minimal(), self._traces
         return True
 
     def _tour(self) -> None:
@@ -114,7 +118,7 @@ class Mender:
         self._clock.check()
         if self._observations.lookup(letters) is None and (trace := self._ask(question)):
             self._observations.add(self._subject.without_a_fatal_step(trace))
-            self._answers, self._steps_asked = self._answers + 1, self._steps_asked + len(trace.labels)
+            self._traces, self._steps_asked = self._traces + 1, self._steps_asked + len(trace.labels)
         return self._observations.lookup(letters)
 
     def _question(self, letters: Letters, explanation: str) -> Question:

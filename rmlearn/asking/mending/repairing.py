@@ -56,7 +56,7 @@ class Repair:
 
     def _best_ways_in(self) -> list[Letters]:
         """The table's own shortest ways may skip a step that it lacks, so those of real endings are preferred."""
-        cells, ways = self._cells, dict[int, Letters]({0: ()})
+        cells, ways = self._cells, {0: (), **self._cells.ways_into_added}
         fitting = [each for each in self._observations.episodes if cells.first_error(each) is None]
         for end in (GOAL, DEAD_END, GOES_ON):
             found: dict[int, Letters] = {}
@@ -125,6 +125,28 @@ class Repair:
         if (targets[letter], rewards[letter]) == before:
             raise Unanswerable
         self._support[cell] = 0
+        self._cells.corrected.add(cell)
+        if self._cells.widening.is_useful:
+            self._widen(cell)
+
+    def _widen(self, cell: Cell) -> None:
+        """Give its effect to the cells of similar labels, as far as the episodes allow."""
+        cells, (state, letter) = self._cells, cell
+        targets, rewards = cells.targets[state], cells.rewards[state]
+        before, effect = (list(targets), list(rewards)), (targets[letter], rewards[letter])
+        visiting = (
+            each for each in self._observations.episodes if any(at == state for at, _ in cells.path(each.letters))
+        )
+        episodes = list(islice(visiting, _EPISODES_FOR_A_GUESS))
+
+        def errors_with(letters: list[int]) -> int:
+            targets[:], rewards[:] = before
+            for other in letters:
+                targets[other], rewards[other] = effect
+            return cells.errors(episodes)
+
+        barred = [other for at, other in cells.corrected if at == state and (targets[other], rewards[other]) != effect]
+        errors_with(cells.widening.around(letter, barred, errors_with))
 
     def _redirect(self, cell: Cell, way: Letters) -> None:
         """To the likeliest state that the answers allow, and else to a new one."""
@@ -139,13 +161,15 @@ class Repair:
             return cells.errors(rests, target), cells.errors(episodes)
 
         allowed = (each for each in self._likeliest_first(cell) if not observations.are_apart(way, self._ways_in[each]))
-        ranked = sorted(allowed, key=misfit)
-        for target in ranked[: _STATES_CHECKED + len(cells.targets) // _STATES_PER_FURTHER_CHECK]:
+        ranked, new = sorted(allowed, key=misfit), len(cells.targets)
+        # A table with guards is mostly guesswork until late, and cannot be trusted.
+        checked = None if cells.widening.is_useful else _STATES_CHECKED + new // _STATES_PER_FURTHER_CHECK
+        for target in ranked[:checked]:
             if self._may_lead_to(target, way, rests):
                 row[letter] = target
                 return
-        new = len(cells.targets)
         self._ways_in.append(way)
+        cells.ways_into_added[new] = way
         cells.targets.append([])
         cells.rewards.append([])
 

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import random
 from collections.abc import Container
+from itertools import cycle, islice
 
 from rmlearn.asking.mending.cells import Cell, Cells
 from rmlearn.suggestions.table import DEAD_END, GOAL, Letters, shortest
+
+_FEWEST_IDLE_STEPS, _IDLE_STEPS_IN_ALL = 8, 64
+"""In each state, and in the whole of a short task."""
 
 
 def way_to_an_end(cells: Cells, state: int = 0) -> Letters:
@@ -39,6 +43,20 @@ def _through(cells: Cells, doubtful: dict[int, list[int]], room: int) -> tuple[L
         letters += (*way, letter)
         state = cells.targets[state][letter]
     return (*letters, *way_to_an_end(cells, state)) if taken else (), taken
+
+
+def dawdling(cells: Cells) -> Letters:
+    """A shortest way to an end, with a long run of idle steps before each of its own.
+
+    Labels that do something elsewhere are avoided, since they may start a timer anew.
+    """
+    way, letters = way_to_an_end(cells), list[int]()
+    moving = {letter for state, row in enumerate(cells.targets) for letter, to in enumerate(row) if to != state}
+    for state, letter in cells.path(way):
+        idle = [other for other, target in cells.onward(state) if target == state]
+        idle = [other for other in idle if other not in moving] or idle
+        letters += (*islice(cycle(idle), max(_FEWEST_IDLE_STEPS, _IDLE_STEPS_IN_ALL // len(way))), letter)
+    return tuple(letters)
 
 
 def random_walk(cells: Cells, length: int, rng: random.Random) -> Letters:
