@@ -13,9 +13,8 @@ from rmlearn.asking.answers import Answers
 from rmlearn.asking.inquiry import Inquiry, fits, labelled, misjudged
 from rmlearn.asking.judges import Judge
 from rmlearn.asking.record import Record
-from rmlearn.asking.refitting import attempt, refit
+from rmlearn.asking.refitting import attempt, nothing, refit
 from rmlearn.learn.budget import Clock, Stopped
-from rmlearn.learn.diagnosis.advice import DiagnosisWarning, about_a_refusal
 from rmlearn.learn.request import Effort, Request
 from rmlearn.learn.results import Asking, FitResult, JudgeError, TaskResult
 from rmlearn.learn.run import Learned, with_machines
@@ -27,6 +26,7 @@ from rmlearn.model.steps import Label
 from rmlearn.model.traces import Trace
 from rmlearn.suggestions.table import TooLargeToQuestion
 from rmlearn.verdicts import judged
+from rmlearn.verdicts.refusals import warnings_of_refusals
 
 _SHARE_FOR_ASKING = 0.85
 """Of the time. The rest is for fitting the last answers."""
@@ -71,13 +71,18 @@ class Loop:
         return self._reported(self._best_so_far(), is_finished=False)
 
     def _take_up_earlier_answers(self) -> None:
-        for question, trace in self._answers.earlier(self._reading):
+        earlier = self._answers.earlier(self._reading)
+        for question, trace in earlier:
             task = next(iter(self._records)) if trace.task is None and len(self._records) == 1 else trace.task
             if task is None:
                 raise InputError(f"{trace.origin}: this answer names no task, and there are several")
             if task in self._records:
                 self._records[task].add(trace, question)
                 self._asking = replace(self._asking, earlier_answers=self._asking.earlier_answers + 1)
+        if earlier and not self._asking.earlier_answers:
+            first = earlier[0].trace
+            problem = f"the earlier answers are about other tasks, such as {first.task!r}, and are not used"
+            warnings.warn(f"{first.origin}: {problem}", InputWarning, 2)
 
     def _draft(self) -> None:
         share = _SHARE_FOR_DEFINITIONS if self._reading.relational or self._reading.readings else _SHARE_FOR_A_DRAFT
@@ -109,9 +114,10 @@ class Loop:
         return [task for task in tasks if task not in self._given_up and not self._stands(task)]
 
     def _stands(self, task: str) -> bool:
-        standing = self._standing.get(task)
-        is_there = standing is not None and task in self._library.machines
-        return is_there and self._difference(task, self._standing[task], self._library) is None
+        standing, library = self._standing.get(task), self._library
+        if standing is None or task not in library.machines or standing.definitions != library.definitions:
+            return False
+        return self._difference(task, standing, library) is None
 
     def _question(self, tasks: list[str]) -> None:
         """Each gets its share of the time, so that no large task starves the others."""
@@ -162,14 +168,12 @@ class Loop:
             self._searches_refuted += 1
 
     def _difference(self, task: str, library: Library, other: Library) -> Question | None:
-        """Also if only their definitions differ, which the labels would not show."""
-        if library is other:
+        """Machines with other definitions have no labels in common to ask about."""
+        if library is other or library.definitions != other.definitions:
             return None
         traces = labelled(library, task, self._records[task].traces)
         labels = {Label()}.union(*(trace.labels for trace in traces))
         tolerance = 2 * self._whole.leniency.reward_tolerance
-        if library.definitions != other.definitions:
-            labels = {Label()}.union(labels, *(t.labels for t in labelled(other, task, self._records[task].traces)))
         for difference in compare(library, other, task=task, labels=labels, reward_tolerance=tolerance).differences:
             explanation = f"another machine that fits the same traces differs at step {len(difference.trace)}"
             is_labelled = not library.tested_by([task]).isdisjoint(library.definitions)
@@ -236,9 +240,8 @@ class Loop:
         clock, solved = self._whole.clock, self._solved
         is_interrupted = clock.interrupted.is_set()
         learned = self._learned
-        if not (
-            learned and learned.result.library is self._library and all(self._fits(self._library, t) for t in solved)
-        ):
+        is_current = learned is not None and learned.result.library is self._library
+        if not (is_current and all(self._fits(self._library, task) for task in solved)):
             brief = self._request("turns", Clock(_SECONDS_AFTER_CTRL_C))
             try:
                 learned = self._learn(brief if is_interrupted else self._request("full", clock, is_last=True))
@@ -250,20 +253,22 @@ class Loop:
 
     def _as_they_are(self) -> Learned:
         """Each is verified on all the traces but the answers that have refuted it."""
-        request, remarks = self._request("none", Clock()), []
+        request, library = self._request("none", Clock()), self._library
+        tasks = {task: traces for task, traces in request.tasks.items() if task in library.machines}
         refuting = {
-            task: [trace for trace in misjudged(self._library, task, traces) if trace.asked]
-            for task, traces in request.tasks.items()
-            if task in self._library.machines and not self._fits(self._library, task)
+            task: [trace for trace in misjudged(library, task, traces) if trace.asked]
+            for task, traces in tasks.items()
+            if not self._fits(library, task)
         }
-        tasks = {task: [t for t in traces if t not in refuting.get(task, ())] for task, traces in request.tasks.items()}
-        result = self._learn(replace(request, tasks=tasks)).result
+        tasks |= {task: [each for each in tasks[task] if each not in answers] for task, answers in refuting.items()}
+        result, remarks = self._learn(replace(request, tasks=tasks)) if tasks else nothing(request, self._reading)
+        result = judged(result, replace(self._whole, tasks=tasks))
         for task, answers in refuting.items():
-            if (machine := result.library.machines.get(task)) and machine.fit:
+            if answers and (machine := result.library.machines.get(task)) and machine.fit:
                 result = with_machines(result, {task: replace(machine, fit=replace(machine.fit, verdict="open"))})
                 problem = f"the machine for {task!r} misjudges {len(answers)} of the last answers"
-                remarks += [InputWarning(f"{problem}, first {answer.origin}") for answer in answers[:1]]
-        return Learned(judged(result, replace(self._whole, tasks=tasks)), remarks)
+                remarks.append(InputWarning(f"{problem}, first {answers[0].origin}"))
+        return Learned(result, remarks)
 
     def _judged(self, result: FitResult) -> FitResult:
         """Answers that came after the search were as predicted, and count as evidence too."""
@@ -279,6 +284,5 @@ class Loop:
         asking = replace(self._asking, unfinished=tuple(task for task in tasks if not self._stands(task)))
         timed_out = not (is_finished or self.failure or self._whole.clock.interrupted.is_set())
         remarks = [*remarks, *(InputWarning(problem) for problem in self._given_up.values() if problem)]
-        refused = ((name, task) for name, task in tasks.items() if task.refusal)
-        remarks += (DiagnosisWarning(about_a_refusal(*each, self._whole.leniency)) for each in refused)
+        remarks += warnings_of_refusals(result, self._whole.leniency)
         return Learned(replace(result, tasks=tasks, timed_out=timed_out, asking=asking), remarks)

@@ -33,4 +33,8 @@ def attempt(request: Request, reading: ReadingOptions) -> Learned:
     try:
         return learn(request, reading, label_noise=False)
     except Stopped:
-        return Learned(FitResult(Library({}, reading=reading), {}, request.minimize or "size", timed_out=True), [])
+        return nothing(request, reading)
+
+
+def nothing(request: Request, reading: ReadingOptions) -> Learned:
+    return Learned(FitResult(Library({}, reading=reading), {}, request.minimize or "size", timed_out=True), [])

@@ -143,3 +143,16 @@ def test_when_the_time_is_up_the_machine_fits_the_answers_so_far(impatient):
 def test_answers_need_a_judge():
     with pytest.raises(InputError, match="give ask= too"):
         fit(None)
+
+
+def test_answers_about_other_tasks_are_named():
+    FILE.write_text('{"task":"old","outcome":"goal","trace":[["c"]]}\n')
+    with pytest.warns(InputWarning, match="about other tasks, such as 'old'"):
+        assert fit(Truthful(TRUTH)).asking.earlier_answers == 0
+
+
+def test_a_refuted_machine_is_kept_and_called_open_if_no_other_fits():
+    contradicting = Trace(steps("c a"), "goal")
+    with pytest.warns(InputWarning, match=r"misjudges \d+ of the last answers"), pytest.raises(JudgeError) as error:
+        fit(lambda question: contradicting)
+    assert error.value.result.library.machines["task"].fit.verdict == "open"

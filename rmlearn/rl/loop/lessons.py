@@ -91,7 +91,7 @@ class Lesson:
         return self.stale_episodes >= (_TRIES_AT_A_SHORTER_GOAL if self.goals else _TRIES_AT_A_FIRST_GOAL)
 
     def add(self, trace: Trace, question: Question | None = None) -> None:
-        self.record.add(trace, question and question.labels)
+        self.record.add(trace, question.labels if question else None)
         self.stale_episodes += 1
         if trace.outcome is Outcome.GOAL:
             self.goals.append(events := tuple(label for label, _ in groupby(trace.labels) if label))
