@@ -39,8 +39,6 @@ WORK_WITHOUT_THE_NOISE = 0.5 * SECOND
 
 FAILURES_TO_TRUST = 10
 """A recipe or a product that fewer traces put to the test may fit only because it asks for so little."""
-RULES_THAT_MAY_HIDE_A_RECIPE = 5
-"""The smallest machine may wait for "either, twice" where the task is "both", and ignore no step of any success."""
 WORK_FOR_COUNTERS = 1 * SECOND
 PATIENCE_FOR_A_FAR_PROOF = 0.12 * SECOND
 """For each bound below a described machine. It is seldom the smallest, so only a proof that comes easily is sought."""

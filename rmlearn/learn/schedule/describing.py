@@ -11,7 +11,7 @@ from collections.abc import Callable
 from rmlearn.learn import options
 from rmlearn.learn.heuristic.counters import propose_counters
 from rmlearn.learn.heuristic.respelling import propose_respelt
-from rmlearn.learn.hypothesis.candidates import Candidate, calls, has_cycles
+from rmlearn.learn.hypothesis.candidates import STAY, Candidate, has_cycles
 from rmlearn.learn.schedule import proposers
 from rmlearn.learn.schedule.conditions import can_describe, has_failures, is_a_language, is_clean, without_empty_steps
 from rmlearn.learn.schedule.inventing import Inventing
@@ -43,7 +43,7 @@ class Describing:
                 has_a_shape = state.consider(product, as_it_is=True)
         state.settings.clock.check()
         is_tested = has_a_shape and state.sample.failures >= options.FAILURES_TO_TRUST
-        if state.is_beyond_flat_searches or (is_tested and not self._is_in_doubt(state.best, was_shrunk=False)):
+        if state.is_beyond_flat_searches or (is_tested and not self.is_in_doubt(state.best, was_shrunk=False)):
             self._has_searched = state.is_described = True
 
     def review(self, start: Candidate, was_given: bool) -> None:
@@ -52,10 +52,8 @@ class Describing:
         if not state.may_describe or state.best is None:
             return
         if not self._has_searched and state.best != self._checked:
-            if len(state.best) >= options.RULES_THAT_MAY_HIDE_A_RECIPE and not (was_given or calls(state.best)):
-                self.try_shapes()
             self._checked, is_untested = state.best, not (was_given or (state.wants_a_proof and has_failures(state)))
-            if not self._has_searched and (is_untested or self._is_in_doubt(state.best, was_shrunk=not was_given)):
+            if is_untested or self.is_in_doubt(state.best, was_shrunk=not was_given):
                 state.start_describing()
                 self.try_shapes()
                 if not self._has_searched:
@@ -83,11 +81,8 @@ class Describing:
         self._has_searched = True
         return proposer_jobs(self.state, proposers.FOR_A_DESCRIPTION, start)
 
-    def is_beyond_doubt(self, smallest: Candidate) -> bool:
-        """So that the search can be called off. With setbacks, many machines are as small, and the agent knows best."""
-        return not has_cycles(smallest) and not self._is_in_doubt(smallest, was_shrunk=True)
-
-    def _is_in_doubt(self, machine: Candidate | None, was_shrunk: bool) -> bool:
+    def is_in_doubt(self, machine: Candidate | None, was_shrunk: bool) -> bool:
+        """Shrinking makes use of any cycle or open guard that the outcomes happen to allow."""
         from rmlearn.learn.hypothesis.description.length import description_of
         from rmlearn.learn.hypothesis.description.omissions import leaves_something_out
 
@@ -95,7 +90,9 @@ class Describing:
             return False
         description = description_of(self.state.sample)
         replay = description.replay(machine, self.state.callees.problem_for(machine))
-        return replay is not None and leaves_something_out(description, replay, was_shrunk)
+        has_open_guards = any(not rule.present and rule.call is None and rule.target != STAY for rule in machine)
+        is_contrived = was_shrunk and (has_open_guards or has_cycles(machine))
+        return replay is not None and leaves_something_out(description, replay, is_contrived)
 
     def _respell(self) -> None:
         """The search for a description makes no calls."""

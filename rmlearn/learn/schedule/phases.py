@@ -107,7 +107,7 @@ class Phases:
     def _ends_the_round(self, prover: Prover, limit: float, is_describing: bool) -> bool:
         if not prover.has_reached(limit):
             return False
-        return not is_describing or (prover.found is not None and self._describing.is_beyond_doubt(prover.found))
+        return not is_describing or (prover.found is not None and not self._describing.is_in_doubt(prover.found, True))
 
     def finish(self) -> None:
         """Only the review comes while the main search goes on, or to a machine that the user gave."""

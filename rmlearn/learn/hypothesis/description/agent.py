@@ -63,7 +63,7 @@ def fitted_agent(steps: Steps, choices: Choices) -> Agent:
     uses, is_progress, is_idle = (each[:, first:] for each in choices)
     best = events.fitted(uses, is_progress)
     # An unknown habit swells its label's background, so at first no label is taken to be commoner than most.
-    latest = events.with_an_even_background(best)
+    latest = events.with_an_even_background(best) if best.skill.any() else best
     for _ in range(_ROUNDS_FOR_HABITS):
         if not (latest.skill.any() and (habits := events.habits(uses, is_progress, is_idle, latest)).any()):
             break

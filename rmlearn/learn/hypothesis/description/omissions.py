@@ -19,38 +19,16 @@ _BITS_FOR_A_SETBACK = 25
 """About twice what its rule would cost, since the best of many is taken."""
 _SHARE_OF_THE_USUAL_PROGRESS = 1 / 3
 """After a step that has undone its work, the agent does what the machine expects at most this often."""
-_BITS_OF_DEFIANCE, _SHARE_THAT_IS_INSISTENT = 12, 0.05
-"""Of the state's progress. Every world has some labels that lie nearer to hand than others."""
 _MOST_CELLS = 2_000_000
 """Of steps times states."""
 
 
-def leaves_something_out(description: Description, replay: Replay, was_shrunk: bool) -> bool:
-    """A machine that `was_shrunk` to the smallest can hide a step in a cycle, so that no success ignores it."""
+def leaves_something_out(description: Description, replay: Replay, is_contrived: bool = False) -> bool:
+    """A machine that `is_contrived` can hide a step so that no success ignores it. Any purpose is then a sign."""
     if _skips_a_step(description, replay) or bypassed_landmarks(description, replay):
         return True
     agent = fitted_agent(description.steps, replay.choices)
-    if not agent.skill.any():
-        return False
-    turns_back = (replay.distance[replay.target] > replay.distance[:, None]) & (replay.choices.uses > 0)
-    if was_shrunk and turns_back.any() and _is_defied(description, replay, agent):
-        return True
-    return _misses_a_setback(description, replay, agent)
-
-
-def _is_defied(description: Description, replay: Replay, agent: Agent) -> bool:
-    """In some state the agent insists on a label that makes no progress there."""
-    context, (uses, is_progress, _) = description.steps.context, replay.choices
-    misses, chance = uses * ~is_progress, agent.background * ~is_progress
-    expected = chance * _by_context(misses, context) / np.maximum(_by_context(chance, context), 1e-12)
-    surprise = misses * np.log2((misses + 1) / (expected + 1)) - (misses - expected) / math.log(2)
-    is_often = misses - expected > _SHARE_THAT_IS_INSISTENT * _by_context(uses * is_progress, context)
-    return bool((is_often & (surprise > _BITS_OF_DEFIANCE) & (np.append(agent.skill, 0)[context] > 0)).any())
-
-
-def _by_context(values: Array, context: Array) -> Array:
-    """By state and symbol, the sum over the symbols of its context."""
-    return np.array([np.bincount(context - NO_EVENT, row) for row in values])[:, context - NO_EVENT]
+    return agent.has_purpose and (is_contrived or _misses_a_setback(description, replay, agent))
 
 
 def _skips_a_step(description: Description, replay: Replay) -> bool:
@@ -85,5 +63,6 @@ def _misses_a_setback(description: Description, replay: Replay, agent: Agent) ->
 
 def _odds(description: Description, wanted: Array, background: Array, skill: Array) -> Array:
     """By state and symbol, the log of how much likelier the agent's purpose makes it."""
-    chance = _by_context(wanted * background, description.steps.context)
+    context = description.steps.context - NO_EVENT
+    chance = np.array([np.bincount(context, row) for row in wanted * background])[:, context]
     return np.asarray(np.log(np.where(chance > 0, 1 - skill + skill * wanted / np.maximum(chance, 1e-12), 1)))
