@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from rmlearn.learn.budget import SECOND, Budget, Clock, Stopped
+from rmlearn.learn.diagnosis.blame import Bulk
 from rmlearn.learn.learners import learn
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult, Way
@@ -84,8 +85,8 @@ def _examined(
             is_called = any(name in other.callees for other in library.machines.values())
             with budget.allowing(_WORK_FOR_THE_RIVALS + _FURTHER_WORK_PER_REPLAY * budget.spent):
                 rivals = Rivals(record)
-                hearing.hear(_from_the_search(name, task, library, budget))
                 hearing.hear(rivals.without_a_step())
+                hearing.hear(_from_the_search(name, task, library, budget))
                 hearing.hear(_inherited(callees))
                 hearing.hear(rivals.others(), until_it_is_plain=not is_called)
                 finding.is_complete = all(callee.is_complete for callee in callees)
@@ -103,13 +104,10 @@ def _is_replayed(record: Record, budget: Budget) -> bool:
 
 
 def _from_the_search(name: str, task: TaskResult, library: Library, budget: Budget) -> Iterator[Rival]:
-    def size(machine: Machine) -> str:
-        return f"{len(machine.states)} states and {len(machine.edges)} edges"
-
     for machine in task.rivals:
         with suppress(InputError):  # Its guards may overlap, if a callee has changed since.
             theirs = Library({**{n: library.machines[n] for n in library.below(machine.callees)}, name: machine})
-            text = f"it has {size(machine)}"
+            text = f"it has size {Bulk.of(theirs, name).size}, and this one {Bulk.of(library, name).size}"
             yield Rival(Places(theirs, name, budget).start, text.__str__, names=theirs.tested_by([name]))
 
 

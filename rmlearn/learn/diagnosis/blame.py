@@ -98,6 +98,12 @@ def _are_spread_like_slips(traces: Sequence[Trace], mismatches: Sequence[Mismatc
     return max(ways.values()) <= _SHARE_THAT_IS_ONE_WAY * count and (is_cut_off or not outcomes[Outcome.INCOMPLETE])
 
 
+def are_plainly_slips(mismatches: Sequence[Mismatch]) -> bool:
+    """Fewer lines could be rare but real behaviour, unless each gives itself away."""
+    is_many = len(mismatches) >= _FEW_ERRORS and were_mislabelled(mismatches)
+    return is_many or (bool(mismatches) and all(map(_is_plainly_a_slip, mismatches)))
+
+
 def agree(mismatches: Sequence[Mismatch]) -> bool:
     """Whether several lines end alike, and so bear each other out."""
     return len(mismatches) > 1 and len(_endings(mismatches)) == 1
@@ -115,10 +121,10 @@ def _is_plainly_a_slip(mismatch: Mismatch) -> bool:
 
 
 def _follow_a_pattern(alike: Sequence[Trace], wrong: Iterable[object]) -> bool:
-    """Whether some proposition goes with the errors, among traces that the machine judges alike."""
+    """Whether some proposition, or some last step, goes with the errors, among traces that the machine judges alike."""
     wrong = set(wrong)
     errors = [trace for trace in alike if trace.origin in wrong]
-    holding, erring = (Counter(name for trace in each for name in _names_in(trace)) for each in (alike, errors))
+    holding, erring = (Counter(it for t in each for it in (*_names_in(t), t.labels[-1:])) for each in (alike, errors))
     count, total = len(errors), len(alike)
 
     def surprise(hits: int, share: float) -> float:

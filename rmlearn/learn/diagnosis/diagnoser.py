@@ -10,7 +10,15 @@ from typing import NamedTuple
 from rmlearn.analysis.verify import Mismatch, verify
 from rmlearn.learn import options
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.diagnosis.blame import Bulk, agree, could_be_slips, is_bloat, is_simpler, were_mislabelled
+from rmlearn.learn.diagnosis.blame import (
+    Bulk,
+    agree,
+    are_plainly_slips,
+    could_be_slips,
+    is_bloat,
+    is_simpler,
+    were_mislabelled,
+)
 from rmlearn.learn.diagnosis.doubts import rules_share_a_witness
 from rmlearn.learn.diagnosis.signs import end_at_random, only_the_prize_varies, seem_to_run_on
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE, STATES
@@ -31,7 +39,7 @@ _LEAST_TRACES_TO_DOUBT, _LEAST_SIZE_TO_DOUBT = 20, 7
 """With fewer traces every rule rests on few, and a smaller machine cannot be much bloated."""
 _UNSOLVED_TASKS_TO_DOUBT_AT_ONCE = 3
 """One task may just be hard, but so many point to the logs."""
-_LEAST_RUNNING_ON_TO_BE_SURE, _LEAST_SUSPECTS_TO_BE_SURE = 20, 3
+_LEAST_RUNNING_ON_TO_BE_SURE = 20
 """Fewer could be rare but real behaviour, for which the search must go on."""
 
 
@@ -198,8 +206,7 @@ class Diagnoser:
                 return
             is_sure = len(early) >= _LEAST_RUNNING_ON_TO_BE_SURE
         else:
-            is_sure = tally.misjudged >= _LEAST_SUSPECTS_TO_BE_SURE and were_mislabelled(leniently.mismatches)
-            is_sure &= not self._insists
+            is_sure = are_plainly_slips(leniently.mismatches) and not self._insists
         # Rare but real behaviour can look like a fault, so it takes this further sign to give a task up.
         self._curriculum.tasks[name].is_suspect |= is_sure
         noise = max(given.noise, share_for(tally.misjudged, task.traces))
