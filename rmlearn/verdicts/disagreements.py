@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 from rmlearn.learn.budget import SECOND
 from rmlearn.learn.results import Way
@@ -12,7 +12,7 @@ from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 from rmlearn.suggestions.table import breadth_first, shortest
 from rmlearn.verdicts.changes import Change
-from rmlearn.verdicts.places import Node
+from rmlearn.verdicts.places import Node, moves_along
 from rmlearn.verdicts.record import Record
 
 Labels = tuple[Label, ...]
@@ -122,5 +122,4 @@ class Episodes:
 
 def _moving(start: Node, labels: Labels) -> Labels:
     """Without the steps on which the machine stays."""
-    nodes = start.along(labels)
-    return tuple(label for label, node, after in zip(labels, nodes, nodes[1:], strict=False) if after is not node)
+    return tuple(compress(labels, moves_along(start, labels)))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
+from operator import gt
 from typing import NamedTuple
 
 from rmlearn.model.notation import reward_text
@@ -13,7 +14,7 @@ from rmlearn.model.questions import Question, Untried
 from rmlearn.model.running import position_text
 from rmlearn.verdicts.changes import Change
 from rmlearn.verdicts.disagreements import Episodes, Labels
-from rmlearn.verdicts.places import Node, Place
+from rmlearn.verdicts.places import Node, Place, moves_along
 from rmlearn.verdicts.record import Record
 from rmlearn.verdicts.rivals import Rival
 
@@ -24,6 +25,8 @@ _EPISODES_BEFORE_A_SEARCH = 12
 """Many rivals that get past these are the machine itself in another form, which is quicker to show than to replay."""
 _ODDS_DESPITE_ONE_MISFIT = 0.25
 """Where some outcomes are known to be wrong, so may be the one that alone speaks against a smaller machine."""
+_PER_NEEDLESS_REPEAT, _SUCCESSES_TO_WEIGH = 0.85, 500
+"""Only the agent's behaviour speaks against such a rival, so it takes ten episodes or more to outweigh one."""
 
 
 class Doubt(NamedTuple):
@@ -76,7 +79,25 @@ class Hearing:
             ):
                 return None
         labels = labels or self.episodes.disagreement(start, change, rival.names)
-        return Doubt(replace(rival, odds=self._without_luck(odds, rival), luck=None), start, labels) if labels else None
+        if not labels:
+            return None
+        odds = self._without_luck(odds, rival) if odds < 1 else _PER_NEEDLESS_REPEAT ** self._needless_repeats(start)
+        return Doubt(replace(rival, odds=odds, luck=None), start, labels)
+
+    def _needless_repeats(self, rival: Node) -> int:
+        """The successes that, were the rival right, went back to do again what had counted already.
+
+        A needless step that nearly every episode takes does not count, since a habit or the world would explain it.
+        """
+        successes = [each.labels for each in self._record.episodes[:_SUCCESSES_TO_WEIGH] if each.succeeds]
+        self._record.places.budget.charge(4 * sum(map(len, successes)))
+        early, spared = 0, []
+        for labels in successes:
+            ours, theirs = (moves_along(start, labels) for start in (self._record.places.start, rival))
+            spared.append(sum(ours) - sum(theirs))
+            early += spared[-1] > 0 and any(map(gt, theirs, ours))
+        longer, shorter = sum(moves > 0 for moves in spared), sum(moves < 0 for moves in spared)
+        return max(0, (early if 2 * longer > len(spared) else longer) - shorter)
 
     def _without_luck(self, odds: float, rival: Rival) -> float:
         """The less likely a wrong rival was to fit the successes that tested it, the likelier it is to be right."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
-from operator import getitem
+from operator import getitem, is_not
 
 from rmlearn.learn.budget import Budget
 from rmlearn.model import running
@@ -38,6 +38,12 @@ class Node(dict[Label, "Node"]):
     def along(self, labels: Iterable[Label]) -> list[Node]:
         """The node before each step, and after the last."""
         return list(accumulate(labels, getitem, initial=self))
+
+
+def moves_along(start: Node, labels: Iterable[Label]) -> list[bool]:
+    """For each step, whether it leads to another node."""
+    nodes = start.along(labels)
+    return list(map(is_not, nodes, nodes[1:]))
 
 
 class Place(Node):

@@ -86,6 +86,18 @@ def test_steps_that_no_failure_shows_to_be_needed_are_assumed():
     assert fit_of(result).doubts[0].explanation == "another machine that fits says goal: it does without b in u1"
 
 
+@pytest.mark.parametrize(("opening", "verdict"), [("a", "open"), ("a c", "settled")])
+def test_an_agent_that_goes_back_for_a_step_shows_it_to_be_needed_but_a_habit_does_not(opening, verdict):
+    world, rng = library(task="u0 u1 a; u1 u2 b; u2 u3 c; u3 accept d"), random.Random(0)
+    idle = [" ".join(rng.choices("-axy", k=4)) for _ in range(120)]
+    texts = [
+        f"{first} {opening} b {one} c {other} d"
+        for first, one, other in zip("-xybcd" * 20, idle, idle[::-1], strict=True)
+    ]
+    result = examined(world, played(world, *texts, "b c d", "a b d", "a b c x", "a x d b b c c d"))
+    assert (fit_of(result).verdict, assumed(result)) == (verdict, [("task", "u1")])
+
+
 def test_a_step_that_every_success_takes_is_missed():
     traces = [trace for trace in AMPLE if trace.outcome == "goal" and frozenset("c") not in trace.labels[:-1]]
     result = examined(library(task="u0 u1 a; u1 accept c"), traces)
