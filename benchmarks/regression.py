@@ -3,7 +3,8 @@
     python benchmarks/regression.py [CASE...] [--repeats N]
 
 Each case is one `rmlearn fit` with default options: a world of the corpus, a WORLD/TASK learned flat, or a family.
-No row should lose a solved or proved task, or gain size or test errors. The time is also given as a ratio to a
+No row should lose a solved task or gain test errors, nor lose a proof or gain size unless it gets more accurate.
+The time is also given as a ratio to a
 reference process, run just before and after, which varies less than seconds do with the computer and its load.
 """
 
@@ -58,7 +59,9 @@ def quality(report: str, test: list[rmlearn.Trace]) -> list[int]:
     errors = len(test) - len(judged)
     if judged:
         errors += len(rmlearn.verify(rmlearn.from_json(json.dumps(document["library"])), judged).mismatches)
-    proved, size = (sum(task[key] for task in solved.values()) for key in ("proved", "value"))
+    proved = sum(task["proved"] for task in solved.values())
+    machines = rmlearn.from_json(json.dumps(document["library"])).machines.values() if solved else ()
+    size = sum(rule.size for machine in machines for rule in machine.fit.rules)
     return [len(document["tasks"]), len(solved), proved, size, errors]
 
 

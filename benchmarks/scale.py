@@ -15,6 +15,8 @@ from pathlib import Path
 
 from measure import FIT, timed
 
+import rmlearn
+
 Draw = Callable[[random.Random], list[str]]
 
 
@@ -56,9 +58,11 @@ def table(cases: list[tuple[Draw, int, int, int]], path: Path) -> None:
     for draw, propositions, traces, horizon in cases:
         steps = write(path, draw, traces, horizon)
         run = timed([*FIT, path, "--json"])
-        (task,) = json.loads(run.output)["tasks"].values()
+        (task,) = (report := json.loads(run.output))["tasks"].values()
+        machines = rmlearn.from_json(json.dumps(report["library"])).machines.values()
+        size = sum(rule.size for machine in machines for rule in machine.fit.rules)
         first = first or run.seconds
-        figures = f"{task['value']} | {task['lower_bound']} | {run.mebibytes:.0f} | {run.seconds:.1f}"
+        figures = f"{size} | {task['lower_bound']} | {run.mebibytes:.0f} | {run.seconds:.1f}"
         print(f"| {traces:,} | {steps:,} | {propositions} | {figures} | {run.seconds / first:.1f} |", flush=True)
     print()
 

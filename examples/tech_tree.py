@@ -34,6 +34,6 @@ def episode(rng):
 
 
 rng = random.Random(0)
-library = rmlearn.fit([episode(rng) for _ in range(1000)], minimize="description").library
+library = rmlearn.fit([episode(rng) for _ in range(1000)]).library
 Path("tech-tree.svg").write_text(rmlearn.export(library, "svg"), encoding="utf-8")
 print(rmlearn.to_text(library))

@@ -1,4 +1,4 @@
-"""Learn the smallest reward machines, and hierarchies of them, that explain labelled episodes.
+"""Learn reward machines, and hierarchies of them, that explain labelled episodes.
 
 >>> import rmlearn
 >>> traces = [
