@@ -54,6 +54,21 @@ class Rewired(Change):
 
 
 @dataclass(frozen=True)
+class Primed(Rewired):
+    """It is rewired only after an idle step with this label, and until the state is left."""
+
+    first: Label
+
+    def concerns(self, label: Label, own: Edge | None) -> bool:
+        return own is None and label == self.first
+
+    def step(self, places: Places, place: Place, memory: Hashable, label: Label) -> Step:
+        after, reward = super().step(places, place, None, label)[:2] if memory else place.after(label)
+        is_primed = memory or (label == self.first and self.frame in place.readers)
+        return after, reward, (is_primed and self.frame in after.readers) or None
+
+
+@dataclass(frozen=True)
 class Skipped(Change):
     """The state is gone: whatever led to it leads on along this edge at once."""
 

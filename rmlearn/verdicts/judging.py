@@ -89,6 +89,7 @@ def _examined(
                 hearing.hear(_from_the_search(name, task, library, budget))
                 hearing.hear(_inherited(callees))
                 hearing.hear(rivals.others(), until_it_is_plain=not is_called)
+                hearing.hear(rivals.far_fetched() if record.is_thin and not hearing.doubts else ())
                 finding.is_complete = all(callee.is_complete for callee in callees)
     budget.clock = Clock()  # Putting what was found into words takes no time to speak of.
     finding.is_open, finding.rivals = hearing.is_open, [doubt.rival for doubt in hearing.doubts]

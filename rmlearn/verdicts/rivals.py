@@ -21,7 +21,7 @@ from rmlearn.model.machines import Edge
 from rmlearn.model.notation import label_text, name_text, term_text
 from rmlearn.model.running import Frame, initial_frame
 from rmlearn.model.steps import Label
-from rmlearn.verdicts.changes import Change, Freed, Gated, Ordered, Rewired, Skipped
+from rmlearn.verdicts.changes import Change, Freed, Gated, Ordered, Primed, Rewired, Skipped
 from rmlearn.verdicts.places import Node
 from rmlearn.verdicts.record import Episode, Record
 from rmlearn.verdicts.shapes import Customs, Deed, Shape
@@ -36,6 +36,7 @@ _ODDS_OF_A_FREE_ORDER = 0.1
 """For each pair of steps that no episode has tried the other way round."""
 _ODDS_OF_SOME_FURTHER_NEED = 0.1
 """Shared among all the steps, orders or literals that a machine could lack, before any episode speaks for one."""
+_IDLE_LABELS_TO_PAIR = 8
 _STEPS_FOR_RATES = 10_000
 """Enough to tell how often each proposition comes."""
 _SHARE_FOR_A_LOCAL_EXCEPTION = 0.1
@@ -112,6 +113,23 @@ class Rivals:
         for frame in self._frames:
             yield from self._with_a_further_edge(frame)
         yield from self._with_a_fixed_order()
+
+    def far_fetched(self) -> Iterator[Rival]:
+        """A step that seems to do nothing bars the way on, or opens another. These are for thin evidence."""
+
+        def describe(frame: Frame, edge: Edge, first: Label, second: Label | None) -> str:
+            how = "no longer counts" if second is None else f"may be replaced by {label_text(second)}"
+            return f"in it, {self._text('{}', frame, edge)} {how} after {label_text(first)}"
+
+        for frame, edge in self._label_of:
+            idle = [label for label in self._record.alphabet if not self._record.places.edge_from(frame, label)]
+            for first in (idle := idle[:_IDLE_LABELS_TO_PAIR]):
+                for second in (None, *idle * (not edge.callees)):
+                    instead = partial(_in_place_of, edge, None) if second is None else partial(_on_label, second, edge)
+                    text, names = partial(describe, frame, edge, first, second), first.union(second or ())
+                    yield Rival(
+                        Primed(frame, instead, first), text, _NEGLIGIBLE, names=names, claim=(frame, edge, "far")
+                    )
 
     def _with_states_merged(self, frame: Frame) -> Iterator[Rival]:
         shape = self._shapes[frame.machine]
@@ -298,6 +316,10 @@ def _names_in(label: Label) -> list[str | None]:
 
 def _in_place_of(edge: Edge, other: Edge | None, _: Label, own: Edge | None) -> Edge | None:
     return other if own is edge else own
+
+
+def _on_label(wanted: Label, edge: Edge, label: Label, own: Edge | None) -> Edge | None:
+    return edge if label == wanted else own
 
 
 def _by_default(edge: Edge, _: Label, own: Edge | None) -> Edge:

@@ -5,13 +5,14 @@ import random
 from dataclasses import replace
 
 import pytest
-from support import KEY_DOOR, library, paying, record, single_labels, steps, write_traces
+from support import KEY_DOOR, guided, library, paying, record, single_labels, steps, write_traces
 
 import rmlearn
-from rmlearn import InputWarning, Trace
+from rmlearn import Diagnosis, FitResult, InputWarning, TaskResult, Trace
 from rmlearn.learn.diagnosis.blame import could_be_slips
 from rmlearn.learn.diagnosis.signs import end_at_random
 from rmlearn.model.traces import numbered
+from rmlearn.verdicts.refusals import without_the_refused
 
 TRUTH = library(task="u0 u1 key; u1 accept door")
 CLEAN = record(TRUTH, single_labels(["key", "door", "coin", "lamp"]), count=200, length=16)
@@ -24,9 +25,8 @@ def flipped(line):
     return traces
 
 
-@pytest.mark.parametrize("options", [[], ["--minimize", "size"]])
-def test_one_wrong_line_is_exit_3_with_both_ways_on(cli, tmp_path, options):
-    result = cli("fit", write_traces(tmp_path / "runs.jsonl", flipped(102)).name, "-o", "m.json", "--json", *options)
+def test_one_wrong_line_is_exit_3_with_both_ways_on(cli, tmp_path):
+    result = cli("fit", write_traces(tmp_path / "runs.jsonl", flipped(102)).name, "-o", "m.json", "--json")
     assert (result.exit_code, (tmp_path / "m.json").exists()) == (3, False)
     assert "but 1: runs.jsonl:102" in result.stderr
     assert "Use --noise 0.01 to set that line aside, or --noise 0 to insist" in result.stderr
@@ -40,6 +40,29 @@ def test_python_refuses_it_too_unless_told_to_insist():
     with pytest.warns(InputWarning, match="but 1: .*:102"):
         insisted = rmlearn.fit(flipped(102), minimize="size", noise=0)
     assert rmlearn.verify(insisted.library, flipped(102)).ok
+
+
+def test_a_wrong_line_in_a_recipe_is_refused_and_the_other_tasks_are_written(cli, tmp_path):
+    world = library(recipe="u0 u1 a; u1 u2 b; u2 u3 c; u3 u4 a; u4 accept d")
+    traces = guided(world, "recipe", count=100, length=25)
+    wrong = max((n for n, t in enumerate(traces) if t.outcome == "goal"), key=lambda n: len(traces[n].labels))
+    traces[wrong] = replace(traces[wrong], outcome="incomplete")
+    result = cli("fit", write_traces(tmp_path / "runs.jsonl", traces).name, KEY_DOOR, "-o", "m.json")
+    assert (result.exit_code, list(rmlearn.load("m.json").machines)) == (3, ["key-door"])
+    assert f"but 1: runs.jsonl:{wrong + 1}." in result.stderr and "--noise 0 " in result.stderr
+
+
+def test_a_task_that_calls_a_refused_machine_is_refused_too():
+    world = library(part="u0 accept a", other="u0 accept b", task="u0 accept true part")
+    tasks = {name: TaskResult(machine, 0, "all", 1) for name, machine in world.machines.items()}
+    tasks["part"] = replace(tasks["part"], diagnosis=Diagnosis(world.machines["part"], (), 0.01, False, False, 2, True))
+    result = without_the_refused(FitResult(world, tasks, "size"), insists=False)
+    assert {name: task.refusal for name, task in result.tasks.items()} == {
+        "other": None,
+        "part": "bloated",
+        "task": "callee",
+    }
+    assert (list(result.library.machines), result.library.root) == (["other"], "other")
 
 
 def test_an_answer_to_a_question_is_never_blamed():

@@ -104,6 +104,11 @@ def test_a_step_that_every_success_takes_is_missed():
     assert "a c" in episodes(result) and "counts only after b" in str(fit_of(result).doubts)
 
 
+def test_a_handful_of_traces_settle_nothing_although_they_tried_every_step():
+    world = library(task="u0 accept a")
+    assert episodes(examined(world, played(world, "a", "x a", "y a", "x x", "y")))[0] in ("x y", "y x", "y y")
+
+
 def test_an_order_that_no_episode_varied_is_in_doubt():
     def has_b_first(trace):
         return next((label for label in trace.labels if label & {"a", "b"}), None) == {"b"}

@@ -130,9 +130,10 @@ def remarks(result: FitResult, leniency: Leniency, written: Path | None, code: E
     elif not result.tasks:
         yield "Error: the time ran out while the traces were being read. Raise --time-limit."
     elif unsolved and all(task.diagnosis for task in unfound.values()):
+        insist = "--noise 0 and " * any(task.diagnosis and task.diagnosis.suspects for task in unfound.values())
         yield (
             f"Error: no machine found for {unsolved} that fits the traces as they are. "
-            "If they are right, insist with --noise 0 and a longer --time-limit."
+            f"If they are right, insist with {insist}a longer --time-limit."
         )
     elif any(task.memorised for task in unfound.values()):
         yield (
