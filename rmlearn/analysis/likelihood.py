@@ -21,6 +21,8 @@ _SLACK_FOR_OUTCOMES = 10.0
 """In nats. Where nearly all traces end alike, a true machine can do this much worse than their shares by chance."""
 _FAVOURS = 3, 9, 27
 """Detectors do not know that the agent is after the next step. Over many, their doubts would bury a true machine."""
+_DISFAVOURS = 1 / 3, 1 / 9
+"""Where labels last, one begins far less often than it holds, so a lone detection is more often false than it seems."""
 _TRACES_TO_CHOOSE_BY, _CLEAR_GAIN = 100, 20.0
 """Each favour must gain so many nats on so many traces. So a short task's probabilities are left as they are."""
 
@@ -52,8 +54,8 @@ class Likelihood:
     gain_on_outcomes: float
     """Over the outcomes' shares, if it is given when each trace stops. Shuffled outcomes make it negative."""
     unexplained: tuple[Unexplained, ...]
-    favour: int
-    """By how much the odds of steps towards the goal were raised, because the agent evidently seeks them out."""
+    favour: float
+    """By how much the odds of steps towards the goal were multiplied: more for an agent that seeks them out."""
     uncertainty: float
     """What the outcomes' shares leave open, and so the most that the gain on outcomes could be."""
     misfit: str | None = None
@@ -86,17 +88,17 @@ def likelihood(library: Library, task: str, traces: Sequence[Trace], leniency: L
     """Traces with probabilities are read by those. Plain labels are weighed by the machine's rates, if it has any."""
     traces = in_own_order(traces)
     sample = traces[:: math.ceil(len(traces) / _TRACES_TO_CHOOSE_BY) or 1]
-    tried = {1: _weighed(library, task, sample, leniency, 1)}
-    chosen = 1
-    for favour in _FAVOURS:
-        tried[favour] = _weighed(library, task, sample, leniency, favour)
-        if tried[favour].log_likelihood < tried[chosen].log_likelihood + _CLEAR_GAIN:
-            break
-        chosen = favour
-    return tried[chosen] if len(sample) == len(traces) else _weighed(library, task, traces, leniency, chosen)
+    best = _weighed(library, task, sample, leniency, 1)
+    for favours in (_FAVOURS, _DISFAVOURS):
+        for favour in favours if best.favour == 1 else ():
+            found = _weighed(library, task, sample, leniency, favour)
+            if found.log_likelihood < best.log_likelihood + _CLEAR_GAIN:
+                break
+            best = found
+    return best if len(sample) == len(traces) else _weighed(library, task, traces, leniency, best.favour)
 
 
-def _weighed(library: Library, task: str, traces: Sequence[Trace], leniency: Leniency, favour: int) -> Likelihood:
+def _weighed(library: Library, task: str, traces: Sequence[Trace], leniency: Leniency, favour: float) -> Likelihood:
     machine, baseline = UncertainMachine(library, task, favour), Baseline(traces)
     rates = {} if any(trace.is_uncertain for trace in traces) else machine.recorded_rates() or {}
     given_label = cache(lambda label: machine.given_label(label, rates))

@@ -42,6 +42,12 @@ class Rivals:
             self._examine()
             self.is_complete = True
 
+    @property
+    def differ_in_their_steps(self) -> bool:
+        """Whether a close one acts otherwise on lone events, and not only on events that come together."""
+        lone = [0, *(1 << column for column in range(self._evidence.propositions))]
+        return not all(draft.acts_like(self._draft, lone) for draft in self.close)
+
     def doubt_steps_on(self, event: int) -> None:
         """Drafts that do without such a step are rivals, whatever they score."""
         for move in Moves(self._draft, self._evidence, self._search.fixed_rules, is_soft=False).skipping(event):

@@ -12,7 +12,9 @@ from rmlearn.model.sensing import Rates
 _STRAYS_THAT_LEAVE_IT_OPEN, _STRAYS_THAT_RULE_IT_OUT = 0.08, 0.2
 """Shares of the traces. A true machine has about 1%, and a few times that where the noise is heavy."""
 _LEAST_SHARE_EXPLAINED = 0.25
-"""Of the uncertainty about the outcomes. True machines that the traces single out explain 40% or more."""
+"""Of the uncertainty about the outcomes. Below it, an open machine is seldom the true one."""
+_LEAST_SHARE_WITH_LOWERED_ODDS = 0.4
+"""A machine that lacks a stage predicts too many goals, and lowering the odds of its steps hides that."""
 _LEAST_UNCERTAINTY = 20.0
 """In nats. Where nearly all traces end alike, a share of it says nothing."""
 _FAR_MORE_MISSES, _CLEARLY_MORE_MISSES = 1.5, 0.05
@@ -39,6 +41,7 @@ def misfit_of(found: Likelihood, rivals: Rivals) -> str | None:
         return f"{rivals.strays:.0%} of the traces end in a way that it does not account for"
     if is_open(rivals) and found.uncertainty > _LEAST_UNCERTAINTY:
         share = max(found.gain_on_outcomes / found.uncertainty, 0)
-        if share < _LEAST_SHARE_EXPLAINED:
+        may_lack_a_stage = found.favour < 1 and rivals.differ_in_their_steps
+        if share < (_LEAST_SHARE_WITH_LOWERED_ODDS if may_lack_a_stage else _LEAST_SHARE_EXPLAINED):
             return f"it removes only {share:.0%} of the uncertainty about the outcomes, and its verdict would be open"
     return None
