@@ -5,7 +5,7 @@ import ast
 import pytest
 from support import ROOT
 
-LEARNER = ["budget", "options", "data", "hypothesis", "exact", "heuristic", "invention", "schedule"]
+LEARNER = ["budget", "compilations", "options", "data", "hypothesis", "exact", "heuristic", "invention", "schedule"]
 MAY_IMPORT = {
     "model": [],
     "analysis": ["model"],  # The judge shares no code with the learner.

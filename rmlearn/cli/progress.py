@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from rmlearn.learn.budget import compiling
 from rmlearn.learn.schedule.curriculum import Progress
 from rmlearn.model.notation import printable
 
@@ -23,7 +24,8 @@ def live_progress(objective: str) -> Iterator[Callable[[Progress], None] | None]
     started = time.monotonic()
 
     def show(progress: Progress) -> None:
-        live.update(Text(describe(progress, objective, time.monotonic() - started), no_wrap=True), refresh=True)
+        line = describe(progress, objective, time.monotonic() - started)
+        live.update(Text(line + "  (compiling, on a first run)" * compiling.is_running, no_wrap=True), refresh=True)
 
     with Live(Text("reading traces"), console=Console(stderr=True), transient=True, auto_refresh=False) as live:
         live.refresh()

@@ -7,12 +7,13 @@ learner is only ever asked to stop, and goes on to verify what it has.
 from __future__ import annotations
 
 import threading
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from rmlearn.learn.budget import Clock
+from rmlearn.learn.budget import Clock, compiling
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 
@@ -29,6 +30,7 @@ def in_a_thread(
 ) -> Result:
     """The future is left alone until the work ends, since Ctrl-C could strike while its lock is held, for ever."""
     has_ended, may_start, waiting = threading.Event(), SimpleQueue[None](), errands or Errands()
+    compiled_before = compiling.seconds
 
     def work_and_wake() -> Result:
         try:
@@ -58,4 +60,14 @@ def in_a_thread(
                 clock.interrupted.set()
                 if not isinstance(error, KeyboardInterrupt):
                     raise
+    _explain_any_overrun(clock, compiling.seconds - compiled_before)
     return future.result()
+
+
+def _explain_any_overrun(clock: Clock, seconds_compiling: float) -> None:
+    if seconds_compiling > 0 and clock.has_stopped(grace=-seconds_compiling) and not clock.interrupted.is_set():
+        message = (
+            f"compiling the search took {seconds_compiling:.1f} s, which did not count against the time limit. "
+            "Later runs skip that, if Numba's cache is kept: NUMBA_CACHE_DIR can name a folder for it"
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=5)

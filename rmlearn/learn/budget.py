@@ -23,20 +23,62 @@ class Stopped(Exception):
     """The whole run must end: time is up, or the user said so."""
 
 
+class Stopwatch:
+    """It runs while any thread is inside `running`."""
+
+    def __init__(self) -> None:
+        self._lock, self._entered = threading.Lock(), 0
+        self._state: tuple[float, float | None] = 0.0, None
+        """The seconds until it last started, and when that was, if it still runs. They change at once, for readers."""
+
+    @property
+    def is_running(self) -> bool:
+        return self._entered > 0
+
+    @property
+    def seconds(self) -> float:
+        before, since = self._state
+        return before if since is None else before + time.monotonic() - since
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._count(1)
+        try:
+            yield
+        finally:
+            self._count(-1)
+
+    def _count(self, threads: int) -> None:
+        with self._lock:
+            self._entered += threads
+            self._state = self.seconds, time.monotonic() if self._entered else None
+
+
+compiling = Stopwatch()
+"""Runs while this process, or one of its workers, compiles a search."""
+
+
+def _now() -> float:
+    return time.monotonic() - compiling.seconds
+
+
 class Clock:
-    """The only part of the learner that depends on real time."""
+    """The only part of the learner that depends on real time.
+
+    It stands still during compiling, so that a first run gets as far within its time limit as later ones.
+    """
 
     def __init__(self, seconds: float = math.inf) -> None:
-        self.deadline = time.monotonic() + seconds
+        self.deadline = _now() + seconds
         self.interrupted = threading.Event()
 
     def __reduce__(self) -> tuple[type[Clock], tuple[float]]:
         """Another computer's clock may differ, so it is sent the time that is left."""
-        return Clock, (self.deadline - time.monotonic(),)
+        return Clock, (self.deadline - _now(),)
 
     def part(self, share: float) -> Clock:
         """One that allows a share of the time that is left, and is interrupted along with this one."""
-        return self.extended((share - 1) * (self.deadline - time.monotonic()))
+        return self.extended((share - 1) * (self.deadline - _now()))
 
     def extended(self, seconds: float) -> Clock:
         other = Clock()
@@ -44,7 +86,7 @@ class Clock:
         return other
 
     def has_stopped(self, grace: float = 0) -> bool:
-        return self.interrupted.is_set() or time.monotonic() > self.deadline + grace
+        return self.interrupted.is_set() or _now() > self.deadline + grace
 
     def check(self) -> None:
         if self.has_stopped():

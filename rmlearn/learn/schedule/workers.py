@@ -14,9 +14,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import repeat
 from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection
 from typing import Any
 
 from rmlearn.learn.budget import Clock
+from rmlearn.learn.compilations import ask_for_turns, give_a_turn
 
 _ATTEMPTS = 4
 """A job whose worker dies so often is the cause, most likely for want of memory."""
@@ -43,12 +45,28 @@ class Job:
         return any(condition() for condition in self.needless_if)
 
 
+class _Process:
+    """Each has an executor to itself, so that killing it costs one unit only."""
+
+    def __init__(self) -> None:
+        import loky
+
+        self.pipe, self._its_end = multiprocessing.Pipe()
+        arguments = os.getpid(), self._its_end
+        self.executor = loky.ProcessPoolExecutor(1, initializer=_follow_parent, initargs=arguments, env=_ONE_THREAD)
+
+    def kill(self) -> None:
+        self.executor.shutdown(kill_workers=True)
+        self.pipe.close()
+        self._its_end.close()
+
+
 class Workers:
     """Runs up to `jobs` at a time: on the given executor, or in processes that are started when first needed."""
 
     def __init__(self, jobs: int | None, executor: Executor | None, clock: Clock) -> None:
         self._jobs, self._executor, self._clock = jobs, executor, clock
-        self._idle: list[Any] = []
+        self._idle: list[_Process] = []
 
     def run(self, jobs: Sequence[Job]) -> None:
         import loky
@@ -70,7 +88,7 @@ class Workers:
 
     def close(self) -> None:
         while self._idle:
-            self._idle.pop().shutdown(kill_workers=True)
+            self._idle.pop().kill()
 
     def _do(self, job: Job, cores: threading.Semaphore) -> None:
         """A unit gives the same result wherever it runs, so one that is lost is simply run again."""
@@ -108,19 +126,17 @@ class Workers:
             future.cancel()
 
     def _in_own_process(self, job: Job) -> Any:
-        """Each process has an executor to itself, so that killing it costs one unit only."""
-        import loky
-
         try:
             process = self._idle.pop()
         except IndexError:
-            process = loky.ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD)
+            process = _Process()
         is_free = False
         try:
             with _ctrl_c_blocked():
-                future = process.submit(job.unit)
+                future = process.executor.submit(job.unit)
             while self._is_worth_waiting_for(future, job):
-                pass
+                if process.pipe.poll():
+                    give_a_turn(process.pipe, lambda: future.done() or self._clock.interrupted.is_set())
             result = future.result() if future.done() else None
             is_free = future.done() and future.exception() is None
             return result
@@ -128,7 +144,7 @@ class Workers:
             if is_free:
                 self._idle.append(process)
             else:
-                process.shutdown(kill_workers=True)
+                process.kill()
 
     def _is_worth_waiting_for(self, future: Future[Any], job: Job) -> bool:
         """After a short wait. Units know the deadline, and hand in their best when it comes."""
@@ -160,7 +176,7 @@ def _ctrl_c_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _follow_parent(parent: int) -> None:
+def _follow_parent(parent: int, pipe: Connection) -> None:
     """Exit when the command is gone, even if it was killed with no chance to tidy up."""
 
     def watch() -> None:
@@ -168,6 +184,7 @@ def _follow_parent(parent: int) -> None:
             time.sleep(0.1)
         os._exit(1)
 
+    ask_for_turns(pipe)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
