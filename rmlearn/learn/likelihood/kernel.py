@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from rmlearn.learn.heuristic.compiling import compiled
+from rmlearn.learn.heuristic.compiling import compiled_in_full
 from rmlearn.learn.likelihood.detections import GOES_ON, Array
 from rmlearn.learn.likelihood.transfers import FIRST_STATE, REGISTERS
 
@@ -18,7 +18,7 @@ _FLOOR, _CEILING = np.float32(1e-15), np.float32(1e30)
 _FLOOR_OF_WORTH = 1e-100
 """Floors keep numbers clear of the subnormal range, where some processors are a hundred times slower."""
 
-vectorised = partial(compiled, fastmath=True, error_model="numpy")
+vectorised = partial(compiled_in_full, fastmath=True)
 
 
 @vectorised

@@ -19,7 +19,7 @@ from rmlearn.learn.heuristic.annealing.arrays import (
     pack,
     presence,
 )
-from rmlearn.learn.heuristic.annealing.kernel import MAX_RULES, MAX_STATES, Weights
+from rmlearn.learn.heuristic.annealing.kernel import MAX_RULES, MAX_STATES, Scratch, Weights
 from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, Candidate, inner_states, renumbered
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import Entry, RuleWriter
@@ -75,7 +75,7 @@ class Annealer:
         while moves > 0 and self._budget.left > 0:
             dice = self._rng.integers(0, 2**31, (min(in_slice, moves) + 1, kernel.DICE_PER_MOVE))
             self._count, self._states, read = kernel.anneal(
-                self._steps, self._rules, self._count, self._states, weights, dice, self._n_log_n
+                self._steps, self._rules, self._count, self._states, weights, dice, self._n_log_n, self._scratch()
             )
             work = read // _RUNS_READ_PER_UNIT_OF_WORK + len(dice) * _WORK_PER_MOVE
             self._budget.charge(work)
@@ -110,11 +110,15 @@ class Annealer:
         return renumbered(self._writer.rules(rows, self._words))
 
     def _counts(self, steps: Steps, events: int) -> tuple[Array, Array, Array, int]:
-        table = np.zeros((self._states, len(self._kinds)), np.int32)
-        endings = np.zeros((self._states, steps.kinds + len(steps.starts), steps.marks), np.int32)
-        uses = np.zeros((self._states, events), np.int32)
-        kernel.tabulate(steps, self._rules, self._count, self._states, table)
-        return table, endings, uses, kernel.replay(steps, table, 0, len(steps.ending), endings, uses)
+        table, endings, uses = _blank_counts(steps, self._states, events)
+        return table, endings, uses, kernel.tally(steps, self._rules, self._count, self._states, table, endings, uses)
+
+    def _scratch(self) -> Scratch:
+        draft, counts = (
+            np.zeros((MAX_RULES + 1, 5), np.int32),
+            _blank_counts(self._steps, MAX_STATES, len(self._present) + 1),
+        )
+        return Scratch(draft, *counts, np.zeros(MAX_STATES, np.int64), np.zeros((2, kernel.STAGES)))
 
     def _rows(self, candidate: Candidate, states: int, finals: dict[int, int]) -> Iterator[list[int]]:
         callees = [None, *self._problem.callee]
@@ -127,3 +131,9 @@ class Annealer:
             for source in range(states) if rule.source == EVERYWHERE else [rule.source]:
                 target = finals.get(rule.target, source) if rule.target < 0 else rule.target
                 yield [source, *[*literals, 0, 0][:2], callees.index(rule.call), target]
+
+
+def _blank_counts(steps: Steps, states: int, events: int) -> tuple[Array, Array, Array]:
+    """By state: a table, the endings in each bucket, and the events."""
+    table, endings = (states, steps.holds.shape[1]), (states, steps.kinds + len(steps.starts), steps.marks)
+    return np.zeros(table, np.int32), np.zeros(endings, np.int32), np.zeros((states, events), np.int32)

@@ -1,4 +1,4 @@
-"""Simulated annealing on rule lists, compiled. Numba's cache watches one file, so all compiled code is in this one.
+"""Simulated annealing on rule lists, compiled.
 
 A machine here has no final states. It is scored by how well its state predicts the end of the episode: the entropy of
 the endings in each bucket, a bucket being a state with a kind of letter or with a call that returns. Unlike a count
@@ -15,16 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlearn.learn.heuristic.annealing.arrays import DIES, GOES_ON, Array, Steps
-from rmlearn.learn.heuristic.compiling import compiled
+from rmlearn.learn.heuristic.compiling import compiled, inner
 
 MAX_STATES = 64
 MAX_RULES = 192
 SOURCE, FIRST, SECOND, CALL, TARGET = range(5)
 """The columns of a rule. FIRST and SECOND are literals. CALL counts callees from 1, and is 0 for none."""
 DICE_PER_MOVE = 8
+STAGES = 3
 
 _CALL_SHIFT = 6
-_STAGES = 3
 _MOVES_PER_FLAG = 23
 
 
@@ -40,8 +40,27 @@ class Weights(NamedTuple):
     """Up to this share of a bucket can end with no rule of its own. Not in nats."""
 
 
+class Scratch(NamedTuple):
+    draft: Array
+    """As the rules, with one more row."""
+    table: Array
+    endings: Array
+    events: Array
+    numbers: Array
+    """By state."""
+    costs: Array
+    """Two rows, by stage."""
+
+
 @compiled
-def tabulate(steps: Steps, rules: Array, count: int, states: int, table: Array) -> None:
+def tally(steps: Steps, rules: Array, count: int, states: int, table: Array, endings: Array, events: Array) -> int:
+    """Fill in the table, and add all words to the counts. Returns how many a call gets wrong."""
+    _tabulate(steps, rules, count, states, table)
+    return _replay(steps, table, 0, len(steps.ending), endings, events)
+
+
+@inner
+def _tabulate(steps: Steps, rules: Array, count: int, states: int, table: Array) -> None:
     """Each entry is the target, with the callee in the bits above it."""
     for state in range(states):
         for letter in range(table.shape[1]):
@@ -56,8 +75,8 @@ def tabulate(steps: Steps, rules: Array, count: int, states: int, table: Array) 
                 table[source, letter] = action
 
 
-@compiled
-def replay(steps: Steps, table: Array, first_word: int, last_word: int, endings: Array, events: Array) -> int:
+@inner
+def _replay(steps: Steps, table: Array, first_word: int, last_word: int, endings: Array, events: Array) -> int:
     """Add these words to the counts. Returns how many a call gets wrong, whatever its target."""
     if steps.may_end_early:
         return _replay_to_the_end(steps, table, first_word, last_word, endings, events)
@@ -95,7 +114,7 @@ def replay(steps: Steps, table: Array, first_word: int, last_word: int, endings:
     return spoiled
 
 
-@compiled
+@inner
 def _replay_to_the_end(steps: Steps, table: Array, first: int, last: int, endings: Array, events: Array) -> int:
     """A word's outcome counts for its last state. Leaving a state counts as going on, since a final one holds."""
     spoiled = 0
@@ -118,7 +137,7 @@ def _replay_to_the_end(steps: Steps, table: Array, first: int, last: int, ending
     return spoiled
 
 
-@compiled
+@inner
 def _total(endings: Array, state: int, bucket: int) -> int:
     total = 0
     for mark in range(endings.shape[2]):
@@ -126,7 +145,7 @@ def _total(endings: Array, state: int, bucket: int) -> int:
     return total
 
 
-@compiled
+@inner
 def _surprise(states: int, endings: Array, events: Array, n_log_n: Array, weights: Weights) -> float:
     of_endings, of_events = 0.0, 0.0
     for state in range(states):
@@ -145,7 +164,7 @@ def _surprise(states: int, endings: Array, events: Array, n_log_n: Array, weight
     return weights.endings * of_endings + weights.events * of_events
 
 
-@compiled
+@inner
 def _price(rules: Array, count: int, states: int, endings: Array, weights: Weights) -> float:
     """Of the states that words visit, their rules, and the rules to final states that they would need."""
     visited, size, used = 0, 0.0, 0
@@ -164,14 +183,20 @@ def _price(rules: Array, count: int, states: int, endings: Array, weights: Weigh
     return weights.size * size + weights.state * used
 
 
-@compiled
+@inner
+def _fill(row: Array, value: float) -> None:
+    for index in range(len(row)):
+        row[index] = value
+
+
+@inner
 def _put(rules: Array, at: int, source: int, first: int, second: int, call: int, target: int) -> int:
     rules[at, SOURCE], rules[at, FIRST], rules[at, SECOND] = source, first, second
     rules[at, CALL], rules[at, TARGET] = call, target
     return at + 1
 
 
-@compiled
+@inner
 def _copy_rules(rules: Array, count: int, source: int, copy: int) -> int:
     for rule in range(count):
         if rules[rule, SOURCE] == source and count < MAX_RULES - 2:
@@ -179,7 +204,7 @@ def _copy_rules(rules: Array, count: int, source: int, copy: int) -> int:
     return count
 
 
-@compiled
+@inner
 def _mutate(steps: Steps, rules: Array, count: int, states: int, dice: Array) -> int:
     """Make one random change, in which state number `states` is a new one. Returns the number of rules."""
     state, other, new = dice[1] % states, dice[2] % states, states
@@ -255,8 +280,8 @@ def _mutate(steps: Steps, rules: Array, count: int, states: int, dice: Array) ->
     return count
 
 
-@compiled
-def _add_a_flag(steps: Steps, rules: Array, count: int, states: int, dice: Array) -> tuple[int, int]:
+@inner
+def _add_a_flag(steps: Steps, rules: Array, count: int, states: int, dice: Array, copy: Array) -> tuple[int, int]:
     """Double a region, to remember whether something has happened in it, and let only the copy leave it.
 
     This is how "in any order" grows by one more thing. Returns the numbers of rules and states.
@@ -264,7 +289,7 @@ def _add_a_flag(steps: Steps, rules: Array, count: int, states: int, dice: Array
     literal = 1 + dice[4] % (len(steps.holds) // 2) * 2
     entry = dice[1] % states if dice[5] % 2 else 0
     beyond = dice[2] % (states + 1)
-    copy = np.full(MAX_STATES, -1)
+    _fill(copy, -1)
     copy[entry], total, known = states, states + 1, states
     while known < total:
         known = total
@@ -290,10 +315,10 @@ def _add_a_flag(steps: Steps, rules: Array, count: int, states: int, dice: Array
     return count, total
 
 
-@compiled
-def _tidy(draft: Array, count: int, states: int, endings: Array, rules: Array) -> tuple[int, int]:
+@inner
+def _tidy(draft: Array, count: int, states: int, endings: Array, rules: Array, number: Array) -> tuple[int, int]:
     """Copy the rules of the states that words visit, numbering states without gaps. Returns both counts."""
-    number = np.full(MAX_STATES, -1)
+    _fill(number, -1)
     number[0] = 0
     for rule in range(count):
         source = draft[rule, SOURCE]
@@ -318,14 +343,12 @@ def _tidy(draft: Array, count: int, states: int, endings: Array, rules: Array) -
 
 @compiled
 def anneal(
-    steps: Steps, rules: Array, count: int, states: int, weights: Weights, dice: Array, n_log_n: Array
+    steps: Steps, rules: Array, count: int, states: int, weights: Weights, dice: Array, n_log_n: Array, scratch: Scratch
 ) -> tuple[int, int, int]:
     """Try a move per row of dice but the first, in place. Returns the numbers of rules, states and runs read."""
-    draft = np.zeros((MAX_RULES + 1, 5), np.int32)
-    table = np.zeros((MAX_STATES, steps.holds.shape[1]), np.int32)
-    endings = np.zeros((MAX_STATES, steps.kinds + len(steps.starts), steps.marks), np.int32)
-    events = np.zeros((MAX_STATES, len(steps.holds) // 2 + 1), np.int32)
-    current, drafted = np.full(_STAGES, np.inf), np.zeros(_STAGES)
+    draft, table, endings, events, numbers, costs = scratch
+    current, drafted = costs[0], costs[1]
+    _fill(current, np.inf)
     score, read, words = np.inf, 0, len(steps.ending)
     for move in range(len(dice)):
         for rule in range(count):
@@ -333,13 +356,13 @@ def anneal(
                 draft[rule, column] = rules[rule, column]
         size, room = count, states + 1
         if move and dice[move, 0] % _MOVES_PER_FLAG == 0:
-            size, room = _add_a_flag(steps, draft, count, states, dice[move])
+            size, room = _add_a_flag(steps, draft, count, states, dice[move], numbers)
             room += 1
         elif move:
             size = _mutate(steps, draft, count, states, dice[move])
         if size > MAX_RULES - 3:
             continue
-        tabulate(steps, draft, size, room, table)
+        _tabulate(steps, draft, size, room, table)
         read += size * table.shape[1] // 4
         for state in range(room):
             for bucket in range(endings.shape[1]):
@@ -350,23 +373,23 @@ def anneal(
         leeway = -weights.temperature * np.log((dice[move, 7] + 1) / 2**31)
         done, spoiled = 0, 0
         # Most moves do harm that shows on a few words already.
-        for stage in range(_STAGES):
-            upto = words >> 2 * (_STAGES - 1 - stage)
-            spoiled += replay(steps, table, done, upto, endings, events)
+        for stage in range(STAGES):
+            upto = words >> 2 * (STAGES - 1 - stage)
+            spoiled += _replay(steps, table, done, upto, endings, events)
             read += steps.runs_before[upto] - steps.runs_before[done]
             done = upto
             drafted[stage] = _surprise(room, endings, events, n_log_n, weights) + 8 * weights.endings * spoiled
-            if drafted[stage] > current[stage] + leeway + (2 * weights.size if stage < _STAGES - 1 else np.inf):
+            if drafted[stage] > current[stage] + leeway + (2 * weights.size if stage < STAGES - 1 else np.inf):
                 break
         else:
             total = drafted[-1] + _price(draft, size, room, endings, weights)
             if total <= score + leeway:
-                kept, used = _tidy(draft, size, room, endings, draft)
+                kept, used = _tidy(draft, size, room, endings, draft, numbers)
                 if used < MAX_STATES - 1:
                     score, count, states = total, kept, used
                     for rule in range(count):
                         for column in range(5):
                             rules[rule, column] = draft[rule, column]
-                    for stage in range(_STAGES):
+                    for stage in range(STAGES):
                         current[stage] = drafted[stage]
     return count, states, read

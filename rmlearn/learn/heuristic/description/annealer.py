@@ -92,7 +92,7 @@ def _moves(steps: Steps, phase: Phase) -> Array:
 
 def _rows(rules: Candidate) -> Array:
     guards = [literals(rule) for rule in rules]
-    rows = _zeros(len(rules), int(GUARD) + max([_FEWEST_LITERALS, *(len(guard) + 1 for guard in guards)]))
+    rows = _zeros(len(rules), GUARD + max([_FEWEST_LITERALS, *(len(guard) + 1 for guard in guards)]))
     for row, rule, guard in zip(rows, rules, guards, strict=True):
         row[: GUARD + len(guard)] = rule.source, rule.source if rule.target < 0 else rule.target, *guard
     return rows

@@ -35,7 +35,7 @@ def hints(steps: Steps, run: kernel.Run, states: int, columns: int) -> tuple[Arr
     edges = np.vstack([np.column_stack([source, source]), np.column_stack(np.divmod(np.arange(states**2), states))])
     gains = np.vstack([repairs, detours])
     chosen = np.argsort(-np.maximum(gains, 0).sum(axis=1), kind="stable")[:_CANDIDATES]
-    guards, gain = _grow_guards(gains[chosen], steps, columns - int(kernel.GUARD))
+    guards, gain = _grow_guards(gains[chosen], steps, columns - kernel.GUARD)
     best = np.argsort(-gain, kind="stable")[: min(_HINTS, np.count_nonzero(gain))]
     work = steps.bounds[words] * (states + 2) + 4 * gains.size + _CANDIDATES * steps.holds.size + _WORK_PER_CALL
     return np.hstack([edges[chosen], guards])[best], int(work)

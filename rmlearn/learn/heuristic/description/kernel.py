@@ -1,20 +1,16 @@
-"""Simulated annealing on rule lists, compiled. Numba's cache watches one file, so all compiled code is in this one.
+"""Simulated annealing on rule lists, compiled.
 
 A machine here has no final states. A rule ends the episode, or pays, as most of the steps that it takes do, and the
 other steps are errors. The entropy of those marks rewards a machine that is only partly right.
-
-Nothing here allocates, so Numba need not count references, which would take a third of its time.
 """
 
 from __future__ import annotations
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from rmlearn.learn.heuristic.compiling import compiled
+from rmlearn.learn.heuristic.compiling import compiled, inner
 from rmlearn.learn.hypothesis.candidates import (
     EVERYWHERE,
     STAY,
@@ -23,11 +19,8 @@ from rmlearn.learn.hypothesis.description.agent import FIRMEST_HABIT, NATS_PER_H
 from rmlearn.learn.hypothesis.description.length import TOKENS_PER_REPEAT
 from rmlearn.learn.hypothesis.description.steps import OUTCOMES, Array, Steps
 
-SOURCE, TARGET, GUARD = np.arange(3)
-"""The columns of a rule. Those from GUARD on hold literals in falling order, and then zeros.
-
-They are numpy numbers because Numba compiles a function once more for each plain constant that it is passed.
-"""
+SOURCE, TARGET, GUARD = range(3)
+"""The columns of a rule. Those from GUARD on hold literals in falling order, and then zeros."""
 STAGES = 4
 """A move is tried on a 64th of the words, a 16th, a quarter and all. Most do harm that shows early."""
 ADD, DELETE, REGUARD, EDIT, RETARGET, SHARE, SPREAD = range(7)
@@ -37,7 +30,7 @@ REMEMBER, UNROLL, FORK, INSERT, COMMUTE, SKIP, MERGE, ZIP = range(7, 15)
 
 _DELETED = -2
 """As a source."""
-_DRAWN = np.int64(-1)
+_DRAWN = -1
 """The last row holds no rule, but the guard that was drawn for the move."""
 _FEWEST_WORDS = 8
 """A stage with fewer says too little to be worth scoring."""
@@ -45,9 +38,6 @@ _TIE = 1 / 64
 """Added to the size for each state and negative literal, since of two machines of one size the plainer is likelier."""
 _WORK_PER_MOVE, _WORK_PER_RULE = 500, 10
 """Work is counted in entries of a table that are read."""
-
-_entry = partial(compiled, _nrt=False, error_model="numpy")
-_inner = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Score(NamedTuple):
@@ -103,7 +93,7 @@ class Scratch(NamedTuple):
 # Running a machine.
 
 
-@_entry
+@compiled
 def walk(bounds: Array, symbols: Array, target: Array, first: int, last: int, path: Array) -> None:
     """Write down the state in which each step of those words is read."""
     for word in range(first, last):
@@ -113,7 +103,7 @@ def walk(bounds: Array, symbols: Array, target: Array, first: int, last: int, pa
             state = target[state, symbols[step]]
 
 
-@_entry
+@compiled
 def add_detours(steps: Steps, last: int, path: Array, target: Array, fit: Array, value: Array, gain: Array) -> None:
     """Sum up, by state, symbol and new target, how much better the rest of each word would fit from that target.
 
@@ -130,7 +120,7 @@ def add_detours(steps: Steps, last: int, path: Array, target: Array, fit: Array,
                 before[state] = fit[symbol, state] + after[target[symbol, state]]
 
 
-@_inner
+@inner
 def _tabulate(holds: Array, rules: Array, count: int, states: int, run: Run, applies: Array) -> None:
     symbols = holds.shape[1]
     for state in range(states):
@@ -153,7 +143,7 @@ def _tabulate(holds: Array, rules: Array, count: int, states: int, run: Run, app
                         run.target[state, symbol] = state if target == STAY else target
 
 
-@_inner
+@inner
 def _replay(steps: Steps, target: Array, uses: Array, first: int, last: int) -> None:
     for word in range(first, last):
         state, copies = np.uint64(0), steps.copies[word]  # Unsigned indices spare Numba a test for wrapping around.
@@ -162,7 +152,7 @@ def _replay(steps: Steps, target: Array, uses: Array, first: int, last: int) -> 
             state = np.uint64(target[state, steps.symbol[step]])
 
 
-@_inner
+@inner
 def _inherit_uses(run: Run, kept: Run, states: int) -> bool:
     """If the words take the same ways as before, they need no replay. Says whether they do."""
     for state in range(states):
@@ -178,7 +168,7 @@ def _inherit_uses(run: Run, kept: Run, states: int) -> bool:
 # Scoring it.
 
 
-@_inner
+@inner
 def _judge_marks(mark_of: Array, run: Run, count: int, states: int) -> tuple[float, int]:
     """Give each rule its verdict. Returns the entropy of the marks, and the errors."""
     marks = run.marks
@@ -204,7 +194,7 @@ def _judge_marks(mark_of: Array, run: Run, count: int, states: int) -> tuple[flo
     return entropy, errors
 
 
-@_inner
+@inner
 def _saved_by_rates(bounds: Array, background: Array, run: Run, states: int, rates: Array) -> float:
     """The nats that the episodes' code would save if each state took each rule at a rate of its own."""
     seen, expected, saved = rates[0], rates[1], 0.0
@@ -224,8 +214,8 @@ def _saved_by_rates(bounds: Array, background: Array, run: Run, states: int, rat
     return saved
 
 
-@_entry
-def mark_progress(target: Array, uses: Array, states: int, is_progress: Array, numbers: Array) -> None:
+@inner
+def _mark_progress(target: Array, uses: Array, states: int, is_progress: Array, numbers: Array) -> None:
     """To the entries that accept, add those that lead nearer to one by the ways that words take."""
     distance, queue, last_into, earlier = numbers[0], numbers[1], numbers[2], numbers[3]
     symbols, found = target.shape[1], 0
@@ -252,7 +242,7 @@ def mark_progress(target: Array, uses: Array, states: int, is_progress: Array, n
             is_progress[state, symbol] |= distance[target[state, symbol]] < distance[state]
 
 
-@_inner
+@inner
 def _mark_prizes(is_prize: Array, run: Run, count: int, states: int, wins: Array) -> None:
     """The rule with the most prizes counts too, so that a machine with errors still has one to draw near to."""
     likeliest, most_prizes = -1, 0
@@ -266,7 +256,7 @@ def _mark_prizes(is_prize: Array, run: Run, count: int, states: int, wins: Array
             wins[state, symbol] = rule > 0 and (rule == likeliest or is_prize[max(0, run.verdict[rule])])
 
 
-@_inner
+@inner
 def _saved_by_progress(steps: Steps, score: Score, run: Run, states: int, is_progress: Array) -> float:
     """The nats that the episodes' code saves over the background alone."""
     saved, bounds = 0.0, steps.context_bounds
@@ -305,7 +295,7 @@ def _saved_by_progress(steps: Steps, score: Score, run: Run, states: int, is_pro
     return saved
 
 
-@_inner
+@inner
 def _events(uses: Array, states: int, bounds: Array, context: int) -> int:
     events = 0
     for state in range(states):
@@ -314,7 +304,7 @@ def _events(uses: Array, states: int, bounds: Array, context: int) -> int:
     return events
 
 
-@_inner
+@inner
 def _width(rules: Array, rule: int) -> int:
     width = 0
     while GUARD + width < rules.shape[1] and rules[rule, GUARD + width]:
@@ -322,7 +312,7 @@ def _width(rules: Array, rule: int) -> int:
     return width
 
 
-@_inner
+@inner
 def _size(rules: Array, count: int, verdict: Array, needs_positive_literals: bool) -> float:
     """Of the rules that words take. It is infinite if one is not allowed."""
     size = 0.0
@@ -335,7 +325,7 @@ def _size(rules: Array, count: int, verdict: Array, needs_positive_literals: boo
     return size
 
 
-@_inner
+@inner
 def _saved_by_repeats(rules: Array, count: int, states: int, verdict: Array, numbers: Array) -> int:
     """Of the size. Rules are chained by their targets, so that each is compared with only a few."""
     last_into, earlier, saved = numbers[0], numbers[1], 0
@@ -353,7 +343,7 @@ def _saved_by_repeats(rules: Array, count: int, states: int, verdict: Array, num
     return saved
 
 
-@_inner
+@inner
 def _bypasses(steps: Steps, landmarks: Array, run: Run, states: int, shown: Array) -> int:
     """How many landmarks some way to a prize lacks. `shown` gets, by state, those that every way there has."""
     for state in range(states):
@@ -379,17 +369,17 @@ def _bypasses(steps: Steps, landmarks: Array, run: Run, states: int, shown: Arra
 # Drawing at random.
 
 
-@_inner
+@inner
 def _below(limit: int) -> int:
     return int(np.random.random() * limit)
 
 
-@_inner
+@inner
 def _chance(probability: float) -> bool:
     return np.random.random() < probability
 
 
-@_inner
+@inner
 def _random_rule(rules: Array, count: int, column: int, state: int) -> int:
     """One whose source, or target, is that state. If there is none, any."""
     chosen, found = _below(count), 0
@@ -400,7 +390,7 @@ def _random_rule(rules: Array, count: int, column: int, state: int) -> int:
     return chosen
 
 
-@_inner
+@inner
 def _random_state(rules: Array, count: int, states: int, near: int, is_forward: bool) -> int:
     """Mostly one a few rules ahead or behind, since most edges are short."""
     if not is_forward and _chance(1 / 4):
@@ -413,7 +403,7 @@ def _random_state(rules: Array, count: int, states: int, near: int, is_forward: 
     return near
 
 
-@_inner
+@inner
 def _random_literal(holds: Array, symbol: int, chance_of_positive: float) -> int:
     """One that is true of the symbol, or 0."""
     chosen, found = 0, 0
@@ -424,7 +414,7 @@ def _random_literal(holds: Array, symbol: int, chance_of_positive: float) -> int
     return chosen
 
 
-@_inner
+@inner
 def _set_literal(rules: Array, rule: int, place: int, literal: int) -> None:
     """The guard is then sorted and rid of repeats, so that equal guards look alike."""
     rules[rule, min(GUARD + place, rules.shape[1] - 1)] = literal
@@ -435,7 +425,7 @@ def _set_literal(rules: Array, rule: int, place: int, literal: int) -> None:
             rules[rule, b] = low if low < high else 0
 
 
-@_inner
+@inner
 def _draw_guard(steps: Steps, rules: Array, count: int, symbol: int) -> None:
     """One that holds on the symbol. Tasks reuse their guards, so it is often another rule's."""
     for _ in range(count if steps.has_conjunctions and _chance(1 / 4) else 0):
@@ -456,7 +446,7 @@ def _draw_guard(steps: Steps, rules: Array, count: int, symbol: int) -> None:
 # Moves.
 
 
-@_inner
+@inner
 def _append(rules: Array, count: int, like: int, source: int, target: int) -> int:
     """Add a rule with the guard of rule `like`, if there is room. Returns the new count."""
     for column in range(GUARD, rules.shape[1]):
@@ -465,14 +455,14 @@ def _append(rules: Array, count: int, like: int, source: int, target: int) -> in
     return min(count + 1, len(rules) - 2)
 
 
-@_inner
+@inner
 def _to_front(rules: Array, rule: int) -> None:
     for later in range(rule, 0, -1):
         for column in range(rules.shape[1]):
             rules[later, column], rules[later - 1, column] = rules[later - 1, column], rules[later, column]
 
 
-@_inner
+@inner
 def _same_guard(rules: Array, a: int, b: int) -> bool:
     column = GUARD
     while column < rules.shape[1] and rules[a, column] == rules[b, column]:
@@ -480,7 +470,7 @@ def _same_guard(rules: Array, a: int, b: int) -> bool:
     return column == rules.shape[1]
 
 
-@_inner
+@inner
 def _copy_region(rules: Array, count: int, states: int, first: int, numbers: Array) -> tuple[int, int]:
     """Copy a state, and often those that follow it. `numbers[0]` gets each state's copy, or 0."""
     twin, queue = numbers[0], numbers[1]
@@ -499,7 +489,7 @@ def _copy_region(rules: Array, count: int, states: int, first: int, numbers: Arr
     return count, states + found
 
 
-@_inner
+@inner
 def _remember(rules: Array, count: int, states: int, first: int, toggles: bool, numbers: Array) -> tuple[int, int]:
     """Double a region, to remember whether the drawn guard has held. The simplest case is one more step."""
     twin, before, exits_lost = numbers[0], count, int(3 * np.random.random()) / 2
@@ -519,7 +509,7 @@ def _remember(rules: Array, count: int, states: int, first: int, toggles: bool, 
     return count, total
 
 
-@_inner
+@inner
 def _merge(rules: Array, count: int, gone: int, kept: int) -> None:
     """The state that is kept may inherit the other's rules. The initial state keeps its number."""
     inherits = _chance(1 / 2)
@@ -531,7 +521,7 @@ def _merge(rules: Array, count: int, gone: int, kept: int) -> None:
                 rules[rule, column] = min(gone, kept)
 
 
-@_inner
+@inner
 def _move(
     steps: Steps,
     move: int,
@@ -610,7 +600,7 @@ def _move(
 # Annealing.
 
 
-@_inner
+@inner
 def _number_states(uses: Array, states: int, number: Array) -> int:
     """Number those that words visit without gaps, and the others STAY. Returns how many are visited."""
     visited = 0
@@ -623,7 +613,7 @@ def _number_states(uses: Array, states: int, number: Array) -> int:
     return visited
 
 
-@_inner
+@inner
 def _tidy(run: Run, draft: Array, count: int, rules: Array, number: Array) -> int:
     """Copy the rules that words take, with the states' new numbers. Returns how many there are."""
     kept = 0
@@ -639,7 +629,7 @@ def _tidy(run: Run, draft: Array, count: int, rules: Array, number: Array) -> in
     return kept
 
 
-@_inner
+@inner
 def _list_misjudged(steps: Steps, run: Run, wrong: Array) -> int:
     """Each such word with its first wrong step. Returns how many there are."""
     found = 0
@@ -655,7 +645,7 @@ def _list_misjudged(steps: Steps, run: Run, wrong: Array) -> int:
     return found
 
 
-@_inner
+@inner
 def _keep(run: Run, kept: Run, count: int, states: int) -> None:
     for state in range(states):
         for symbol in range(run.uses.shape[1]):
@@ -667,7 +657,7 @@ def _keep(run: Run, kept: Run, count: int, states: int) -> None:
         kept.cost[stage] = run.cost[stage]
 
 
-@_entry
+@compiled
 def anneal(
     steps: Steps,
     score: Score,
@@ -711,7 +701,7 @@ def anneal(
             step = end - 1 - _below(min(end - steps.bounds[word], int(4096 ** np.random.random())))
             walk(steps.bounds, steps.symbol, kept.target, word, word + 1, path)
             for _ in range(2 if _chance(1 / 4) else 1):  # Some moves pay only with a second, just after the first.
-                state, symbol = states if new_states > states else path[step], np.int64(steps.symbol[step])
+                state, symbol = states if new_states > states else path[step], steps.symbol[step]
                 new_count, new_states = _move(
                     steps, moves[_below(len(moves))], is_forward, draft, new_count, new_states, state, symbol, numbers
                 )
@@ -736,7 +726,7 @@ def anneal(
                 saved = _saved_by_rates(steps.context_bounds, score.background, run, new_states, scratch.rates)
             else:
                 _mark_prizes(steps.is_prize, run, new_count, new_states, scratch.is_progress)
-                mark_progress(run.target, run.uses, new_states, scratch.is_progress, numbers)
+                _mark_progress(run.target, run.uses, new_states, scratch.is_progress, numbers)
                 saved = _saved_by_progress(steps, score, run, new_states, scratch.is_progress)
             run.cost[stage] = entropy + score.per_error * errors - saved
             # A new rule has to show its worth early, unless it is meant for an error that these words may lack.

@@ -1,4 +1,4 @@
-"""The two inner loops, compiled. Numba's cache watches one file, so all compiled code is in this one."""
+"""The two inner loops, compiled."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rmlearn.learn.heuristic.compiling import compiled
+from rmlearn.learn.heuristic.compiling import compiled, inner
 
 Array = NDArray[Any]
 
@@ -17,14 +17,16 @@ _ODD_BITS, _PAIRS, _NIBBLES, _BYTES = (np.uint64((2**64 - 1) // each) for each i
 
 @compiled
 def join(
-    block: Array, steps: Array, first: Array, last: Array, atom: Array, atom_steps: Array, holds: Array, fails: Array
+    block: Array, steps: Array, first: Array, last: Array, atom: Array, atom_steps: Array, out: Array, found: Array
 ) -> None:
-    """Add every atom of an index, and its negation, to the same bindings. A row's entries are from first to last."""
-    found = np.zeros(holds.shape[1], np.uint64)
+    """Add every atom of an index, and its negation, to the same bindings. A row's entries are from first to last.
+
+    `out` gets both, by block and atom. `found` is scratch, a zero for each atom.
+    """
     for row in range(len(block)):
         for entry in range(first[row], last[row]):
             found[atom[entry]] = atom_steps[entry]
-        own, with_atom, without_atom = steps[row], holds[block[row]], fails[block[row]]
+        own, with_atom, without_atom = steps[row], out[0, block[row]], out[1, block[row]]
         for each in range(len(found)):
             with_atom[each] |= own & found[each]
             without_atom[each] |= own & ~found[each]
@@ -65,9 +67,11 @@ class Tally(NamedTuple):
     taken: Array
     """The steps on which each rule was taken."""
     last_state: Array
+    in_all: Array
+    """Scratch, by mark."""
 
 
-@compiled
+@inner
 def _bits(word: np.uint64) -> np.int64:
     """The compiler knows this idiom, and makes it one instruction."""
     word -= (word >> _ONE) & _ODD_BITS
@@ -75,7 +79,7 @@ def _bits(word: np.uint64) -> np.int64:
     return np.int64((((word + (word >> np.uint64(4))) & _NIBBLES) * _BYTES) >> np.uint64(56))
 
 
-@compiled
+@inner
 def _replay(steps: Steps, episodes: Array, rules: Rules, hole: Array, flip: np.uint64, tally: Tally) -> int:
     """A run jumps from one change of state to the next. Returns how many guards were read."""
     by_state, target, guard, marks, counts = rules.by_state, rules.target, rules.guard, steps.marks, tally.counts
@@ -111,7 +115,7 @@ def _replay(steps: Steps, episodes: Array, rules: Rules, hole: Array, flip: np.u
     return read
 
 
-@compiled
+@inner
 def _price(rules: Rules, prices: Array, in_hole: int, counts: Array) -> int:
     """A rule that is never taken is as good as gone, and so is a definition that only it uses."""
     total, uses = prices[in_hole], rules.definitions
@@ -126,7 +130,7 @@ def _price(rules: Rules, prices: Array, in_hole: int, counts: Array) -> int:
     return int(total)
 
 
-@compiled
+@inner
 def _size(counts: Array, bucket: int) -> int:
     size = 0
     for mark in range(counts.shape[1]):
@@ -141,7 +145,9 @@ def judge(
     """The entropy of the marks and the price, for each literal in the hole. The tally makes sense for a single one."""
     counts, idle, read = tally.counts, len(rules.target), 0
     first, last = (idle + 1, len(counts)) if steps.may_end_early else (0, idle + 1)
-    in_all = np.zeros(counts.shape[1], np.int64)
+    in_all = tally.in_all
+    for mark in range(len(in_all)):
+        in_all[mark] = 0
     for episode in episodes:
         for mark in range(len(in_all)):
             in_all[mark] += steps.totals[episode, mark]

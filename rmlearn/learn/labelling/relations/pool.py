@@ -202,7 +202,8 @@ class Pool:
         places = np.searchsorted(index.key, keys)
         first, last = index.first[places], index.first[places + (index.key[places] == keys)]
         both = np.zeros((2, timelines.blocks, len(index.atoms)), np.uint64)
-        join(timelines.block_of(rows.key), rows.steps, first, last, index.atom, index.steps, both[0], both[1])
+        scratch = np.zeros(len(index.atoms), np.uint64)
+        join(timelines.block_of(rows.key), rows.steps, first, last, index.atom, index.steps, both, scratch)
         cells = (len(keys) + 12 * timelines.blocks) * len(index.atoms)
         self._budget.charge(_WORK_PER_INDEX + len(keys) + cells // _CELLS_PER_UNIT_OF_WORK)
         return both

@@ -145,4 +145,5 @@ class Scorer:
             np.array(list(uses.values()), np.int64).reshape(len(uses), len(draft) + 1),
         )
         counts = np.empty((len(draft) + 1 + states, len(steps.marks)), np.int64)
-        return rules, kernel.Tally(counts, np.zeros(guards.shape, np.uint64), np.empty(len(steps.totals), np.int64))
+        taken, last_state = np.zeros(guards.shape, np.uint64), np.empty(len(steps.totals), np.int64)
+        return rules, kernel.Tally(counts, taken, last_state, np.empty(len(steps.marks), np.int64))

@@ -29,14 +29,22 @@ def _ones(context: Any, word: Any) -> Any:
 
 @compiled
 def count(
-    rows: Array, guards: Array, options: Array, starts: Array, is_last: Array, marks: Array, counts: Array, taken: Array
+    rows: Array,
+    guards: Array,
+    options: Array,
+    starts: Array,
+    is_last: Array,
+    marks: Array,
+    counts: Array,
+    taken: Array,
+    scratch: Array,
 ) -> None:
     """Count, for each bucket and option, its steps with each mark.
 
     A state's last row takes all that is left. `taken` gets the steps that each bucket took under the first option.
+    `scratch` is zeros, by state and option, three times over.
     """
-    width, states = options.shape[1], rows[:, TARGET].max() + 1
-    now, then, fired = np.zeros((states, width), np.uint64), np.zeros((states, width), np.uint64), options[0].copy()
+    width, now, then, fired = options.shape[1], scratch[0], scratch[1], scratch[2, 0]
     for word in range(len(starts)):
         if starts[word]:
             for option in range(width):
@@ -60,18 +68,17 @@ def count(
                     for option in range(width):
                         counts[bucket, mark, option] += _ones(fired[option] & marked)
         now, then = then, now
-        if is_last[word]:
-            now[:] = 0
-            then[:] = 0
+        for state in range(len(now) if is_last[word] else 0):
+            for option in range(width):
+                now[state, option] = then[state, option] = 0
 
 
 @compiled
-def losses(counts: Array, strays: Array, counts_errors: bool) -> Array:
+def add_losses(counts: Array, strays: Array, counts_errors: bool, total: Array) -> None:
     """For each option, the entropy of each mark in each bucket, or else the steps that are in the minority there.
 
     `strays` has what each mark costs in each bucket. Under ALL it has the cost of a step that is no ending.
     """
-    total = np.zeros(counts.shape[2])
     for bucket in range(counts.shape[0]):
         for option in range(counts.shape[2]):
             going_on = counts[bucket, ALL, option] - counts[bucket, GOAL, option] - counts[bucket, DEAD_END, option]
@@ -86,4 +93,3 @@ def losses(counts: Array, strays: Array, counts_errors: bool) -> Array:
                         total[option] += 0 if strays[bucket, mark] else min(marked, steps - marked)
                     elif marked < steps:
                         total[option] -= marked * np.log(marked / steps) + (steps - marked) * np.log1p(-marked / steps)
-    return total

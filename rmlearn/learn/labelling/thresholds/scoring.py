@@ -129,7 +129,7 @@ class Scorer:
         return loss, loss + self._thrift * frame + self.price_of(literals)
 
     def _losses(self, counts: Array, strays: Array) -> Array:
-        losses: Array = kernel.losses(counts, strays, self._counts_errors)
+        kernel.add_losses(counts, strays, self._counts_errors, losses := np.zeros(counts.shape[2]))
         return losses * _PRICE_OF_AN_ERROR if self._counts_errors else losses
 
     def _above(self, cut: Cut) -> Array:
@@ -167,7 +167,8 @@ class Scorer:
         guards = np.array([*(self._guard(line.when) for line in sketch), self._guard(())])
         counts = np.zeros((len(sketch) + states, steps.marks.shape[1], options.shape[1]), np.uint64)
         taken = np.zeros((len(counts), steps.words), np.uint64)
-        kernel.count(np.array(rows), guards, options, steps.starts, steps.is_last, steps.marks, counts, taken)
+        scratch = np.zeros((3, states + 1, options.shape[1]), np.uint64)
+        kernel.count(np.array(rows), guards, options, steps.starts, steps.is_last, steps.marks, counts, taken, scratch)
         per_word = _WORK_PER_ROW + _WORK_PER_OPTION * options.shape[1]
         self.budget.charge(int(_WORK_PER_RUN + len(rows) * steps.words * per_word))
         return counts, taken

@@ -1,4 +1,4 @@
-"""Numba's decorator, as the compiled searches use it.
+"""Names under which cached code cannot go stale.
 
 Compiled code holds the constants, record layouts and kernels that its module imported. Numba's cache watches only the
 function's own file, and outlives an upgrade. So each function is cached under a name with a digest of those too.
@@ -10,24 +10,19 @@ import hashlib
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 _PLAIN = int, float, complex, str, bytes, np.generic, np.dtype, type(None)
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    seen = "\n".join([*_described(function.__globals__, {function.__module__}), *_described(options, set())])
-    function.__qualname__ += "_" + hashlib.sha256(seen.encode()).hexdigest()[:10]
-    try:
-        return njit(cache=True, nogil=True, **options)(function)
-    except RuntimeError:  # No folder for the cache is writable, so each process compiles for itself.
-        return njit(nogil=True, **options)(function)
+def digest(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
+    seen = [*_described(function.__globals__, {function.__module__}), *_described(options, set())]
+    compiler = [_digest_of_source(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
+    return hashlib.sha256("\n".join([*seen, *compiler]).encode()).hexdigest()[:10]
 
 
 def _described(values: Mapping[str, Any], modules_met: set[str]) -> Iterator[str]:
@@ -39,7 +34,7 @@ def _described(values: Mapping[str, Any], modules_met: set[str]) -> Iterator[str
             yield f"{name} = {text}"
         elif (module := _module_behind(value)) and module.__name__ not in modules_met:
             modules_met.add(module.__name__)
-            yield _digest_of_source(module)
+            yield _digest_of_source(Path(module.__file__ or ""))
             yield from _described(vars(module), modules_met)
 
 
@@ -63,11 +58,8 @@ def _module_behind(value: object) -> ModuleType | None:
     """That of a compiled function, or one of our own modules, whose attributes a kernel may read."""
     if isinstance(value, ModuleType):
         return value if value.__name__.startswith("rmlearn.") else None
-    is_compiled = type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__")
-    return sys.modules.get(value.__module__) if is_compiled else None
+    return sys.modules.get(value.__module__) if hasattr(value, "py_func") else None
 
 
-@cache
-def _digest_of_source(module: ModuleType) -> str:
-    path = Path(module.__file__ or "")
+def _digest_of_source(path: Path) -> str:
     return hashlib.sha256(path.read_bytes() if path.is_file() else b"").hexdigest()
