@@ -28,6 +28,8 @@ class Run(NamedTuple):
     is_right_where_seen: bool
     """On those that the recorded episodes hold. No learner can ask about the others."""
     is_settled: bool
+    steps_until_right: int
+    """Up to the last question that was a surprise, or helped to locate one. The rest only confirm the machine."""
     steps: int
     seconds: float
     """Of CPU."""
@@ -49,14 +51,25 @@ def agrees(task, library, labels):
 
 def asked(task, records, time_limit):
     traces = [rmlearn.Trace(record["trace"], record["outcome"], record["task"]) for record in records]
+    steps, steps_until_right = 0, 0
+
+    def judge(question):
+        nonlocal steps, steps_until_right
+        answer = rmlearn.Trace(*task.judged(question.labels))
+        steps += len(answer.labels)
+        if (answer.labels, answer.outcome) != (
+            question.labels,
+            question.prediction,
+        ) or "locate" in question.explanation:
+            steps_until_right = steps
+        return answer
+
     started = time.process_time()
-    result = rmlearn.fit(
-        traces, ask=lambda question: rmlearn.Trace(*task.judged(question.labels)), jobs=1, time_limit=time_limit
-    )
+    result = rmlearn.fit(traces, ask=judge, jobs=1, time_limit=time_limit)
     seconds, seen = time.process_time() - started, {label for trace in traces for label in trace.labels}
     right = [result.solved and agrees(task, result.library, each) for each in ([families.EMPTY, *task.labels], seen)]
     is_settled = result.solved and result.library.machines[records[0]["task"]].fit.verdict == "settled"
-    return Run(*right, is_settled, result.asking.steps, seconds)
+    return Run(*right, is_settled, steps_until_right, steps, seconds)
 
 
 def peers(recordings):
@@ -83,7 +96,8 @@ def main():
     parser.add_argument("--verbose", action="store_true", help="print each run")
     options = parser.parse_intermixed_args()
     warnings.simplefilter("ignore", rmlearn.InputWarning)
-    columns = ["Task", "Runs", "True machines", "On the labels seen", "Settled", "Mean steps", "Most CPU seconds"]
+    columns = ["Task", "Runs", "True machines", "On the labels seen", "Settled", "Steps until right", "Steps in all"]
+    columns += ["Most CPU seconds"]
     columns += ["AALpy, free oracle", "AALpy, testing"] * options.peer
     print("| " + " | ".join(columns) + " |\n|---|" + "--:|" * (len(columns) - 1))
     for name in options.names:
@@ -95,8 +109,14 @@ def main():
                 runs.append(asked(task, records, options.time_limit))
                 if options.verbose or not runs[-1].is_right:
                     print(f"{name}, {agent}, seed {seed}: {runs[-1]}", flush=True)
-        *counts, steps, seconds = zip(*runs, strict=True)
-        cells = [name, len(runs), *map(sum, counts), f"{fmean(steps):,.0f}", f"{max(seconds):.1f}"]
+        *counts, until_right, steps, seconds = zip(*runs, strict=True)
+        cells = [
+            name,
+            len(runs),
+            *map(sum, counts),
+            *(f"{fmean(each):,.0f}" for each in (until_right, steps)),
+            f"{max(seconds):.1f}",
+        ]
         print("| " + " | ".join(map(str, [*cells, *(peers(recordings) if options.peer else ())])) + " |", flush=True)
 
 
