@@ -51,7 +51,7 @@ class Inquiry:
         while True:
             before = self.library
             if self._can_be_mended(subject):
-                mender = mender or Mender(subject, self._ask, self._request.clock, self._request.seed)
+                mender = mender or Mender(subject, self._record, self._ask, self._request.clock, self._request.seed)
                 try:
                     self._mend(subject, mender)
                 except Unanswerable:

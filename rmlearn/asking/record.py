@@ -30,9 +30,14 @@ class Record:
         prefixes = (question[:length] for length in range(1, len(question)) if self._impossible)
         return question in self._answers or any(map(self._impossible.__contains__, prefixes))
 
+    def answer_to(self, question: Steps) -> Trace | None:
+        """None if it was not asked, or cannot happen."""
+        trace = self._answers.get(question)
+        return trace if trace and trace.labels else None
+
     def was_played(self, question: Steps) -> bool:
         """Whether its answer has the very events that were asked for, as far as the episode went."""
-        if (trace := self._answers.get(question)) is None or not trace.labels:
+        if (trace := self.answer_to(question)) is None:
             return False
         if trace.facts or trace.numbers:  # Only definitions could tell what its raw steps amount to.
             return True

@@ -35,13 +35,22 @@ def test_without_a_recorded_goal_it_explores():
     assert equivalent(asked(Truthful(lock), "a a", "b a").library, lock, steps("a b"))
 
 
-@pytest.mark.parametrize("seed", range(12))
+def test_exploring_ends_when_no_walk_is_new(monkeypatch):
+    monkeypatch.setattr("rmlearn.asking.mending.mender._STEPS_ASKED_PER_STEP_OF_A_WALK", 10**6)
+    with pytest.warns(rmlearn.InputWarning, match="no edges"):
+        result = asked(Truthful(CHAIN), "a a")
+    assert (result.solved, result.timed_out) == (False, False)
+
+
+@pytest.mark.parametrize("seed", range(6))
 def test_mending_alone_learns_a_random_table(seed):
+    """Every other judge puts an empty step before each event."""
     rng, names = random.Random(seed), [*(f"u{state}" for state in range(6)), "accept"]
     edges = [f"{source} {target} a&!b&!c" for source, target in pairwise(names)]
     for source in names[:-1]:
         edges += [f"{source} {rng.choice([*names[:-1], 'reject'])} {guard}" for guard in ("b&!c", "c")]
-    judge = Truthful(truth := library(task="; ".join(edges)))
+    world = (lambda labels: [step for label in labels for step in (frozenset(), label)]) if seed % 2 else tuple
+    judge = Truthful(truth := library(task="; ".join(edges)), world=world)
     known = Record([judge.play(steps(label)) for label in "abc"])
 
     def ask(question):
@@ -51,6 +60,11 @@ def test_mending_alone_learns_a_random_table(seed):
     inquiry = Inquiry(rmlearn.Library({}), "task", known, ask, Request({}))
     assert inquiry.stands()
     assert equivalent(inquiry.library, truth, steps("a b c"))
+
+
+def test_a_deadline_that_no_recording_missed():
+    truth = library(task="u0 u1 a; u1 accept b; u1 u2 !a&!b; u2 accept b; u2 u1 a&!b; u2 u0 !a&!b")
+    assert equivalent(asked(Truthful(truth), "c a b", "b a c b").library, truth, steps("a b c"))
 
 
 def test_guards_over_several_propositions():

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rmlearn.asking.mending.cells import Cell, Cells
 from rmlearn.asking.mending.observations import Episode, Observations
 from rmlearn.asking.mending.repairing import Repair
 from rmlearn.asking.mending.touring import dawdling, random_walk, tour, way_to_an_end
+from rmlearn.asking.record import Record
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.data.words import EMPTY
@@ -20,7 +22,8 @@ from rmlearn.learn.hypothesis.reward_amounts import spelling_of
 from rmlearn.learn.hypothesis.tables import Entry, RuleWriter
 from rmlearn.model.machines import Fit, Machine
 from rmlearn.model.questions import Question
-from rmlearn.model.traces import Trace
+from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome, Trace
 from rmlearn.suggestions.subject import Subject
 from rmlearn.suggestions.table import DEAD_END, GOAL, Letters, outcome_in
 
@@ -41,18 +44,20 @@ _LOCATING = "it helps to locate the step at which the machine went wrong on anot
 
 
 class Mender:
-    """For traces that are exact: none is wrong, and each ends on its last step. `ask` gives None for no answer."""
+    """For traces that are exact: none is wrong, and each ends on its last step. `ask` adds to the `record`."""
 
-    def __init__(self, subject: Subject, ask: Callable[[Question], Trace | None], clock: Clock, seed: int) -> None:
-        self._subject, self._ask, self._clock = subject, ask, clock
+    def __init__(
+        self, subject: Subject, record: Record, ask: Callable[[Question], Trace | None], clock: Clock, seed: int
+    ) -> None:
+        self._subject, self._record, self._ask, self._clock = subject, record, ask, clock
         self._observations = Observations(subject.table.letter_of, subject.table.leniency)
         for trace in subject.traces:
             self._observations.add(trace)
         self._cells = Cells(subject.table, self._observations)
         self._steps_asked = sum(len(trace.labels) for trace in subject.traces if trace.asked)
         self._rng = random.Random(f"{seed} {len(subject.traces)}")
-        self._mended, self._traces = self._cells.targets, len(subject.traces)
-        self.changes, self.traces_fitted = 0, self._traces
+        self._mended = self._cells.targets
+        self.changes, self.traces_fitted = 0, len(record.traces)
         """Both as of the last repair that was finished."""
 
     def run(self) -> None:
@@ -63,9 +68,10 @@ class Mender:
             self._tour()
         unplayed = 0
         while unplayed < _MOST_WALKS_UNPLAYED and self._has_yet_to_find_a_goal():
-            length = (_SHORTEST_WALK + self._steps_asked // _STEPS_ASKED_PER_STEP_OF_A_WALK) // (1 + unplayed)
+            before = self._steps_asked
+            length = (_SHORTEST_WALK + before // _STEPS_ASKED_PER_STEP_OF_A_WALK) // (1 + unplayed)
             seen = self._find_out(random_walk(self._cells, length, self._rng), _WALK)
-            unplayed = 0 if seen and seen.letters else unplayed + 1
+            unplayed = 0 if seen and self._steps_asked > before else unplayed + 1
             if self._repair_after(seen):
                 self._tour()
 
@@ -82,7 +88,8 @@ class Mender:
         if not self._cells.errors([seen] if seen else self._observations.episodes):
             return False
         changes = Repair(self._cells, self._observations, self._find_out, self._clock).run()
-        self.changes, self._mended, self.traces_fitted = self.changes + changes, self._cells.minimal(), self._traces
+        self.changes, self.traces_fitted = self.changes + changes, len(self._record.traces)
+        self._mended = self._cells.minimal()
         return True
 
     def _tour(self) -> None:
@@ -116,10 +123,18 @@ class Mender:
 
     def _look_up_or_ask(self, letters: Letters, question: Question) -> Episode | None:
         self._clock.check()
-        if self._observations.lookup(letters) is None and (trace := self._ask(question)):
+        if seen := self._observations.lookup(letters):
+            return seen
+        if not self._record.was_asked(question.labels) and (trace := self._ask(question)):
             self._observations.add(self._subject.without_a_fatal_step(trace))
-            self._traces, self._steps_asked = self._traces + 1, self._steps_asked + len(trace.labels)
+            self._steps_asked += len(trace.labels)
+        if (answer := self._record.answer_to(question.labels)) and not self._heeds_empty_steps():
+            self._observations.add(_as_asked(answer, question.labels))
         return self._observations.lookup(letters)
+
+    def _heeds_empty_steps(self) -> bool:
+        empty = self._subject.table.letter_of.get(Label())
+        return empty is not None and any(row[empty] != state for state, row in enumerate(self._cells.targets))
 
     def _question(self, letters: Letters, explanation: str) -> Question:
         cells, table = self._cells, self._subject.table
@@ -143,3 +158,20 @@ class Mender:
         spelling = spelling_of(cleaned(candidate, data, problem), data)
         fit = Fit("size", spelling.size, 0, "all", (), spelling.rules, 0, data.leniency, data.fatal.names)
         return replace(spelling.machine({}), fit=fit)
+
+
+def _as_asked(answer: Trace, asked: Sequence[Label]) -> Trace:
+    """A simulator takes empty steps to get from event to event. This is what it would have said without its own."""
+    events = deque((step, label) for step, label in enumerate(answer.labels) if label)
+    labels, rewards, step = list[Label](), list[float](), -1
+    for label in asked:
+        # What an empty step would have paid is not known.
+        if (not events or label != events[0][1]) if label else answer.rewards:
+            break
+        if label:
+            step, _ = events.popleft()
+            rewards += answer.rewards[step : step + 1] if answer.rewards else ()
+        labels.append(label)
+        if step + 1 == len(answer.labels) and answer.outcome is not Outcome.INCOMPLETE:
+            return Trace(labels, answer.outcome, rewards=rewards or None)
+    return Trace(labels, Outcome.INCOMPLETE, rewards=rewards or None)
