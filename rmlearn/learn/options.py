@@ -38,7 +38,7 @@ WORK_WITHOUT_THE_NOISE = 0.5 * SECOND
 # The likeliest machine
 
 FAILURES_TO_TRUST = 10
-"""A recipe or a product that fewer traces put to the test may fit only because it asks for so little."""
+"""A recipe that fewer traces put to the test may fit only because it asks for so little."""
 WORK_FOR_COUNTERS = 1 * SECOND
 PATIENCE_FOR_A_FAR_PROOF = 0.12 * SECOND
 """For each bound below a described machine. It is seldom the smallest, so only a proof that comes easily is sought."""
@@ -86,6 +86,8 @@ SECONDS_TO_JUDGE_A_PLAN = 0.3
 """Beyond the time limit."""
 LEAST_GOALS_FOR_A_RECIPE = 8
 """Fewer have long runs of events in common by chance."""
+FAILURES_THAT_MAKE_UP_FOR_GOALS = 100
+"""Beside so many, half as many goals will do. A recipe is then still safer than the smallest machine."""
 MOST_STEPS_FOR_A_TURN = 5
 """A task whose goals all take more events outlasts its turns, so its recipe comes first."""
 MOST_STATES_TO_UNFOLD = 400

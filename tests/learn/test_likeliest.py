@@ -87,6 +87,15 @@ def test_an_order_that_is_only_a_habit_is_not_required():
     assert equivalent(world, rmlearn.fit(traces).library, LABELS)
 
 
+def test_switches_toggle_although_the_agent_seldom_turns_one_off():
+    def flips(state):
+        return "; ".join(f"u{state} u{state ^ bit} {name}" for bit, name in ((1, "a"), (2, "b&!a")))
+
+    world = library(task="; ".join(map(flips, range(4))) + "; u3 accept d&!a&!b")
+    traces = played(world, lambda rng, onward, _: onward[0] if rng.random() < 0.85 else rng.choice(NAMES), 400)
+    assert equivalent(world, rmlearn.fit(traces).library, LABELS)
+
+
 def test_one_failure_costs_no_step_and_its_danger_holds_everywhere():
     goals = [trace for trace in played(CHAIN, skilled, 60) if trace.outcome == "goal"]
     learned = rmlearn.fit([*goals, Trace(["a", "lava"], "dead-end", rewards=[0, 0])]).library

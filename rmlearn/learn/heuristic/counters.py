@@ -51,8 +51,10 @@ def propose_counters(request: Request, budget: Budget) -> Iterator[Candidate]:
         return
     at_goals, elsewhere = _counts(sample, last, budget)
     options_left, chosen = list(_shared_by(at_goals, sample.propositions)), list[_Counter]()
+    # Counters of one task tend to be alike, so a cycle that one of them shows plainly is taken for the others too.
+    cycles = {each.cycle for each in options_left if _is_no_coincidence(each, at_goals)}
     for each in sorted(options_left, key=lambda each: -each.states):
-        if each in options_left and _is_no_coincidence(each, at_goals):
+        if each in options_left and each.cycle in cycles:
             chosen.append(each)
             elsewhere = [n for n in elsewhere if each.after(n[each.name]) == each.wanted]
             options_left = [other for other in options_left if other.name != each.name]

@@ -31,18 +31,18 @@ class Describing:
         self._respelt: tuple[Candidate, frozenset[str]] | None = None
 
     def try_shapes(self) -> None:
-        """A recipe, or a product of counters. Neither needs a worker, and one that fits many failures is the task."""
+        """A product of counters, or else a recipe. Neither needs a worker."""
         state = self.state
         if self._has_tried_shapes or not state.may_describe:
             return
-        self._has_tried_shapes, has_a_shape = True, self._inventing.read_the_words()
-        if not has_a_shape and is_clean(state):
-            problem = state.callees.problem(without_empty_steps(state))
-            if product := proposal(state, propose_counters, problem, (), options.WORK_FOR_COUNTERS):
-                state.start_describing()
-                has_a_shape = state.consider(product, as_it_is=True)
+        self._has_tried_shapes, problem = True, state.callees.problem(without_empty_steps(state))
+        # A recipe can fit a product too, by ignoring all but the first turn of each counter.
+        if is_clean(state) and (product := proposal(state, propose_counters, problem, (), options.WORK_FOR_COUNTERS)):
+            state.start_describing()
+            is_tested = state.take(product, as_it_is=True)
+        else:
+            is_tested = self._inventing.read_the_words() and state.sample.failures >= options.FAILURES_TO_TRUST
         state.settings.clock.check()
-        is_tested = has_a_shape and state.sample.failures >= options.FAILURES_TO_TRUST
         if state.is_beyond_flat_searches or (is_tested and not self.is_in_doubt(state.best, was_shrunk=False)):
             self._has_searched = state.is_described = True
 

@@ -57,7 +57,8 @@ class Inventing:
         if self._has_read_the_words or sample is None or state.objective == STATES or sample.levels:
             return []
         self._has_read_the_words = True
-        if len(sample.goals) < options.LEAST_GOALS_FOR_A_RECIPE:
+        is_well_tested = state.may_describe and sample.failures >= options.FAILURES_THAT_MAKE_UP_FOR_GOALS
+        if len(sample.goals) < options.LEAST_GOALS_FOR_A_RECIPE / (1 + is_well_tested):
             return []
         fatal, settings = tuple(rule.when for rule in state.data.fatal.rules(None)), state.settings
         search = partial(from_words, sample, fatal, also_the_smallest, settings.seed, work, settings.clock)

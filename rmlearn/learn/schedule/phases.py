@@ -61,9 +61,8 @@ class Phases:
         self._describing.before_a_long_search = before_a_long_search
         self._warm_start()
         if wants_a_recipe_first(state):
-            self._inventing.read_the_words()
+            (self._describing.try_shapes if state.may_describe else self._inventing.read_the_words)()
             state.settings.clock.check()
-            self._describing.try_shapes()
         self._guess_quickly()
         work = options.TURN
         while work > 0 and patience(state) > 0:
@@ -86,7 +85,7 @@ class Phases:
         if not descriptions and wants_proposals(state):
             jobs = proposer_jobs(state, proposers.IN_ROUNDS, self._start, growth)
         state.failed_attempts += wants_proposals(state) and not jobs  # No proposer suits the task any more.
-        if recipes := self._inventing.jobs():
+        if not state.is_described and (recipes := self._inventing.jobs()):
             for job in jobs if not state.is_solved else ():
                 job.needless_if.append(lambda: bool(recipes[0].result))
             jobs = recipes + jobs

@@ -33,6 +33,8 @@ _SHARE_OF_A_NEAR_MISS = 0.1
 """If a recipe misjudges more of the traces, the task is of another kind, and further attempts would be wasted."""
 _SHARE_SHAKEN_OUT = 0.3
 """Of the nodes, between attempts, since a coincidence may have taken the room of a true one."""
+_FEW_GOALS_PER_NODE, _SHAKES, _WORK_FOR_SHAKING = 6, 12, 0.5 * SECOND
+"""With so few, a recipe that fits is shaken up so often without a gain, if that is quickly done."""
 _GOALS_TRUSTED_AT_FIRST = (24, 12, 6) * 4
 """With noise, by attempt. More goals have fewer coincidences in common, but fewer are more often all right."""
 _WORK_WITH_CONJUNCTIONS = 0.5 * SECOND
@@ -120,21 +122,27 @@ class _Search:
             if new := sorted(set(wrong).difference(self._working))[:_WORDS_ADDED_AT_ONCE]:
                 self._working = sorted(self._working + new, key=lambda word: len(word.letters))
                 self._timeline, recipe = self._new_timeline(self._working), Recipe()
-            recipe = self._shaken(recipe)
+            recipe = self._shaken(recipe, _SHARE_SHAKEN_OUT)
         return None
 
-    def _shaken(self, recipe: Recipe) -> Recipe:
-        kept = (1 - _SHARE_SHAKEN_OUT) * len(recipe.nodes)
+    def _shaken(self, recipe: Recipe, share: float) -> Recipe:
+        kept = (1 - share) * len(recipe.nodes)
         while len(recipe.nodes) > max(1, kept):
             recipe = recipe.without_node(self._rng.randrange(len(recipe.nodes) - 1))
         return recipe
 
     def _polished(self, recipe: Recipe) -> Recipe:
-        """Pruning makes room for true nodes where coincidences had been, so it is grown again while that pays."""
-        goals, rank = np.flatnonzero(self._timeline.is_goal), self._rank(recipe)
+        """Pruning makes room for true nodes where coincidences had been, so it is grown again while that pays.
+
+        A few goals have many coincidences in common, so there it is also shaken up.
+        """
+        goals, rank, idle = np.flatnonzero(self._timeline.is_goal), self._rank(recipe), 0
         with self._budget.allowing(self._budget.left):
-            while (better := self._rank(other := self._improved(recipe, goals))) < rank:
-                recipe, rank = other, better
+            while idle <= _SHAKES * (len(goals) < _FEW_GOALS_PER_NODE * len(recipe.nodes)):
+                other = self._improved(self._shaken(recipe, self._rng.random()) if idle else recipe, goals)
+                recipe, rank, idle = (other, its, 0) if (its := self._rank(other)) < rank else (recipe, rank, idle + 1)
+                if self._budget.spent > _WORK_FOR_SHAKING and idle:
+                    break
         return recipe
 
     def _fitting_despite_noise(self) -> Recipe | None:
