@@ -11,6 +11,8 @@ from rmlearn.model.traces import REWARD_TOLERANCE
 
 _SINGLE_PRECISION = 2e-7
 """Many environments log rewards as 32-bit floats, whose relative error is below this."""
+_WHOLE_IN_SINGLE_PRECISION = 2**24
+"""Those hold every whole number below this."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,13 @@ class Leniency:
         return math.floor(round(self.noise * traces, 6))
 
     def margin(self, reward: float) -> float:
-        """How far a machine's reward may be from this one of a trace. Rounding errors are always forgiven."""
-        return self.reward_tolerance + REWARD_TOLERANCE + _SINGLE_PRECISION * abs(reward)
+        """How far a machine's reward may be from this one of a trace. Rounding errors are always forgiven.
+
+        >>> Leniency().accepts(10_000_000.0, 10_000_001.0), Leniency().accepts(-5.699999809265137, -5.7)
+        (False, True)
+        """
+        is_exact = reward % 1 == 0 and abs(reward) < _WHOLE_IN_SINGLE_PRECISION
+        return self.reward_tolerance + REWARD_TOLERANCE + (0 if is_exact else _SINGLE_PRECISION * abs(reward))
 
     def accepts(self, reward: float, paid: float) -> bool:
         return abs(reward - paid) <= self.margin(reward)
