@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 
 from rmlearn.learn.budget import SECOND, Budget, Clock, Stopped
 from rmlearn.learn.diagnosis.blame import Bulk
@@ -17,6 +19,7 @@ from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.questions import Question
 from rmlearn.model.reading_options import ReadingOptions
+from rmlearn.model.traces import Outcome, Trace
 from rmlearn.verdicts.changes import Change
 from rmlearn.verdicts.hearing import Hearing
 from rmlearn.verdicts.places import Places
@@ -24,8 +27,10 @@ from rmlearn.verdicts.record import Record
 from rmlearn.verdicts.refusals import warnings_of_refusals, without_the_refused
 from rmlearn.verdicts.rivals import Rival, Rivals
 
-_SECONDS_KEPT_PER_TASK, _MOST_OF_THE_TIME_KEPT = 0.1, 0.05
+_SECONDS_KEPT_PER_TASK, _MOST_OF_THE_TIME_KEPT = 0.2, 0.05
 """A search with a time limit uses it up, so this much is held back for the verdicts."""
+_SECONDS_WITHOUT_A_LIMIT = 5
+_TRACES_TO_TRY_FIRST = 2000
 _WORK_FOR_THE_REPLAY = 1.5 * SECOND
 """Only parallel calls with dozens of branches need more, since nearly every step then leads to a new place."""
 _WORK_FOR_THE_RIVALS, _FURTHER_WORK_PER_REPLAY = 1 * SECOND, 1
@@ -55,24 +60,49 @@ def judged(result: FitResult, request: Request) -> FitResult:
     if not request.diagnose:
         return result
     result = without_the_refused(result, request.insists)
-    clock, findings = request.clock.extended(SECONDS_OF_GRACE), dict[str, _Finding]()
+    # Verifying may have used up what was kept of a time limit. Without one, the search's minute is no promise.
+    grace = SECONDS_OF_GRACE if request.uses_all_the_time else _SECONDS_WITHOUT_A_LIMIT
+    overdue = max(0, Clock(0).deadline - request.clock.deadline)
+    clock, findings = request.clock.extended(overdue + grace), dict[str, _Finding]()
     for name in result.library.starts:
         if name in result.tasks and result.tasks[name].machine:
-            findings[name] = _examined(name, result, request, findings, clock)
+            findings[name] = _examined(name, result, request.tasks[name], findings, clock)
     result = with_machines(result, dict(_marked(result, findings)))
     told = {n: replace(result.tasks[n], ways=f.ways, is_fully_checked=f.is_complete) for n, f in findings.items()}
     return replace(result, tasks={**result.tasks, **told})
 
 
 def _examined(
-    name: str, result: FitResult, request: Request, earlier: Mapping[str, _Finding], clock: Clock
+    name: str, result: FitResult, traces: Sequence[Trace], earlier: Mapping[str, _Finding], clock: Clock
+) -> _Finding:
+    """A rival that some of the traces refute needs no others, so of very many the shortest are tried first."""
+    is_plain = not (result.library.definitions or result.library.machines[name].leniency.fixed_horizon)
+    some = _shortest_of(traces) if is_plain else []
+    if some and (finding := _heard(name, result, some, earlier, clock)).is_complete and not finding.rivals:
+        return finding
+    return _heard(name, result, traces, earlier, clock)
+
+
+def _shortest_of(traces: Sequence[Trace]) -> list[Trace]:
+    """Of each outcome, if those are a small part of the traces and have all their labels."""
+    if len(traces) < _TRACES_TO_TRY_FIRST * len(Outcome):
+        return []
+    lengths = {outcome: sorted(len(t.labels) for t in traces if t.outcome is outcome) for outcome in Outcome}
+    longest = {outcome: each[:_TRACES_TO_TRY_FIRST][-1] for outcome, each in lengths.items() if each}
+    some = [trace for trace in traces if len(trace.labels) <= longest[trace.outcome]]
+    theirs, every = (set(chain.from_iterable(trace.labels for trace in each)) for each in (some, traces))
+    return some if 2 * len(some) < len(traces) and theirs == every else []
+
+
+def _heard(
+    name: str, result: FitResult, traces: Sequence[Trace], earlier: Mapping[str, _Finding], clock: Clock
 ) -> _Finding:
     library, task, budget, finding = result.library, result.tasks[name], Budget(clock), _Finding()
     if clock.has_stopped():
         return finding
     fit = (machine := library.machines[name]).fit
     assert fit is not None
-    record = Record(Places(library, name, budget), name, task.invented, request.tasks[name])
+    record = Record(Places(library, name, budget), name, task.invented, traces)
     hearing = Hearing(record, fit.set_aside < fit.leniency.max_wrong_traces(task.traces) and fit.set_aside > 0)
     callees = [earlier[callee] for callee in machine.callees if callee in earlier]
     with suppress(Stopped):
@@ -108,8 +138,10 @@ def _from_the_search(name: str, task: TaskResult, library: Library, budget: Budg
     for machine in task.rivals:
         with suppress(InputError):  # Its guards may overlap, if a callee has changed since.
             theirs = Library({**{n: library.machines[n] for n in library.below(machine.callees)}, name: machine})
-            text = f"it has size {Bulk.of(theirs, name).size}, and this one {Bulk.of(library, name).size}"
-            yield Rival(Places(theirs, name, budget).start, text.__str__, names=theirs.tested_by([name]))
+            size, own = Bulk.of(theirs, name).size, Bulk.of(library, name).size
+            text = partial("it has size {}, and this one {}".format, size, own)
+            odds = 1 / (1 + max(0, size - own)) ** 2
+            yield Rival(Places(theirs, name, budget).start, text, odds, names=theirs.tested_by([name]))
 
 
 def _inherited(callees: Sequence[_Finding]) -> Iterator[Rival]:

@@ -193,8 +193,9 @@ def test_an_order_that_every_success_kept_is_missed_in_a_parallel_call():
 def test_a_rival_from_the_search_counts_only_if_it_fits_and_disagrees():
     others = [library(task=text).machines["task"] for text in ("u0 accept c", "u0 v a; v w b; w accept c")]
     assert fit_of(examined(CHAIN, AMPLE, rivals=others)).verdict == "settled"
-    odd = library(task="u0 u1 a; u1 u2 b; u2 accept c; u2 u3 y&!c; u3 u2 x").machines["task"]
-    assert episodes(examined(CHAIN, AMPLE + played(CHAIN, "y", "a b y x c"), rivals=[odd]))[0] == "a b y c"
+    swapped = library(task="u0 u1 b; u1 u2 a; u2 accept c")
+    result = examined(CHAIN, fitting_both(CHAIN, swapped), rivals=[swapped.machines["task"]])
+    assert "it has size 6, and this one 6" in str(fit_of(result).doubts)
 
 
 def test_traces_that_are_set_aside_or_run_on_are_judged_as_the_machine_was():
@@ -203,6 +204,12 @@ def test_traces_that_are_set_aside_or_run_on_are_judged_as_the_machine_was():
     run_on, at_a_horizon = logged_on(AMPLE, SEEN, 25), Leniency(fixed_horizon=True)
     assert fit_of(examined(CHAIN, run_on, at_a_horizon)).verdict == "settled"
     assert len(assumed(examined(CHAIN, [trace for trace in run_on if trace.outcome == "goal"], at_a_horizon))) == 3
+
+
+def test_of_very_many_traces_the_long_ones_count_where_the_short_leave_a_doubt(monkeypatch):
+    monkeypatch.setattr(judging, "_TRACES_TO_TRY_FIRST", 8)
+    assert len(judging._shortest_of(AMPLE)) in range(16, 100)
+    assert fit_of(examined(CHAIN, AMPLE)).verdict == "settled"
 
 
 def test_what_is_given_as_fatal_is_not_in_doubt():

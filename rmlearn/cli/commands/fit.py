@@ -46,7 +46,9 @@ _GROUPS = {
 @as_option
 @click.option("--flat", is_flag=True, help="Forbid calls.")
 @click.option(
-    "--minimize", type=click.Choice(list(OBJECTIVES)), help="Default: size, or description if all reach the goal."
+    "--minimize",
+    type=click.Choice(list(OBJECTIVES)),
+    help="Default: the likeliest machine, proved if it is the smallest.",
 )
 @click.option("--fatal", metavar="NAME", multiple=True, help="A proposition that is a dead end in every state.")
 @reader_options
@@ -77,7 +79,7 @@ def fit(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Learn the smallest machine for each task, and verify it.
+    """Learn the likeliest machine for each task, verify it, and say how far to trust it.
 
     TRACES are files, folders, or - for standard input. Tasks may call each other: their order is found for you.
     """
