@@ -5,6 +5,7 @@ Before it compiles a function, a worker asks the main process for its turn, and 
 
 from __future__ import annotations
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,6 +37,7 @@ def compilation(function: str) -> Iterator[None]:
             yield
         finally:
             if main_process is not None:
+                gc.freeze()  # Looking through all that Numba has made would take a tenth as long as compiling did.
                 main_process.send(None)
 
 

@@ -109,7 +109,7 @@ def exercise(table, flags, out):
     for column in range(np.uint64(1), np.uint64(table.shape[1])):
         out[-1, -1] += table[-2, column] * flags[column]
     for count in range(3):
-        out[0, -1] += count
+        out[0, -1] += min(count, 1.5) + 10 * max(table[0, count], 1)
     return count + weighted(out[0], 0, 2, 1)[0]
 
 

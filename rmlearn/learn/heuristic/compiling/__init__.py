@@ -1,7 +1,7 @@
 """Numba's decorators, as the searches use them. Python calls `compiled` functions, and those call `inner` ones.
 
-Such code allocates nothing, so Numba need not count references. It has no closures, array expressions or
-exceptions, and divides by zero as numpy does. In return it compiles in under half the usual time.
+Such code allocates nothing, so Numba need not count references. It has no closures, array expressions or exceptions,
+its `min` and `max` take two numbers, and it divides by zero as numpy does. So it compiles in a third of the time.
 """
 
 from __future__ import annotations

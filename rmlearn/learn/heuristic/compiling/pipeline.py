@@ -4,7 +4,8 @@ Numba optimises every function and makes machine code of it, and then does both 
 an `inner` function is only translated to LLVM's language, and the function that Python calls is optimised once, with
 all that it needs. Nothing here changes how other code in the process is compiled.
 
-The overridden methods only save time. If a release of Numba stops calling one, compiling is slower and still right.
+This leans on Numba's interface for custom pipelines, and on a few methods of its code libraries that are not public.
+tests/learn/heuristic/test_compiling.py shows quickly whether a new release of Numba still suits it.
 """
 
 from __future__ import annotations
@@ -61,6 +62,10 @@ class _RememberingTypes:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
 
+    def resolve_value_type(self, value: Any) -> Any:
+        """Numba would take its own `min` and `max` through all its passes, once for each pair of types."""
+        return self._context.resolve_value_type(_smaller if value is min else _larger if value is max else value)
+
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
         return _signature(self._context, function, tuple(arguments), tuple(dict(keywords).items()))
 
@@ -75,8 +80,8 @@ class _OptimisedOnce(JITCodeLibrary):
         pass
 
     def _optimize_final_module(self) -> None:
-        """Unrolled loops would double the machine code, and these are too short to gain by it."""
-        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        """Unrolled loops would double the machine code, and most of these are too short to gain by it."""
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
         tuning.loop_vectorization, tuning.loop_unrolling, tuning.loop_interleaving = True, False, False
         builder = llvm.create_pass_builder(self.codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
@@ -125,3 +130,13 @@ def _translated(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any
     return compiler.compile_extra(
         cpu_target.typing_context, target, function, arguments, None, flags, {}, library, ShortPipeline
     )
+
+
+@inner
+def _smaller(first: float, second: float) -> float:
+    return second if second < first else first
+
+
+@inner
+def _larger(first: float, second: float) -> float:
+    return second if second > first else first
