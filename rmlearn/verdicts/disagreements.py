@@ -50,21 +50,26 @@ class Episodes:
             goals = (each.labels for each in record.episodes if each.demands.outcome is Outcome.GOAL)
             cut = (_moving(self._start, labels) for labels in islice(goals, _EPISODES_TO_CUT))
             return tuple(Way(self._tested(way), None, is_shortest=False) for way in sorted(cut, key=len)[:1])
-        labels, ways = record.plainest_labels(), dict[float | None, Way]()
+        found = chain.from_iterable(map(self._ways_over, record.labels_of_one_episode()))
+        ways: dict[float | None, Way] = {}
+        for way in sorted(found, key=lambda way: len(way.labels)):
+            ways.setdefault(way.reward, way)
+        goal = ways.pop(None, None)
+        return *filter(None, [goal]), *(way for way in ways.values() if not goal or way.labels != goal.labels)
+
+    def _ways_over(self, labels: Sequence[Label]) -> Iterator[Way]:
+        """A shortest one to each step that is paid."""
         paths: dict[Node, Labels] = {self._start: ()}
         for node in (queue := list(paths)):
             for label in labels:
                 after, paid = node[label], node.pays[label]
-                aims: list[float | None] = [None] * (after.outcome is Outcome.GOAL)
-                aims += [paid] * (record.earns(paid) and after.outcome is not Outcome.DEAD_END)
-                for aim in aims:
-                    if aim not in ways:
-                        ways[aim] = Way(self._tested((*paths[node], label)), aim)
+                if after.outcome is Outcome.GOAL:
+                    yield Way(self._tested((*paths[node], label)), None)
+                if self._record.earns(paid) and after.outcome is not Outcome.DEAD_END:
+                    yield Way(self._tested((*paths[node], label)), paid)
                 if after not in paths and not after.has_ended:
                     paths[after] = (*paths[node], label)
                     queue.append(after)
-        goal = ways.pop(None, None)
-        return *filter(None, [goal]), *(way for way in ways.values() if not goal or way.labels != goal.labels)
 
     def _tested(self, labels: Labels) -> Labels:
         return tuple(label & self._record.tested for label in labels)
@@ -72,7 +77,8 @@ class Episodes:
     def disagreement(self, rival: Node, change: Change | None, names: frozenset[str]) -> Labels | None:
         """It ends on the first step on which the two differ. None if there is none, or none was found."""
         if self._is_searchable:
-            return self._shortest_disagreement(rival, self._record.plainest_labels(names))
+            found = (self._shortest_disagreement(rival, each) for each in self._record.labels_of_one_episode(names))
+            return min(filter(None, found), key=len, default=None)
         for labels in islice(self._showing(change, names), _EPISODES_TO_CUT):
             for cut in (_moving(rival, labels), _moving(self._start, labels)):
                 if steps := self.steps_until_they_differ(rival, cut):
@@ -111,12 +117,11 @@ class Episodes:
             yield from (episode.labels for episode in record.episodes)
             return
         own = record.places.edge_from
-        step = [label for label in record.plainest_labels(names) if change.concerns(label, own(change.frame, label))][
-            :1
-        ]
+        steps = [label for label in record.plainest_labels(names) if change.concerns(label, own(change.frame, label))]
         for index in chain.from_iterable(chain.from_iterable(record.tried[change.frame].values())):
             episode = record.episodes[index]
             for at in record.chances(change, episode)[:1]:
+                step = [label for label in steps if record.constants.isdisjoint(label ^ episode.labels[at])][:1]
                 yield (*episode.labels[:at], *step, *episode.labels[at:])
 
 

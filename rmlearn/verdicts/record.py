@@ -16,6 +16,7 @@ from rmlearn.analysis.witnesses import plainness
 from rmlearn.learn.data.fatal import Fatal
 from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.model.definitions.labeller import Labeller
+from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.rereading import reread
 from rmlearn.model.running import Frame
 from rmlearn.model.steps import Label
@@ -51,6 +52,8 @@ class Record:
         self.machines = task, *parts
         """Its own, and those that were invented for it."""
         self.tested = library.tested_by([task])
+        self.constants = frozenset(name for name, it in library.definitions.items() if isinstance(it, ParameterValue))
+        """They test an episode's parameters, and so hold on all of its steps or on none."""
         # What the user has said to be fatal is not in doubt.
         traces = list(map(Labeller.of(library, task).trace, reread(traces, library.reading)))
         fatal = Fatal(machine.fit.fatal, traces, self.leniency)
@@ -166,3 +169,10 @@ class Record:
             first = {(label & read, bool(label)): label for label in reversed(self.alphabet)}
             self._plainest[names] = sorted(first.values(), key=plainness)
         return self._plainest[names]
+
+    def labels_of_one_episode(self, names: frozenset[str] = frozenset()) -> list[list[Label]]:
+        """The plainest labels, in groups that agree about the constants."""
+        groups: dict[Label, list[Label]] = {}
+        for label in self.plainest_labels(names):
+            groups.setdefault(label & self.constants, []).append(label)
+        return list(groups.values())

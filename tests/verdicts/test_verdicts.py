@@ -5,13 +5,14 @@ import random
 from dataclasses import replace
 
 import pytest
-from support import KEY_DOOR, all_labels, library, logged_on, mislabelled, paying, record, single_labels, steps
+from support import KEY_DOOR, all_labels, library, logged_on, mislabelled, paying, record, run, single_labels, steps
 
 import rmlearn
 from rmlearn import Fit, FitResult, Library, Runner, TaskResult, Trace
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.learn.request import Request
+from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.leniency import STRICT, Leniency
 from rmlearn.verdicts import judged, judging
 
@@ -38,7 +39,7 @@ def examined(world, traces, leniency=STRICT, set_aside=0, clock=None, rivals=())
         if own
     }
     request = Request({name: tasks[name] for name in results}, leniency, clock or Clock(), diagnose=True)
-    return judged(FitResult(Library(machines, world.root), results, "size"), request)
+    return judged(FitResult(replace(world, machines=machines), results, "size"), request)
 
 
 def fit_of(result, task="task"):
@@ -210,6 +211,18 @@ def test_of_very_many_traces_the_long_ones_count_where_the_short_leave_a_doubt(m
     monkeypatch.setattr(judging, "_TRACES_TO_TRY_FIRST", 8)
     assert len(judging._shortest_of(AMPLE)) in range(16, 100)
     assert fit_of(examined(CHAIN, AMPLE)).verdict == "settled"
+
+
+def test_a_parameter_keeps_its_value_along_a_way_and_a_doubt():
+    fast, rng = ParameterValue("mode", "fast"), random.Random(0)
+    plain = library(task="u0 u1 a&!F; u1 accept b&F; u1 u2 c&!F; u2 accept b; u0 u3 c&F; u3 u4 c; u4 u1 a")
+    world = rmlearn.from_json(rmlearn.to_json(plain).replace('"F"', json.dumps(fast.name)))
+    world = replace(world, definitions={fast.name: fast})
+    texts = [[{name, *[fast.name] * (n % 2)} for name in rng.choices("abc", k=14)] for n in range(30)]
+    ended = ((labels, run(Library(world.machines, "task"), labels)) for labels in texts)
+    result = examined(world, [Trace(labels[:end], outcome, labelled=True) for labels, (outcome, end) in ended])
+    assert result.tasks["task"].ways[0].labels == tuple(map(frozenset, "acb"))
+    assert {len({fast.name in label for label in doubt.labels}) for doubt in fit_of(result).doubts} == {1}
 
 
 def test_what_is_given_as_fatal_is_not_in_doubt():
