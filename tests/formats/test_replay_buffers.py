@@ -288,6 +288,31 @@ def test_events_that_end_episodes_are_no_flags():
     check_end_marks("task", [Trace(["a", "b", "submit"], "goal"), Trace(["b", "submit"], "dead-end")] * 9)
 
 
+@pytest.mark.parametrize("needs", ["", "key"])
+@pytest.mark.parametrize("scenery", [["outdoors"], ["north", "south", "east", "west"], ["moved", "outdoors", "lit"]])
+def test_a_real_exit_is_no_flag_whatever_else_holds_there(scenery, needs):
+    def episode(rng):
+        steps, events = [], {""}
+        while len(steps) < 12 and "exit" not in events:
+            events.add(event := rng.choice(["", "", "key", "exit" * (needs in events)]))
+            around = {name: rng.random() < 0.2 or (name == "outdoors" and event == "exit") for name in scenery}
+            steps.append(around | {name: name == event for name in ("key", "exit")})
+        return Trace(steps, "goal" if "exit" in events else "incomplete")
+
+    check_end_marks("task", [episode(random.Random(seed)) for seed in range(60)])
+
+
+def test_environments_that_take_turns_under_another_name_need_an_option():
+    rows = [{"actor" if name == "env" else name: row[name] for name in row if name != "step"} for row in in_parallel()]
+    rows = rows[:90]
+    with pytest.raises(InputError, match=r"'actor' take turns.*--column env=actor"):
+        read_traces(as_file(rows))
+    assert read_traces(as_file(rows), columns={"env": "actor"})[:3] == EPISODES[:3]
+    counted = "a,n,done,outcome" + " 1,5,0, 0,6,0, 1,7,1,goal" * 9
+    with pytest.warns(InputWarning, match="ignored: 'n'"):
+        assert read_traces(table(counted)) == [Trace(["a", [], "a"], "goal")] * 9
+
+
 def test_a_score_in_memory_needs_an_option():
     traces = [Trace([{"key": 1, "score": 0}, {"door": 1, "score": 1}], "goal")]
     with pytest.raises(InputError, match=r"'score' changes.*--column proposition=score"):
@@ -317,8 +342,9 @@ def test_an_activity_is_paid_what_its_rows_were():
     assert read_traces(table(f"{LOG},reward {rows}")) == [Trace(["a", "b"], "goal", rewards=[-3, 5])]
 
 
-def test_a_lifecycle_under_another_name_needs_an_option():
-    text = "case,activity,phase,outcome 1,a,start, 1,a,complete,goal"
+@pytest.mark.parametrize(("first", "last"), [("start", "complete"), ("BEGIN", "END"), ("started", "finished")])
+def test_a_lifecycle_under_another_name_needs_an_option(first, last):
+    text = f"case,activity,phase,outcome 1,a,{first}, 1,a,{last},goal"
     with pytest.raises(InputError, match="--column lifecycle=phase"):
         read_traces(table(text))
     assert read_traces(table(text), columns={"lifecycle": "phase"}) == [Trace(["a"], "goal")]

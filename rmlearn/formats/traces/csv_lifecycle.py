@@ -16,6 +16,7 @@ _OPEN = "start", "schedule", "assign", "reassign", "resume", "suspend"
 _CALLED_OFF = "ate_abort", "pi_abort", "withdraw", "autoskip", "manualskip"
 _TRANSITIONS = {name: name for name in ("complete", *_OPEN, *_CALLED_OFF)} | {"unknown": "complete"}
 _TRANSITIONS |= {"started": "start", "scheduled": "schedule", "completed": "complete", "end": "complete"}
+_TRANSITIONS |= {"begin": "start", "ended": "complete", "finish": "complete", "finished": "complete"}
 
 
 def is_transition(cell: str) -> bool:

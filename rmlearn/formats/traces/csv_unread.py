@@ -7,6 +7,7 @@ read without it. The first rows only show which columns need no watching. The ot
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, filterfalse, groupby, pairwise
@@ -15,7 +16,7 @@ from operator import itemgetter
 from rmlearn.formats.traces.csv_cells import Times, is_date, is_duration, is_missing, is_number
 from rmlearn.formats.traces.csv_columns import Columns, refuse_lost_rewards
 from rmlearn.formats.traces.csv_episodes import Episode
-from rmlearn.formats.traces.csv_lifecycle import is_transition
+from rmlearn.formats.traces.csv_lifecycle import is_transition, transition_in
 from rmlearn.formats.traces.names import shortened
 from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import is_logging_field, meanings_of, plain
@@ -29,6 +30,9 @@ _starts_like_a_name = re.compile(r"""\s*[\[({'"/]*[^\W\d]""").match
 _EARLIEST_UNIX_TIME = 1e9
 _ROWS_TO_LOOK_AT = 500
 """They only have to show what kind of values a column has."""
+_ROUNDS_TO_BE_SURE = 5
+_SHARE_IN_TURN = 0.75
+"""An environment may miss its turn while it resets, or once it has finished."""
 
 _Cells = Sequence[str]
 
@@ -47,8 +51,10 @@ class Unread:
         self._orders = [i for i in others if "step" not in columns.roles and _may_be_time(names[i], cells[i])]
         steady = [i for i in columns.ignored if not is_logging_field(names[i]) and _is_steady(cells[i])]
         self._steady = [index for index in steady if not names[index].startswith("#") or names[index][1:] not in names]
+        is_one_stream = not columns.key and "step" not in columns.roles
+        self._turns = [i for i in others if is_one_stream and _takes_turns([*chain(*cells[i])])]
         self._constants_in = lru_cache(256)(self._named)
-        self.positions = list(dict.fromkeys([*self._steady, *self._rewards, *self._texts, *self._orders]))
+        self.positions = list(dict.fromkeys([*self._steady, *self._rewards, *self._texts, *self._orders, *self._turns]))
 
     def _may_pay(self, name: str) -> bool:
         return "reward" not in self._columns.roles and "payment" in meanings_of(name)
@@ -80,6 +86,13 @@ class Unread:
         """They are in the order in which they will be read."""
         for index in self._rewards:
             refuse_lost_rewards(self._names[index], set(chain.from_iterable(self._cells(index, episodes))))
+        for index in self._turns:
+            # A column that counts the steps starts each episode alike.
+            if len({cells[0] for cells in self._cells(index, episodes)}) > 1:
+                raise InputError(
+                    f"the values of the column {quoted(name := self._names[index])} take turns, so the rows may come "
+                    f"from parallel environments. If so, add --column env={name}. If not, add --ignore {name}"
+                )
         for index in self._texts:
             self._check_text(self._names[index], set(map(frozenset, self._cells(index, episodes))))
         for index in self._orders:
@@ -106,7 +119,8 @@ class Unread:
                     f"the column {quoted(name)} has text that changes from row to row, so it may say what happened. "
                     f"If so, add --column event={name}. If not, add --ignore {name}"
                 )
-            if {"start", "complete"} <= set(map(str.casefold, cells)):
+            said = map(transition_in, cells) if all(map(is_transition, cells)) else map(str.casefold, cells)
+            if {"start", "complete"} <= set(said):
                 raise InputError(
                     f"the column {quoted(name)} says start and complete, so an activity may have several rows. If so, "
                     f"add --column lifecycle={name}. If each row is a step, add --ignore {name}"
@@ -127,6 +141,13 @@ class Unread:
 def _is_steady(episodes: Iterable[_Cells]) -> bool:
     changes = [a != b for cells in episodes for a, b in pairwise(cells)]
     return 2 * sum(changes) <= len(changes)
+
+
+def _takes_turns(cells: _Cells) -> bool:
+    """Whether the same few values come round again and again, nearly always in one order."""
+    values = len(set(cells))
+    usual = Counter((a, b) for a, b in pairwise(cells) if a != b).most_common(values)
+    return values * _ROUNDS_TO_BE_SURE <= len(cells) and sum(n for _, n in usual) > _SHARE_IN_TURN * len(cells)
 
 
 def _may_be_time(name: str, episodes: Sequence[_Cells]) -> bool:

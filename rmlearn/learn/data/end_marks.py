@@ -6,21 +6,28 @@ They are found by where they hold, because logs call them anything.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from rmlearn.model.errors import InputError, InputWarning, quoted
 from rmlearn.model.logging_fields import may_be_a_score, meanings_of
+from rmlearn.model.steps import Label
+from rmlearn.model.trace_order import in_own_order
 from rmlearn.model.traces import Outcome, Trace
 
 _STEPS_TO_SHOW_A_PATTERN = 3
 """In an episode of two steps, every event holds only at the start or only at the end."""
 _EPISODES_TO_BE_SURE = 5
+_EPISODES_TO_COUNT = 300
+_RISE_OF_A_CAUSE = 2
+"""A cause comes true at least so many times as often on the goals' last steps as on other steps."""
 
 
 def check_end_marks(task: str, traces: Sequence[Trace]) -> None:
     """A column or a key that marks the ends beside the events that cause them is an error, until the user settles it.
 
-    One that is all that happens at those ends, as `submit` may be, gets a warning.
+    One that the other names do not account for, as `submit` may be, gets at most a warning.
     """
     goals = [trace for trace in traces if trace.outcome is Outcome.GOAL and not trace.labelled]
     longest = max(goals, key=lambda trace: len(trace.labels), default=None)
@@ -47,11 +54,12 @@ def _check_ends(
 ) -> None:
     names = sorted((longest.labels[0] ^ longest.labels[-1]).union(longest.numbers).difference(settled))
     marks = [name for name in names if _marks_ends(name, longest.column(name)[0], traces)]
-    has_causes = bool(marks) and 2 * sum(_ends_with_news(goal, marks) for goal in goals) > len(goals)
+    has_causes = bool(marks) and _have_causes(marks, traces, goals)
     for name in marks:
         is_keyed, usual = name in longest.keyed, longest.column(name)[0]
         problem = _about(name, longest, f"is {'false' if usual else 'true'} just where episodes of {task!r} end")
-        if is_keyed and has_causes and len(goals) >= _EPISODES_TO_BE_SURE:
+        is_sure = is_keyed and has_causes and len(goals) >= _EPISODES_TO_BE_SURE
+        if is_sure and (usual or not _are_needed(marks, traces, goals)):
             raise InputError(problem)
         # Most tasks end on an event that occurs nowhere else. If the machine is just that, its diagnosis says so.
         marks_failures = any(t.labels and t.column(name)[-1] != usual for t in traces if t.outcome is not Outcome.GOAL)
@@ -75,10 +83,39 @@ def _marks_ends(name: str, usual: float, traces: Sequence[Trace]) -> bool:
     return True
 
 
-def _ends_with_news(trace: Trace, marks: Collection[str]) -> bool:
-    """Whether something else comes true on its last step."""
-    names = trace.labels[-1].union(trace.numbers).difference(marks)
-    return any(list(trace.column(name)[-2:]) in ([0, 1], [1]) for name in names)
+def _have_causes(marks: Collection[str], traces: Sequence[Trace], goals: Sequence[Trace]) -> bool:
+    """Whether something else comes true on most goals' last steps, and is not just as common on any other step."""
+    endings = [_steps_of(goal, marks, are_new=True)[-1] for goal in _spread(goals)]
+    others = [step for trace in _spread(traces) for step in _steps_of(trace, marks, are_new=True)[:-1]]
+    at_ends, elsewhere = (Counter(name for step in steps for name in step) for steps in (endings, others))
+    causes = {n for n in at_ends if at_ends[n] * len(others) >= _RISE_OF_A_CAUSE * elsewhere[n] * len(endings)}
+    return 2 * sum(not causes.isdisjoint(ending) for ending in endings) > len(endings)
+
+
+def _are_needed(marks: Collection[str], traces: Sequence[Trace], goals: Sequence[Trace]) -> bool:
+    """Whether an episode does all else that one of the quickest goals did, in order, and yet goes on.
+
+    The other names then do not account for the ends, as `outdoors` does not for `exit`.
+    """
+    ways = sorted((_steps_of(goal, marks) for goal in _spread(goals)), key=lambda way: sum(map(len, way)))
+    going_on = [_steps_of(trace, marks)[:-1] for trace in _spread(traces)]
+    return any(_shows(iter(steps), way) for way in ways[:_EPISODES_TO_BE_SURE] for steps in going_on)
+
+
+def _shows(steps: Iterator[Label], way: Sequence[Label]) -> bool:
+    return all(any(wanted <= step for step in steps) for wanted in way if wanted)
+
+
+def _spread(traces: Sequence[Trace]) -> Sequence[Trace]:
+    """At most a few hundred, whatever the order of the lines."""
+    return in_own_order(traces)[:: 1 + len(traces) // _EPISODES_TO_COUNT]
+
+
+def _steps_of(trace: Trace, marks: Collection[str], are_new: bool = False) -> list[Label]:
+    """What holds on each step but for the marks, or only what comes true there."""
+    sure = ({name for name, column in trace.numbers.items() if column[n] == 1} for n in range(len(trace.labels)))
+    steps = [label.union(more).difference(marks) for label, more in zip(trace.labels, sure, strict=True)]
+    return [now - before for before, now in pairwise([frozenset[str](), *steps])] if are_new else steps
 
 
 def _marks_padding(name: str, traces: Sequence[Trace]) -> bool:
