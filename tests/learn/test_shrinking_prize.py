@@ -179,3 +179,12 @@ def test_the_machine_learns_which_route_earns_which_prize():
     for route, prize in ((["key", "door"], 2), (["door", "key", "door"], 1)):
         runner = rmlearn.Runner(library)
         assert [runner.step([name]).reward for name in route][-1] == prize
+
+
+def test_exits_whose_prizes_shrink_at_different_rates_stay_apart():
+    def paid(slow_exit):
+        pairs = ("door", 0.03), (slow_exit, 0.01)
+        return amounts([goal(steps, 1 - rate * steps, [name]) for name, rate in pairs for steps in range(5, 20)])
+
+    assert sorted(paid("gate")) == pytest.approx([0.85, 0.95])
+    assert paid("door") == {1}

@@ -10,7 +10,7 @@ from rmlearn.learn.data.checks import MOST_REWARDS
 from rmlearn.learn.data.prizes import one_prize
 from rmlearn.learn.data.prizes.curves import Curve, Estimate, FittedCurve, curve_through_all, curves_through
 from rmlearn.learn.data.prizes.goals import Goal, by_prize
-from rmlearn.learn.data.prizes.routes import a_mark_parts_any_two, parted_by_route
+from rmlearn.learn.data.prizes.routes import a_mark_parts_any_two, exits_tell_apart, parted_by_route
 from rmlearn.model.leniency import Leniency
 
 _SHARE_ON_CURVES = 0.5
@@ -83,7 +83,7 @@ def _with_rare_routes_apart(goals: Sequence[Goal], usual: Sequence[Goal]) -> lis
 
 
 def _on_curves(goals: Sequence[Goal], leniency: Leniency, max_wrong_traces: int) -> list[Prize] | None:
-    """Curves that start from the same full prize differ only in their episodes' step limits."""
+    """Curves that start from the same full prize differ only in their episodes' step limits, or else by exit."""
     amounts = {goal.prize for goal in goals}
     most = min(len(amounts) // _PRIZES_PER_CURVE, MOST_REWARDS)
     curves = curves_through({goal[:2] for goal in goals}, leniency.reward_tolerance, most)
@@ -103,8 +103,10 @@ def _on_curves(goals: Sequence[Goal], leniency: Leniency, max_wrong_traces: int)
         if nearest and not own and strays > max_wrong_traces and not _is_at_its_floor(goal, nearest):
             nearest = nearest if has_limits and goal.prize <= full[nearest.full] else None
         (members[full[nearest.full]] if nearest else others).append(goal)
+    apart = [own for alike in members.values() for own in _by_exit(alike, endings.values())]
     errors = {amount: estimate.error for estimate, amount in reversed(full.items())}
     prizes = [Prize(own, Estimate(amount, errors[amount])) for amount, own in members.items() if own]
+    prizes = [Prize(own) for own in apart] if len(apart) > len(prizes) else prizes
     rare: list[Goal] = []
     for prize in _steady(others, leniency):
         if len({goal.steps for goal in prize.goals}) > 1:
@@ -113,6 +115,13 @@ def _on_curves(goals: Sequence[Goal], leniency: Leniency, max_wrong_traces: int)
             rare += prize.goals
     prizes += _scaled(rare, curves[0].curve)
     return prizes if len(prizes) <= MOST_REWARDS else None
+
+
+def _by_exit(goals: Sequence[Goal], endings: Iterable[frozenset[str]]) -> list[Sequence[Goal]]:
+    """Those of each curve, if every curve has an exit of its own: the exit then decides how fast the prize shrinks."""
+    parts: list[Sequence[Goal]] = [[goal for goal in goals if goal.labels[-1] <= each] for each in endings]
+    parts = list(filter(None, parts))
+    return parts if sum(map(len, parts)) == len(goals) and exits_tell_apart(parts) else [goals]
 
 
 def _is_at_its_floor(goal: Goal, fitted: FittedCurve) -> bool:
