@@ -20,7 +20,7 @@ from rmlearn.formats.python_module import to_python
 from rmlearn.formats.shaping import to_json_with_shaping
 from rmlearn.formats.text import to_text
 from rmlearn.model.errors import InputError
-from rmlearn.model.flattening import flatten
+from rmlearn.model.flattening import flatten, tasks_to_flatten
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.work import limited_work
 
@@ -33,6 +33,7 @@ ALWAYS_FLAT = ("icarte", "hoa", "pycrm", "python", "npz")
 _MINIMISED = ("icarte", "hoa", "pycrm")
 """The other flat formats number states as the runner does, so they merge none unless they are asked to."""
 _OF_ONE_TASK = (*_MINIMISED, "npz")
+_READ_BACK = ("json", "hoa", "icarte")
 
 _WRITERS: dict[str, Callable[[Library], str | bytes]] = {
     "json": to_json,
@@ -62,6 +63,8 @@ def written(
     task = library.task(task) if format in _OF_ONE_TASK else task
     with limited_work(limits.STEPS_TO_EXPORT, "export"):
         if flat or shaping or format in _MINIMISED:
+            for name in tasks_to_flatten(library, task) if format in _READ_BACK else ():
+                limits.check_before_flattening(library, name)
             chosen = flatten(library, task)
             limits.check_spelled_out(chosen.machines.values())
         else:

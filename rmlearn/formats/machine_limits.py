@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from typing import Any
 
 from rmlearn.model.errors import InputError
+from rmlearn.model.fork_sizes import largest_fork
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
 
@@ -25,6 +27,8 @@ LIMITS = {
     "patterns and columns": 20_000,
     "levels of calls": 200,
 }
+_SIGNS_PER_EDGE = 5
+"""The brackets and commas of an edge, besides one for each literal. HOA has more."""
 STEPS_TO_LOAD = 40_000_000
 STEPS_TO_EXPORT = 120_000_000
 
@@ -65,6 +69,15 @@ def check_spelled_out(machines: Iterable[Machine]) -> None:
     for edge in (edge for machine in machines for edge in machine.edges):
         names = (name for term in edge.guard.terms for name in term.present | term.absent)
         check_export(size := size + len(edge.source) + len(edge.target) + sum(map(len, names)))
+
+
+def check_before_flattening(library: Library, task: str) -> None:
+    fork = largest_fork(library, task, at_least=True)
+    if _SIGNS_PER_EDGE * fork.edges + fork.literals > LIMITS["brackets and commas"]:
+        raise InputError(
+            f"made flat, {task!r} would have about {Decimal(fork.edges):,.6g} edges or more, which is too much for a "
+            "machine file. Keep the hierarchy, as JSON or with --format python"
+        )
 
 
 def read_back(text: str, read: Callable[[str], object]) -> str:

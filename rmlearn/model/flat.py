@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from rmlearn.model import running
 from rmlearn.model.branching import Branching, TooLarge
+from rmlearn.model.fork_sizes import largest_fork
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Fork, Move, Stack, Taken, Top
@@ -149,7 +150,12 @@ def numbered_step(library: Library, states: NumberedStates, state: int, label: L
 def unfold(library: Library, task: str | None = None) -> FlatMachine[Guard]:
     """The flat form of a task, by default the root, over all labels. Idle steps have no transition."""
     require_library(library)
-    return FlatMachine(library, library.task(task), Branching(library).cases)
+    if largest_fork(library, task := library.task(task), at_least=True).edges > MAX_FORK_EDGES:
+        raise TooLarge(
+            f"{task!r} runs so many machines side by side that, made flat, "
+            f"it would have more than {MAX_FORK_EDGES} edges"
+        )
+    return FlatMachine(library, task, Branching(library).cases)
 
 
 def place_after(move: Move) -> Place:

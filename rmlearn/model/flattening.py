@@ -22,9 +22,12 @@ _Union = Callable[[tuple[Guard, ...]], Guard]
 
 def flatten(library: Library, task: str | None = None) -> Library:
     """A task, by default the root, as one machine without calls. With neither, all but the invented ones."""
-    top = library.root if task is None else library.task(task)
-    names = library.tasks if top is None else [top]
-    return replace(library, machines={name: _minimised(library, name) for name in names}, root=top)
+    machines = {name: _minimised(library, name) for name in tasks_to_flatten(library, task)}
+    return replace(library, machines=machines, root=library.root if task is None else task)
+
+
+def tasks_to_flatten(library: Library, task: str | None) -> list[str]:
+    return library.tasks if task is None and library.root is None else [library.task(task)]
 
 
 def first_alike(machine: Machine, starts: Mapping[str, Guard]) -> dict[str, str]:

@@ -7,8 +7,6 @@ that the search does not reach within its limits gets a number from the position
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -17,6 +15,7 @@ from typing import Any
 
 from rmlearn.model.branching import Branching, TooLarge
 from rmlearn.model.flat import MAX_FLAT_STATES, MAX_FORK_EDGES, FlatMachine, FlatSearch, Place
+from rmlearn.model.fork_sizes import largest_fork
 from rmlearn.model.guards import Guard, GuardTooLarge
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.numbering import numbering_of
@@ -123,25 +122,7 @@ def _looks_too_large(library: Library, task: str, positions: int) -> bool:
     may_share = is_parallel and sum(len(machine.callees) for machine in machines) >= len(machines)
     if is_wide(library, task) or (not may_share and positions > _NUMBERS_PER_STATE * MAX_FLAT_STATES):
         return True
-    return is_parallel and _fewest_fork_edges(library, task) > MAX_FORK_EDGES
-
-
-def _fewest_fork_edges(library: Library, task: str) -> int:
-    """About. A callee with n steps of its own is before one of them or done, and may take each or not: 2n + 1 ways.
-
-    Steps that wait for the same events as one another, or as another callee's, may go together, and are left out.
-    """
-    events: dict[str, set[frozenset[str]]] = {}
-    most = 0
-    for name in library.below([task]):
-        machine = library.machines[name]
-        steps = {e.source: e for e in machine.edges if not e.call and e.target not in (e.source, machine.rejecting)}
-        events[name] = {edge.guard.terms[0].present for edge in steps.values() if edge.guard}
-        events[name].update(*map(events.__getitem__, machine.callees))
-        for callees in {edge.callees for edge in machine.edges if len(edge.callees) > 1}:
-            waiting = Counter(event for callee in callees for event in events[callee])
-            most = max(most, math.prod(2 * sum(waiting[e] == 1 for e in events[callee]) + 1 for callee in callees))
-    return most
+    return is_parallel and largest_fork(library, task).cases > MAX_FORK_EDGES
 
 
 def numbered_states(library: Library, task: str | None = None) -> States:

@@ -13,6 +13,7 @@ import rmlearn
 from rmlearn import Edge, Fit, Guard, InputError, Library, Machine, Term
 from rmlearn.formats import machine_limits
 from rmlearn.formats.export import FORMATS
+from rmlearn.model.fork_sizes import largest_fork
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.machines import Tariff, call_to
 
@@ -129,3 +130,22 @@ def test_saving_refuses_what_would_not_load(tmp_path, world):
 def test_toro_icartes_format_is_read_in_work_that_does_not_square(monkeypatch):
     monkeypatch.setattr(machine_limits, "STEPS_TO_LOAD", 200_000)
     assert rmlearn.export(any_order(6, fatal=None), "icarte").count("\n") > 3**6
+
+
+@pytest.mark.parametrize("format", READABLE)
+def test_a_call_that_is_too_wide_for_a_file_is_refused_before_it_is_flattened(monkeypatch, format):
+    monkeypatch.delattr("rmlearn.formats.export.flatten")
+    with pytest.raises(rmlearn.InputError, match="175,099 edges or more, which is too much for a machine file"):
+        rmlearn.export(any_order(11), format, flat=True)
+
+
+@pytest.mark.parametrize(("barring", "size"), [(False, (65, 184)), (True, (0, 0))])
+def test_the_least_size_of_a_parallel_call_is_told_from_its_shape(barring, size):
+    def machine(guard, call=None):
+        return Machine(("u0", "accept"), "u0", "accept", None, (Edge("u0", "accept", Guard.of(guard), call),))
+
+    parts = {name: machine(dict.fromkeys("abcd" * barring, False) | {name: True}) for name in "abcd"}
+    world = Library(parts | {"top": machine({}, tuple(parts))}, "top")
+    fork, edges = largest_fork(world, "top", at_least=True), rmlearn.flatten(world).machines["top"].edges
+    assert (fork.edges, fork.literals) == size
+    assert barring or size == (len(edges), sum(len(term.literals) for edge in edges for term in edge.guard.terms))
