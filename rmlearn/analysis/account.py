@@ -94,7 +94,7 @@ def _accepts(library: Library, stack: Stack, taken: Taken, returns: dict[str, No
     if isinstance(top, Fork):
         state, branches = top.state, list(top.branches)
     elif edge := taken.get(top):
-        state, branches = edge.target, running.start_branches(library, edge)
+        state, branches = edge.target, list(running.start_branches(library, edge))
     else:
         return False
     for branch in branches:

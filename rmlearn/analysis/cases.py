@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import count, filterfalse
 from typing import NamedTuple
 
 from rmlearn.analysis.possibility import Possibility
@@ -49,10 +50,14 @@ class Cases:
             found = ((case, {witness([term], case.avoiding) for term in case.terms}) for case in self.at(top))
             cases = ((case.taken, [label for label in labels if label is not None]) for case, labels in found)
             return [(taken, sorted(labels, key=plainness)) for taken, labels in cases if labels]
-        groups: dict[int, tuple[Taken, list[Label]]] = {}
-        for label, taken in zip(self.labels, self.taken_by_each_label(top), strict=True):
-            groups.setdefault(id(taken), (taken, []))[1].append(label)
-        return list(groups.values())
+        groups: dict[int, tuple[int, Taken, list[Label]]] = {}
+        moves, idle = dict(self.shared_moves(top)), list(self.labels)
+        for place, taken in moves.items():
+            groups.setdefault(id(taken), (place, taken, []))[2].append(self.labels[place])
+        for place in reversed(moves):  # Most labels do nothing in most states, so those are not gone through.
+            del idle[place]
+        staying: list[tuple[int, Taken, list[Label]]] = [(next(filterfalse(moves.__contains__, count())), {}, idle)]
+        return [(taken, labels) for _, taken, labels in sorted([*groups.values(), *staying]) if labels]
 
     def moves(self, top: Top) -> Iterator[tuple[int, Taken]]:
         """The place of each of the given labels that takes any edge, in order. It is shown only to those it moves."""
@@ -62,6 +67,12 @@ class Cases:
                 moved.setdefault(place, []).append(frame)
         labels = self.labels or ()
         return ((place, self.edges_taken(moved[place], labels[place])) for place in sorted(moved))
+
+    def shared_moves(self, top: Top) -> Iterator[tuple[int, Taken]]:
+        """The `moves`, among which labels that take the same edges share one mapping."""
+        shared: dict[tuple[object, ...], Taken] = {}
+        for place, taken in self.moves(top):
+            yield place, shared.setdefault((*map(id, taken.values()), *taken), taken)
 
     def _labels_that_move(self, frame: Frame) -> set[int]:
         labels, found = self.labels or (), set[int]()
@@ -77,11 +88,9 @@ class Cases:
         return [*moving, Case({}, TRUE.terms, [term for case in moving for term in case.terms])]
 
     def _taken_by_each_label(self, top: Top) -> list[Taken]:
-        """Labels that take the same edges share one mapping."""
-        shared: dict[tuple[object, ...], Taken] = {}
         steps: list[Taken] = [{}] * len(self.labels or ())
-        for place, taken in self.moves(top):
-            steps[place] = shared.setdefault((*map(id, taken.values()), *taken), taken)
+        for place, taken in self.shared_moves(top):
+            steps[place] = taken
         return steps
 
 

@@ -35,9 +35,11 @@ def hazards_at(routes: Routes, frame: Frame) -> Hazards:
     hopeless: list[Term] = []
     setback: list[Term] = []
     fatal_calls: set[Call] = set()
+    followed = {id(leg.taken): leg for leg in routes.legs[frame]}  # That takes long where calls are many.
     for taken, terms in _moves(routes, frame):
-        stack, _, outcome = running.follow(library, (frame,), taken)
-        if outcome is Outcome.DEAD_END:
+        leg = followed.get(id(taken))
+        stack = running.return_from_calls(library, leg.stack) if leg else running.follow(library, (frame,), taken).stack
+        if running.outcome_of(library, stack) is Outcome.DEAD_END:
             fatal += terms
         elif (steps := routes.steps_left(stack)) is not None:
             setback += terms if steps > routes.distance[frame] else ()

@@ -8,7 +8,7 @@ as a visit to the workbench, have to be put in order.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache, reduce
 from operator import or_
 from typing import TYPE_CHECKING, NamedTuple
@@ -39,14 +39,14 @@ class _Part(NamedTuple):
 class _Place(NamedTuple):
     stack: Stack
     """From where a part has to go on once its callees have accepted."""
-    waits_for: list[Stack]
+    waits_for: Sequence[Stack]
 
 
 class Independence:
     def __init__(self, routes: Routes) -> None:
         self._routes, self._labels, self._bit = routes, routes.cases.labels, dict[Hashable, int]()
         self._part, self._own_bits = cache(self._new_part), cache(self._find_own_bits)
-        self._chain = cache(self._find_chain)
+        self._chain, self._place = cache(self._find_chain), cache(self._find_place)
         self._rank = {name: rank for rank, name in enumerate(routes.library.starts)}
 
     def move_at_once(self, branches: Iterable[Stack]) -> list[Stack] | None:
@@ -68,7 +68,7 @@ class Independence:
             part, (stack, waits_for) = self._part(name), places[name]
             if part.hinders & helping or (steps := self._routes.steps_left(stack)) is None:
                 return None
-            after = reduce(or_, (done_with[branch[0].machine] for branch in waits_for), 0)
+            after = reduce(or_, (done_with[branch[0].machine] for branch in waits_for)) if waits_for else 0
             if part.helps & shared:
                 if part.is_whole or (chain := self._chain(stack[0])) is None:
                     return None
@@ -87,17 +87,18 @@ class Independence:
             met.add(stack)
             if (first := stack[0]).machine in places:
                 return None
-            if (opening := self._part(first.machine).opening) is None:
-                place = _Place(stack, [])
-            elif first.state == opening.source:
-                callees = running.start_branches(self._routes.library, opening)
-                place = _Place((Frame(first.machine, opening.target),), callees)
-            else:
-                callees = list(first.branches) if isinstance(first, Fork) else [stack[1:]] * (len(stack) > 1)
-                place = _Place((Frame(first.machine, first.state),), callees)
-            places[first.machine] = place
+            places[first.machine] = place = self._find_place(stack) if isinstance(first, Fork) else self._place(stack)
             stacks += place.waits_for
         return places
+
+    def _find_place(self, stack: Stack) -> _Place:
+        if (opening := self._part((first := stack[0]).machine).opening) is None:
+            return _Place(stack, [])
+        if first.state == opening.source:
+            callees = running.start_branches(self._routes.library, opening)
+            return _Place((Frame(first.machine, opening.target),), callees)
+        branches = first.branches if isinstance(first, Fork) else [stack[1:]] * (len(stack) > 1)
+        return _Place((Frame(first.machine, first.state),), branches)
 
     def _helping(self, names: Iterable[str]) -> tuple[int, int]:
         """What helps any of these parts, and what helps more than one."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from rmlearn.analysis.routes import Leg, Routes
-from rmlearn.model.machines import Edge
-from rmlearn.model.running import Frame
+from rmlearn.model.machines import Edge, callees_of
+from rmlearn.model.running import Fork, Frame, Stack
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Landmarks:
     def __init__(self, routes: Routes) -> None:
         self._routes = routes
         self._until_return: dict[Frame, frozenset[_Fact]] = {}
+        self._until_done = cache(self._facts_ahead)
+        self._completing = cache(lambda call: frozenset(_Fact(True, name) for name in callees_of(call)))
         machines = routes.library.machines
         called = {callee for machine in machines.values() for callee in machine.callees}
         for frame, steps in routes.distance.items():  # Callees come first.
@@ -90,6 +93,11 @@ class Landmarks:
 
     def _facts(self, leg: Leg) -> frozenset[_Fact]:
         seen = frozenset(_Fact(False, name) for name in frozenset.intersection(*leg.labels))
-        calls = (_Fact(True, name) for edge in leg.taken.values() for name in edge.callees)
-        frames = (frame for branch in leg.calls for frame in self._routes.resumed(branch))
-        return seen.union(calls, *map(self._until_return.__getitem__, frames))
+        calls = (self._completing(edge.call) for edge in leg.taken.values() if edge.call)
+        return seen.union(*calls, *map(self._until_done, leg.calls))
+
+    def _facts_ahead(self, branch: Stack) -> frozenset[_Fact]:
+        """Callers share their callees' branches, so each is worked out once."""
+        top, frames = branch[-1], (Frame(item.machine, item.state) for item in branch)
+        below = map(self._until_done, top.branches) if isinstance(top, Fork) else ()
+        return frozenset[_Fact]().union(*map(self._until_return.__getitem__, frames), *below)

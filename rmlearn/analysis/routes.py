@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from rmlearn.analysis.cases import Cases, has_parallel_calls, least_labels, usual_labels
@@ -54,7 +53,7 @@ class Routes:
         self.distance: dict[Frame, int] = {}
         """The fewest steps until its machine accepts, for each state from which it can."""
         self.joins = Joins(self)
-        self._resumed: dict[Fork, frozenset[Frame]] = {}
+        self._resumed: dict[Stack, frozenset[Frame]] = {}
         backwards = self.graph.reverse(copy=False)
         for name in library.below(tasks):
             self._add(name)
@@ -93,9 +92,20 @@ class Routes:
         """The plainest first. A wide fork has many, of which often only the first is needed."""
         if isinstance(top, Frame):
             return plainest(leg for leg in self.legs[top] if leg.taken)
+        if self.cases.labels is not None:
+            return self._moves_on(top, self.cases.labels)
         caller = Frame(top.machine, top.state)
         unfollowed = (Leg(caller, caller, (), taken, labels) for taken, labels in self.cases.examples(top) if taken)
         return ((label, self._leg(top, leg.taken, leg.labels)) for label, leg in plainest(unfollowed))
+
+    def _moves_on(self, fork: Fork, labels: Sequence[Label]) -> Iterator[tuple[Label, Leg]]:
+        """The labels are in order of plainness already, so none is read before it is needed."""
+        plainer: dict[int, list[Label]] = {}
+        for place, taken in self.cases.shared_moves(fork):
+            label, alike = labels[place], plainer.setdefault(id(taken), [])
+            if not any(other < label for other in alike):
+                alike.append(label)
+                yield label, self._leg(fork, taken, [label])
 
     def shortest_ways(self, start: Stack) -> Iterator[tuple[Label, ...]]:
         """Depth first, from a position that can reach the goal."""
@@ -113,13 +123,16 @@ class Routes:
                 stack = running.follow(self.library, stack, step[1].taken).stack
                 open_steps.append((stack, self.shortest_steps(stack[-1])))
 
-    def resumed(self, stack: Stack) -> Iterator[Frame]:
+    def resumed(self, stack: Stack) -> frozenset[Frame]:
         """The frames that can come to be running. Above one that cannot accept, none can."""
+        if stack not in self._resumed:
+            self._resumed[stack] = frozenset(self._resume(stack))
+        return self._resumed[stack]
+
+    def _resume(self, stack: Stack) -> Iterator[Frame]:
         for item in reversed(stack):
             if isinstance(item, Fork):
-                if item not in self._resumed:
-                    self._resumed[item] = frozenset[Frame]().union(*map(self.resumed, item.branches))
-                yield from self._resumed[item]
+                yield from frozenset[Frame]().union(*map(self.resumed, item.branches))
                 if self.joins.steps(item.machine, item.branches) is None:
                     return
             yield (frame := Frame(item.machine, item.state))
@@ -128,12 +141,12 @@ class Routes:
 
     def reachable(self, tasks: Sequence[str]) -> set[Frame]:
         """The states in which an episode of one of these tasks can read a label, taking each branch by itself."""
-        import networkx as nx
-
-        entered = nx.DiGraph(("start", running.initial_frame(self.library, task)) for task in tasks)
-        for leg in chain.from_iterable(self.legs.values()):
-            entered.add_edges_from((leg.source, frame) for frame in self.resumed(leg.stack))
-        return self.legs.keys() & set(nx.descendants(entered, "start"))
+        found = {running.initial_frame(self.library, task) for task in tasks}
+        for frame in (frames := list(found)):
+            for leg in self.legs.get(frame, ()):
+                frames += (new := self.resumed(leg.stack) - found)
+                found |= new
+        return self.legs.keys() & found
 
     def _add(self, name: str) -> None:
         machine = self.library.machines[name]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 from rmlearn.model.definitions import Definition
 from rmlearn.model.display import Displayable
@@ -16,6 +17,9 @@ from rmlearn.model.exclusive import Exclusive
 from rmlearn.model.guards import FALSE, TRUE, Guard, GuardTooLarge, first_overlap
 from rmlearn.model.machines import Call, Edge, Machine
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
+
+if TYPE_CHECKING:
+    from rmlearn.model.running import Stack
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Library(Displayable):
     """Groups of propositions of which no two occurred together in the traces. Only listings and pictures use it."""
     starts: dict[str, Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
     """For each machine, callees first, the labels on which a call to it starts."""
+    started: dict[Call, tuple[Stack, ...]] = field(init=False, compare=False, repr=False, default_factory=dict)
+    """The branches with which each call starts, once `running` has made them."""
     _triggers: dict[tuple[Guard, Call], Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
 
     def __post_init__(self) -> None:

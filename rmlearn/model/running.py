@@ -157,9 +157,11 @@ def start(library: Library, task: str) -> Stack:
     return (initial_frame(library, task),)
 
 
-def start_branches(library: Library, edge: Edge) -> list[Stack]:
+def start_branches(library: Library, edge: Edge) -> tuple[Stack, ...]:
     """The callees of an edge, before they read the label that takes it."""
-    return [start(library, callee) for callee in sorted(edge.callees)]
+    if (branches := library.started.get(edge.call)) is None:
+        branches = library.started[edge.call] = tuple(start(library, callee) for callee in sorted(edge.callees))
+    return branches
 
 
 def step(library: Library, stack: Stack, label: Label) -> Move:
@@ -253,10 +255,10 @@ def _advance(library: Library, stack: Stack, taken: Taken, known: dict[Stack, St
             top = initial_frame(library, edge.call)
         state = edge.target
         left = follow_branches(library, start_branches(library, edge), taken, known) if edge.call else ()
-    return _return_from_calls(library, (*frames, *waiting(Frame(top.machine, state), left)))
+    return return_from_calls(library, (*frames, *waiting(Frame(top.machine, state), left)))
 
 
-def _return_from_calls(library: Library, stack: Stack) -> Stack:
+def return_from_calls(library: Library, stack: Stack) -> Stack:
     while (outcome := outcome_of(library, stack)) is Outcome.GOAL and len(stack) > 1:
         stack = stack[:-1]
     return stack[-1:] if outcome is Outcome.DEAD_END else stack
