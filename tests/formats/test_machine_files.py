@@ -1,3 +1,4 @@
+import io
 import json
 from dataclasses import replace
 
@@ -34,6 +35,18 @@ def test_proofs_rewards_and_awkward_names_survive_the_file(crafting, tmp_path):
 def test_a_file_of_version_1_opens_whole():
     text = (ROOT / "tests" / "data" / "version-1.json").read_text(encoding="utf-8")
     assert json.loads(rmlearn.to_json(rmlearn.from_json(text)))["machines"] == json.loads(text)["machines"]
+
+
+def test_a_file_of_version_4_opens_whole():
+    text = (ROOT / "tests" / "data" / "version-4.json").read_text(encoding="utf-8")
+    world = rmlearn.from_json(text)
+    assert json.loads(rmlearn.to_json(world)) == json.loads(text) and json.loads(text)["version"] == 4
+    episodes = [
+        {"params": {"a": "box", "b": "key", "order": order}, "outcome": outcome, "trace": ["face(box)", "face(key)"]}
+        for order, outcome in (("then", "goal"), ("after", "incomplete"))
+    ]
+    traces = rmlearn.read_traces(io.StringIO("\n".join(map(json.dumps, episodes))), relational=True)
+    assert rmlearn.verify(world, traces).ok
 
 
 @pytest.mark.parametrize(

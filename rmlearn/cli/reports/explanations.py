@@ -91,7 +91,7 @@ def _task_lines(name: str, task: TaskSummary, machine: Machine) -> Iterator[str]
 
 def _verdict_lines(task: TaskSummary) -> Iterator[str]:
     if task.verdict == "settled":
-        yield "Its verdict is settled: fit found no other machine that fits and disagrees on the labels seen."
+        yield "Its verdict is settled: fit found no other plausible machine that fits and disagrees on the labels seen."
     elif task.verdict == "open":
         ending = " Episodes that would help to settle it:" if task.doubts else ""
         yield f"Its verdict is open: fit could not rule out other machines that disagree.{ending}"
