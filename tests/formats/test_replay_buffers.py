@@ -302,6 +302,16 @@ def test_a_real_exit_is_no_flag_whatever_else_holds_there(scenery, needs):
     check_end_marks("task", [episode(random.Random(seed)) for seed in range(60)])
 
 
+def test_a_flag_is_found_although_steps_can_be_undone():
+    def episode(events, outcome):
+        steps = [{name: name == event for name in ("key", "drop", "door", "won")} for event in events.split()]
+        return Trace([*steps[:-1], steps[-1] | {"won": outcome == "goal"}], outcome)
+
+    traces = [episode("drop key door", "goal"), episode("key drop door drop drop", "incomplete")]
+    with pytest.raises(InputError, match="'won' is true just where"):
+        check_end_marks("task", [*traces, *[episode("key door", "goal")] * 4])
+
+
 def test_environments_that_take_turns_under_another_name_need_an_option():
     rows = [{"actor" if name == "env" else name: row[name] for name in row if name != "step"} for row in in_parallel()]
     rows = rows[:90]

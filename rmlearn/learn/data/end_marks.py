@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from rmlearn.model.errors import InputError, InputWarning, quoted
@@ -99,11 +99,20 @@ def _are_needed(marks: Collection[str], traces: Sequence[Trace], goals: Sequence
     """
     ways = sorted((_steps_of(goal, marks) for goal in _spread(goals)), key=lambda way: sum(map(len, way)))
     going_on = [_steps_of(trace, marks)[:-1] for trace in _spread(traces)]
-    return any(_shows(iter(steps), way) for way in ways[:_EPISODES_TO_BE_SURE] for steps in going_on)
+    # What can come just before a goal undoes nothing, as dropping the key may.
+    harmless = frozenset[str]().union(*(step for way in ways for step in way[-2:]))
+    quickest = [list(filter(None, way)) for way in ways[:_EPISODES_TO_BE_SURE]]
+    return any(_shows(steps, way, harmless) for way in quickest for steps in going_on)
 
 
-def _shows(steps: Iterator[Label], way: Sequence[Label]) -> bool:
-    return all(any(wanted <= step for step in steps) for wanted in way if wanted)
+def _shows(steps: Sequence[Label], way: Sequence[Label], harmless: Label) -> bool:
+    """Whether the steps of the way occur in order, with only harmless ones between them."""
+    done = {0}
+    for step in steps:
+        done = {0, *(n + 1 for n in done if n < len(way) and way[n] <= step), *(done if step <= harmless else ())}
+        if len(way) in done:
+            return True
+    return False
 
 
 def _spread(traces: Sequence[Trace]) -> Sequence[Trace]:
