@@ -32,7 +32,7 @@ class Run(NamedTuple):
     """Up to the last question that was a surprise, or helped to locate one. The rest only confirm the machine."""
     steps: int
     seconds: float
-    """Of CPU."""
+    """Of CPU, without the worker process."""
 
 
 def agrees(task, library, labels):

@@ -65,12 +65,12 @@ def fit(
     executor: Executor | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> FitResult:
-    """Learn the smallest machine for each task, or for those named, and verify it on the traces.
+    """Learn the likeliest machine for each task, or for those named, and verify it on the traces.
 
     `rmlearn.fit` also takes a data frame or an open file, and reads it as `read_traces` would.
     A trace with no task belongs to `default_task`, else to the task named after its file, else to "task".
     Propositions that match a pattern in `ignore` are left out, and those in `fatal` are dead ends in every state.
-    By default a task's size is minimised, or its description if all its traces reach the goal.
+    The machine is proved minimal where it is also the smallest. `minimize` names another objective.
     Tasks may call each other and the machines of `library`, unless `flat`. With a `time_limit`, in seconds, unproved
     tasks use all of it. Without one, the run ends when bounds stop moving, and after a minute at the latest.
     Hard tasks are worked on in up to `jobs` processes, by default one per core, or else on `executor`.
@@ -82,7 +82,7 @@ def fit(
 
     The share `noise` of each task's traces may be set aside, at a price. With `fixed_horizon` an outcome may have been
     decided before the last step. With `holdout`, accuracy is first estimated on that share of the traces.
-    `diagnose` looks for suspect traces and thinly supported edges, which a loop that refits often can do without.
+    Without `diagnose` there is no verdict, no search for suspect traces and no refusal, which suits frequent refits.
 
     `ask` is a judge: a function from a `Question` to its `Trace`, or to None if that episode cannot happen, or else a
     command. It is asked until no doubt is left or the time is up. Its answers are appended to the file `answers`, and

@@ -48,4 +48,4 @@ def about_asking(result: FitResult, answers: Path | None) -> Iterator[str]:
         yield f"{said} Nothing is left to ask."
     else:
         more = " The time is up: run the same command to go on, or raise --time-limit." * result.timed_out
-        yield f"{said} Doubts are left about {names_text(asking.unfinished)}.{more}"
+        yield f"{said} Questions are left about {names_text(asking.unfinished)}.{more}"
