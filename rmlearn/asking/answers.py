@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import os
 import warnings
@@ -118,20 +119,29 @@ def _whole_lines(path: Path) -> list[bytes]:
         content = path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from None
-    *lines, last = content.removeprefix(b"\xef\xbb\xbf").split(b"\n")
-    # After a power failure, what was not yet on the disk reads as zeros.
-    is_cut_off = last.startswith((b"{", b"\0")) and _parsed(last) is None
-    lines += [last] if last and not is_cut_off else []
+    lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+    cut_off = lines.pop() if lines and _is_cut_off(lines[-1]) else b""
     for number, line in enumerate(lines, 1):
         if line.strip() and _parsed(line) is None:
             raise InputError(f"{path}:{number}: this is no answer, which is one trace in JSON. The file is left alone")
-    if is_cut_off:
+    if cut_off:
         try:
-            os.truncate(path, len(content) - len(last))
+            os.truncate(path, len(content) - len(cut_off))
         except OSError as error:
             raise unwritable(path, error) from None
         warnings.warn(f"{path}:{len(lines) + 1}: this last line was cut off, and is removed", InputWarning, 5)
     return lines
+
+
+def _is_cut_off(line: bytes) -> bool:
+    """Only the start of a record counts, and not one that is broken in any other way."""
+    # After a power failure, what was not yet on the disk reads as zeros.
+    if line.startswith((b"{", b"\0")) and not line.endswith((b"\n", b"\r")):
+        try:
+            msgspec.json.decode(line.rstrip(b"\0+-.e"), type=msgspec.Raw)  # Half a number would be an invalid one.
+        except (msgspec.DecodeError, RecursionError) as error:
+            return "truncated" in str(error)
+    return False
 
 
 def _is_same_file(path: Path, other: str) -> bool:

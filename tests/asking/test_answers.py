@@ -10,6 +10,7 @@ from support import equivalent, library, write_traces
 
 import rmlearn
 from rmlearn import InputError, InputWarning, JudgeError, Trace
+from rmlearn.asking.answers import _is_cut_off
 
 TRUTH = library(task="u0 u1 a; u1 accept b")
 TRACES = [Trace(steps("c a b"), "goal", "task"), Trace(steps("c a"), "incomplete", "task")]
@@ -22,7 +23,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def fit(ask, traces=TRACES, **options):
-    return rmlearn.fit(traces, ask=ask, answers=FILE, jobs=1, **options)
+    return rmlearn.fit(traces, ask=ask, answers=FILE, minimize="size", jobs=1, **options)
 
 
 def failing_at(count, judge, failure):
@@ -67,18 +68,25 @@ def test_a_line_that_a_crash_cut_off_is_removed(rest):
     assert len(rmlearn.read_traces(FILE)) == 1 + len(judge.asked) == result.tasks["task"].traces - 2
 
 
-def test_a_whole_last_line_needs_no_line_break():
-    FILE.write_text('{"outcome":"goal","trace":[["a"],["b"]]}')
-    assert fit(Truthful(TRUTH)).asking.earlier_answers == 1
+def test_whole_lines_are_kept_however_they_end():
+    FILE.write_bytes(b'{"outcome":"goal","trace":[["a"],["b"]]}\r{"outcome":"incomplete","trace":[["b"]]}')
+    assert fit(Truthful(TRUTH)).asking.earlier_answers == 2
     assert rmlearn.read_traces(FILE)[0].labels == tuple(steps("a b"))
 
 
-@pytest.mark.parametrize("text", ["notes", '{\n "format": "rmlearn"\n}', '{"a":1}\n', '{"outc\n{"a":1}\n{"b'])
+@pytest.mark.parametrize(
+    "text", ["notes", '{\n "format": "rmlearn"\n}', '{"a":1}\n', '{"a":1}{"b":2}', '{"outc\n{"a":1}\n{"b']
+)
 def test_a_file_that_holds_something_else_is_left_alone(text):
     FILE.write_text(text)
     with pytest.raises(InputError, match=r"answers\.jsonl:1: "):
         fit(Truthful(TRUTH))
     assert FILE.read_text() == text
+
+
+def test_a_line_may_be_cut_off_anywhere():
+    line = rb'{"asked":true,"possible":false,"task":null,"trace":[["\u00e9"],{"heat":-1.5e-07}],"rewards":[0.5,-1]}'
+    assert [end for end in range(1, len(line) + 1) if not _is_cut_off(line[:end])] == [len(line)]
 
 
 def test_answers_in_the_folder_of_traces_count_once():
