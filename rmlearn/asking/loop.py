@@ -261,8 +261,9 @@ class Loop:
             if not self._fits(library, task)
         }
         tasks |= {task: [each for each in tasks[task] if each not in answers] for task, answers in refuting.items()}
-        result, remarks = self._learn(replace(request, tasks=tasks)) if tasks else nothing(request, self._reading)
-        result = judged(result, replace(self._whole, tasks=tasks))
+        # The learner's remarks would take these machines for its own choice.
+        kept = self._learn(replace(request, tasks=tasks)) if tasks else nothing(request, self._reading)
+        result, remarks = judged(kept.result, replace(self._whole, tasks=tasks)), []
         for task, answers in refuting.items():
             if answers and (machine := result.library.machines.get(task)) and machine.fit:
                 result = with_machines(result, {task: replace(machine, fit=replace(machine.fit, verdict="open"))})

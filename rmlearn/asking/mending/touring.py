@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Container
+from copy import copy
 from itertools import cycle, islice
 
 from rmlearn.asking.mending.cells import Cell, Cells
@@ -50,6 +51,9 @@ def dawdling(cells: Cells) -> Letters:
 
     Labels that do something elsewhere are avoided, since they may start a timer anew.
     """
+    # Tables that behave alike then give one walk, which the next run finds answered.
+    cells, minimal = copy(cells), cells.minimal()
+    cells.targets = minimal
     way, letters = way_to_an_end(cells), list[int]()
     moving = {letter for state, row in enumerate(cells.targets) for letter, to in enumerate(row) if to != state}
     for state, letter in cells.path(way):
