@@ -78,7 +78,9 @@ class Inquiry:
     def _can_be_mended(self, subject: Subject) -> bool:
         """Only if every trace says exactly what each of its steps did, on labels that will stay as they are."""
         table, leniency, reading = subject.table, subject.table.leniency, self.library.reading
-        is_vague = leniency.noise or leniency.fixed_horizon or leniency.shrinking_prize
+        # With no machine to tell which traces are wrong, it is best to take them all as right for now.
+        is_noisy = leniency.noise and self._task in self.library.machines
+        is_vague = is_noisy or leniency.fixed_horizon or leniency.shrinking_prize
         has_gaps = any(trace.repeats_removed or trace.empty_steps_removed for trace in subject.traces)
         is_large = len(table.rows) * len(table.alphabet) > _MOST_CELLS_TO_MEND
         return not (is_vague or has_gaps or is_large or reading.relational or reading.readings)

@@ -101,6 +101,13 @@ def test_with_noise_a_wrong_recording_is_outvoted():
     assert [origin.line for origin in result.tasks["task"].set_aside] == [20]
 
 
+def test_with_noise_questions_are_asked_although_the_draft_found_nothing(monkeypatch):
+    monkeypatch.setattr("rmlearn.asking.loop.Loop._draft", lambda loop: None)
+    monkeypatch.setattr("rmlearn.asking.loop.refit", lambda *_: pytest.fail("no search is needed"))
+    result = asked(Truthful(CHAIN), "a b c", "b c", noise=0.01, minimize="size")
+    assert equivalent(result.library, CHAIN, steps("a b c"))
+
+
 def test_answers_at_a_fixed_horizon():
     judge = Truthful(CHAIN)
 
