@@ -19,11 +19,14 @@ from rmlearn.learn.diagnosis.blame import (
     is_simpler,
     were_mislabelled,
 )
-from rmlearn.learn.diagnosis.doubts import rules_share_a_witness
+from rmlearn.learn.diagnosis.doubts import has_lonely_rules, rules_share_a_witness
 from rmlearn.learn.diagnosis.signs import end_at_random, only_the_prize_varies, seem_to_run_on
+from rmlearn.learn.hypothesis.candidates import calls
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE, STATES
+from rmlearn.learn.hypothesis.reward_amounts import spelling_of
 from rmlearn.learn.results import Diagnosis, FitResult, verified_result
 from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.schedule.given import Earlier
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.leniency import Leniency, share_for
 from rmlearn.model.library import Library
@@ -62,6 +65,7 @@ class Diagnoser:
         self._found: dict[str, list[_Finding]] = {}
         self._examined: set[tuple[str, bool]] = set()
         self._glanced_at: set[tuple[str, Leniency]] = set()
+        self._described: set[str] = set()
         self._rounds = 0
         curriculum.before_a_long_search = self._before_a_long_search
 
@@ -83,7 +87,12 @@ class Diagnoser:
     def examine(self) -> None:
         """The tasks that are in doubt: each once while it has no machine, and once when it has."""
         tasks = self._curriculum.tasks
-        self._try_everything([name for name in tasks if not tasks[name].is_solved and self._is_new(name, False)])
+        unsolved = [name for name in tasks if not tasks[name].is_solved]
+        self._try_everything([name for name in unsolved if self._is_new(name, False)])
+        for name in unsolved:
+            if tasks[name].was_searched_for_a_description and name not in self._found and name not in self._described:
+                self._described.add(name)
+                self._try([name], _with_noise(tasks[name].data.leniency), as_asked=True)
         self._examine_the_solved()
 
     def _examine_the_solved(self) -> None:
@@ -93,7 +102,7 @@ class Diagnoser:
         self._try_everything([name for name in signalled if not tasks[name].invention])
         for name in names:
             state = tasks[name]
-            is_suspect = rules_share_a_witness(state, self._curriculum.settings.clock)
+            is_suspect = has_lonely_rules(state) or rules_share_a_witness(state, self._curriculum.settings.clock)
             # A recipe or a large machine has room to fit a wrong trace without any rule that is there for it alone.
             is_a_recipe = state.has_a_recipe and not (state.is_proved or state.best_scope.callees)
             if is_suspect or is_a_recipe or state.invention or _is_large(state):
@@ -171,10 +180,15 @@ class Diagnoser:
         given = {name: whole.tasks[name].data for name in names}
         task_data = {n: TaskData(d.traces, leniency, whole.settings.clock, d.fatal.names) for n, d in given.items()}
         task_data = {n: d for n, d in task_data.items() if d.sample.could_be_fitted and not d.has_an_untimed_prize}
-        own = whole.tasks[names[0]].objective
-        objective = whole.settings.objective if as_asked and own == DESCRIPTION else own.provable
-        settings = replace(whole.settings, objective=objective, uses_all_the_time=False)
-        trial = Curriculum(task_data, whole.hierarchy.without(names), settings)
+        first, lent = whole.tasks[names[0]], whole.hierarchy.without(names)
+        is_described = as_asked and first.objective == DESCRIPTION
+        objective = whole.settings.objective if is_described else first.objective.provable
+        if as_asked and first.was_searched_for_a_description:
+            # The turns found no machine for this task, so they would find none without its wrong lines either.
+            objective, best = DESCRIPTION, first.best or ()
+            earlier = Earlier(spelling_of(best, first.data).rules, None, calls(best), is_a_guess=True)
+            lent = lent._replace(earlier={names[0]: earlier})
+        trial = Curriculum(task_data, lent, replace(whole.settings, objective=objective, uses_all_the_time=False))
         try:
             (trial.glance_at_recipes if only_recipes else trial.take_turns)()
         finally:  # When the time runs out, what was found until then still helps.

@@ -8,6 +8,7 @@ from itertools import islice
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
+from rmlearn.learn.hypothesis.candidates import REJECT, calls
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
@@ -64,6 +65,16 @@ def about_propositions(
             yield f"{name!r} holds on exactly the goals' last steps, so the machine for {task!r} {effect}. {advice}"
         elif is_logging_field(name) and not is_ambiguous(name):
             yield f"the machine for {task!r} tests {name!r}, which logs use for a reward or an ending. {advice}"
+
+
+def has_lonely_rules(state: TaskState) -> bool:
+    """Whether the search for a description kept several rules that hardly any step takes. Rare deaths do not count."""
+    if not (state.was_searched_for_a_description and state.best) or calls(state.best):
+        return False
+    from rmlearn.learn.hypothesis.description.length import description_of
+
+    uses = description_of(state.sample).marks(state.best).sum(axis=1)
+    return sum(0 < n <= _HARDLY_ANY and rule.target != REJECT for rule, n in zip(state.best, uses, strict=True)) > 1
 
 
 def rules_share_a_witness(state: TaskState, clock: Clock) -> bool:

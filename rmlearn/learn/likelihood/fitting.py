@@ -62,9 +62,6 @@ def fit_likeliest(
         own_clock = clock.part(2 / (len(queue) - done + 1))
         tally = learners[name].held_out(groups[name], holdout, own_clock.part(0.5)) if holdout else None
         results[name] = learners[name].learn(groups[name], own_clock, tally)
-        # On a first run, compiling may have used up this task's share.
-        if not done and len(queue) > 1 and learners[name].was_stopped:
-            queue.append(name)
     results = dict(sorted(results.items(), key=lambda item: (item[1].machine is None, item[0])))
     machines = {name: result.machine for name, result in results.items() if result.machine}
     propositions = {proposition for name in machines for proposition in propositions_of(groups[name])}

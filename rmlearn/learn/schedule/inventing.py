@@ -34,7 +34,7 @@ class Inventing:
     def __init__(self, task: str, state: TaskState, write: Write, is_forbidden: bool) -> None:
         self._task, self.state, self._write = task, state, write
         self._is_allowed = not is_forbidden and state.objective != STATES and state.data.one_tariff
-        self._has_read_the_words = self._has_a_recipe = False
+        self._has_read_the_words = self._recipe_leads = False
         self._factored: Candidate = ()
 
     def jobs(self) -> list[Job]:
@@ -42,10 +42,10 @@ class Inventing:
         return self._recipe_jobs(not self.state.may_describe, options.WORK_FOR_A_RECIPE)
 
     def read_the_words(self) -> bool:
-        """That search, here and now. Says whether the task has a recipe."""
+        """That search, here and now. Says whether a recipe is as good as any machine so far."""
         for job in self.jobs():
             job.merge(job.unit())
-        return self._has_a_recipe
+        return self._recipe_leads
 
     def glance(self) -> None:
         """For a diagnosis. The smallest recipe would drop steps, and blame the few traces that show them to matter."""
@@ -84,7 +84,6 @@ class Inventing:
             self.state.start_describing()
         for proposal in sorted(proposals or (), key=lambda proposal: proposal.plan.size):
             if self._offer(proposal, wants_flat_form=True):
-                self._has_a_recipe = True
                 break
 
     def _offer(self, proposal: Proposal, wants_flat_form: bool) -> bool:
@@ -116,4 +115,5 @@ class Inventing:
         if flat is not None and state.rank(flat) < state.best_rank and state.take(flat, as_it_is=True):
             self._factored = state.best or ()
         if flat or not is_needed:
+            self._recipe_leads = flat is None or state.rank(flat) <= state.best_rank
             state.has_a_recipe, state.is_beyond_flat_searches = has_failures(state), is_large

@@ -16,6 +16,7 @@ from rmlearn.learn import options
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.exact.bound_search import Prover
+from rmlearn.learn.heuristic.description import propose_by_description
 from rmlearn.learn.heuristic.proposer import Proposer
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
 from rmlearn.learn.hypothesis.cleaning import cleaned
@@ -115,6 +116,10 @@ class TaskState:
         """No machine is known to be smaller than the best flat one, and that is small enough for a proof."""
         reach = math.inf if self.settings.uses_all_the_time else options.LARGEST_SIZE_IN_REACH_OF_A_PROOF
         return self.wants_a_proof and self.provable_rank.value <= min(self.limit, reach)
+
+    @property
+    def was_searched_for_a_description(self) -> bool:
+        return self.objective == DESCRIPTION and bool(self.attempts[propose_by_description])
 
     @property
     def size_so_far(self) -> int | None:
