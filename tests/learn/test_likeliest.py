@@ -14,6 +14,7 @@ from rmlearn.learn.heuristic.description import kernel
 from rmlearn.learn.hypothesis.candidates import ACCEPT, has_cycles
 from rmlearn.learn.hypothesis.description import length
 from rmlearn.learn.hypothesis.description.analogies import with_likely_setbacks
+from rmlearn.learn.hypothesis.description.corrections import made_safe
 from rmlearn.learn.hypothesis.description.length import description_of
 from rmlearn.learn.hypothesis.description.omissions import leaves_something_out
 from rmlearn.learn.hypothesis.description.safe_ways import without_bypasses
@@ -103,11 +104,59 @@ def test_one_failure_costs_no_step_and_its_danger_holds_everywhere():
     assert {run(learned, f"{way} lava")[0] for way in ("", "a", "a b c")} == {"dead-end"}
 
 
+@pytest.mark.parametrize("way", ["a b", "a b c d", "a a b"])
+def test_a_few_flawless_demonstrations_lose_no_proposition(way):
+    (shortest,) = rmlearn.fit([Trace(steps(way), "goal")] * 3).tasks["task"].ways
+    assert set().union(*shortest.labels) == {*way.split()}
+
+
+def test_a_task_that_calls_keeps_its_own_steps():
+    plank, box = Trace(steps("a b"), "goal", "plank"), Trace(steps("c a b a b"), "goal", "box")
+    task = rmlearn.fit([plank] * 20 + [box] * 60).tasks["box"]
+    assert (task.machine.callees, task.ways[0].labels) == (("plank",), box.labels)
+
+
+def test_a_step_with_alternatives_is_kept():
+    world = library(task="u0 u1 a; u1 u2 x|y; u2 u3 c; u3 accept d")
+    traces = played(world, lambda rng, onward, _: rng.choice(onward if rng.random() < 0.9 else NAMES), 100, 7)
+    assert equivalent(world, rmlearn.fit(traces).library, LABELS)
+
+
+def test_a_refit_copes_with_a_rare_last_letter():
+    traces = [Trace(steps("a b"), "goal")] * 11 + [Trace(steps("a z b"), "goal")]
+    first = rmlearn.fit(traces).library
+    assert rmlearn.fit(traces, start=first).library.machines["task"].edges == first.machines["task"].edges
+
+
+@pytest.mark.parametrize(
+    ("text", "tidy"),
+    [
+        ("u0 u1 a; u1 u2 !a; u2 u3 c; u3 accept d", "u0 u1 a; u1 u2 b; u2 u3 c; u3 accept d"),
+        ("u0 u1 a; u1 u2 b; u2 u3 c; u3 u4 x; u3 accept d&!x; u4 accept d", "u0 u1 a; u1 u2 b; u2 u3 c; u3 accept d"),
+    ],
+    ids=["an open guard", "a twin"],
+)
+def test_a_description_is_tidied_before_it_is_ranked(text, tidy):
+    sample = sample_of([Trace(steps(way), "goal") for way in ("a b c d", "x a b c x d", "a a b x c d")])
+    safe = made_safe(candidate(library(task=text), sample), Problem(sample, (), False))
+    assert [rule._replace(absent=0) for rule in safe] == [*candidate(library(task=tidy), sample)]
+
+
 def test_a_task_that_pays_for_ever_keeps_the_steps_before_its_reward():
     world = paying("u0 u1 a; u1 u2 a; u2 u3 b; u3 u4 c; u4 u0 d", [0, 0, 0, 0, 5])
     traces = played(world, lambda rng, onward, _: rng.choice(onward if rng.random() < 0.9 else NAMES), 12, 50)
     assert not equivalent(world, rmlearn.fit(traces, minimize="size").library, LABELS)
     assert equivalent(world, rmlearn.fit(traces).library, LABELS)
+
+
+def test_a_lock_that_is_bloated_by_flipped_lines_is_refused():
+    traces = played(LOCK, skilled, 200, 16)
+    flipped = [index for index, trace in enumerate(traces) if trace.outcome == "goal" and len(trace.labels) > 11][:2]
+    traces = [
+        replace(t, rewards=None, outcome="incomplete" if n in flipped else t.outcome) for n, t in enumerate(traces)
+    ]
+    task = rmlearn.fit(traces).tasks["task"]
+    assert (task.machine, [origin.line - 1 for origin in task.diagnosis.suspects]) == (None, flipped)
 
 
 def test_the_likeliest_machine_keeps_its_proof_where_it_is_the_smallest():

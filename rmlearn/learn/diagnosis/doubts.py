@@ -8,8 +8,10 @@ from itertools import islice
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
-from rmlearn.learn.hypothesis.candidates import REJECT, calls
+from rmlearn.learn.hypothesis.candidates import REJECT, Candidate, calls
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.unfolding import outcome_of
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
 from rmlearn.model.machines import Machine
@@ -78,18 +80,26 @@ def has_lonely_rules(state: TaskState) -> bool:
 
 
 def rules_share_a_witness(state: TaskState, clock: Clock) -> bool:
-    """Whether two rules that hardly any trace needs are needed by the same one, as those of a state of its own are."""
+    """Whether two rules that hardly any trace needs are needed by the same one, as those of a state of its own are.
+
+    One such rule is enough if it only keeps an incomplete trace from reaching the goal on its very last step.
+    """
     if not (best := state.best):
         return False
     problem = state.callees.problem_for(best).fitted_by(best, budget := Budget(clock))
     witnesses: set[Word] = set()
     for index in range(len(best)):
-        needing = list(islice(problem.misjudged(best[:index] + best[index + 1 :], budget), _HARDLY_ANY + 1))
+        needing = list(islice(problem.misjudged(fewer := best[:index] + best[index + 1 :], budget), _HARDLY_ANY + 1))
         if weight(needing) <= _HARDLY_ANY:
-            if not witnesses.isdisjoint(needing):
+            if not witnesses.isdisjoint(needing) or (weight(needing) == 1 and _just_ends(needing[0], fewer, problem)):
                 return True
             witnesses.update(needing)
     return False
+
+
+def _just_ends(word: Word, candidate: Candidate, problem: Problem) -> bool:
+    outcome = outcome_of(problem.unfold(candidate)[0], word.letters, word)
+    return word.outcome is Outcome.INCOMPLETE and outcome is Outcome.GOAL
 
 
 def _marks_the_goal(name: str, sample: Sample) -> bool:

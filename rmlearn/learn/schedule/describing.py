@@ -11,7 +11,7 @@ from collections.abc import Callable
 from rmlearn.learn import options
 from rmlearn.learn.heuristic.counters import propose_counters
 from rmlearn.learn.heuristic.respelling import propose_respelt
-from rmlearn.learn.hypothesis.candidates import STAY, Candidate, has_cycles
+from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.schedule import proposers
 from rmlearn.learn.schedule.conditions import can_describe, has_failures, is_a_language, is_clean, without_empty_steps
 from rmlearn.learn.schedule.inventing import Inventing
@@ -39,7 +39,7 @@ class Describing:
         # A recipe can fit a product too, by ignoring all but the first turn of each counter.
         if is_clean(state) and (product := proposal(state, propose_counters, problem, (), options.WORK_FOR_COUNTERS)):
             state.start_describing()
-            is_tested = state.take(product, as_it_is=True)
+            is_tested = state.take(product, is_whole=True)
         else:
             is_tested = self._inventing.read_the_words() and state.sample.failures >= options.FAILURES_TO_TRUST
         state.settings.clock.check()
@@ -82,7 +82,6 @@ class Describing:
         return proposer_jobs(self.state, proposers.FOR_A_DESCRIPTION, start)
 
     def is_in_doubt(self, machine: Candidate | None, was_shrunk: bool) -> bool:
-        """Shrinking makes use of any cycle or open guard that the outcomes happen to allow."""
         from rmlearn.learn.hypothesis.description.length import description_of
         from rmlearn.learn.hypothesis.description.omissions import leaves_something_out
 
@@ -90,9 +89,7 @@ class Describing:
             return False
         description = description_of(self.state.sample)
         replay = description.replay(machine, self.state.callees.problem_for(machine))
-        has_open_guards = any(not rule.present and rule.call is None and rule.target != STAY for rule in machine)
-        is_contrived = was_shrunk and (has_open_guards or has_cycles(machine))
-        return replay is not None and leaves_something_out(description, replay, is_contrived)
+        return replay is not None and leaves_something_out(description, replay, machine if was_shrunk else ())
 
     def _respell(self) -> None:
         """The search for a description makes no calls."""

@@ -11,7 +11,7 @@ from rmlearn.learn import options
 from rmlearn.learn.budget import Budget, Stopped
 from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.candidates import Candidate
-from rmlearn.learn.hypothesis.objectives import STATES
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of
 from rmlearn.learn.hypothesis.tables import flat_table, without_calls
@@ -101,10 +101,18 @@ class Inventing:
             if wants_flat_form:
                 with suppress(Stopped):
                     self._offer_flat_form(call, problem, is_needed=plan.is_plain or not self._is_allowed)
-            if self._is_allowed and not plan.is_plain and not state.is_proved:
+            if self._is_allowed and not plan.is_plain and not state.is_proved and self._is_safe(call, problem):
                 state.take_invention(Invention(spellings, rank))
             return True
         return False
+
+    def _is_safe(self, call: Candidate, problem: Problem) -> bool:
+        """One that is not is still better than no machine."""
+        if self.state.objective != DESCRIPTION or not self.state.is_solved:
+            return True
+        from rmlearn.learn.hypothesis.description.corrections import has_a_bypass
+
+        return not has_a_bypass(call, problem)
 
     def _offer_flat_form(self, call: Candidate, problem: Problem, is_needed: bool) -> None:
         """Where a hierarchy will do, only one that is small enough for the flat searches to build on."""
@@ -112,8 +120,8 @@ class Inventing:
         state.settings.clock.check()
         is_large = flat_table(call, problem, options.MOST_STATES_FOR_A_FLAT_RIVAL) is None
         flat = without_calls(call, problem, Budget(state.settings.clock)) if is_needed or not is_large else None
-        if flat is not None and state.rank(flat) < state.best_rank and state.take(flat, as_it_is=True):
+        if flat is not None and state.rank(flat) < state.best_rank and state.take(flat, is_whole=True):
             self._factored = state.best or ()
         if flat or not is_needed:
-            self._recipe_leads = flat is None or state.rank(flat) <= state.best_rank
+            self._recipe_leads = flat is None or state.rank(flat).value == state.best_rank.value
             state.has_a_recipe, state.is_beyond_flat_searches = has_failures(state), is_large

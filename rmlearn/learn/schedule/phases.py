@@ -110,8 +110,11 @@ class Phases:
 
     def finish(self) -> None:
         """Only the review comes while the main search goes on, or to a machine that the user gave."""
-        if self._is_ready_to_finish():
-            self._finishing.look_once(self.state.main_scope.with_empty_steps(), options.SHARE_FOR_EMPTY_STEPS)
+        state, is_ready = self.state, self._is_ready_to_finish()
+        # A smaller machine does not replace a likelier one that was given, but it bears on the verdict.
+        if is_ready or (state.may_describe and self._keeps_the_start() and not is_open(state)):
+            self._finishing.look_once(state.main_scope.with_empty_steps(), options.SHARE_FOR_EMPTY_STEPS)
+        if is_ready:
             self._finishing.break_ties()
         self._describing.review(self._start, was_given=self._keeps_the_start())
 
@@ -153,7 +156,7 @@ class Phases:
                 state.work_for_the_proof = self._work_for_the_proof = options.WORK_FOR_THE_PROOF_OF_A_GUESS
         elif problem.fits(self._start, Budget(state.settings.clock)):
             self._may_keep_the_start = True
-            if state.rank(self._start) < state.best_rank and state.take(self._start, as_it_is=True):
+            if state.rank(self._start) < state.best_rank and state.take(self._start, is_given=True):
                 state.work_for_the_proof = options.TURN
         else:
             state.consider(self._start if state.sample.max_wrong_traces else None)

@@ -168,7 +168,7 @@ class TaskState:
             if self.rank(found) < self.best_rank:
                 self.take(found)
 
-    def consider(self, candidate: Candidate | None, as_it_is: bool = False) -> bool:
+    def consider(self, candidate: Candidate | None) -> bool:
         """Take a fitting machine that comes with no proof, if it is better and does not merely list the traces."""
         if candidate is None or not self.rank(candidate) < self.best_rank:
             return False
@@ -177,16 +177,20 @@ class TaskState:
         ):
             self.memorised = True
             return False
-        return self.take(candidate, as_it_is)
+        return self.take(candidate)
 
-    def take(self, candidate: Candidate, as_it_is: bool = False) -> bool:
-        """Make it the best machine, unless the tasks that call this one refuse. A description is first corrected."""
+    def take(self, candidate: Candidate, *, is_whole: bool = False, is_given: bool = False) -> bool:
+        """Make it the best machine, unless the tasks that call this one refuse.
+
+        A description is first made safe and gets its likely rules. One that `is_whole`, as a recipe is, lacks no rule,
+        and one that `is_given` by the user stays as it is.
+        """
         if candidate == self.best:
             return True
         candidate = cleaned(candidate, self.data, self.callees.problem_for(candidate))
         self._note(candidate)
-        if self.objective == DESCRIPTION and not as_it_is:
-            candidate, rank = self._corrected(candidate)
+        if self.objective == DESCRIPTION and not is_given:
+            candidate, rank = self._corrected(candidate, is_whole)
             if self.best_rank < rank:
                 return False
         else:
@@ -206,12 +210,13 @@ class TaskState:
         if (value := self.provable_value(fitting)) < self.limit:
             self.limit, self.smallest = value, fitting
 
-    def _corrected(self, candidate: Candidate) -> tuple[Candidate, Rank]:
+    def _corrected(self, candidate: Candidate, is_whole: bool = False) -> tuple[Candidate, Rank]:
         """It pays for being made safe. Likely rules are free, or else the next search would take them out again."""
         from rmlearn.learn.hypothesis.description.corrections import made_safe, with_likely_rules
 
         problem = self.callees.problem_for(candidate)
-        likely = with_likely_rules(safe := made_safe(candidate, problem), problem)
+        safe = made_safe(candidate, problem)
+        likely = safe if is_whole or self.settings.clock.has_stopped() else with_likely_rules(safe, problem)
         return likely if likely == candidate else cleaned(likely, self.data, problem), self.rank(safe)
 
     def start_describing(self) -> None:
@@ -250,6 +255,7 @@ class TaskState:
     def forget(self, changed: Set[str], library: Library) -> None:
         """These machines have changed, so what was worked out about calling them no longer holds."""
         self.callees.withdraw(changed)
+        self.smallest = None if calls(self.smallest or ()) & changed else self.smallest
         self.bounds.forget(changed)
         self.provers = {scope: prover for scope, prover in self.provers.items() if not scope.callees & changed}
         if self.invention and self.best_scope.callees & changed:  # Nobody has checked that it still fits.
@@ -259,8 +265,8 @@ class TaskState:
             self.callees.extend(library, self.best_scope.callees)
             self._set_best(self.best, self.rank(self.best))
             self.limit = self.provable_rank.value
-        if self.smallest and calls(self.smallest) & changed:
-            self.smallest = None
+            if self.objective == DESCRIPTION and self.smallest:
+                self._note(self.smallest)
 
     def rank(self, candidate: Candidate) -> Rank:
         return self.objective.rank(candidate, self.callees.problem_for(candidate), Budget(Clock()))

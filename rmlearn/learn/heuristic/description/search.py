@@ -24,7 +24,7 @@ from rmlearn.learn.hypothesis.candidates import (
 )
 from rmlearn.learn.hypothesis.description.agent import Agent
 from rmlearn.learn.hypothesis.description.length import Description, machine_bits, stated_size
-from rmlearn.learn.hypothesis.description.safe_ways import without_bypasses
+from rmlearn.learn.hypothesis.description.safe_ways import SAFEGUARDS
 from rmlearn.learn.hypothesis.description.steps import sampled
 from rmlearn.learn.hypothesis.description.successes import Successes
 
@@ -163,7 +163,9 @@ class Search:
         if self._cost(machine) == math.inf:
             return machine
         machine = self._annealed(machine, self._insisting(_QUENCH))
-        safe = without_bypasses(machine.rules, self._description) if self._with_episodes else machine.rules
+        safe = machine.rules
+        for correction in SAFEGUARDS if self._with_episodes else ():
+            safe = correction(safe, self._description) if safe else safe
         return machine if safe == machine.rules else self._measured(safe)
 
     def _shrunk(self, machine: _Machine) -> _Machine:

@@ -8,12 +8,25 @@ from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
 from rmlearn.learn.hypothesis.description.analogies import with_dangers_everywhere, with_likely_setbacks
 from rmlearn.learn.hypothesis.description.length import Description, description_of
-from rmlearn.learn.hypothesis.description.safe_ways import without_bypasses
+from rmlearn.learn.hypothesis.description.safe_ways import SAFEGUARDS, bypassed_landmarks
 from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.tables import without_calls
 
 
 def made_safe(rules: Candidate, problem: Problem) -> Candidate:
-    return _corrected(rules, problem, without_bypasses)
+    """A machine that calls is made flat if it has to be mended."""
+    if has_a_bypass(rules, problem) and (flat := without_calls(rules, problem, Budget(Clock()))):
+        rules = flat
+    for correction in SAFEGUARDS:
+        rules = _corrected(rules, problem, correction)
+    return rules
+
+
+def has_a_bypass(hierarchy: Candidate, problem: Problem) -> bool:
+    if not calls(hierarchy):
+        return False
+    replay = (description := description_of(problem.sample)).replay(hierarchy, problem)
+    return replay is not None and bool(bypassed_landmarks(description, replay))
 
 
 def with_likely_rules(rules: Candidate, problem: Problem) -> Candidate:
@@ -25,7 +38,7 @@ def with_likely_rules(rules: Candidate, problem: Problem) -> Candidate:
 def _corrected(
     rules: Candidate, problem: Problem, correction: Callable[[Candidate, Description], Candidate]
 ) -> Candidate:
-    """It fits as many traces. A machine that calls is left alone, since its callees were corrected themselves."""
+    """It fits as many traces. A machine that calls is left alone."""
     if calls(rules) or not rules or (guess := correction(rules, description_of(problem.sample))) == rules:
         return rules
     # The description knows only a spread of a large sample, and nothing of removed steps.

@@ -123,12 +123,12 @@ class Description:
         """The problem has any callees. None for a hierarchy that is too large to unfold."""
         rule_at = None
         if problem is None or not calls(candidate):
-            rule_at, target = self._tabulate(candidate)
+            rule_at, target = self.tabulate(candidate)
         elif table := flat_table(candidate, problem):
             target = np.array(table)[:, self.steps.letter]
         else:
             return None
-        path, is_prize, onward = self._path(target), target == ACCEPT, _without_finals(target)
+        path, is_prize, onward = self._path(target), target == ACCEPT, without_finals(target)
         uses = self._uses(target, path)
         if rule_at is not None:
             verdicts = self._marks(rule_at, uses, len(candidate)).argmax(axis=1)
@@ -148,7 +148,7 @@ class Description:
 
     def misfits(self, rules: Candidate) -> int:
         """How many traces it misjudges, if each rule pays what most of its steps are paid."""
-        rule_at, target = self._tabulate(rules)
+        rule_at, target = self.tabulate(rules)
         cell = self._path(target), self.steps.symbol
         paid, outcome = np.divmod(self.steps.mark[self.steps.symbol], OUTCOMES)
         votes = np.zeros((len(rules) + 1, paid.max() + 1))
@@ -160,7 +160,7 @@ class Description:
 
     def marks(self, rules: Candidate) -> Array:
         """By rule and mark, how many steps take it."""
-        rule_at, target = self._tabulate(rules)
+        rule_at, target = self.tabulate(rules)
         return self._marks(rule_at, self._uses(target, self._path(target)), len(rules))
 
     def _marks(self, rule_at: Array, uses: Array, rules: int) -> Array:
@@ -174,6 +174,11 @@ class Description:
             rule._replace(target=_FINAL_STATE.get(end, rule.target)) for rule, end in zip(rules, ends, strict=True)
         )
 
+    def rules_taken(self, rules: Candidate) -> Array:
+        """By step, the index of its rule, or one more than the last."""
+        rule_at, target = self.tabulate(rules)
+        return np.asarray(rule_at[self._path(target), self.steps.symbol])
+
     def prizes(self, rules: Candidate) -> list[bool]:
         """By rule, whether most of the steps that it takes win one."""
         prizes: list[bool] = self.steps.is_prize[self.marks(rules).argmax(axis=1)].tolist()
@@ -181,13 +186,13 @@ class Description:
 
     def applying(self, rules: Candidate) -> Candidate:
         """Those that are the first to hold on some label."""
-        return tuple(rules[index] for index in np.unique(self._tabulate(rules)[0]).tolist() if index < len(rules))
+        return tuple(rules[index] for index in np.unique(self.tabulate(rules)[0]).tolist() if index < len(rules))
 
     def holds(self, rule: NumberedRule) -> Array:
         """By symbol, whether its guard does."""
         return np.asarray(self.steps.holds[literals(rule)].all(axis=0))
 
-    def _tabulate(self, rules: Candidate) -> tuple[Array, Array]:
+    def tabulate(self, rules: Candidate) -> tuple[Array, Array]:
         """By state and symbol: the rule that applies, or one more than the last, and its target."""
         states = inner_states(rules)
         rule_at = np.full((states, len(self.steps.mark)), len(rules))
@@ -198,7 +203,7 @@ class Description:
 
     def _path(self, target: Array) -> Array:
         path = np.zeros(len(self.steps.symbol), np.int64)
-        self._walk(self.steps.bounds, self.steps.symbol, _without_finals(target), 0, len(self.steps.copies), path)
+        self._walk(self.steps.bounds, self.steps.symbol, without_finals(target), 0, len(self.steps.copies), path)
         return path
 
     def _uses(self, target: Array, path: Array) -> Array:
@@ -216,7 +221,7 @@ def _own_states(target: Array) -> Array:
     return np.arange(len(target))[:, None]
 
 
-def _without_finals(target: Array) -> Array:
+def without_finals(target: Array) -> Array:
     return np.where(target < 0, _own_states(target), target)
 
 

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from rmlearn.learn.hypothesis.candidates import STAY, Candidate, has_cycles
 from rmlearn.learn.hypothesis.description.agent import Agent, fitted_agent
 from rmlearn.learn.hypothesis.description.labels import NO_EVENT
 from rmlearn.learn.hypothesis.description.length import Description, Replay
@@ -19,25 +20,43 @@ _BITS_FOR_A_SETBACK = 25
 """About twice what its rule would cost, since the best of many is taken."""
 _SHARE_OF_THE_USUAL_PROGRESS = 1 / 3
 """After a step that has undone its work, the agent does what the machine expects at most this often."""
+_TIMES_RARER = 8
+"""Than in the other states. What lies in the way makes a smaller difference."""
 _MOST_CELLS = 2_000_000
 """Of steps times states."""
 
 
-def leaves_something_out(description: Description, replay: Replay, is_contrived: bool = False) -> bool:
-    """A machine that `is_contrived` can hide a step so that no success ignores it. Any purpose is then a sign."""
-    if _skips_a_step(description, replay) or bypassed_landmarks(description, replay):
-        return True
-    agent = fitted_agent(description.steps, replay.choices)
-    return agent.has_purpose and (is_contrived or _misses_a_setback(description, replay, agent))
-
-
-def _skips_a_step(description: Description, replay: Replay) -> bool:
-    """Every success, or every one that passes some state, shows an event there that the machine ignores."""
+def leaves_something_out(description: Description, replay: Replay, was_shrunk: Candidate = ()) -> bool:
+    """Give the rules of a machine that `was_shrunk` to the smallest, since that hides steps in further ways."""
     successes, is_idle = Successes(description, replay), replay.choices.is_idle[replay.path, description.steps.symbol]
+    if _skips_a_step(successes, replay, is_idle) or bypassed_landmarks(description, replay):
+        return True
+    if not (agent := fitted_agent(description.steps, replay.choices)).has_purpose:
+        return False
+    if was_shrunk and (_is_contrived(was_shrunk) or _is_seldom_straight(successes, replay, is_idle)):
+        return True
+    return _misses_a_setback(description, replay, agent)
+
+
+def _skips_a_step(successes: Successes, replay: Replay, is_idle: Array) -> bool:
+    """Every success, or every one that passes some state, shows an event there that the machine ignores."""
     if successes.shared(is_idle, np.ones(len(is_idle), bool), LEAST_SURPRISE):
         return True
     stays = (replay.path == state for state in range(len(replay.target)))
     return any(successes.shared(is_idle, there, _SURPRISE_WITHIN_A_STATE) for there in stays)
+
+
+def _is_contrived(rules: Candidate) -> bool:
+    """Shrinking makes use of any cycle or open guard that the outcomes happen to allow."""
+    return has_cycles(rules) or any(not rule.present and rule.call is None and rule.target != STAY for rule in rules)
+
+
+def _is_seldom_straight(successes: Successes, replay: Replay, is_idle: Array) -> bool:
+    """A step with alternatives shows only in that hardly a success goes straight through some state."""
+    counts = np.array([successes.passing(is_idle, replay.path == state) for state in range(len(replay.target))])
+    (visits, straight), (all_visits, all_straight) = counts.T, counts.sum(axis=0)
+    expected = visits * (all_straight - straight) / np.maximum(1, all_visits - visits)
+    return bool(((straight + 1) * _TIMES_RARER < expected).any())
 
 
 def _misses_a_setback(description: Description, replay: Replay, agent: Agent) -> bool:
@@ -51,11 +70,12 @@ def _misses_a_setback(description: Description, replay: Replay, agent: Agent) ->
     now, then = (each[is_pair][:: int(is_pair.sum()) * states // _MOST_CELLS + 1] for each in (now, then))
     source, following = replay.path[now], steps.symbol[then]
     odds = _odds(description, is_progress * agent.liking, agent.background, skill)
-    cells, cell = np.unique(source * len(steps.letter) + steps.letter[steps.symbol[now]], return_inverse=True)
+    letters = int(steps.letter.max()) + 1
+    cells, cell = np.unique(source * letters + steps.letter[steps.symbol[now]], return_inverse=True)
     hits, expected = (np.bincount(cell, each) for each in (is_progress[source, following], skill[following]))
     gains = np.zeros((len(cells), states))
     np.add.at(gains, cell, odds[:, following].T - odds[source, following][:, None])
-    is_earlier = replay.distance > replay.distance[cells // len(steps.letter), None]
+    is_earlier = replay.distance > replay.distance[cells // letters, None]
     is_thrown = hits < _SHARE_OF_THE_USUAL_PROGRESS * expected
     is_on_a_way = replay.distance <= states
     return bool((gains[is_thrown] * (is_earlier & is_on_a_way)[is_thrown] > _BITS_FOR_A_SETBACK * math.log(2)).any())

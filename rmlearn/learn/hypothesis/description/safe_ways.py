@@ -22,9 +22,26 @@ from rmlearn.learn.hypothesis.candidates import (
 )
 from rmlearn.learn.hypothesis.description.length import Description, Replay
 from rmlearn.learn.hypothesis.description.successes import Successes
+from rmlearn.learn.hypothesis.description.twins import without_twins
 
 _MOST_RULES_ADDED = 400
 """Each landmark can triple the rules. A machine that lacks so many is no match for one that was found with them."""
+
+
+def with_narrow_guards(rules: Candidate, description: Description) -> Candidate:
+    """A rule that leads on at nearly anything waits instead for what every success showed there, if that fits too."""
+    steps, misfits = description.steps, description.misfits(rules)
+    is_in_a_success = np.logical_or.reduceat(steps.is_prize[steps.mark][steps.symbol], steps.bounds[:-1])
+    for index, rule in enumerate(rules):
+        if not rule.present and rule.target not in (STAY, REJECT):
+            taken = is_in_a_success[description.labels.word] & (description.rules_taken(rules) == index)
+            shared = description.labels.present[:, description.labels.letter[taken]].all(axis=1) & taken.any()
+            for proposition in np.flatnonzero(shared).tolist():
+                narrow = (*rules[:index], rule._replace(present=1 << proposition, absent=0), *rules[index + 1 :])
+                if description.misfits(narrow) <= misfits:
+                    rules = narrow
+                    break
+    return rules
 
 
 def without_bypasses(rules: Candidate, description: Description) -> Candidate:
@@ -38,6 +55,10 @@ def without_bypasses(rules: Candidate, description: Description) -> Candidate:
         if len(safer := _requiring(min(bypassed), safer, description)) > len(rules) + _MOST_RULES_ADDED:
             return rules
     return safer
+
+
+SAFEGUARDS = without_twins, with_narrow_guards, without_bypasses
+"""What every description goes through, in this order, before it is ranked."""
 
 
 def bypassed_landmarks(description: Description, replay: Replay, known_steps: int = 0) -> list[int]:

@@ -11,6 +11,8 @@ from rmlearn.learn.hypothesis.description.steps import Array
 
 LEAST_SURPRISE = 5
 """In bits. A long episode holds most things by chance, and a handful of short ones shows this much."""
+_LEAST_DEMONSTRATIONS, _SHARE_IN_COMMON = 3, 0.75
+"""Flawless ones are no surprise, since they show no other event to measure chance by."""
 _MOST_REPEATS = 4
 """That every success shows an event more often than this adds little to the surprise."""
 
@@ -50,10 +52,29 @@ class Successes:
                     found.append(proposition)
         return found
 
+    def passing(self, is_idle: Array, within: Array) -> tuple[int, int]:
+        """How many successes have a step `within`, and how many of those have no event there that `is_idle`."""
+        weight = self._weight * self._is_success * (self._count(within) > 0)
+        return int(weight.sum()), int(weight @ (self._count(self._is_event & is_idle & within) == 0))
+
     def landmarks(self, least_surprise: float = LEAST_SURPRISE) -> list[int]:
         """The propositions that every episode showed before its first prize."""
         everywhere = np.ones(len(self._stretch), bool)
+        least_surprise *= not self._are_demonstrations()
         return self.shared(everywhere, everywhere, least_surprise, only_first=True)
+
+    def _are_demonstrations(self) -> bool:
+        """The successes are nearly all that they have in common. Chance would have put other events in between."""
+        weight = self._weight * self._is_success
+        if weight.sum() < _LEAST_DEMONSTRATIONS:
+            return False
+        events = self._count(self._is_event)
+        if events[weight > 0].min() < _SHARE_IN_COMMON * np.average(events, weights=weight):
+            return False
+        begins = map(self._labels.begins, range(len(self._labels.present)))
+        counts = np.array([self._count(self._is_event & each)[weight > 0] for each in begins])
+        usual = np.average(counts.sum(axis=0), weights=weight[weight > 0])
+        return bool(counts.min(axis=1).sum() >= _SHARE_IN_COMMON * usual)
 
     def _count(self, steps: Array) -> Array:
         return np.bincount(self._stretch[steps], minlength=len(self._is_success))

@@ -1,0 +1,36 @@
+"""States that no labels of the words tell apart. The search keeps such a twin only to give a habit room."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rmlearn.learn.hypothesis.candidates import STAY, Candidate, renumbered
+from rmlearn.learn.hypothesis.description.length import Description, without_finals
+from rmlearn.learn.hypothesis.description.steps import OUTCOMES
+
+
+def without_twins(rules: Candidate, description: Description) -> Candidate:
+    """The machine must make no calls."""
+    if (first := _first_alike(rules, description)) == list(range(len(first))):
+        return rules
+    moved = (rule._replace(target=first[rule.target]) if rule.target >= 0 else rule for rule in rules)
+    rules = renumbered(tuple(rule._replace(target=STAY) if rule.target == rule.source else rule for rule in moved))
+    table, misfits = description.tabulate(rules)[1], description.misfits(rules)
+    for stay in [rule for rule in rules if rule.target == STAY]:
+        fewer = tuple(rule for rule in rules if rule != stay)
+        if np.array_equal(description.tabulate(fewer)[1], table) and description.misfits(fewer) <= misfits:
+            rules = fewer
+    return rules
+
+
+def _first_alike(rules: Candidate, description: Description) -> list[int]:
+    """By state. Blocks of states are split by what they pay and where they lead, until none splits any further."""
+    (rule_at, target), marks, steps = description.tabulate(rules), description.marks(rules), description.steps
+    usual = np.bincount(steps.mark[steps.symbol] // OUTCOMES).argmax()
+    paid = np.append(np.where(marks.any(axis=1), marks.argmax(axis=1) // OUTCOMES, usual), usual)[rule_at]
+    shown, onward = np.hstack([paid, np.minimum(target, STAY)]), without_finals(target)
+    first, before = [0] * len(target), list[int]()
+    while first != before:
+        rows, before, seen = np.hstack([shown, np.array(first)[onward]]), first, dict[bytes, int]()
+        first = [seen.setdefault(row.tobytes(), state) for state, row in enumerate(rows)]
+    return first
