@@ -90,9 +90,9 @@ def fit(
 
     >>> episodes = [Trace(["key", "door"], "goal"), Trace(["door", "key"], "incomplete")]
     >>> episodes.append(Trace(["key", "key", [], "door"], "goal"))
-    >>> machine = fit(episodes).library.machines["task"]
-    >>> machine.fit.value, machine.fit.proved
-    (3, True)
+    >>> task = fit(episodes).tasks["task"]
+    >>> [sorted(label) for label in task.ways[0].labels], task.machine.fit.verdict
+    ([['key'], ['door']], 'open')
     """
     for given in (library, start):
         if given is not None:

@@ -9,6 +9,7 @@ from support import CRAFTING
 
 import rmlearn
 import rmlearn.fitting as fitting
+from rmlearn.asking import judges
 from rmlearn.cli.commands import fit as fit_command
 from rmlearn.cli.main import main
 from rmlearn.learn import budget
@@ -46,7 +47,8 @@ def counted_time(monkeypatch):
 @pytest.fixture
 def brief_rounds(monkeypatch):
     """For traces that no proposer can fit, on which each would use all the work that it is given."""
-    monkeypatch.setattr(proposers, "IN_ROUNDS", [use._replace(work=use.work / 20) for use in proposers.IN_ROUNDS])
+    for name in ("IN_ROUNDS", "FOR_A_DESCRIPTION"):
+        monkeypatch.setattr(proposers, name, [use._replace(work=use.work / 20) for use in getattr(proposers, name)])
 
 
 @pytest.fixture
@@ -67,3 +69,14 @@ def ctrl_c():
 @pytest.fixture(scope="session")
 def crafting():
     return rmlearn.fit(rmlearn.read_traces(CRAFTING))
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """A function that ends the time for asking. A judge that is then silent has hung, and is soon ended."""
+    clocks, answer = [], judges.Judge.answer
+    monkeypatch.setattr(judges.Judge, "answer", lambda *given: clocks.append(given[-1]) or answer(*given))
+    monkeypatch.setattr(judges, "_SECONDS_OF_SILENCE", 0)
+    monkeypatch.setattr(judges, "_SECONDS_FOR_A_LAST_ANSWER", 0.2)
+    monkeypatch.setattr(judges, "_SECONDS_TO_EXIT", 0.05)
+    return lambda: setattr(clocks[-1], "deadline", 0)

@@ -149,7 +149,8 @@ def test_a_task_that_pays_for_ever_keeps_the_steps_before_its_reward():
     assert equivalent(world, rmlearn.fit(traces).library, LABELS)
 
 
-def test_a_lock_that_is_bloated_by_flipped_lines_is_refused():
+@pytest.mark.usefixtures("brief_rounds")
+def test_the_flipped_lines_of_a_lock_are_named_and_no_machine_is_kept():
     traces = played(LOCK, skilled, 200, 16)
     flipped = [index for index, trace in enumerate(traces) if trace.outcome == "goal" and len(trace.labels) > 11][:2]
     traces = [

@@ -22,6 +22,8 @@ _SHARE_OF_THE_USUAL_PROGRESS = 1 / 3
 """After a step that has undone its work, the agent does what the machine expects at most this often."""
 _TIMES_RARER = 8
 """Than in the other states. What lies in the way makes a smaller difference."""
+_SHARE_OF_A_HABIT = 0.85
+"""Of the successes that pass its state."""
 _MOST_CELLS = 2_000_000
 """Of steps times states."""
 
@@ -33,7 +35,7 @@ def leaves_something_out(description: Description, replay: Replay, was_shrunk: C
         return True
     if not (agent := fitted_agent(description.steps, replay.choices)).has_purpose:
         return False
-    if was_shrunk and (_is_contrived(was_shrunk) or _is_seldom_straight(successes, replay, is_idle)):
+    if _is_contrived(was_shrunk) or _skips_a_choice(successes, replay, is_idle):
         return True
     return _misses_a_setback(description, replay, agent)
 
@@ -51,12 +53,16 @@ def _is_contrived(rules: Candidate) -> bool:
     return has_cycles(rules) or any(not rule.present and rule.call is None and rule.target != STAY for rule in rules)
 
 
-def _is_seldom_straight(successes: Successes, replay: Replay, is_idle: Array) -> bool:
-    """A step with alternatives shows only in that hardly a success goes straight through some state."""
+def _skips_a_choice(successes: Successes, replay: Replay, is_idle: Array) -> bool:
+    """A step with alternatives shows only in that hardly a success goes straight through some state.
+
+    If one event alone is the cause, it is a habit, since the successes that lack it show that it is not required.
+    """
     counts = np.array([successes.passing(is_idle, replay.path == state) for state in range(len(replay.target))])
     (visits, straight), (all_visits, all_straight) = counts.T, counts.sum(axis=0)
     expected = visits * (all_straight - straight) / np.maximum(1, all_visits - visits)
-    return bool(((straight + 1) * _TIMES_RARER < expected).any())
+    states = np.flatnonzero((straight + 1) * _TIMES_RARER < expected)
+    return any(successes.commonest(is_idle & (replay.path == at)) < _SHARE_OF_A_HABIT * visits[at] for at in states)
 
 
 def _misses_a_setback(description: Description, replay: Replay, agent: Agent) -> bool:

@@ -57,6 +57,11 @@ class Successes:
         weight = self._weight * self._is_success * (self._count(within) > 0)
         return int(weight.sum()), int(weight @ (self._count(self._is_event & is_idle & within) == 0))
 
+    def commonest(self, counts: Array) -> int:
+        """How many successes show the proposition that most of them do, as it begins on a step that `counts`."""
+        begins = map(self._labels.begins, range(len(self._labels.present)))
+        return max(int(self._weight @ (self._count(self._is_event & counts & each) > 0)) for each in begins)
+
     def landmarks(self, least_surprise: float = LEAST_SURPRISE) -> list[int]:
         """The propositions that every episode showed before its first prize."""
         everywhere = np.ones(len(self._stretch), bool)
