@@ -160,6 +160,13 @@ def test_the_flipped_lines_of_a_lock_are_named_and_no_machine_is_kept():
     assert (task.machine, [origin.line - 1 for origin in task.diagnosis.suspects]) == (None, flipped)
 
 
+def test_rare_episodes_that_had_a_reason_to_go_on_are_not_blamed():
+    detours = ["a b c y y y d x c d", "a b c y y y d a c d"]
+    traces = [replace(t, rewards=None) for t in played(CHAIN, skilled, 80)] + [Trace(steps(t), "goal") for t in detours]
+    task = rmlearn.fit(traces).tasks["task"]
+    assert (task.refusal, task.diagnosis) == (None, None)
+
+
 def test_the_likeliest_machine_keeps_its_proof_where_it_is_the_smallest():
     traces = played(CHAIN, skilled) + record(CHAIN, LABELS, 400, 25, paid=True)
     by_default, by_size = (rmlearn.fit(traces, minimize=name).library.machines["task"] for name in (None, "size"))

@@ -98,6 +98,11 @@ def _are_spread_like_slips(traces: Sequence[Trace], mismatches: Sequence[Mismatc
     return max(ways.values()) <= _SHARE_THAT_IS_ONE_WAY * count and (is_cut_off or not outcomes[Outcome.INCOMPLETE])
 
 
+def had_a_reason_to_go_on(mismatches: Sequence[Mismatch]) -> bool:
+    """Whether half of them outlast the machine's end. A wrong outcome shows only at the last step."""
+    return 2 * sum(m.step < m.steps and isinstance(m.expected, Outcome) for m in mismatches) >= len(mismatches)
+
+
 def are_plainly_slips(mismatches: Sequence[Mismatch]) -> bool:
     """Fewer lines could be rare but real behaviour, unless each gives itself away."""
     is_many = len(mismatches) >= _FEW_ERRORS and were_mislabelled(mismatches)

@@ -15,6 +15,7 @@ from rmlearn.learn.diagnosis.blame import (
     agree,
     are_plainly_slips,
     could_be_slips,
+    had_a_reason_to_go_on,
     is_bloat,
     is_simpler,
     were_mislabelled,
@@ -151,7 +152,9 @@ class Diagnoser:
             size = own.size if state.objective == STATES else (state.size_so_far or 0) + state.value_of_fatal_rules
             return found if finding.value + (finding.value if found.ignores_rewards else SIZE.price) <= size else None
         further = len(finding.mismatches) - state.written_rank.errors
-        if further < 1 or not is_simpler(finding.library, whole, task, state.sample, further):
+        if further < 1 or had_a_reason_to_go_on(finding.mismatches):
+            return None
+        if not is_simpler(finding.library, whole, task, state.sample, further):
             return None
         if is_bloat(Bulk.of(finding.library, task), own, finding.mismatches):
             return replace(found, shows_bloat=True)
