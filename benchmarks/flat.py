@@ -1,4 +1,4 @@
-"""`rmlearn fit --flat` beside AALpy's state merging and dfa-identify: time, states and test accuracy.
+"""`rmlearn fit --flat --minimize size` beside AALpy's state merging and dfa-identify: time, states and test accuracy.
 
     pip install ".[benchmarks]"
     python benchmarks/flat.py [WORLD/TASK...] [--timeout SECONDS] [--plot FILE]
@@ -25,6 +25,8 @@ TASKS = (
     *("craft/quill", "craft/book", "water/rg-and-bc", "craft/milk-bucket-and-sugar", "craft/map"),
     *("water/rgb-and-cmy", "craft/cake", "craft-lava/cake", "craft/book-and-quill", "craft/ten-papers"),
 )
+FLAT = "--flat", "--minimize", "size"
+"""Like the peers, it then looks for a small automaton, and makes no use of what the agent does next."""
 
 
 def compare(tasks: list[str], timeout: float) -> dict[str, list[Result]]:
@@ -34,7 +36,7 @@ def compare(tasks: list[str], timeout: float) -> dict[str, list[Result]]:
         train, test_file = corpus_files(task)
         test = rmlearn.read_traces(test_file)
         results[task] = [
-            with_rmlearn(train, test, "--flat"),
+            with_rmlearn(train, test, *FLAT),
             *(with_peer(name, train, test, timeout) for name in peer.NAMES),
         ]
         print(f"| {task} | {' | '.join(map(str, results[task]))} |", flush=True)
@@ -56,7 +58,7 @@ def redraw(tasks: list[str], draws: int, train: Path) -> None:
                 {"task": t.task, "outcome": t.outcome, "trace": list(map(sorted, t.labels))} for t in episodes[:half]
             )
             train.write_text("".join(json.dumps(record) + "\n" for record in records))
-            results.append(with_rmlearn(train, episodes[half:], "--flat", "--seed", seed))
+            results.append(with_rmlearn(train, episodes[half:], *FLAT, "--seed", seed))
         seconds, states, accuracies, remarks, _ = zip(*results, strict=True)
         quality = f"{remarks.count('proved')}/{draws} | {max(states)} | {min(accuracies):.1%}"
         print(f"| {task} | {quality} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |", flush=True)

@@ -102,7 +102,7 @@ def about_descriptions(result: FitResult, was_asked_for: bool) -> Iterator[str]:
             yield "The shortest description that was found comes with no proof."
         else:
             yield (
-                f"The machine for {abridged(names, _TASKS_NAMED)} is the likeliest that was found, and comes with no "
+                f"For {abridged(names, _TASKS_NAMED)}, this is the likeliest machine that was found. It comes with no "
                 "proof. For the smallest, use --minimize size."
             )
 
