@@ -31,6 +31,9 @@ from rmlearn.model.traces import Trace
 _SHARE_FOR_THE_SEARCH, _SHARE_FOR_THE_RIVALS = 0.8, 0.4
 """Of a task's time, and of what is then left. The rest is for the rates and for verifying."""
 
+_MOST_MISSES_TO_SETTLE = 0.4
+"""Where a detector misses more, whole steps of the task can go unseen, and no rival would show it."""
+
 
 class _Likeliest(NamedTuple):
     draft: Draft
@@ -105,6 +108,7 @@ class _Learner:
         if misfit := misfit_of(found, rivals):
             return unsolved if self.was_stopped else replace(unsolved, likelihood=replace(found, misfit=misfit))
         is_in_doubt = is_open(rivals) or self.was_stopped or bool(held_out and not held_out.ok)
+        is_in_doubt |= any(rates.misses > _MOST_MISSES_TO_SETTLE for rates in estimates)
         sensing = replace(sensing, log_likelihood=round(found.log_likelihood, 1), baseline=round(found.baseline, 1))
         verdict: VerdictName | None = ("open" if is_in_doubt else "settled") if self.gives_verdicts else None
         others = (named_rules(each.candidate, names) for each in (rivals.close or rivals.nearest) * is_in_doubt)
