@@ -106,7 +106,7 @@ class Diagnoser:
             is_suspect = has_lonely_rules(state) or rules_share_a_witness(state, self._curriculum.settings.clock)
             # A recipe or a large machine has room to fit a wrong trace without any rule that is there for it alone.
             is_a_recipe = state.has_a_recipe and not (state.is_proved or state.best_scope.callees)
-            if is_suspect or is_a_recipe or state.best is None or _is_large(state):
+            if is_suspect or is_a_recipe or state.best is None or name in signalled or _is_large(state):
                 self._glance(name)
             if is_suspect and self._is_new(name, True) and not self.diagnosis(name):
                 self._try([name], _with_noise(state.data.leniency), as_asked=True)
