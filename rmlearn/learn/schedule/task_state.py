@@ -65,7 +65,7 @@ class TaskState:
         self.provable_rank = NO_MACHINE
         """That of the best machine, by what bounds speak of."""
         self.smallest: Candidate | None = None
-        """The machine of the lowest provable value that was found, if that is not the best."""
+        """The machine of the lowest provable value that was found. It may be the best one."""
         self.best_scope = Scope(self.sample.without_empty_steps is not None, frozenset())
         self.invention: Invention | None = None
         """A hierarchy that is better than `best`, and stands in its place. No bound speaks of it."""

@@ -30,17 +30,18 @@ _MOST_RULES_ADDED = 400
 
 def with_narrow_guards(rules: Candidate, description: Description) -> Candidate:
     """A rule that leads on at nearly anything waits instead for what every success showed there, if that fits too."""
+    if not (wide := [n for n, rule in enumerate(rules) if not rule.present and rule.target not in (STAY, REJECT)]):
+        return rules
     steps, misfits = description.steps, description.misfits(rules)
     is_in_a_success = np.logical_or.reduceat(steps.is_prize[steps.mark][steps.symbol], steps.bounds[:-1])
-    for index, rule in enumerate(rules):
-        if not rule.present and rule.target not in (STAY, REJECT):
-            taken = is_in_a_success[description.labels.word] & (description.rules_taken(rules) == index)
-            shared = description.labels.present[:, description.labels.letter[taken]].all(axis=1) & taken.any()
-            for proposition in np.flatnonzero(shared).tolist():
-                narrow = (*rules[:index], rule._replace(present=1 << proposition, absent=0), *rules[index + 1 :])
-                if description.misfits(narrow) <= misfits:
-                    rules = narrow
-                    break
+    for index in wide:
+        taken = is_in_a_success[description.labels.word] & (description.rules_taken(rules) == index)
+        shared = description.labels.present[:, description.labels.letter[taken]].all(axis=1) & taken.any()
+        for proposition in np.flatnonzero(shared).tolist():
+            narrow = (*rules[:index], rules[index]._replace(present=1 << proposition, absent=0), *rules[index + 1 :])
+            if description.misfits(narrow) <= misfits:
+                rules = narrow
+                break
     return rules
 
 

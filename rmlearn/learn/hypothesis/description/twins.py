@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from rmlearn.learn.hypothesis.candidates import STAY, Candidate, renumbered
 from rmlearn.learn.hypothesis.description.length import Description, without_finals
 from rmlearn.learn.hypothesis.description.steps import OUTCOMES
+from rmlearn.model.minimising import Behaviour, representatives
 
 
 def without_twins(rules: Candidate, description: Description) -> Candidate:
@@ -24,13 +27,13 @@ def without_twins(rules: Candidate, description: Description) -> Candidate:
 
 
 def _first_alike(rules: Candidate, description: Description) -> list[int]:
-    """By state. Blocks of states are split by what they pay and where they lead, until none splits any further."""
+    """By state, the first that pays and ends as it does, whatever follows."""
     (rule_at, target), marks, steps = description.tabulate(rules), description.marks(rules), description.steps
     usual = np.bincount(steps.mark[steps.symbol] // OUTCOMES).argmax()
     paid = np.append(np.where(marks.any(axis=1), marks.argmax(axis=1) // OUTCOMES, usual), usual)[rule_at]
-    shown, onward = np.hstack([paid, np.minimum(target, STAY)]), without_finals(target)
-    first, before = [0] * len(target), list[int]()
-    while first != before:
-        rows, before, seen = np.hstack([shown, np.array(first)[onward]]), first, dict[bytes, int]()
-        first = [seen.setdefault(row.tobytes(), state) for state, row in enumerate(rows)]
-    return first
+    shown, onward = np.hstack([paid, np.minimum(target, STAY)]), dict(enumerate(without_finals(target).tolist()))
+
+    def behaviour(block: Mapping[int, int], state: int) -> Behaviour:
+        return (shown[state].tobytes(), *map(block.__getitem__, onward[state])), {}
+
+    return list(representatives(onward, (), behaviour).values())
