@@ -24,7 +24,7 @@ from unittest.mock import patch
 import families
 
 import rmlearn
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.exact import pruning, runs, size_search
 from rmlearn.learn.exact.states import search as states_search
@@ -100,11 +100,11 @@ HEURISTICS = {
     "sequences": (no_proposer("QUICK_GUESSES", proposers.propose_sequence), EASY),
     "fewer propositions": (no_proposer("QUICK_GUESSES", proposers.propose_with_fewer_propositions), ["clutter"]),
     "wider scopes in rounds": (setting(phases.Phases, _wider_scopes=lambda _: {}), HARD),
-    "a look at empty steps": (setting(options, SHARE_FOR_EMPTY_STEPS=0), EASY),
-    "a look at all callees": (setting(options, SHARE_FOR_ALL_CALLEES=0), EASY),
-    "a look at both": (setting(options, SHARE_FOR_BOTH=0), EASY),
-    "breaking ties": (setting(options, MOST_RIVALS=0), EASY),
-    "a reserve for the next bound": (setting(options, RESERVE_FOR_A_BOUND=0), EASY),
+    "a look at empty steps": (setting(tuning, SHARE_FOR_EMPTY_STEPS=0), EASY),
+    "a look at all callees": (setting(tuning, SHARE_FOR_ALL_CALLEES=0), EASY),
+    "a look at both": (setting(tuning, SHARE_FOR_BOTH=0), EASY),
+    "breaking ties": (setting(tuning, MOST_RIVALS=0), EASY),
+    "a reserve for the next bound": (setting(tuning, RESERVE_FOR_A_BOUND=0), EASY),
     "CaDiCaL": (setting(size_search, _WORK_BEFORE_CADICAL=1e18), ["proofs"]),
     "shorter counterexamples": (setting(problem, _WORDS_TRIED_FOR_A_SHORTER_ONE=0), [*EASY, "proofs"]),
     "sorted neighbours": (setting(pruning, independent_neighbours_are_sorted=nothing), [*EASY, "proofs"]),
@@ -112,7 +112,7 @@ HEURISTICS = {
     "guidance": (setting(annealing, _GUIDANCE=(0.0,)), HARD),
     "windows after annealing": (setting(annealing, _SHARE_FOR_SAT=0), HARD),
     "annealing against noise": (setting(proposers, AGAINST_NOISE=[]), ["noise"]),
-    "search without the noise": (setting(options, WORK_WITHOUT_THE_NOISE=0), ["noise"]),
+    "search without the noise": (setting(tuning, WORK_WITHOUT_THE_NOISE=0), ["noise"]),
     "views": (setting(solving, views=lambda *_: []), ["states"]),
     "more endings": (setting(solving, _MOST_CLAUSES_OF_ENDINGS=0), ["states"]),
     "shorter rules": (setting(states_search, _WORK_FOR_SHORTER_RULES=0), ["states"]),

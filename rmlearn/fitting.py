@@ -14,7 +14,7 @@ from functools import partial
 from rmlearn.asking.answers import Answers
 from rmlearn.asking.judges import AskFunction, FunctionJudge, ProgramJudge
 from rmlearn.asking.loop import Loop
-from rmlearn.learn import option_checks, options
+from rmlearn.learn import option_checks, tuning
 from rmlearn.learn.background import Errands, in_a_thread
 from rmlearn.learn.budget import Clock, Stopped
 from rmlearn.learn.data.checks import by_task
@@ -119,7 +119,7 @@ def fit(
     errands = Errands()
     judge = FunctionJudge(ask, errands) if callable(ask) else None if ask is None else ProgramJudge(ask)
     kept, loop = Answers(answers), None
-    started, clock = time.monotonic(), Clock(options.LONGEST_RUN if time_limit is None else time_limit)
+    started, clock = time.monotonic(), Clock(tuning.LONGEST_RUN if time_limit is None else time_limit)
     running: list[Curriculum] = []
 
     def show_progress() -> None:

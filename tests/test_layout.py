@@ -5,7 +5,10 @@ import ast
 import pytest
 from support import ROOT
 
-LEARNER = ["budget", "compilations", "options", "data", "hypothesis", "exact", "heuristic", "invention", "schedule"]
+LEARNER = [
+    *("budget", "compilations", "compiling", "tuning", "data", "hypothesis", "exact"),
+    *("search", "heuristic", "invention", "schedule"),
+]
 MAY_IMPORT = {
     "model": [],
     "analysis": ["model"],  # The judge shares no code with the learner.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Stopped
 from rmlearn.learn.data.checks import checked_data
 from rmlearn.learn.data.task_data import TaskData
@@ -100,7 +100,7 @@ def trial(request: Request, thorough: bool = False) -> FitResult:
 
 
 def _curriculum(request: Request, task_data: Mapping[str, TaskData]) -> Curriculum:
-    objective, spare_work = request.minimize and OBJECTIVES[request.minimize], options.SPARE_WORK / len(request.tasks)
+    objective, spare_work = request.minimize and OBJECTIVES[request.minimize], tuning.SPARE_WORK / len(request.tasks)
     workers = request.workers.on(request.clock)
     settings = Settings(
         objective, request.clock, request.seed, request.uses_all_the_time, spare_work, workers, request.unreadable

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from rmlearn.analysis.verify import Mismatch, verify
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.diagnosis.blame import (
     Bulk,
@@ -249,7 +249,7 @@ def _could_be_bloated(state: TaskState) -> bool:
 
 
 def _is_large(state: TaskState) -> bool:
-    return state.written_rank.size > options.LARGEST_SIZE_BEYOND_SUSPICION
+    return state.written_rank.size > tuning.LARGEST_SIZE_BEYOND_SUSPICION
 
 
 def _with_noise(given: Leniency) -> Leniency:

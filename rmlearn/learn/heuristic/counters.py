@@ -13,7 +13,7 @@ from functools import reduce
 from operator import and_
 from typing import NamedTuple
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.heuristic.proposer import Request
@@ -63,7 +63,7 @@ def propose_counters(request: Request, budget: Budget) -> Iterator[Candidate]:
         unexplained = {each: [n for n in elsewhere if each.after(n[each.name]) == each.wanted] for each in options_left}
         chosen.append(best := min(unexplained, key=lambda each: (len(unexplained[each]), each.states)))
         elsewhere, options_left = unexplained[best], [each for each in options_left if each.name != best.name]
-    is_small = math.prod(each.states for each in chosen) <= options.MOST_STATES_TO_UNFOLD
+    is_small = math.prod(each.states for each in chosen) <= tuning.MOST_STATES_TO_UNFOLD
     if not elsewhere and is_small and any(each.cycle for each in chosen):
         rows = _product(chosen, last, problem, budget)
         if problem.tolerates(candidate := renumbered(RuleWriter(problem, budget).rules(rows)), budget):

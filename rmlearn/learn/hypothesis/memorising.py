@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from operator import getitem
 from statistics import median
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.hypothesis.candidates import Candidate, size
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import Node
@@ -16,11 +16,9 @@ from rmlearn.learn.hypothesis.unfolding import Node
 def memorises(candidate: Candidate, problem: Problem) -> bool:
     """It is large for its sample, its edges each serve few words, and it takes more bits to state than it saves."""
     words = problem.sample.words
-    if size(candidate) <= options.LARGEST_SIZE_BEYOND_SUSPICION or len(candidate) * options.TRACES_PER_RULE <= len(
-        words
-    ):
+    if size(candidate) <= tuning.LARGEST_SIZE_BEYOND_SUSPICION or len(candidate) * tuning.TRACES_PER_RULE <= len(words):
         return False
-    if typical_support(candidate, problem) >= max(options.TRACES_PER_RULE, len(words) / options.TRACES_PER_RULE):
+    if typical_support(candidate, problem) >= max(tuning.TRACES_PER_RULE, len(words) / tuning.TRACES_PER_RULE):
         return False
     from rmlearn.learn.hypothesis.description.length import description_of
 

@@ -11,7 +11,7 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import EMPTY, Word
 from rmlearn.learn.hypothesis.candidates import (
@@ -161,7 +161,7 @@ def without_calls(candidate: Candidate, problem: Problem, budget: Budget) -> Can
 
 
 def flat_table(
-    candidate: Candidate, problem: Problem, most_states: int = options.MOST_STATES_TO_UNFOLD
+    candidate: Candidate, problem: Problem, most_states: int = tuning.MOST_STATES_TO_UNFOLD
 ) -> list[list[int]] | None:
     """By letter, the target of each position that the candidate can reach, calls in progress included, if not many."""
     nodes = [problem.unfold(candidate)[0]]

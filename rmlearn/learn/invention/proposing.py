@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock, Stopped
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.invention.plans import Plan
@@ -34,7 +34,7 @@ def from_words(
             for plan, saved in recipes_for(sample, also_the_smallest, seed, budget):
                 found.append(Proposal(Plan(plan.root, plan.parts, fatal + plan.dangers), saved))
         for index, (plan, saved) in enumerate(found):
-            with budget.allowing(options.WORK_FOR_FACTORING):
+            with budget.allowing(tuning.WORK_FOR_FACTORING):
                 found[index] = Proposal(with_repeats_as_parts(plan, sample.alphabet, budget), saved)
     return found
 
@@ -42,6 +42,6 @@ def from_words(
 def from_a_machine(plan: Plan, labels: Sequence[Label], clock: Clock) -> Plan:
     """One that should behave the same on these labels."""
     for step in (with_parallel_calls, with_repeats_as_parts):
-        with (budget := Budget(clock)).allowing(options.WORK_FOR_FACTORING):
+        with (budget := Budget(clock)).allowing(tuning.WORK_FOR_FACTORING):
             plan = step(plan, labels, budget)
     return plan

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from rmlearn.learn.heuristic.compiling import compiled_in_full
+from rmlearn.learn.compiling import compiled_in_full
 from rmlearn.learn.likelihood.detections import GOES_ON, Array
 from rmlearn.learn.likelihood.transfers import FIRST_STATE, REGISTERS
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
 from rmlearn.learn.hypothesis.problem import Problem
@@ -27,11 +27,11 @@ class Callees:
 
     def extend(self, library: Library, names: Set[str]) -> None:
         sample = self._sample
-        may_fail = min(sample.doubtful_goals, 10 * options.GOALS_THAT_SHOW_CALLEES)
+        may_fail = min(sample.doubtful_goals, 10 * tuning.GOALS_THAT_SHOW_CALLEES)
         for name in sorted(names - self.names):
             callee = self._callees[name] = Callee(library, name, self._sample.alphabet)
             goals = ((callee.ignores_empty_steps and sample.without_empty_steps) or sample).goals
-            words = goals[: options.GOALS_THAT_SHOW_CALLEES + may_fail]
+            words = goals[: tuning.GOALS_THAT_SHOW_CALLEES + may_fail]
             if sum(not any(how is GOAL for _, _, how in callee.runs(word)) for word in words) <= may_fail:
                 self.likely |= {name}
 

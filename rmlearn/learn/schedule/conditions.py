@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.heuristic.state_merging import is_dense
 from rmlearn.learn.hypothesis.candidates import state_count
 from rmlearn.learn.hypothesis.scopes import Scope
@@ -30,7 +30,7 @@ def is_first_round(state: TaskState) -> bool:
 
 def is_confirming(state: TaskState) -> bool:
     """There is a machine, and either no time limit to fill or no sign that proposers can still better it."""
-    has_stalled = state.failed_attempts > options.FAILED_ATTEMPTS_WITHOUT_A_MACHINE
+    has_stalled = state.failed_attempts > tuning.FAILED_ATTEMPTS_WITHOUT_A_MACHINE
     return state.rounds > 0 and state.best is not None and (has_stalled or not state.settings.uses_all_the_time)
 
 
@@ -44,9 +44,7 @@ def can_describe(state: TaskState) -> bool:
 
 
 def is_too_large_to_anneal(state: TaskState) -> bool:
-    return (
-        state.best is not None and state_count(state.best) > options.MOST_STATES_FOR_ANNEALING and can_describe(state)
-    )
+    return state.best is not None and state_count(state.best) > tuning.MOST_STATES_FOR_ANNEALING and can_describe(state)
 
 
 def can_be_annealed(state: TaskState) -> bool:
@@ -78,8 +76,8 @@ def wants_a_recipe_first(state: TaskState) -> bool:
         return True
     if state.is_solved or state.callees.likely or not (state.may_describe or state.settings.uses_all_the_time):
         return False
-    goals = state.sample.goals[: options.GOALS_THAT_SHOW_DIFFICULTY]
-    return min((len([*groupby(filter(None, goal))]) for goal in goals), default=0) > options.MOST_STEPS_FOR_A_TURN
+    goals = state.sample.goals[: tuning.GOALS_THAT_SHOW_DIFFICULTY]
+    return min((len([*groupby(filter(None, goal))]) for goal in goals), default=0) > tuning.MOST_STEPS_FOR_A_TURN
 
 
 def is_unsolved(state: TaskState) -> bool:

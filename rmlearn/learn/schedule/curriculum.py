@@ -12,7 +12,7 @@ from itertools import groupby
 from statistics import fmean
 from typing import NamedTuple
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.schedule.given import Given
@@ -106,5 +106,5 @@ class Curriculum:
 
 def _difficulty(sample: Sample) -> float:
     """The events in the quickest goals. A task needs at least as many as any of its subtasks."""
-    quickest = sample.goals[: min(len(sample.goals) // 5 + 1, options.GOALS_THAT_SHOW_DIFFICULTY)]
+    quickest = sample.goals[: min(len(sample.goals) // 5 + 1, tuning.GOALS_THAT_SHOW_DIFFICULTY)]
     return fmean(sum(1 for _ in groupby(filter(None, letters))) for letters in quickest) if quickest else 0

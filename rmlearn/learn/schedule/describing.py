@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.heuristic.counters import propose_counters
 from rmlearn.learn.heuristic.respelling import propose_respelt
 from rmlearn.learn.hypothesis.candidates import Candidate
@@ -37,11 +37,11 @@ class Describing:
             return
         self._has_tried_shapes, problem = True, state.callees.problem(without_empty_steps(state))
         # A recipe can fit a product too, by ignoring all but the first turn of each counter.
-        if is_clean(state) and (product := proposal(state, propose_counters, problem, (), options.WORK_FOR_COUNTERS)):
+        if is_clean(state) and (product := proposal(state, propose_counters, problem, (), tuning.WORK_FOR_COUNTERS)):
             state.start_describing()
             is_tested = state.take(product, is_whole=True)
         else:
-            is_tested = self._inventing.read_the_words() and state.sample.failures >= options.FAILURES_TO_TRUST
+            is_tested = self._inventing.read_the_words() and state.sample.failures >= tuning.FAILURES_TO_TRUST
         state.settings.clock.check()
         if state.is_beyond_flat_searches or (is_tested and not self.is_in_doubt(state.best, was_shrunk=False)):
             self._has_searched = state.is_described = True
@@ -98,5 +98,5 @@ class Describing:
             return
         if self._respelt != (state.best, state.callees.likely):
             problem = state.callees.problem(state.main_scope)
-            state.consider(proposal(state, propose_respelt, problem, state.best, options.TURN))
+            state.consider(proposal(state, propose_respelt, problem, state.best, tuning.TURN))
             self._respelt = state.best, state.callees.likely

@@ -6,7 +6,7 @@ import math
 from contextlib import suppress
 from itertools import islice
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import SECOND, Budget
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.exact.solver import TooLarge
@@ -40,7 +40,7 @@ class Finishing:
         if state.sample.max_wrong_traces and not state.is_settled(state.main_scope):
             self._search_without_the_noise(scope, work)
         else:
-            state.prove(scope, work - prover.spent, work * options.RESERVE_FOR_A_BOUND)
+            state.prove(scope, work - prover.spent, work * tuning.RESERVE_FOR_A_BOUND)
             prover.search.release_solver()
 
     def _search_without_the_noise(self, scope: Scope, work: float) -> Prover:
@@ -60,20 +60,20 @@ class Finishing:
         prover, is_settled = state.prover(state.main_scope), state.is_settled(state.main_scope)
         if state.sample.max_wrong_traces:
             self._ties_broken_at = value
-            prover = self._search_without_the_noise(state.main_scope, options.WORK_WITHOUT_THE_NOISE)
+            prover = self._search_without_the_noise(state.main_scope, tuning.WORK_WITHOUT_THE_NOISE)
             if state.best_rank.value < value:
                 return self.break_ties()
             is_settled = prover.has_reached(state.objective.provable.measure(best, prover.search.problem))
-        search, found, work = prover.search, [best], self._spare_work(options.SHARE_FOR_TIES)
+        search, found, work = prover.search, [best], self._spare_work(tuning.SHARE_FOR_TIES)
         if state.objective == STATES:
-            share = work * options.SHARE_OF_THE_TIES_FOR_SHRINKING
+            share = work * tuning.SHARE_OF_THE_TIES_FOR_SHRINKING
             found += filter(None, [proposal(state, propose_shrunk, search.problem, best, share)])
         elif not is_settled or state.limit < state.provable_rank.value:
             return
-        if size(best) > options.LARGEST_SIZE_FOR_TIES:
-            work *= (prover.spent < SECOND) * options.SHARE_FOR_LARGER_TIES
+        if size(best) > tuning.LARGEST_SIZE_FOR_TIES:
+            work *= (prover.spent < SECOND) * tuning.SHARE_FOR_LARGER_TIES
         with suppress(TooLarge), search.budget.allowing(work):
-            for rival in islice(search.rivals(best), options.MOST_RIVALS):
+            for rival in islice(search.rivals(best), tuning.MOST_RIVALS):
                 found.append(rival)  # They come one by one, so that running out of work keeps those found.
         self._ties_broken_at = value
         for candidate in sorted(ties.ranked(found, search.problem, search.budget, state.settings.seed), key=state.rank):

@@ -10,7 +10,7 @@ from itertools import count
 from operator import or_
 from typing import NamedTuple
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.learn.invention.judging import parts_of
@@ -78,11 +78,11 @@ def _earlier(library: Library, task: str) -> Earlier:
     callees = frozenset(callee for name in [task, *parts] for callee in library.machines[name].callees) - {*parts}
     if not parts and not any(len(edge.callees) > 1 for edge in machine.edges):
         return Earlier(rules_of(machine, library.starts), None, callees)
-    flat = _flat_form(library, task, options.MOST_STATES_FOR_A_FLAT_RIVAL)
+    flat = _flat_form(library, task, tuning.MOST_STATES_FOR_A_FLAT_RIVAL)
     return Earlier(rules_of(flat, {}) if flat else (), plan_of(library, task), callees)
 
 
-def _flat_form(library: Library, task: str, most_states: int = options.MOST_STATES_TO_UNFOLD) -> Machine | None:
+def _flat_form(library: Library, task: str, most_states: int = tuning.MOST_STATES_TO_UNFOLD) -> Machine | None:
     """None if parallel calls make it too large to be a useful start."""
     edges = (edge for name in library.below([task]) for edge in library.machines[name].edges)
     if any(len(edge.callees) > 1 for edge in edges):

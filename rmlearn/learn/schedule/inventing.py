@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Stopped
 from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.candidates import Candidate
@@ -39,7 +39,7 @@ class Inventing:
 
     def jobs(self) -> list[Job]:
         """The search for a recipe, once, where one could fit."""
-        return self._recipe_jobs(not self.state.may_describe, options.WORK_FOR_A_RECIPE)
+        return self._recipe_jobs(not self.state.may_describe, tuning.WORK_FOR_A_RECIPE)
 
     def read_the_words(self) -> bool:
         """That search, here and now. Says whether a recipe is as good as any machine so far."""
@@ -49,7 +49,7 @@ class Inventing:
 
     def glance(self) -> None:
         """For a diagnosis. The smallest recipe would drop steps, and blame the few traces that show them to matter."""
-        for job in self._recipe_jobs(also_the_smallest=False, work=options.WORK_FOR_A_RECIPE_IN_A_DIAGNOSIS):
+        for job in self._recipe_jobs(also_the_smallest=False, work=tuning.WORK_FOR_A_RECIPE_IN_A_DIAGNOSIS):
             job.merge(job.unit())
 
     def _recipe_jobs(self, also_the_smallest: bool, work: float) -> list[Job]:
@@ -57,8 +57,8 @@ class Inventing:
         if self._has_read_the_words or sample is None or state.objective == STATES or sample.levels:
             return []
         self._has_read_the_words = True
-        is_well_tested = state.may_describe and sample.failures >= options.FAILURES_THAT_MAKE_UP_FOR_GOALS
-        if len(sample.goals) < options.LEAST_GOALS_FOR_A_RECIPE / (1 + is_well_tested):
+        is_well_tested = state.may_describe and sample.failures >= tuning.FAILURES_THAT_MAKE_UP_FOR_GOALS
+        if len(sample.goals) < tuning.LEAST_GOALS_FOR_A_RECIPE / (1 + is_well_tested):
             return []
         fatal, settings = tuple(rule.when for rule in state.data.fatal.rules(None)), state.settings
         search = partial(from_words, sample, fatal, also_the_smallest, settings.seed, work, settings.clock)
@@ -90,7 +90,7 @@ class Inventing:
         """Returns whether it fits. A recipe may not, since its search knows nothing of removed steps."""
         state, plan = self.state, proposal.plan
         # What a search hands in as the time runs out is still worth the moment that judging it takes.
-        clock = state.settings.clock.extended(options.SECONDS_TO_JUDGE_A_PLAN)
+        clock = state.settings.clock.extended(tuning.SECONDS_TO_JUDGE_A_PLAN)
         with suppress(GuardTooLarge, Stopped):
             spellings, library = self._write(plan)
             call, problem = as_a_call(library, self._task, state.sample)
@@ -118,7 +118,7 @@ class Inventing:
         """Where a hierarchy will do, only one that is small enough for the flat searches to build on."""
         state, problem = self.state, Problem(problem.sample, problem.callees, True)
         state.settings.clock.check()
-        is_large = flat_table(call, problem, options.MOST_STATES_FOR_A_FLAT_RIVAL) is None
+        is_large = flat_table(call, problem, tuning.MOST_STATES_FOR_A_FLAT_RIVAL) is None
         flat = without_calls(call, problem, Budget(state.settings.clock)) if is_needed or not is_large else None
         if flat is not None and state.rank(flat) < state.best_rank and state.take(flat, is_whole=True):
             self._factored = state.best or ()

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.heuristic.proposer import Proposer, Request, best_proposal
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
@@ -23,9 +23,9 @@ def proposer_jobs(state: TaskState, uses: Iterable[Use], start: Candidate = (), 
     jobs: list[Job] = []
     for use in (use for use in uses if state.meets(use.when)):
         work = use.work * growth
-        attempts = 1 if use.is_one_attempt else math.ceil(work / options.LONGEST_ATTEMPT)
+        attempts = 1 if use.is_one_attempt else math.ceil(work / tuning.LONGEST_ATTEMPT)
         needless_if = [_has_convinced(job, state) for job in jobs if use.is_fallback]
-        for _ in range(min(attempts, options.MOST_ATTEMPTS_PER_ROUND)):
+        for _ in range(min(attempts, tuning.MOST_ATTEMPTS_PER_ROUND)):
             jobs.append(_attempt(state, use, start, work / attempts))
             jobs[-1].needless_if += needless_if
     return jobs
@@ -34,7 +34,7 @@ def proposer_jobs(state: TaskState, uses: Iterable[Use], start: Candidate = (), 
 def _has_convinced(job: Job, state: TaskState) -> Callable[[], bool]:
     """Whether the job has ended with a machine whose edges each serve more than a few traces."""
     problem = state.callees.problem(state.widest_scope)
-    is_convincing = cache(lambda found: typical_support(found, problem) >= options.TRACES_PER_RULE)
+    is_convincing = cache(lambda found: typical_support(found, problem) >= tuning.TRACES_PER_RULE)
     return lambda: job.result is not None and is_convincing(job.result)
 
 

@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.heuristic.windows import propose_repair
@@ -49,7 +49,7 @@ class Phases:
 
     @property
     def wants_a_turn(self) -> bool:
-        return self._turns[self.state.main_scope] < options.TURNS_BEFORE_ROUNDS and is_open(self.state)
+        return self._turns[self.state.main_scope] < tuning.TURNS_BEFORE_ROUNDS and is_open(self.state)
 
     def take_turn(self, before_a_long_search: Callable[[], None]) -> None:
         state = self.state
@@ -64,7 +64,7 @@ class Phases:
             (self._describing.try_shapes if state.may_describe else self._inventing.read_the_words)()
             state.settings.clock.check()
         self._guess_quickly()
-        work = options.TURN
+        work = tuning.TURN
         while work > 0 and patience(state) > 0:
             work -= state.prove(state.main_scope, min(work, patience(state)))
         if not state.is_solved and not state.callees.likely:
@@ -79,8 +79,8 @@ class Phases:
         state = self.state
         self._warm_start()
         self._guess_quickly()
-        growth = min(options.ROUND_GROWTH**state.rounds, 1e6)
-        work, limit = options.FIRST_ROUND * growth, state.limit
+        growth = min(tuning.ROUND_GROWTH**state.rounds, 1e6)
+        work, limit = tuning.FIRST_ROUND * growth, state.limit
         jobs = descriptions = self._describing.jobs(self._start)
         if not descriptions and wants_proposals(state):
             jobs = proposer_jobs(state, proposers.IN_ROUNDS, self._start, growth)
@@ -94,7 +94,7 @@ class Phases:
                 jobs += [prover_job(state, scope, work * share) for scope, share in self._wider_scopes().items()]
             work = min(work, patience(state))
             # The first attempt of a proposer often finds the very machine that the next bound would look for.
-            reserve = work * options.RESERVE_FOR_A_BOUND * (state.rounds == 0)
+            reserve = work * tuning.RESERVE_FOR_A_BOUND * (state.rounds == 0)
             main = prover_job(state, state.main_scope, work, reserve, keeps_solver)
             ends_the_round = cache(partial(self._ends_the_round, limit=limit, is_describing=bool(descriptions)))
             for job in jobs:
@@ -113,7 +113,7 @@ class Phases:
         state, is_ready = self.state, self._is_ready_to_finish()
         # A smaller machine does not replace a likelier one that was given, but it bears on the verdict.
         if is_ready or (state.may_describe and self._keeps_the_start() and not is_open(state)):
-            self._finishing.look_once(state.main_scope.with_empty_steps(), options.SHARE_FOR_EMPTY_STEPS)
+            self._finishing.look_once(state.main_scope.with_empty_steps(), tuning.SHARE_FOR_EMPTY_STEPS)
         if is_ready:
             self._finishing.break_ties()
         self._describing.review(self._start, was_given=self._keeps_the_start())
@@ -123,9 +123,9 @@ class Phases:
         state = self.state
         if self._is_ready_to_finish():
             scope = state.main_scope.with_callees(state.callees.names)
-            self._finishing.look_once(scope, options.SHARE_FOR_ALL_CALLEES)
+            self._finishing.look_once(scope, tuning.SHARE_FOR_ALL_CALLEES)
             if state.is_settled(scope) and state.is_settled(state.main_scope.with_empty_steps()):
-                self._finishing.look_once(scope.with_empty_steps(), options.SHARE_FOR_BOTH)
+                self._finishing.look_once(scope.with_empty_steps(), tuning.SHARE_FOR_BOTH)
             self.finish()
 
     def look_for_parts(self) -> None:
@@ -143,7 +143,7 @@ class Phases:
         if state.may_describe and not earlier.is_a_guess:
             state.start_describing()  # Or else a machine that is merely smaller would take its place.
         if earlier.plan is not None and self._inventing.keep(earlier.plan):
-            state.work_for_the_proof, self._has_kept_a_hierarchy = options.TURN, True
+            state.work_for_the_proof, self._has_kept_a_hierarchy = tuning.TURN, True
             return
         if not earlier.rules:
             return
@@ -153,14 +153,14 @@ class Phases:
         problem = state.callees.problem(scope if state.main_scope.ignores_empty_steps else scope.with_empty_steps())
         if earlier.is_a_guess and problem.tolerates(self._start, Budget(state.settings.clock)):
             if state.consider(self._start):
-                state.work_for_the_proof = self._work_for_the_proof = options.WORK_FOR_THE_PROOF_OF_A_GUESS
+                state.work_for_the_proof = self._work_for_the_proof = tuning.WORK_FOR_THE_PROOF_OF_A_GUESS
         elif problem.fits(self._start, Budget(state.settings.clock)):
             self._may_keep_the_start = True
             if state.rank(self._start) < state.best_rank and state.take(self._start, is_given=True):
-                state.work_for_the_proof = options.TURN
+                state.work_for_the_proof = tuning.TURN
         else:
             state.consider(self._start if state.sample.max_wrong_traces else None)
-            state.consider(proposal(state, propose_repair, problem, self._start, options.WORK_FOR_A_REPAIR))
+            state.consider(proposal(state, propose_repair, problem, self._start, tuning.WORK_FOR_A_REPAIR))
 
     def _guess_quickly(self) -> None:
         state = self.state
@@ -174,14 +174,14 @@ class Phases:
                 if state.consider(proposal(state, use.proposer, problem, (), use.work)):
                     state.work_for_the_proof = use.work_for_the_proof
         if state.sample.max_wrong_traces:
-            state.prove(state.main_scope, options.WORK_BEFORE_WORKERS)
+            state.prove(state.main_scope, tuning.WORK_BEFORE_WORKERS)
             if not state.is_settled(state.main_scope):
                 state.settings.workers.run(proposer_jobs(state, proposers.AGAINST_NOISE))
                 state.settings.clock.check()
 
     def _wider_scopes(self) -> dict[Scope, float]:
         """Those that drop a guess and are still open, with their share of the main search's work."""
-        state, main, share = self.state, self.state.main_scope, options.WIDER_SCOPE_SHARE
+        state, main, share = self.state, self.state.main_scope, tuning.WIDER_SCOPE_SHARE
         shares = {
             state.widest_scope: share**2,
             main.with_callees(state.callees.names): share,

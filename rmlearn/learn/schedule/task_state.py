@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.exact.bound_search import Prover
@@ -40,7 +40,7 @@ class Settings:
     uses_all_the_time: bool
     """The search goes on even when bounds have stopped moving."""
     spare_work: float
-    """Each task's part of `options.SPARE_WORK`."""
+    """Each task's part of `tuning.SPARE_WORK`."""
     workers: Workers
     unreadable: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """For each task, the definitions whose parameters or readings its traces lack."""
@@ -114,7 +114,7 @@ class TaskState:
     @property
     def may_be_proved(self) -> bool:
         """No machine is known to be smaller than the best flat one, and that is small enough for a proof."""
-        reach = math.inf if self.settings.uses_all_the_time else options.LARGEST_SIZE_IN_REACH_OF_A_PROOF
+        reach = math.inf if self.settings.uses_all_the_time else tuning.LARGEST_SIZE_IN_REACH_OF_A_PROOF
         return self.wants_a_proof and self.provable_rank.value <= min(self.limit, reach)
 
     @property

@@ -17,9 +17,9 @@ from rmlearn.asking.doubting import Doubts
 from rmlearn.asking.refitting import refit
 from rmlearn.learn.background import in_a_thread
 from rmlearn.learn.budget import Clock
-from rmlearn.learn.options import LONGEST_RUN
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import Interrupted
+from rmlearn.learn.tuning import LONGEST_RUN
 from rmlearn.model.errors import InputError
 from rmlearn.model.exclusive import exclusive_groups
 from rmlearn.model.leniency import STRICT

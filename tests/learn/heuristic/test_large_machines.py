@@ -140,7 +140,7 @@ def test_many_irrelevant_propositions_are_seen_through():
 def test_local_search_compiles_where_no_cache_can_be_written(monkeypatch):
     from numba.core.caching import CacheImpl
 
-    from rmlearn.learn.heuristic.compiling import compiled
+    from rmlearn.learn.compiling import compiled
 
     monkeypatch.setattr(CacheImpl, "_locator_classes", [])
     assert compiled(lambda x: x + 1)(1) == 2

@@ -11,7 +11,7 @@ from support import equivalent, library, logged_on, mislabelled, single_labels, 
 
 import rmlearn
 from rmlearn import Library, Trace
-from rmlearn.learn import options
+from rmlearn.learn import tuning
 from rmlearn.learn.schedule import proposers
 from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.model import running
@@ -72,8 +72,8 @@ def is_true(learned, world, task="task"):
 @pytest.fixture
 def brief_searches(monkeypatch, brief_rounds):
     """No flat search can find these tasks, and each would use all the work that it is given."""
-    monkeypatch.setattr(options, "TURN", options.TURN / 20)
-    monkeypatch.setattr(options, "FIRST_ROUND", options.FIRST_ROUND / 20)
+    monkeypatch.setattr(tuning, "TURN", tuning.TURN / 20)
+    monkeypatch.setattr(tuning, "FIRST_ROUND", tuning.FIRST_ROUND / 20)
 
 
 @pytest.fixture(scope="module")
@@ -197,8 +197,8 @@ def test_a_recipe_is_found_though_any_two_dozen_goals_hold_a_wrong_one(seed):
 @pytest.mark.usefixtures("brief_searches")
 def test_one_wrong_outcome_in_a_recipe_is_named(minimize, monkeypatch):
     monkeypatch.setattr(proposers, "FOR_A_DESCRIPTION", [])
-    monkeypatch.setattr(options, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 2)
-    monkeypatch.setattr(options, "PATIENCE_WITHOUT_A_MACHINE", options.TURN)
+    monkeypatch.setattr(tuning, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 2)
+    monkeypatch.setattr(tuning, "PATIENCE_WITHOUT_A_MACHINE", tuning.TURN)
     monkeypatch.setattr(proposers, "IN_ROUNDS", [])
     traces = episodes(TREE)
     wrong = next(n for n, trace in enumerate(traces) if trace.outcome == "incomplete" and len(trace.labels) > 12)

@@ -11,7 +11,7 @@ import pytest
 from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
-from rmlearn.learn import options, results, run
+from rmlearn.learn import results, run, tuning
 from rmlearn.learn.background import in_a_thread
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.exact import solver
@@ -45,8 +45,8 @@ def test_a_run_that_solves_nothing_leaves_the_old_file(cli, tmp_path, noise):
 
 @pytest.mark.usefixtures("brief_rounds")
 def test_without_a_limit_the_run_ends_when_bounds_stop_moving(monkeypatch):
-    monkeypatch.setattr(options, "PATIENCE_WITHOUT_A_MACHINE", 1_000_000)
-    monkeypatch.setattr(options, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 1)
+    monkeypatch.setattr(tuning, "PATIENCE_WITHOUT_A_MACHINE", 1_000_000)
+    monkeypatch.setattr(tuning, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 1)
     result = rmlearn.fit(coin_flips())
     assert (result.solved, result.timed_out) == (False, False)
     assert result.tasks["noise"].lower_bound > 4
@@ -54,7 +54,7 @@ def test_without_a_limit_the_run_ends_when_bounds_stop_moving(monkeypatch):
 
 def test_a_formula_that_outgrows_memory_ends_the_search(monkeypatch):
     monkeypatch.setattr(solver, "MAX_CLAUSES", 5_000)
-    monkeypatch.setattr(options, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 0)
+    monkeypatch.setattr(tuning, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 0)
     result = rmlearn.fit(coin_flips())
     assert (result.solved, result.timed_out) == (False, False)
 

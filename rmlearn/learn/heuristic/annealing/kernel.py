@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rmlearn.learn.compiling import compiled, inner
 from rmlearn.learn.heuristic.annealing.arrays import DIES, GOES_ON, Array, Steps
-from rmlearn.learn.heuristic.compiling import compiled, inner
 
 MAX_STATES = 64
 MAX_RULES = 192

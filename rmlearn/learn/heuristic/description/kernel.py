@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlearn.learn.heuristic.compiling import compiled, inner
+from rmlearn.learn.compiling import compiled, inner
 from rmlearn.learn.hypothesis.candidates import (
     EVERYWHERE,
     STAY,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rmlearn.learn.heuristic.compiling import compiled, inner
+from rmlearn.learn.compiling import compiled, inner
 
 Array = NDArray[Any]
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from rmlearn.learn.heuristic import compiling
-from rmlearn.learn.heuristic.compiling import compiled, inner
+from rmlearn.learn import compiling
+from rmlearn.learn.compiling import compiled, inner
 
 KERNEL = """
 from other import STEP, Pair, scaled
-from rmlearn.learn.heuristic.compiling import compiled
+from rmlearn.learn.compiling import compiled
 
 @compiled
 def outer(pair):
@@ -23,7 +23,7 @@ def later(pair):
 """
 OTHER = """
 from collections import namedtuple
-from rmlearn.learn.heuristic.compiling import inner
+from rmlearn.learn.compiling import inner
 from third import FACTOR
 
 STEP = 10

@@ -5,7 +5,7 @@ an `inner` function is only translated to LLVM's language, and the function that
 all that it needs. Nothing here changes how other code in the process is compiled.
 
 This leans on Numba's interface for custom pipelines, and on a few methods of its code libraries that are not public.
-tests/learn/heuristic/test_compiling.py shows quickly whether a new release of Numba still suits it.
+tests/learn/test_compiling.py shows quickly whether a new release of Numba still suits it.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
-from rmlearn.learn.heuristic.compiling.lowering import ShortLowering
+from rmlearn.learn.compiling.lowering import ShortLowering
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

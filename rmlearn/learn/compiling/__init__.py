@@ -18,8 +18,8 @@ from numba import njit
 from numba.core import event
 
 from rmlearn.learn.compilations import compilation
-from rmlearn.learn.heuristic.compiling.digests import digest
-from rmlearn.learn.heuristic.compiling.pipeline import ShortPipeline, inner
+from rmlearn.learn.compiling.digests import digest
+from rmlearn.learn.compiling.pipeline import ShortPipeline, inner
 
 __all__ = ["compiled", "compiled_in_full", "inner"]
 

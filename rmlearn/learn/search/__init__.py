@@ -1,0 +1,1 @@
+"""The one local search over lists of rules."""
