@@ -1,0 +1,51 @@
+"""A draft is a candidate that need not fit yet. One bit of its guards may be a hole, for a literal yet to be chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate, NumberedRule, inner_states, renumbered
+
+
+def tidied(rules: Iterable[NumberedRule]) -> Candidate:
+    """With states numbered breadth first, and without rules that repeat a guard or that nothing reaches.
+
+    Each state's rules keep their order.
+    """
+    first: dict[tuple[int, int, int, str | None], NumberedRule] = {}
+    for rule in rules:
+        if not rule.present & rule.absent:
+            first.setdefault(rule[:4], rule)
+    draft = renumbered(tuple(rule for key, rule in first.items() if key[0] < 0 or (EVERYWHERE, *key[1:]) not in first))
+    if inner_states(draft) == 1:
+        draft = tuple(rule._replace(source=0) for rule in draft)
+    return tuple(rule._replace(target=STAY) if rule[3:] == (None, rule.source) else rule for rule in draft)
+
+
+def bits(mask: int) -> Iterator[int]:
+    """
+    >>> list(bits(0b1010))
+    [2, 8]
+    """
+    while mask:
+        yield (lowest := mask & -mask)
+        mask ^= lowest
+
+
+def tested(draft: Candidate) -> int:
+    mask = 0
+    for rule in draft:
+        mask |= rule.present | rule.absent
+    return mask
+
+
+def replaced(draft: Candidate, old: int, present: int, absent: int = 0) -> Candidate:
+    """With that guard wherever the bit `old` is tested. Only a guard of one literal can stand for a negated bit."""
+
+    def new(rule: NumberedRule) -> NumberedRule:
+        if not (rule.present | rule.absent) & old:
+            return rule
+        own = (present, absent) if rule.present & old else (absent, present)
+        return rule._replace(present=rule.present & ~old | own[0], absent=rule.absent & ~old | own[1])
+
+    return tuple(map(new, draft))

@@ -1,0 +1,1 @@
+"""The kinds of literal. Each is a subclass of `vocabulary.Literals`."""

@@ -1,0 +1,67 @@
+"""The seam for what the search minimises."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate
+from rmlearn.learn.search import moves
+from rmlearn.learn.search.drafts import replaced, tested, tidied
+from rmlearn.learn.search.moves import Move
+from rmlearn.learn.search.vocabulary import Offers, Vocabulary
+
+NEIGHBOURS_TO_POLISH = 5
+"""A rough literal hides much of what a neighbour is worth, but polishing costs as much as trying hundreds of them."""
+
+
+class Patience(NamedTuple):
+    """The search ends when either has gone by without a better draft."""
+
+    attempts: float
+    work: float = math.inf
+
+
+class Score:
+    """It needs only `cost`. The rest lets it be quicker, or lead the search by what it knows."""
+
+    endings: Sequence[int] = ACCEPT, REJECT
+    """The targets that a new ending may have."""
+    least_gain = 1e-6
+
+    def __init__(self, vocabulary: Vocabulary, budget: Budget) -> None:
+        self.vocabulary, self.budget = vocabulary, budget
+
+    def cost(self, draft: Candidate) -> float:
+        """In nats, with the price of the draft. It is asked often for the same draft, and charges the budget."""
+        raise NotImplementedError
+
+    def neighbourhoods(self, draft: Candidate) -> Iterable[Sequence[Move]]:
+        """The moves to try. Each group is tried only if those before it gained nothing."""
+        return moves.NEAR, moves.FAR
+
+    def promising(
+        self, current: Candidate, neighbours: Sequence[Candidate], offers: Sequence[Offers], barred: Collection[object]
+    ) -> Iterator[Sequence[Candidate]]:
+        """The neighbours that are worth polishing, with their holes filled, and with no feature of a barred family.
+
+        They come in batches, and the descent asks for no more once one has gained.
+        """
+        hole = self.vocabulary.hole
+        guards = [self.vocabulary.masks(kind, guard) for kind, own, _ in offers for guard in own]
+        guards = [masks for masks in guards if not self.vocabulary.is_barred(masks[0] | masks[1], barred)]
+        filled = (
+            replaced(each, hole, *masks)
+            for each in neighbours
+            for masks in (guards if tested(each) & hole else [(0, 0)])
+        )
+        yield sorted(dict.fromkeys(map(tidied, filled)), key=self.cost)[:NEIGHBOURS_TO_POLISH]
+
+    def approaches(self, attempt: int, best: Candidate) -> Sequence[Score]:
+        """Gentler scores, under which an attempt descends before it does under this one."""
+        return ()
+
+    def patience(self, best: Candidate) -> Patience:
+        return Patience(9)

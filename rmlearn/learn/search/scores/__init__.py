@@ -1,0 +1,1 @@
+"""What the search can minimise. Each is a subclass of `score.Score`."""
