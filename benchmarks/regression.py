@@ -1,100 +1,145 @@
 """The table that a change to the learner must not worsen.
 
-    python benchmarks/regression.py [CASE...] [--repeats N]
+    python benchmarks/regression.py [GROUP|GROUP:CASE...] [--seeds N] [--first-seed N] [--against CHECKOUT]
 
-Each case is one `rmlearn fit` with default options: a world of the corpus, a WORLD/TASK learned flat, or a family.
-No row should lose a solved task or gain test errors, nor lose a proof or gain size unless it gets more accurate.
-The time is also given as a ratio to a
-reference process, run just before and after, which varies less than seconds do with the computer and its load.
+Each case of cases.py is one `rmlearn fit`, as a whole process. A world, a WORLD/TASK, a family or a FAMILY@AGENT may be
+named too. A row sums the tasks over the seeds, and has the mean accuracy with its range, and the median times.
+With `--against`, the other checkout runs on the same files, and its figures stand before each arrow. The exit code is
+then 1 if a solution or a proof is lost, or if a case's accuracy falls by more than its spread between seeds.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
-import statistics
+import os
 import sys
 import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from statistics import fmean, median
+from typing import NamedTuple
 
-import families
-from measure import CORPUS, FIT, corpus_files, timed
+from cases import Case, Quality, chosen
+from measure import FIT, Run, timed
 
 import rmlearn
 
-WORLDS = ("craft", "craft-lava", "craft-random", "office", "water", "water-black")
-FLAT = ("craft/quill", "craft/book", "water/rg-and-bc", "craft/milk-bucket-and-sugar", "craft-lava/cake")
-FAMILIES = ("lock-6", "any-order-4", "tech-tree-7", "switches-3", "cue-4")
-
-# The reference uses only the standard library, so that no change to rmlearn can move it.
-REFERENCE = """
-import gzip, json, pathlib, sys
-for path in pathlib.Path(sys.argv[1]).glob("*.jsonl.gz"):
-    for line in gzip.open(path, "rt"):
-        json.loads(line)
-"""
+THIS_CHECKOUT = Path(__file__).resolve().parents[1]
+LEAST_SPREAD = 0.005
+"""Of accuracy. Seeds that happen to agree would otherwise make a loss of a single test episode."""
 
 
-def reference_seconds() -> float:
-    return timed([sys.executable, "-c", REFERENCE, CORPUS / "craft-random" / "train"]).seconds
+class Result(NamedTuple):
+    quality: Quality
+    seconds: float
+    cpu_seconds: float
+    timed_out: bool
 
 
-def inputs(case: str, scratch: Path) -> tuple[list[object], Path]:
-    """The arguments of `fit`, and the test traces."""
-    if case in WORLDS:
-        return [CORPUS / case / "train"], CORPUS / case / "test"
-    if case in families.FAMILIES:
-        train, test = families.write(scratch, case, *families.drawn(case)[1:])
+Results = Sequence[Result]
+"""Of one case in one checkout, by seed."""
+
+
+def fitted(checkout: Path, arguments: Sequence[object]) -> Run:
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
+    return timed([*FIT, *arguments, "--json"], (0, 2, 3), cwd=checkout, env=environment)
+
+
+def measured(case: Case, seed: int, checkout: Path, options: argparse.Namespace) -> Result:
+    train, test = case.files(seed, options.keep)
+    arguments = [*case.flags, f"--seed={seed}", *([f"--jobs={options.jobs}"] if options.jobs else [])]
+    kept = train.with_name(f"{checkout.name}{''.join(arguments).replace('*', '')}.json")
+    if checkout == options.against and kept.exists():
+        run = Run(*json.loads(kept.read_text()))
     else:
-        train, test = corpus_files(case)
-    return [train, "--flat"], test
+        run = fitted(checkout, [train, *arguments])
+        if checkout == options.against:
+            kept.write_text(json.dumps(run))
+    document = json.loads(run.output or "{}")
+    library = rmlearn.from_json(json.dumps(document["library"])) if document.get("library") else None
+    return Result(case.quality(library, test), run.seconds, run.cpu_seconds, document.get("timed_out", False))
 
 
-def quality(report: str, test: list[rmlearn.Trace]) -> list[int]:
-    """The tasks, those solved, those proved, their total size, and the test errors."""
-    document = json.loads(report)
-    solved = {name: task for name, task in document["tasks"].items() if task["solved"]}
-    judged = [trace for trace in test if trace.task in solved]
-    # A task with no machine gets all of its test traces wrong.
-    errors = len(test) - len(judged)
-    if judged:
-        errors += len(rmlearn.verify(rmlearn.from_json(json.dumps(document["library"])), judged).mismatches)
-    proved = sum(task["proved"] for task in solved.values())
-    machines = rmlearn.from_json(json.dumps(document["library"])).machines.values() if solved else ()
-    size = sum(rule.size for machine in machines for rule in machine.fit.rules)
-    return [len(document["tasks"]), len(solved), proved, size, errors]
+def accuracies(results: Results) -> list[float]:
+    return [result.quality.accuracy for result in results]
 
 
-def measured(case: str, repeats: int, scratch: Path) -> list[float]:
-    arguments, test = inputs(case, scratch)
-    runs, references = [], [reference_seconds()]
-    for _ in range(repeats):
-        runs.append(timed([*FIT, *arguments, "--json"], exit_codes=(0, 3)))
-        references.append(reference_seconds())
-    seconds = statistics.median(run.seconds for run in runs)
-    return [*quality(runs[-1].output, rmlearn.read_traces(test)), seconds, seconds / statistics.median(references)]
+def accuracy_cell(results: Results) -> str:
+    values = accuracies(results)
+    return f"{fmean(values):.1%}" + (f" ({min(values):.1%} to {max(values):.1%})" if min(values) < max(values) else "")
 
 
-def show(case: str, figures: list[float]) -> None:
-    *counts, seconds, ratio = figures
-    print(f"| {case} | {' | '.join(map(str, counts))} | {seconds:.1f} | {ratio:.1f} |", flush=True)
+COLUMNS: dict[str, Callable[[Results], str]] = {
+    "Solved": lambda results: str(sum(len(result.quality.solved) for result in results)),
+    "Proved": lambda results: str(sum(len(result.quality.proved) for result in results)),
+    "Size": lambda results: str(sum(result.quality.size for result in results)),
+    "Test accuracy": accuracy_cell,
+    "Seconds": lambda results: f"{median(r.seconds for r in results):.1f}" + "!" * any(r.timed_out for r in results),
+    "CPU seconds": lambda results: f"{median(result.cpu_seconds for result in results):.1f}",
+}
+
+
+def show(name: str, checkouts: Sequence[Results]) -> None:
+    cells = (" → ".join(dict.fromkeys(map(cell, checkouts))) for cell in COLUMNS.values())
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def losses(seeds: range, before: Results, after: Results) -> Iterator[str]:
+    for seed, old, new in zip(seeds, before, after, strict=True):
+        yield from (f"the solution of {task}, seed {seed}" for task in sorted(old.quality.solved - new.quality.solved))
+        yield from (f"the proof of {task}, seed {seed}" for task in sorted(old.quality.proved - new.quality.proved))
+    spread = max(max(accuracies(before)) - min(accuracies(before)), LEAST_SPREAD)
+    if (fall := fmean(accuracies(before)) - fmean(accuracies(after))) > spread:
+        yield f"{fall:.1%} of accuracy, where the spread is {spread:.1%}"
+
+
+def parsed() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", help="default: every group")
+    parser.add_argument("--seeds", type=int, default=1, metavar="N")
+    parser.add_argument("--first-seed", type=int, default=0, metavar="N")
+    parser.add_argument("--against", type=lambda path: Path(path).resolve(), metavar="CHECKOUT")
+    parser.add_argument("--jobs", type=int, metavar="N", help="passed on to `rmlearn fit`")
+    parser.add_argument(
+        "--keep",
+        type=lambda path: Path(path).resolve(),
+        metavar="FOLDER",
+        help="keep the episodes and the other checkout's runs here, and use them again",
+    )
+    options = parser.parse_intermixed_args()
+    if options.against and not (options.against / "rmlearn").is_dir():
+        parser.error(f"{options.against} is no checkout of rmlearn")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cases", nargs="*", default=[*WORLDS, *FLAT, *FAMILIES])
-    parser.add_argument("--repeats", type=int, default=1, help="take the median time of this many runs")
-    options = parser.parse_args()
-    for case in options.cases:
-        if "/" not in case and case not in (*WORLDS, *families.FAMILIES):
-            parser.error(f"{case!r} is not a world, a WORLD/TASK or a family")
-    print("| Case | Tasks | Solved | Proved | Size | Test errors | Seconds | Time ratio |\n|---" + "|--:" * 7 + "|")
-    rows = []
+    options = parsed()
+    seeds, cases = range(options.first_seed, options.first_seed + options.seeds), chosen(options.cases)
+    checkouts = [*filter(None, [options.against]), THIS_CHECKOUT]
+    totals: list[list[Result]] = [[] for _ in checkouts]
+    lost = []
+    print(f"| Case | {' | '.join(COLUMNS)} |\n|---{'|--:' * len(COLUMNS)}|")
     with tempfile.TemporaryDirectory() as scratch:
-        for case in options.cases:
-            rows.append(measured(case, options.repeats, Path(scratch)))
-            show(case, rows[-1])
-    show("all", [sum(column) for column in zip(*rows, strict=True)])
+        options.keep = options.keep or Path(scratch)
+        for group, case in cases:
+            # The checkouts take turns, so that a change in the computer's load falls on both.
+            by_seed = [[measured(case, seed, checkout, options) for checkout in checkouts] for seed in seeds]
+            results = list(zip(*by_seed, strict=True))
+            show(f"{group}:{case.name}", results)
+            for total, own in zip(totals, results, strict=True):
+                total.extend(own)
+            if options.against:
+                lost += [f"{group}:{case.name} lost {loss}" for loss in losses(seeds, *results)]
+    show("all", totals)
+    if any(result.timed_out for total in totals for result in total):
+        print("\n! A run was cut off by the clock, so its result depends on the computer's load.")
+    if options.against:
+        seconds = median(new.seconds / old.seconds for old, new in zip(*totals, strict=True))
+        cpu_seconds = median(new.cpu_seconds / old.cpu_seconds for old, new in zip(*totals, strict=True))
+        print(f"\nThe median ratio of times is {seconds:.2f}, and that of CPU times is {cpu_seconds:.2f}.")
+        print("\n".join(lost) or "Nothing is lost.")
+    sys.exit(bool(lost))
 
 
 if __name__ == "__main__":
