@@ -134,7 +134,7 @@ def fit(
             reading = reading.over(earlier) if earlier else reading
         check_options(reading)
         clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - SECONDS_OF_GRACE)
-        with closing(Workers(jobs, executor, clock)) as workers:
+        with closing(Workers(jobs, executor)) as workers:
             request = Request(groups, leniency, clock, seed, fatal, minimize, flat, library, start, holdout, diagnose)
             request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, watch=running.append)
             request = replace(request, insists=noise is not None)

@@ -8,8 +8,9 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple, TypeVar
 
 SECOND = 12_000_000
 """Units of work in about a second. One unit is one propagation in a small SAT formula."""
@@ -93,6 +94,28 @@ class Clock:
             raise Stopped
 
 
+class Cost(NamedTuple):
+    seconds: float = 0
+    work: int = 0
+
+
+class _Meter(threading.local):
+    work = 0
+    """All that this thread has charged to any budget."""
+
+
+_meter = _Meter()
+Result = TypeVar("Result")
+
+
+def measured(search: Callable[[], Result]) -> tuple[Result | None, Cost]:
+    """What it returns, or None if its clock stops it, and what it cost."""
+    result, started, before = None, time.monotonic(), _meter.work
+    with suppress(Stopped):
+        result = search()
+    return result, Cost(time.monotonic() - started, _meter.work - before)
+
+
 class Budget:
     """Counts the work of one piece of the search."""
 
@@ -117,6 +140,7 @@ class Budget:
 
     def charge(self, work: int, /) -> None:
         self.spent += work
+        _meter.work += work
         self.clock.check()
 
     def check(self) -> None:

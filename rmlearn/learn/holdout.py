@@ -22,7 +22,7 @@ class Holdout:
 
     def __init__(self, whole: Curriculum, share: float) -> None:
         clock = whole.settings.clock.part(_SHARE_OF_THE_TIME)
-        settings = replace(whole.settings, clock=clock, workers=whole.settings.workers.on(clock))
+        settings = replace(whole.settings, clock=clock)
         self._held_out: dict[str, list[Trace]] = {}
         task_data = {}
         for name, state in whole.tasks.items():

@@ -8,6 +8,8 @@ from typing import Literal
 
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.schedule.loop import Schedule, Status
+from rmlearn.learn.schedule.stages import AnyTask, Plan
 from rmlearn.learn.schedule.workers import Workers
 from rmlearn.model.leniency import STRICT, Leniency
 from rmlearn.model.library import Library
@@ -33,7 +35,7 @@ class Request:
     holdout: float = 0
     diagnose: bool = False
     uses_all_the_time: bool = False
-    workers: Workers = field(default_factory=lambda: Workers(1, None, Clock()))
+    workers: Workers = field(default_factory=lambda: Workers(1, None))
     defined: Collection[str] = ()
     """The propositions that a search defined, of which the user knows nothing."""
     unreadable: Mapping[str, frozenset[str]] = field(default_factory=dict)
@@ -46,3 +48,10 @@ class Request:
     """For a loop that refits often: only each task's first turns, or no search but the start where it still fits."""
     watch: Callable[[Curriculum], None] = lambda _: None
     """It is given each curriculum that starts to run, so that its progress can be shown."""
+    status: Status = field(default_factory=Status)
+    purpose: str = "fit"
+    """For the log, which has the runs for a holdout or a diagnosis too."""
+
+    def follow(self, plan: Plan[AnyTask], tasks: Sequence[AnyTask]) -> bool:
+        """Returns whether the search ended before the clock stopped."""
+        return Schedule(plan, tasks, self.clock, self.workers, self.status, self.purpose).run()

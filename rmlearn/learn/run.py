@@ -101,7 +101,7 @@ def trial(request: Request, thorough: bool = False) -> FitResult:
 
 def _curriculum(request: Request, task_data: Mapping[str, TaskData]) -> Curriculum:
     objective, spare_work = request.minimize and OBJECTIVES[request.minimize], tuning.SPARE_WORK / len(request.tasks)
-    workers = request.workers.on(request.clock)
+    workers = request.workers
     settings = Settings(
         objective, request.clock, request.seed, request.uses_all_the_time, spare_work, workers, request.unreadable
     )

@@ -30,8 +30,15 @@ def now(monkeypatch):
 def run(monkeypatch):
     """In two real processes."""
     monkeypatch.setattr(Workers, "_in_own_process", IN_OWN_PROCESS)
-    workers = Workers(2, None, Clock())
-    yield lambda jobs, clock=None: workers.on(clock or Clock()).run(jobs)
+    workers = Workers(2, None)
+
+    def run(jobs, clock=None):
+        workers.run(jobs, clock or Clock())
+        for job in jobs:
+            if not job.is_needless():
+                job.merge(job.result)
+
+    yield run
     workers.close()
 
 
@@ -68,24 +75,24 @@ def test_the_command_still_learns_when_compiling_outlasts_its_limit(now, cli, mo
 
 
 def test_workers_take_turns_at_a_function(run, tmp_path):
-    run([Job(partial(pretend_to_compile, tmp_path / "log"), lambda _: None) for _ in range(2)])
+    run([Job("compiling", partial(pretend_to_compile, tmp_path / "log"), lambda _: None) for _ in range(2)])
     assert (tmp_path / "log").read_text().split() == ["begun", "done"] * 2
 
 
 def test_a_worker_that_is_called_off_first_ends_its_compiling(run, tmp_path):
     log = tmp_path / "log"
-    run([Job(partial(pretend_to_compile, log, then=600), pytest.fail, needless_if=[log.exists])])
+    run([Job("compiling", partial(pretend_to_compile, log, then=600), pytest.fail, needless_if=[log.exists])])
     assert log.read_text().split() == ["begun", "done"]
 
 
 def test_ctrl_c_does_not_wait_for_a_worker_that_compiles(run, tmp_path):
     log, clock = tmp_path / "log", Clock()
     clock.interrupted = SimpleNamespace(is_set=log.exists)
-    run([Job(partial(pretend_to_compile, log, seconds=600), lambda _: None)], clock)
+    run([Job("compiling", partial(pretend_to_compile, log, seconds=600), lambda _: None)], clock)
     assert ("done" in log.read_text(), compiling.is_running) == (False, False)
 
 
 def test_a_worker_that_dies_compiling_frees_its_turn_and_the_clock(run, tmp_path):
     results, before = [], compiling.seconds
-    run([Job(partial(die_compiling_once, tmp_path / "log"), results.append)])
+    run([Job("compiling", partial(die_compiling_once, tmp_path / "log"), results.append)])
     assert (results, compiling.is_running, compiling.seconds > before) == (["found"], False, True)

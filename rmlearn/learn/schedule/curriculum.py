@@ -92,7 +92,7 @@ class Curriculum:
         if names := [name for name, state in self.tasks.items() if is_open(state)]:
             self._current = names[0]
             jobs = [job for name in names for job in self._phases[name].jobs_of_next_round(name == names[0])]
-            self.settings.workers.run(jobs)
+            self.settings.run(jobs)
             for _, phases in self._each_with_its_callees():
                 phases.finish()
 

@@ -58,7 +58,7 @@ class Describing:
                 self.try_shapes()
                 if not self._has_searched:
                     self.before_a_long_search()
-                    state.settings.workers.run(self._search(start))
+                    state.settings.run(self._search(start))
                     state.settings.clock.check()
         if self._has_searched:
             # Without a purpose the shortest description is the smallest machine, so the search goes on as for size.

@@ -44,13 +44,13 @@ class Inventing:
     def read_the_words(self) -> bool:
         """That search, here and now. Says whether a recipe is as good as any machine so far."""
         for job in self.jobs():
-            job.merge(job.unit())
+            job.merge(job.search())
         return self._recipe_leads
 
     def glance(self) -> None:
         """For a diagnosis. The smallest recipe would drop steps, and blame the few traces that show them to matter."""
         for job in self._recipe_jobs(also_the_smallest=False, work=tuning.WORK_FOR_A_RECIPE_IN_A_DIAGNOSIS):
-            job.merge(job.unit())
+            job.merge(job.search())
 
     def _recipe_jobs(self, also_the_smallest: bool, work: float) -> list[Job]:
         state, sample = self.state, self.state.sample.without_empty_steps
@@ -62,7 +62,7 @@ class Inventing:
             return []
         fatal, settings = tuple(rule.when for rule in state.data.fatal.rules(None)), state.settings
         search = partial(from_words, sample, fatal, also_the_smallest, settings.seed, work, settings.clock)
-        return [Job(search, self._merge)]
+        return [Job("recipe", search, self._merge)]
 
     def keep(self, earlier: Plan) -> bool:
         """Take a hierarchy to start from, if it still fits."""

@@ -53,7 +53,7 @@ def _attempt(state: TaskState, use: Use, start: Candidate, work: float) -> Job:
         ):  # An attempt that ran beside a gain could not build on it.
             state.failed_attempts += 1
 
-    return Job(partial(best_proposal, use.proposer, request, work, settings.clock), merge)
+    return Job("attempt", partial(best_proposal, use.proposer, request, work, settings.clock), merge)
 
 
 def prover_job(state: TaskState, scope: Scope, work: float, reserve: float = 0, is_local: bool = False) -> Job:
@@ -68,7 +68,7 @@ def prover_job(state: TaskState, scope: Scope, work: float, reserve: float = 0, 
 
     if not is_local:
         prover.search.release_solver()
-    return Job(partial(prover.run, state.limit, work, reserve, keeps_solver=is_local), merge, is_local)
+    return Job("bound search", partial(prover.run, state.limit, work, reserve, keeps_solver=is_local), merge, is_local)
 
 
 def proposal(state: TaskState, proposer: Proposer, problem: Problem, start: Candidate, work: float) -> Candidate | None:

@@ -176,7 +176,7 @@ class Phases:
         if state.sample.max_wrong_traces:
             state.prove(state.main_scope, tuning.WORK_BEFORE_WORKERS)
             if not state.is_settled(state.main_scope):
-                state.settings.workers.run(proposer_jobs(state, proposers.AGAINST_NOISE))
+                state.settings.run(proposer_jobs(state, proposers.AGAINST_NOISE))
                 state.settings.clock.check()
 
     def _wider_scopes(self) -> dict[Scope, float]:

@@ -25,7 +25,7 @@ from rmlearn.learn.hypothesis.objectives import DESCRIPTION, NO_MACHINE, SIZE, S
 from rmlearn.learn.hypothesis.scopes import LowerBounds, Scope
 from rmlearn.learn.invention.judging import Invention
 from rmlearn.learn.schedule.callees import Callees
-from rmlearn.learn.schedule.workers import Workers
+from rmlearn.learn.schedule.workers import Job, Workers
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Fit, Machine, Rule
 from rmlearn.model.traces import Outcome
@@ -44,6 +44,12 @@ class Settings:
     workers: Workers
     unreadable: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """For each task, the definitions whose parameters or readings its traces lack."""
+
+    def run(self, jobs: list[Job]) -> None:
+        self.workers.run(jobs, self.clock)
+        for job in jobs:
+            if not job.is_needless():
+                job.merge(job.result)
 
 
 class TaskState:

@@ -1,4 +1,4 @@
-"""Running a round's jobs side by side. Results are merged in the order of the jobs, so timing changes nothing."""
+"""Running jobs side by side, in processes of their own or on an executor."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import repeat
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any
 
-from rmlearn.learn.budget import Clock
+from rmlearn.learn.budget import Clock, Cost, measured
 from rmlearn.learn.compilations import ask_for_turns, give_a_turn
 
 _ATTEMPTS = 4
@@ -31,15 +32,23 @@ _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 @dataclass
 class Job:
-    """A unit of work, and what to do with its result, which is None if it was lost or called off."""
+    """A search, and what to do with its result, which is None if it was lost or stopped."""
 
-    unit: Callable[[], Any]
+    name: str
+    search: Callable[[], Any]
+    """It can be pickled, and returns the same wherever and whenever it runs."""
     merge: Callable[[Any], None]
     is_local: bool = False
     """It runs in this process, because it holds a live solver."""
     needless_if: list[Callable[[], bool]] = field(default_factory=list)
     """Each may turn true while the round runs, but must then be the same at its end whatever the timing."""
     result: Any = None
+    cost: Cost = field(default_factory=Cost)
+
+    @property
+    def unit(self) -> Callable[[], tuple[Any, Cost]]:
+        """What is sent to a worker."""
+        return partial(measured, self.search)
 
     def is_needless(self) -> bool:
         return any(condition() for condition in self.needless_if)
@@ -64,27 +73,19 @@ class _Process:
 class Workers:
     """Runs up to `jobs` at a time: on the given executor, or in processes that are started when first needed."""
 
-    def __init__(self, jobs: int | None, executor: Executor | None, clock: Clock) -> None:
-        self._jobs, self._executor, self._clock = jobs, executor, clock
+    def __init__(self, jobs: int | None, executor: Executor | None) -> None:
+        self._jobs, self._executor, self._clock = jobs, executor, Clock()
         self._idle: list[_Process] = []
 
-    def run(self, jobs: Sequence[Job]) -> None:
+    def run(self, jobs: Sequence[Job], clock: Clock) -> None:
+        """Each job then has its result and its cost."""
         import loky
 
-        threads = self._jobs or loky.cpu_count()
+        self._clock, threads = clock, self._jobs or loky.cpu_count()
         # What a large cluster was to run at once must not all start on this computer.
         cores = threading.Semaphore(threads if self._executor is None else loky.cpu_count())
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(self._do, jobs, repeat(cores)))
-        for job in jobs:
-            if not job.is_needless():
-                job.merge(job.result)
-
-    def on(self, clock: Clock) -> Workers:
-        """The same processes, keeping to another clock."""
-        other = Workers(self._jobs, self._executor, clock)
-        other._idle = self._idle
-        return other
 
     def close(self) -> None:
         while self._idle:
@@ -97,35 +98,35 @@ class Workers:
                 return
             if self._executor is not None and not job.is_local and attempt == 0:
                 try:
-                    job.result = self._on_executor(self._executor, job)
+                    job.result, job.cost = self._on_executor(self._executor, job)
                     return
                 except Exception as error:
                     warnings.warn(f"the executor failed, so its work is done locally: {error!r}", RuntimeWarning, 2)
             # A worker of a multiprocessing pool may not start processes of its own.
             elif job.is_local or multiprocessing.current_process().daemon:
-                job.result = job.unit()
+                job.result, job.cost = job.unit()
                 return
             else:
                 with cores, suppress(BrokenExecutor):
                     if not self._is_called_off(job):
-                        job.result = self._in_own_process(job)
+                        job.result, job.cost = self._in_own_process(job)
                     return
 
     def _is_called_off(self, job: Job, grace: float = 0.0) -> bool:
         return self._clock.has_stopped(grace=grace) or job.is_needless()
 
-    def _on_executor(self, executor: Executor, job: Job) -> Any:
+    def _on_executor(self, executor: Executor, job: Job) -> tuple[Any, Cost]:
         future, next_roll_call = executor.submit(job.unit), 0.0
         try:
             while self._is_worth_waiting_for(future, job):
                 if time.monotonic() > next_roll_call:
                     _require_workers(executor)
                     next_roll_call = time.monotonic() + _SECONDS_BETWEEN_ROLL_CALLS
-            return future.result() if future.done() else None
+            return future.result() if future.done() else (None, Cost())
         finally:
             future.cancel()
 
-    def _in_own_process(self, job: Job) -> Any:
+    def _in_own_process(self, job: Job) -> tuple[Any, Cost]:
         try:
             process = self._idle.pop()
         except IndexError:
@@ -137,7 +138,7 @@ class Workers:
             while self._is_worth_waiting_for(future, job):
                 if process.pipe.poll():
                     give_a_turn(process.pipe, lambda: future.done() or self._clock.interrupted.is_set())
-            result = future.result() if future.done() else None
+            result = future.result() if future.done() else (None, Cost())
             is_free = future.done() and future.exception() is None
             return result
         finally:

@@ -126,7 +126,7 @@ def test_a_callee_is_not_shrunk_against_the_traces_of_its_callers():
     words = {"a b": "goal", "c a c b": "goal", "a a - b": "goal", "a c": "incomplete"}
     traces = {"part": [Trace(steps(word), outcome) for word, outcome in words.items()], "top": traces_of(world, "top")}
     task_data = {name: TaskData(group, Leniency(), Clock()) for name, group in traces.items()}
-    workers = Workers(1, None, Clock())
+    workers = Workers(1, None)
     run = curriculum.Curriculum(
         task_data, Given(Library({}), frozenset(), {}), Settings(SIZE, Clock(), 0, False, 0, workers)
     )

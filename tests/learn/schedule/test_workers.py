@@ -73,7 +73,8 @@ def test_units_run_locally_once_the_last_dask_worker_is_gone():
     options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, **options) as cluster, Client(cluster, set_as_default=False) as client:
         # No worker has this resource, so a unit is still pending when the worker goes.
-        workers, results = Workers(2, client.get_executor(pure=False, resources={"absent": 1}), Clock()), []
+        workers = Workers(2, client.get_executor(pure=False, resources={"absent": 1}))
+        jobs = [Job("parent", os.getppid, print) for _ in range(3)]
 
         def lose_the_worker():
             while not cluster.scheduler.tasks:
@@ -82,9 +83,9 @@ def test_units_run_locally_once_the_last_dask_worker_is_gone():
 
         threading.Thread(target=lose_the_worker, daemon=True).start()
         with pytest.warns(RuntimeWarning, match="done locally.*no workers left"):
-            workers.run([Job(os.getppid, results.append) for _ in range(3)])
+            workers.run(jobs, Clock())
         workers.close()
-    assert results == [os.getpid()] * 3
+    assert [job.result for job in jobs] == [os.getpid()] * 3
 
 
 @pytest.mark.skipif(os.name != "posix", reason="workers watch for a change of parent")
