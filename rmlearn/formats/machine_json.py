@@ -15,23 +15,17 @@ import msgspec
 from rmlearn.formats import machine_limits as limits
 from rmlearn.formats.definitions_json import definitions_document, definitions_from
 from rmlearn.formats.fit_json import KEYS, FitRecord, call_document, fit_document, fit_from, optional, plainest
-from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import (
-    Call,
-    Edge,
-    Machine,
-    Tariff,
-)
+from rmlearn.model.machines import Call, Edge, Machine, Tariff
 from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.work import limited_work
 
 FORMAT = "rmlearn-machine"
 VERSION = 4
-"""A file is written as the oldest version that has all that it uses."""
+"""The one that is written. Each version only added keys, so one reader opens them all."""
 
 _NOT_TEXT = "this is not a machine file, which is text in UTF-8"
 
@@ -74,7 +68,6 @@ class _File(msgspec.Struct):
     probabilities: bool = False
     definitions: dict[str, Any] = {}
     exclusive: tuple[tuple[str, ...], ...] = ()
-    # Older releases refuse an unknown key on an edge, but pass over one here.
     assumed: dict[str, list[_Edge]] = {}
 
 
@@ -157,7 +150,7 @@ def to_document(library: Library) -> dict[str, Any]:
     require_library(library)
     return {
         "format": FORMAT,
-        "version": max((_version(library, machine) for machine in library.machines.values()), default=1),
+        "version": VERSION,
         "root": library.root,
         "propositions": list(library.propositions),
         **optional(
@@ -172,20 +165,6 @@ def to_document(library: Library) -> dict[str, Any]:
         "machines": {name: _machine_document(library.machines[name]) for name in library.starts},
         **optional(assumed=_assumed_document(library) or None),
     }
-
-
-def _version(library: Library, machine: Machine) -> int:
-    if any(isinstance(each, ParameterValue) for each in library.definitions.values()):
-        return 4
-    calls_in_parallel = any(len(edge.callees) > 1 for edge in machine.edges)
-    calls_with_rewards = any(library.machines[callee].has_own_rewards for callee in machine.callees)
-    if calls_in_parallel or calls_with_rewards or machine.tariff or machine.invented:
-        return 3
-    reading, fit = library.reading, machine.fit
-    reads_raw_steps = reading.relational or reading.readings or reading.probabilities or reading.named("param")
-    if reads_raw_steps or library.definitions or (fit and (fit.sensing or fit.leniency.shrinking_prize)):
-        return 3
-    return 2 if machine.fit and machine.fit.objective == "description" else 1
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

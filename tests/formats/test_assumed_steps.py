@@ -30,8 +30,7 @@ def recipe():
     return replace(world, machines=machines)
 
 
-def test_a_stored_verdict_opens_whole_and_needs_no_newer_version():
-    assert json.loads(rmlearn.to_json(PICKAXE)) == json.loads(TEXT)
+def test_a_stored_verdict_opens_whole():
     fit = PICKAXE.machines["pickaxe"].fit
     assert fit.verdict == "open" and fit.doubts[0].labels == (frozenset(["wood"]), frozenset(["make"]))
     assert assumed_events(PICKAXE) == {frozenset(["table"])}

@@ -1,20 +1,16 @@
-"""Version 3 of the machine file, and the labels that its definitions give."""
+"""The definitions in a machine file, and the labels that they give."""
 
 import copy
-import json
 from dataclasses import replace
 
-import jsonschema
 import pytest
 from support import ROOT
 
 import rmlearn
 from rmlearn import InputError, Term, Trace
-from rmlearn.formats.machine_json import machine_schema
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.notation import LOGIC, term_text
 
-FILES = sorted((ROOT / "tests" / "data").glob("version-[34]*.json"))
 TEXT = (ROOT / "tests" / "data" / "version-3.json").read_text(encoding="utf-8")
 BAKE, UNTIDY = rmlearn.from_json(TEXT), "some X Y: wanted(X,Y) & !on(X,Y)"
 STEPS = [
@@ -23,14 +19,6 @@ STEPS = [
     {"heat": 1, "door": 1, "open(blue)": True, "draught": 0.1},
 ]
 TRACE = Trace(STEPS, "goal", rewards=[-0.1, -0.1, 4.2], params={"first": "red"})
-
-
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
-def test_files_of_versions_3_and_4_open_whole(path):
-    stored = json.loads(text := path.read_text(encoding="utf-8"))
-    written = json.loads(rmlearn.to_json(rmlearn.from_json(text)))
-    assert written | {"propositions": None} == stored | {"propositions": None}
-    jsonschema.validate(stored, json.loads(machine_schema()))
 
 
 def test_a_stored_machine_judges_raw_traces():

@@ -10,9 +10,10 @@ from support import ROOT
 
 import rmlearn
 from rmlearn import Fit, InputError, Library, Rule, Term
-from rmlearn.formats.machine_json import machine_schema
+from rmlearn.formats.machine_json import VERSION, machine_schema
 
 HANDWRITTEN = (ROOT / "examples" / "handwritten.json").read_text()
+STORED = sorted((ROOT / "tests" / "data").glob("version-*.json"))
 SCHEMA = jsonschema.Draft202012Validator(json.loads(machine_schema()))
 
 
@@ -32,15 +33,21 @@ def test_proofs_rewards_and_awkward_names_survive_the_file(crafting, tmp_path):
         assert rmlearn.load(tmp_path / "m.json") == world
 
 
-def test_a_file_of_version_1_opens_whole():
-    text = (ROOT / "tests" / "data" / "version-1.json").read_text(encoding="utf-8")
-    assert json.loads(rmlearn.to_json(rmlearn.from_json(text)))["machines"] == json.loads(text)["machines"]
+def test_a_file_of_each_version_is_stored():
+    assert {json.loads(path.read_bytes())["version"] for path in STORED} == set(range(1, VERSION + 1))
 
 
-def test_a_file_of_version_4_opens_whole():
-    text = (ROOT / "tests" / "data" / "version-4.json").read_text(encoding="utf-8")
-    world = rmlearn.from_json(text)
-    assert json.loads(rmlearn.to_json(world)) == json.loads(text) and json.loads(text)["version"] == 4
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_a_stored_file_opens_whole_and_is_written_as_the_newest_version(path):
+    stored, written = json.loads(path.read_bytes()), json.loads(rmlearn.to_json(rmlearn.load(path)))
+    assert set(stored.get("propositions", ())) <= set(written["propositions"])
+    assert written == stored | {"version": VERSION, "propositions": written["propositions"]}
+    SCHEMA.validate(stored)
+    SCHEMA.validate(written)
+
+
+def test_a_stored_machine_compares_a_parameter_with_a_value():
+    world = rmlearn.load(ROOT / "tests" / "data" / "version-4.json")
     episodes = [
         {"params": {"a": "box", "b": "key", "order": order}, "outcome": outcome, "trace": ["face(box)", "face(key)"]}
         for order, outcome in (("then", "goal"), ("after", "incomplete"))

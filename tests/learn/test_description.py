@@ -1,6 +1,5 @@
 """`--minimize description`, and what `size` says where it would mislead."""
 
-import json
 import math
 import random
 import warnings
@@ -8,7 +7,6 @@ from functools import reduce
 
 import pytest
 from support import (
-    ROOT,
     all_labels,
     crafting_world,
     equivalent,
@@ -78,14 +76,7 @@ def test_successes_alone_give_the_whole_task(cli, tmp_path):
     learned = rmlearn.load("m.json")
     assert equivalent(chain("abcd"), learned, LABELS)
     assert (learned.machines["task"].fit.objective, learned.machines["task"].fit.proved) == ("description", False)
-    assert json.loads((tmp_path / "m.json").read_text())["version"] == 2
     assert cli("fit", runs, "--minimize", "size", "-o", "m.json").exit_code == 0
-    assert json.loads((tmp_path / "m.json").read_text())["version"] == 1
-
-
-def test_a_stored_file_of_version_2_opens_whole():
-    path = ROOT / "tests" / "data" / "version-2.json"
-    assert rmlearn.to_json(rmlearn.load(path)) == path.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("text", ["u0 u1 a; u1 accept b; u1 u0 c&!b", "u0 u1 a; u0 reject c&!a; u1 u2 b; u2 accept a"])

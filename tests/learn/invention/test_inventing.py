@@ -1,6 +1,5 @@
 """Hierarchies from the traces of one task."""
 
-import json
 import random
 from dataclasses import replace
 from itertools import groupby
@@ -86,7 +85,6 @@ def test_a_graph_of_prerequisites_becomes_parallel_calls(tree):
     assert tree.library.root == "task" and list(tree.tasks) == ["task"]
     parts = [tree.library.machines[name] for name in tree.tasks["task"].invented]
     assert parts and all(part.invented and len(part.states) <= 5 for part in parts)
-    assert json.loads(rmlearn.to_json(tree.library))["version"] == 3
 
 
 @pytest.mark.usefixtures("brief_searches")
