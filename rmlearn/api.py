@@ -25,8 +25,8 @@ from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Fit, Machine, Rule, Tariff
-from rmlearn.model.running import Fork, Frame
 from rmlearn.model.sensing import Rates, Sensing
+from rmlearn.model.stacks import Fork, Frame
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Origin, Outcome, Trace
 from rmlearn.suggestions import Question, Suggestions, suggest

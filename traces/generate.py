@@ -14,7 +14,7 @@ from pathlib import Path
 
 from rmlearn import Edge, Guard, Library, Machine, Runner
 from rmlearn.model.machines import Call
-from rmlearn.model.running import running_frames
+from rmlearn.model.stacks import running_frames
 
 
 def machine(*edges: tuple[str, str, dict[str, bool]] | tuple[str, str, dict[str, bool], Call]) -> Machine:

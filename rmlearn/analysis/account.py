@@ -15,7 +15,8 @@ from rmlearn.model import running
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Fork, Frame, Stack, Taken
+from rmlearn.model.running import Taken
+from rmlearn.model.stacks import Fork, Frame, Stack
 from rmlearn.model.steps import Label, Step
 from rmlearn.model.traces import Outcome, Trace
 
@@ -94,7 +95,7 @@ def _accepts(library: Library, stack: Stack, taken: Taken, returns: dict[str, No
     if isinstance(top, Fork):
         state, branches = top.state, list(top.branches)
     elif edge := taken.get(top):
-        state, branches = edge.target, list(running.start_branches(library, edge))
+        state, branches = edge.target, list(library.start_branches(edge))
     else:
         return False
     for branch in branches:

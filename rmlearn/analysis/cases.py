@@ -16,7 +16,8 @@ from rmlearn.model import running
 from rmlearn.model.branching import Branching
 from rmlearn.model.guards import TRUE, Term, TermIndex
 from rmlearn.model.library import Library
-from rmlearn.model.running import Frame, Taken, Top
+from rmlearn.model.running import Taken
+from rmlearn.model.stacks import Frame, Top, running_frames
 from rmlearn.model.steps import Label
 
 
@@ -62,7 +63,7 @@ class Cases:
     def moves(self, top: Top) -> Iterator[tuple[int, Taken]]:
         """The place of each of the given labels that takes any edge, in order. It is shown only to those it moves."""
         moved: dict[int, list[Frame]] = {}
-        for frame in running.running_frames(top) if self.labels else ():
+        for frame in running_frames(top) if self.labels else ():
             for place in self._moving(frame):
                 moved.setdefault(place, []).append(frame)
         labels = self.labels or ()

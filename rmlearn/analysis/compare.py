@@ -17,7 +17,8 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.running import Stack, Taken, Top
+from rmlearn.model.running import Taken
+from rmlearn.model.stacks import Stack, Top
 from rmlearn.model.steps import Label, Step
 from rmlearn.model.traces import REWARD_TOLERANCE, Outcome
 

@@ -22,7 +22,7 @@ from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, VerdictName
 from rmlearn.model.questions import Question
-from rmlearn.model.running import Frame
+from rmlearn.model.stacks import Frame
 from rmlearn.model.steps import Label, Step
 from rmlearn.model.traces import Origin, Trace
 

@@ -12,7 +12,8 @@ from rmlearn.analysis.routes import Routes
 from rmlearn.model import running
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.machines import Call, callees_of
-from rmlearn.model.running import Frame, Taken
+from rmlearn.model.running import Taken
+from rmlearn.model.stacks import Frame
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 

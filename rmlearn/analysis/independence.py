@@ -11,15 +11,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache, reduce
 from operator import or_
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from rmlearn.analysis.legs import LegGraph
 from rmlearn.analysis.schedules import Schedule
-from rmlearn.model import running
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Fork, Frame, Stack
-
-if TYPE_CHECKING:
-    from rmlearn.analysis.routes import Routes
+from rmlearn.model.stacks import Fork, Frame, Stack
 
 
 class _Part(NamedTuple):
@@ -42,40 +39,49 @@ class _Place(NamedTuple):
     waits_for: Sequence[Stack]
 
 
+class Apart(NamedTuple):
+    """Branches that take as long as their parts do one after the other, less the steps that serve several at once."""
+
+    parts: list[Stack]
+    steps_saved: int
+
+
 class Independence:
-    def __init__(self, routes: Routes) -> None:
-        self._routes, self._labels, self._bit = routes, routes.cases.labels, dict[Hashable, int]()
+    def __init__(self, graph: LegGraph) -> None:
+        self._graph, self._labels, self._bit = graph, graph.cases.labels, dict[Hashable, int]()
         self._part, self._own_bits = cache(self._new_part), cache(self._find_own_bits)
         self._chain, self._place = cache(self._find_chain), cache(self._find_place)
-        self._rank = {name: rank for rank, name in enumerate(routes.library.starts)}
+        self._rank = {name: rank for rank, name in enumerate(graph.library.starts)}
 
     def move_at_once(self, branches: Iterable[Stack]) -> list[Stack] | None:
         """Over all labels: where the parts are, if one label can always give each its best move."""
-        if self._routes.cases.possible or (places := self._places(branches)) is None:  # Definitions imply each other.
+        if self._graph.cases.possible or (places := self._places(branches)) is None:  # Definitions imply each other.
             return None
         helping, shared = self._helping(places)
         parts = map(self._part, places)
         is_free = not any(part.hinders & (shared | helping & ~part.helps) for part in parts)
         return [place.stack for place in places.values()] if is_free else None
 
-    def steps(self, branches: Iterable[Stack]) -> int | None:
-        """Over the labels given: the fewest until all have accepted. None if it takes a search to tell."""
+    def taken_apart(self, branches: Iterable[Stack]) -> Apart | None:
+        """Over the labels given. None if it takes a search to tell how long they need."""
         if (places := self._places(branches)) is None:
             return None
         helping, shared = self._helping(places)
-        total, schedule, done_with = 0, Schedule(), dict[str, int]()
+        scheduled, schedule, done_with = 0, Schedule(), dict[str, int]()
         for name in sorted(places, key=self._rank.__getitem__):
             part, (stack, waits_for) = self._part(name), places[name]
-            if part.hinders & helping or (steps := self._routes.steps_left(stack)) is None:
+            if part.hinders & helping or self._graph.steps_after_calls(stack) is None:
                 return None
             after = reduce(or_, (done_with[branch[0].machine] for branch in waits_for)) if waits_for else 0
             if part.helps & shared:
                 if part.is_whole or (chain := self._chain(stack[0])) is None:
                     return None
                 for labels in (each for each in chain if each & shared):
-                    steps, after = steps - 1, schedule.add(labels, after)
-            total, done_with[name] = total + steps, after
-        return None if (together := schedule.length()) is None else total + together
+                    scheduled, after = scheduled + 1, schedule.add(labels, after)
+            done_with[name] = after
+        if (together := schedule.length()) is None:
+            return None
+        return Apart([place.stack for place in places.values()], scheduled - together)
 
     def _places(self, branches: Iterable[Stack]) -> dict[str, _Place] | None:
         """None if copies of a machine differ, as those that started at different times may."""
@@ -95,7 +101,7 @@ class Independence:
         if (opening := self._part((first := stack[0]).machine).opening) is None:
             return _Place(stack, [])
         if first.state == opening.source:
-            callees = running.start_branches(self._routes.library, opening)
+            callees = self._graph.library.start_branches(opening)
             return _Place((Frame(first.machine, opening.target),), callees)
         branches = first.branches if isinstance(first, Fork) else [stack[1:]] * (len(stack) > 1)
         return _Place((Frame(first.machine, first.state),), branches)
@@ -109,10 +115,10 @@ class Independence:
 
     def _find_chain(self, frame: Frame) -> list[int] | None:
         """The labels of each step to the goal, if there is just one way and nothing that helps can spoil it."""
-        routes, chain, helps = self._routes, [], self._part(frame.machine).helps
-        while steps := routes.distance[frame]:
-            legs = [leg for leg in routes.legs[frame] if leg.taken]
-            onward = {leg.target for leg in legs if routes.distance.get(leg.target) == steps - 1}
+        graph, chain, helps = self._graph, [], self._part(frame.machine).helps
+        while steps := graph.distance[frame]:
+            legs = [leg for leg in graph.legs[frame] if leg.taken]
+            onward = {leg.target for leg in legs if graph.distance.get(leg.target) == steps - 1}
             others = (label for leg in legs if leg.target not in onward for label in leg.labels)
             if len(onward) > 1 or helps & self._bits(others):
                 return None
@@ -121,7 +127,7 @@ class Independence:
         return chain
 
     def _new_part(self, name: str) -> _Part:
-        library = self._routes.library
+        library = self._graph.library
         machine, (helps, hinders) = library.machines[name], self._own_bits(name)
         calls = [edge for edge in machine.edges if edge.call]
         others = (edge for edge in machine.outgoing[machine.initial] if not edge.call)
@@ -130,7 +136,7 @@ class Independence:
         if (
             [edge.source for edge in calls] == [machine.initial]
             and all(edge.target != machine.initial for edge in machine.edges)
-            and all(Frame(name, edge.target) not in self._routes.distance for edge in others)
+            and all(Frame(name, edge.target) not in self._graph.distance for edge in others)
             and (self._labels is not None or calls[0].guard.holds(frozenset()))
         ):
             return _Part(helps, hinders | self._barring(calls[0]), calls[0])
@@ -148,13 +154,13 @@ class Independence:
 
     def _find_own_bits(self, name: str) -> tuple[int, int]:
         """What helps and what hinders on the edges without a call. Whatever keeps the goal in reach may help."""
-        routes, states = self._routes, self._routes.library.machines[name].states
-        legs = (leg for state in states for leg in routes.legs.get(Frame(name, state), ()))
+        graph, states = self._graph, self._graph.library.machines[name].states
+        legs = (leg for state in states for leg in graph.legs.get(Frame(name, state), ()))
         own = [(leg, edge) for leg in legs if (edge := leg.taken.get(leg.source)) and not edge.call]
         if self._labels is None:
-            terms = [term for leg, edge in own if leg.target in routes.distance for term in edge.guard.terms]
+            terms = [term for leg, edge in own if leg.target in graph.distance for term in edge.guard.terms]
             return self._bits(n for t in terms for n in t.present), self._bits(n for t in terms for n in t.absent)
-        helps = self._bits(label for leg, _ in own if leg.target in routes.distance for label in leg.labels)
+        helps = self._bits(label for leg, _ in own if leg.target in graph.distance for label in leg.labels)
         return helps, self._bits(label for leg, _ in own for label in leg.labels) & ~helps
 
     def _bits(self, items: Iterable[Hashable]) -> int:

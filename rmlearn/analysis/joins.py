@@ -10,35 +10,39 @@ import heapq
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import TYPE_CHECKING
 
 from rmlearn.analysis.independence import Independence
+from rmlearn.analysis.legs import Branches, LegGraph
 from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
-from rmlearn.model.running import Fork, Frame, Stack
-
-if TYPE_CHECKING:
-    from rmlearn.analysis.routes import Routes
+from rmlearn.model.stacks import Fork, Frame, Stack
 
 _WORK_PER_SEARCH = 1_000_000
 """Counted in running machines that read a label. It comes to a few seconds."""
 
-Branches = tuple[Stack, ...]
-
 
 class Joins:
-    def __init__(self, routes: Routes) -> None:
-        self._routes, self._labels = routes, routes.cases.labels
-        self._independence = Independence(routes)
+    def __init__(self, graph: LegGraph) -> None:
+        self._graph, self._labels = graph, graph.cases.labels
+        self._independence = Independence(graph)
         self._exact: dict[Branches, int | None] = {(): 0}
         self._at_least: dict[Branches, int] = {}
         self._useful: dict[str, frozenset[object]] = {}
         self._needs: dict[Frame | Fork, Counter[str]] = {}
 
+    def steps_left(self, stack: Stack) -> int | None:
+        """Until the machine at the bottom accepts. None if it cannot."""
+        if len(stack) == 1 and isinstance(stack[0], Frame):
+            return self._graph.distance.get(stack[0])
+        top, steps = stack[-1], self._graph.steps_after_calls(stack)
+        if steps is None or isinstance(top, Frame):
+            return steps
+        return None if (calls := self.steps(top.machine, top.branches)) is None else steps + calls
+
     def steps(self, caller: str, branches: Branches) -> int | None:
         """None if they cannot all accept."""
         if len(branches) == 1:
-            return self._routes.steps_left(branches[0])
+            return self.steps_left(branches[0])
         if branches not in self._exact:
             if (steps := self._without_a_search(branches)) is not None:
                 return self._exact.setdefault(branches, steps)
@@ -47,12 +51,15 @@ class Joins:
 
     def _without_a_search(self, branches: Branches) -> int | None:
         if self._labels is not None:
-            return self._independence.steps(branches)
+            if (apart := self._independence.taken_apart(branches)) is None:
+                return None
+            steps = list(map(self.steps_left, apart.parts))
+            return None if None in steps else sum(filter(None, steps)) - apart.steps_saved
         if (parts := self._independence.move_at_once(branches)) is None:
             return None
         if all(isinstance(part[-1], Frame) for part in parts):  # The bound is the longest of them, and is then exact.
             return self._bound(branches)
-        steps = list(map(self._routes.steps_left, branches))
+        steps = list(map(self.steps_left, branches))
         return None if None in steps else max(filter(None, steps))
 
     def _search(self, caller: str, start: Branches) -> None:
@@ -98,7 +105,7 @@ class Joins:
 
     def _successors(self, caller: str, branches: Branches) -> Iterator[tuple[Branches, int]]:
         """Each with the work that it took."""
-        cases, fork = self._routes.cases, Fork(caller, "", branches)
+        cases, fork = self._graph.cases, Fork(caller, "", branches)
         steps = (taken for _, taken in cases.moves(fork))
         for taken in steps if self._labels else (taken for taken, _ in reversed(cases.examples(fork))):
             yield running.follow_branches(cases.library, branches, taken) if taken else branches, len(fork.running)
@@ -110,7 +117,7 @@ class Joins:
         if branches not in self._at_least:
             alone = []
             for branch in branches:
-                top, steps = branch[-1], self._routes.steps_after_calls(branch)
+                top, steps = branch[-1], self._graph.steps_after_calls(branch)
                 if steps is None or (calls := self._bound(top.branches) if isinstance(top, Fork) else 0) is None:
                     return self._exact.setdefault(branches, None)
                 alone.append((steps + calls, branch[0].machine))
@@ -125,9 +132,9 @@ class Joins:
     def _useful_to(self, name: str) -> frozenset[object]:
         """The labels that can bring a machine nearer its goal. Over all labels, some one may help every machine."""
         if name not in self._useful:
-            routes, machine = self._routes, self._routes.library.machines[name]
-            frames = (frame for state in machine.states if (frame := Frame(name, state)) in routes.distance)
-            moves = (leg.labels for frame in frames for leg in routes.legs_into(frame) if leg.taken)
+            graph, machine = self._graph, self._graph.library.machines[name]
+            frames = (frame for state in machine.states if (frame := Frame(name, state)) in graph.distance)
+            moves = (leg.labels for frame in frames for leg in graph.legs_into(frame) if leg.taken)
             own: Iterable[Iterable[object]] = moves if self._labels else [["any label"]]
             self._useful[name] = frozenset[object]().union(*own, *map(self._useful_to, machine.callees))
         return self._useful[name]
@@ -146,7 +153,7 @@ class Joins:
             if isinstance(top, Fork):
                 self._needs[top] = self._needed_by(top.branches) + self._needed_at(Frame(top.machine, top.state))
             else:
-                self._count_needs(Frame(top.machine, self._routes.library.machines[top.machine].accepting or ""))
+                self._count_needs(Frame(top.machine, self._graph.library.machines[top.machine].accepting or ""))
         return self._needs[top]
 
     def _count_needs(self, goal: Frame) -> None:
@@ -154,7 +161,7 @@ class Joins:
         self._needs[goal] = Counter()
         queue = deque([goal])
         while queue:
-            for leg in self._routes.legs_into(queue.popleft()):
+            for leg in self._graph.legs_into(queue.popleft()):
                 by_leg = Counter(frozenset.intersection(*leg.labels)) + self._needed_by(leg.calls)
                 by_leg += self._needs[leg.target]
                 if (known := self._needs.get(leg.source)) is None or not known <= by_leg:

@@ -9,9 +9,10 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from rmlearn.analysis.routes import Leg, Routes
+from rmlearn.analysis.legs import Leg
+from rmlearn.analysis.routes import Routes
 from rmlearn.model.machines import Edge, callees_of
-from rmlearn.model.running import Fork, Frame, Stack
+from rmlearn.model.stacks import Fork, Frame, Stack
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Landmarks:
         landmarks = []
         for first, between, last in self._stages(start) if start in self._routes.distance else ():
             facts = sorted(self._unavoidable(last, between)[first])
-            arrivals = [leg.taken[leg.source] for leg in self._routes.legs_into(last) if leg.source in between]
+            arrivals = [leg.taken[leg.source] for leg in self._routes.graph.legs_into(last) if leg.source in between]
             landmarks.append(
                 Landmark(
                     last.state,
@@ -66,13 +67,13 @@ class Landmarks:
         import networkx as nx
 
         routes, goal = self._routes, Frame(start.machine, self._routes.library.machines[start.machine].accepting or "")
-        order = {frame: index for index, frame in enumerate(nx.shortest_path(routes.graph, start, goal))}
+        order = {frame: index for index, frame in enumerate(nx.shortest_path(routes.graph.network, start, goal))}
 
         def is_onward(source: Frame, target: Frame, _: int) -> bool:
             # Dead ends and steps back along one route bypass nothing, and would make a long chain take quadratic time.
             return target in routes.distance and order.get(source, -1) < order.get(target, len(order))
 
-        dominators = nx.immediate_dominators(nx.subgraph_view(routes.graph, filter_edge=is_onward), start)
+        dominators = nx.immediate_dominators(nx.subgraph_view(routes.graph.network, filter_edge=is_onward), start)
         tree = nx.DiGraph((dominator, frame) for frame, dominator in dominators.items())
         for first, last in pairwise(nx.shortest_path(tree, start, goal)):
             tree.remove_edge(first, last)
@@ -83,7 +84,7 @@ class Landmarks:
         facts: dict[Frame, frozenset[_Fact]] = {end: frozenset()}
         queue = deque([end])
         while queue:
-            for leg in self._routes.legs_into(queue.popleft()):
+            for leg in self._routes.graph.legs_into(queue.popleft()):
                 if leg.source in within and leg.source != end:
                     known, by_leg = facts.get(leg.source), self._facts(leg) | facts[leg.target]
                     if known is None or not known <= by_leg:

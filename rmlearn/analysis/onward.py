@@ -13,7 +13,8 @@ from rmlearn.analysis.values import DEFAULT_DISCOUNT, best_returns
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.model import running
 from rmlearn.model.library import Library
-from rmlearn.model.running import Move, Stack
+from rmlearn.model.running import Move
+from rmlearn.model.stacks import Stack
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 

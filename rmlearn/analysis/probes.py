@@ -10,7 +10,7 @@ from random import Random
 from rmlearn.analysis.cases import Cases
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.model.flat import FlatMachine, Transition
-from rmlearn.model.running import Top
+from rmlearn.model.stacks import Top
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 

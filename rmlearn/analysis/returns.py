@@ -9,14 +9,14 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from rmlearn.analysis.joins import Branches
-from rmlearn.analysis.routes import Leg, Routes, plainest
+from rmlearn.analysis.legs import Branches, Leg
+from rmlearn.analysis.routes import Routes, plainest
 from rmlearn.analysis.values import best_returns
 from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.machines import Tariff
-from rmlearn.model.running import Fork, Frame, Stack
+from rmlearn.model.stacks import Fork, Frame, Stack
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 

@@ -8,80 +8,41 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from rmlearn.analysis.cases import Cases, has_parallel_calls, least_labels, usual_labels
-from rmlearn.analysis.joins import Branches, Joins
+from rmlearn.analysis.joins import Joins
+from rmlearn.analysis.legs import Leg, LegGraph
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import distinct_labels, plainness
 from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.library import Library
-from rmlearn.model.running import Fork, Frame, Stack, Taken, Top
+from rmlearn.model.stacks import Fork, Frame, Stack, Top
 from rmlearn.model.states import is_wide
 from rmlearn.model.steps import Label, Step
 
 Result = TypeVar("Result")
 
 
-class Leg(NamedTuple):
-    """One step out of a state, on any of `labels`, with all that the calls it starts go on to do."""
-
-    source: Frame
-    target: Frame
-    calls: Branches
-    """Where each callee that has not accepted is after that first step."""
-    taken: Taken
-    labels: list[Label]
-
-    @property
-    def stack(self) -> Stack:
-        return running.waiting(self.target, self.calls)
-
-
 class Routes:
     """For these tasks and what they call, over all labels or over those given."""
 
     def __init__(self, library: Library, tasks: Sequence[str], labels: Sequence[Label] | None = None) -> None:
-        import networkx as nx
-
         self.library, self.cases = library, Cases(library, labels, Possibility((library, tasks)))
-        self.legs: dict[Frame, list[Leg]] = {}
-        """The legs out of each state that is not final, staying idle included. Callees come first."""
-        self.graph = nx.MultiDiGraph()
-        """The states, joined by each `leg` whose calls can return. Its `weight` is the fewest steps that it takes."""
-        self.distance: dict[Frame, int] = {}
-        """The fewest steps until its machine accepts, for each state from which it can."""
-        self.joins = Joins(self)
+        self.graph = LegGraph(self.cases)
+        self.joins = Joins(self.graph)
+        self.legs, self.distance, self.steps_left = self.graph.legs, self.graph.distance, self.joins.steps_left
         self._resumed: dict[Stack, frozenset[Frame]] = {}
-        backwards = self.graph.reverse(copy=False)
-        for name in library.below(tasks):
-            self._add(name)
-            if (accepting := library.machines[name].accepting) is not None:
-                self.distance |= nx.single_source_dijkstra_path_length(backwards, Frame(name, accepting))
-
-    def legs_into(self, frame: Frame) -> list[Leg]:
-        """Only the legs whose calls can return."""
-        return [leg for _, _, leg in self.graph.in_edges(frame, data="leg")]
+        for name in library.below(tasks):  # Callees come first, so the graph has all that a join asks about.
+            legs = self.graph.add_legs(name)
+            self.graph.connect(name, [(leg, self.joins.steps(name, leg.calls)) for leg in legs])
 
     def legs_from(self, top: Top) -> list[Leg]:
         """Those of a fork lead from the caller's state to itself."""
         if isinstance(top, Frame):
             return self.legs[top]
-        return [self._leg(top, *example) for example in self.cases.examples(top)]
-
-    def steps_left(self, stack: Stack) -> int | None:
-        if len(stack) == 1 and isinstance(stack[0], Frame):
-            return self.distance.get(stack[0])
-        top, steps = stack[-1], self.steps_after_calls(stack)
-        if steps is None or isinstance(top, Frame):
-            return steps
-        return None if (calls := self.joins.steps(top.machine, top.branches)) is None else steps + calls
-
-    def steps_after_calls(self, stack: Stack) -> int | None:
-        """Those left once the branches of a fork, if there is one, have accepted."""
-        steps = [self.distance.get(Frame(item.machine, item.state)) for item in stack]
-        return None if None in steps else sum(filter(None, steps))
+        return [self.graph.leg(top, *example) for example in self.cases.examples(top)]
 
     def shortest_steps(self, top: Top) -> Iterator[tuple[Label, Leg]]:
         """The first steps of the shortest ways until the machine accepts, the plainest first."""
@@ -96,7 +57,7 @@ class Routes:
             return self._moves_on(top, self.cases.labels)
         caller = Frame(top.machine, top.state)
         unfollowed = (Leg(caller, caller, (), taken, labels) for taken, labels in self.cases.examples(top) if taken)
-        return ((label, self._leg(top, leg.taken, leg.labels)) for label, leg in plainest(unfollowed))
+        return ((label, self.graph.leg(top, leg.taken, leg.labels)) for label, leg in plainest(unfollowed))
 
     def _moves_on(self, fork: Fork, labels: Sequence[Label]) -> Iterator[tuple[Label, Leg]]:
         """The labels are in order of plainness already, so none is read before it is needed."""
@@ -105,7 +66,7 @@ class Routes:
             label, alike = labels[place], plainer.setdefault(id(taken), [])
             if not any(other < label for other in alike):
                 alike.append(label)
-                yield label, self._leg(fork, taken, [label])
+                yield label, self.graph.leg(fork, taken, [label])
 
     def shortest_ways(self, start: Stack) -> Iterator[tuple[Label, ...]]:
         """Depth first, from a position that can reach the goal."""
@@ -147,25 +108,6 @@ class Routes:
                 frames += (new := self.resumed(leg.stack) - found)
                 found |= new
         return self.legs.keys() & found
-
-    def _add(self, name: str) -> None:
-        machine = self.library.machines[name]
-        for frame in (Frame(name, state) for state in machine.states):
-            self.graph.add_node(frame)
-            if frame.state not in (machine.accepting, machine.rejecting):
-                self.legs[frame] = [self._leg(frame, *example) for example in self.cases.examples(frame)]
-                for leg in self.legs[frame]:
-                    if (steps := self.joins.steps(name, leg.calls)) is not None:
-                        self.graph.add_edge(frame, leg.target, leg=leg, weight=1 + steps)
-
-    def _leg(self, top: Top, taken: Taken, labels: list[Label]) -> Leg:
-        frame = Frame(top.machine, top.state)
-        if isinstance(top, Fork):
-            return Leg(frame, frame, running.follow_branches(self.library, top.branches, taken), taken, labels)
-        if (edge := taken.get(frame)) is None:
-            return Leg(frame, frame, (), taken, labels)
-        calls = running.follow_branches(self.library, running.start_branches(self.library, edge), taken)
-        return Leg(frame, Frame(frame.machine, edge.target), calls, taken, labels)
 
 
 def along_routes(

@@ -11,6 +11,7 @@ from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import StepResult, numbered_step, place_after
 from rmlearn.model.library import Library
+from rmlearn.model.stacks import Stack
 from rmlearn.model.states import numbered_states
 from rmlearn.model.steps import Label, Step
 from rmlearn.model.traces import Outcome
@@ -42,7 +43,7 @@ class Runner:
         return self._states.number_of(place_after(self._move))
 
     @property
-    def stack(self) -> running.Stack:
+    def stack(self) -> Stack:
         return self._move.stack
 
     @property

@@ -16,7 +16,7 @@ from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
 from rmlearn.model.notation import label_text
 from rmlearn.model.reward_logging import RewardLogging, reward_logging, step_of_the_goal
-from rmlearn.model.running import Stack
+from rmlearn.model.stacks import Stack, position_text
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Origin, Outcome, Trace
 
@@ -43,7 +43,7 @@ class Mismatch:
     @property
     def state(self) -> str:
         """In words, the running machine first."""
-        return running.position_text(self.stack)
+        return position_text(self.stack)
 
     def __str__(self) -> str:
         if self.is_removed_step:

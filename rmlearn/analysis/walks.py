@@ -18,7 +18,8 @@ from rmlearn.model import running
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.flat import MAX_FLAT_STATES
 from rmlearn.model.library import Library
-from rmlearn.model.running import Frame, Position
+from rmlearn.model.running import Position
+from rmlearn.model.stacks import Frame, running_frames
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome, Trace
 
@@ -130,7 +131,7 @@ class Walker:
         return walk.labels + [self._filler() for _ in range(_STROLL)]
 
     def _next_step(self, position: Position) -> Label | None:
-        rng, frames = self._rng, list(running.running_frames(position.stack[-1]))
+        rng, frames = self._rng, list(running_frames(position.stack[-1]))
         for frame in rng.sample(frames, len(frames)):
             shortest, others = self._ways_on(frame)
             labels = others if rng.random() < _DETOUR_CHANCE else shortest

@@ -10,7 +10,8 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.guards import TRUE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Frame, Taken, Top
+from rmlearn.model.running import Taken
+from rmlearn.model.stacks import Fork, Frame, Top, running_frames
 
 MAX_FORK_CASES = 2_500
 """One label may move any subset of k branches. That makes 2^k cases in a state, and 3^k in all the states after it."""
@@ -34,8 +35,8 @@ class Branching:
         Once a machine rejects, it does not matter what the others do, so their edges may be missing.
         """
         found: list[tuple[Taken, Guard]] = []
-        is_forked = isinstance(top, running.Fork)
-        for taken, guard in self._search(tuple((frame, not is_forked) for frame in running.running_frames(top))):
+        is_forked = isinstance(top, Fork)
+        for taken, guard in self._search(tuple((frame, not is_forked) for frame in running_frames(top))):
             found.append((taken, guard))
             if len(found) > MAX_FORK_CASES and (is_forked or any(len(e.callees) > 1 for e in taken.values())):
                 raise TooLarge(

@@ -11,7 +11,8 @@ from rmlearn.model.branching import Branching, TooLarge
 from rmlearn.model.fork_sizes import largest_fork
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.running import Fork, Move, Stack, Taken, Top
+from rmlearn.model.running import Move, Taken
+from rmlearn.model.stacks import Fork, Stack, Top
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 

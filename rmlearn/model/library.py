@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 from rmlearn.model.definitions import Definition
 from rmlearn.model.display import Displayable
@@ -17,9 +16,7 @@ from rmlearn.model.exclusive import Exclusive
 from rmlearn.model.guards import FALSE, TRUE, Guard, GuardTooLarge, first_overlap
 from rmlearn.model.machines import Call, Edge, Machine
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
-
-if TYPE_CHECKING:
-    from rmlearn.model.running import Stack
+from rmlearn.model.stacks import Frame, Stack
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,7 @@ class Library(Displayable):
     """Groups of propositions of which no two occurred together in the traces. Only listings and pictures use it."""
     starts: dict[str, Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
     """For each machine, callees first, the labels on which a call to it starts."""
-    started: dict[Call, tuple[Stack, ...]] = field(init=False, compare=False, repr=False, default_factory=dict)
-    """The branches with which each call starts, once `running` has made them."""
+    _started: dict[Call, tuple[Stack, ...]] = field(init=False, compare=False, repr=False, default_factory=dict)
     _triggers: dict[tuple[Guard, Call], Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -95,6 +91,13 @@ class Library(Displayable):
         if (trigger := self._triggers.get(key := (edge.guard, edge.call))) is None:
             trigger = self._triggers[key] = edge.guard & start_of(edge.call, self.starts)
         return trigger
+
+    def start_branches(self, edge: Edge) -> tuple[Stack, ...]:
+        """The callees of an edge, before they read the label that takes it."""
+        if (branches := self._started.get(edge.call)) is None:
+            frames = (Frame(callee, self.machines[callee].initial) for callee in sorted(edge.callees))
+            branches = self._started[edge.call] = tuple((frame,) for frame in frames)
+        return branches
 
     @property
     def tasks(self) -> list[str]:

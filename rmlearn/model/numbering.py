@@ -12,7 +12,8 @@ from typing import NamedTuple
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.flat import Place
 from rmlearn.model.library import Library
-from rmlearn.model.running import Fork, Frame, Stack, start, waiting
+from rmlearn.model.running import start
+from rmlearn.model.stacks import Fork, Frame, Stack, waiting
 from rmlearn.model.traces import Outcome
 
 _ENDS = Outcome.GOAL, Outcome.DEAD_END

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
-from rmlearn.model.running import Fork, Stack, stacks_within
+from rmlearn.model.stacks import Fork, Stack, stacks_within
 from rmlearn.model.states import States
 from rmlearn.model.traces import Outcome
 

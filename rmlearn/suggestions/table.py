@@ -15,7 +15,7 @@ from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
 from rmlearn.model.minimising import representatives
 from rmlearn.model.notation import name_text
-from rmlearn.model.running import Fork, position_text
+from rmlearn.model.stacks import Fork, position_text
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 

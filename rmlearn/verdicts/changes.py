@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Frame
+from rmlearn.model.stacks import Frame
 from rmlearn.model.steps import Label
 from rmlearn.verdicts.places import Node, Place, Places
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from rmlearn.model.notation import reward_text
 from rmlearn.model.questions import Question, Untried
-from rmlearn.model.running import position_text
+from rmlearn.model.stacks import position_text
 from rmlearn.verdicts.changes import Change
 from rmlearn.verdicts.disagreements import Episodes, Labels
 from rmlearn.verdicts.places import Node, Place, moves_along

@@ -11,7 +11,8 @@ from rmlearn.learn.budget import Budget
 from rmlearn.model import running
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Frame, Move, Stack, Taken
+from rmlearn.model.running import Move, Taken
+from rmlearn.model.stacks import Frame, Stack, running_frames
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 
@@ -57,7 +58,7 @@ class Place(Node):
     def readers(self) -> dict[Frame, Taken]:
         """The frames whose edges the next label may take, each with the calls that would have to start first."""
         library = self._places.library
-        readers: dict[Frame, Taken] = {frame: {} for frame in running.running_frames(self.stack[-1])}
+        readers: dict[Frame, Taken] = {frame: {} for frame in running_frames(self.stack[-1])}
         for frame in (frames := [] if self.has_ended else list(readers)):
             for edge in library.machines[frame.machine].outgoing[frame.state]:
                 for first in (running.initial_frame(library, callee) for callee in edge.callees):
@@ -82,7 +83,7 @@ class Place(Node):
         while idle:  # A call does not start if none of its callees does.
             taken = {each: way for each, way in taken.items() if each not in idle}
             idle = [each for each, way in taken.items() if way.callees and not self._starts(way, taken)]
-        return self._follow({} if taken.keys().isdisjoint(running.running_frames(self.stack[-1])) else taken)
+        return self._follow({} if taken.keys().isdisjoint(running_frames(self.stack[-1])) else taken)
 
     def _starts(self, call: Edge, taken: Taken) -> bool:
         return any(running.initial_frame(self._places.library, callee) in taken for callee in call.callees)

@@ -18,7 +18,7 @@ from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.rereading import reread
-from rmlearn.model.running import Frame
+from rmlearn.model.stacks import Frame
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome, Trace
 from rmlearn.verdicts.changes import Change, Skipped

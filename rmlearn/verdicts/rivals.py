@@ -19,7 +19,8 @@ from rmlearn.model.guards import TRUE, Guard, Term
 from rmlearn.model.library import start_of
 from rmlearn.model.machines import Edge
 from rmlearn.model.notation import label_text, name_text, term_text
-from rmlearn.model.running import Frame, initial_frame
+from rmlearn.model.running import initial_frame
+from rmlearn.model.stacks import Frame
 from rmlearn.model.steps import Label
 from rmlearn.verdicts.changes import Change, Freed, Gated, Ordered, Primed, Rewired, Skipped
 from rmlearn.verdicts.places import Node

@@ -12,7 +12,7 @@ from rmlearn.cli.reports.tables import print_table
 from rmlearn.cli.reports.wording import ONE_AT_A_TIME, counted, listed
 from rmlearn.model.library import Library
 from rmlearn.model.notation import abridged, label_text, name_text, printable
-from rmlearn.model.running import Fork, Stack, running_frames
+from rmlearn.model.stacks import Fork, Stack, running_frames
 from rmlearn.model.traces import Outcome
 
 

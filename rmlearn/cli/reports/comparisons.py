@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from rmlearn.analysis.compare import Comparison, Difference
 from rmlearn.cli.reports.wording import LABELS_HINT, counted, listed, trace_text
 from rmlearn.model.notation import name_text, printable
-from rmlearn.model.running import position_text
+from rmlearn.model.stacks import position_text
 from rmlearn.model.steps import Label
 
 

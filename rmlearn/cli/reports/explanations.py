@@ -29,7 +29,7 @@ from rmlearn.model.guards import TRUE
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine, callees_of
 from rmlearn.model.notation import label_text, name_text, printable, reward_text
-from rmlearn.model.running import Frame
+from rmlearn.model.stacks import Frame
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import REWARD_TOLERANCE
 

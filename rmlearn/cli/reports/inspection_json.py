@@ -14,7 +14,7 @@ from rmlearn.formats.doubts_json import doubt_document
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
-from rmlearn.model.running import Fork, Stack, Top
+from rmlearn.model.stacks import Fork, Stack, Top
 from rmlearn.model.steps import Label
 
 

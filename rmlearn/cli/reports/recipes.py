@@ -14,7 +14,7 @@ from rmlearn.model.guards import TRUE, Guard, GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.notation import name_text
-from rmlearn.model.running import Frame
+from rmlearn.model.stacks import Frame
 
 _WIDEST_NAME = 30
 """A longer name does not push every other line to the right."""

@@ -21,7 +21,8 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.guards import FALSE, TRUE, Guard
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, Machine
-from rmlearn.model.running import Fork, Frame, Move, Stack
+from rmlearn.model.running import Move
+from rmlearn.model.stacks import Fork, Frame, Stack, running_frames, stacks_within
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 from rmlearn.rl.agents.options import Avoid, Options
@@ -89,7 +90,7 @@ class HierarchicalAgent:
         under_way: dict[str, _Choice] = {}  # By machine.
         while not episode.is_over and move.outcome is Outcome.INCOMPLETE:
             stack = move.stack
-            frames = running.running_frames(stack[-1])
+            frames = running_frames(stack[-1])
             choices = self._choose(frames, TRUE, episode, self._learning.epsilon if learn else 0, {})
             exits = self._exits(frames, choices[0].frame if choices else None)
             while not episode.is_over and move.stack == stack:
@@ -135,7 +136,7 @@ class HierarchicalAgent:
     def _learn(self, under_way: dict[str, _Choice], move: Move, episode: Episode) -> None:
         """Settle the choices of the machines that are now running, and of those that have returned."""
         is_lost = Outcome.DEAD_END in (move.outcome, episode.outcome)
-        frames = {frame.machine: frame for frame in running.running_frames(move.stack[-1])}
+        frames = {frame.machine: frame for frame in running_frames(move.stack[-1])}
         waiting = set() if is_lost else _callers(move.stack) - frames.keys()
         for name in [name for name in under_way if name not in waiting]:
             _, menu, number, state, step = under_way.pop(name)
@@ -170,7 +171,7 @@ def _aim(choices: list[_Choice]) -> Guard:
 
 def _callers(stack: Stack) -> set[str]:
     """The machines that wait for a callee."""
-    waiting = (each if isinstance(each[-1], Fork) else each[:-1] for each in running.stacks_within(stack))
+    waiting = (each if isinstance(each[-1], Fork) else each[:-1] for each in stacks_within(stack))
     return {caller.machine for callers in waiting for caller in callers}
 
 

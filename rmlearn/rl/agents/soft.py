@@ -17,7 +17,7 @@ import numpy as np
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
-from rmlearn.model.running import Fork, Stack, start_branches
+from rmlearn.model.stacks import Fork, Stack
 from rmlearn.model.traces import Outcome
 from rmlearn.rl.agents.flat import QAgent
 from rmlearn.rl.agents.tabular import Learning, Values
@@ -96,7 +96,7 @@ def _parts(
         calls = [(own.state, own.branches if isinstance(own, Fork) else (called,))]
     else:
         edges = library.machines[own.machine].outgoing[own.state]
-        calls = [(edge.target, tuple(start_branches(library, edge))) for edge in edges]
+        calls = [(edge.target, library.start_branches(edge)) for edge in edges]
     for state, branches in calls:
         for branch in branches:
             if agent := solved.get(branch[0].machine):
