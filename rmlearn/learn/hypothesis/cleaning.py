@@ -8,8 +8,8 @@ from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.candidates import Candidate, NumberedRule, renumbered
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of
-from rmlearn.model.flattening import first_alike
 from rmlearn.model.guards import GuardTooLarge
+from rmlearn.model.twins import first_alike
 
 
 def cleaned(candidate: Candidate, data: TaskData, problem: Problem) -> Candidate:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial, reduce
 from operator import getitem
 from typing import Generic, TypeVar
 
 from rmlearn.learn.data.words import Word
-from rmlearn.model import running
 from rmlearn.model.library import Library
+from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 
@@ -68,26 +68,59 @@ class Unfolding(dict[Key, Node], Generic[Key]):
         self.successor = successor
 
     def __missing__(self, key: Key) -> Node:
-        node = self[key] = Node(lambda letter: self.successor(key, letter))
+        node = self[key] = Node(partial(self.successor, key))
         return node
+
+
+_Place = tuple[str, str, tuple[Node, ...]]
+"""A machine, its state, and the callees that have to accept before it goes on from there."""
+
+
+class _Hierarchy:
+    """The learner's own reading of calls. It must not use the verifier's, or one mistake could pass both."""
+
+    def __init__(self, machines: Mapping[str, Machine], alphabet: Sequence[Label]) -> None:
+        """Callees come before their callers."""
+        self._machines, self._alphabet = machines, alphabet
+        self._nodes = Unfolding(self._successor)
+        self.starts_on: dict[str, list[bool]] = {}
+        for name, machine in machines.items():
+            first_edges = (self._edge_taken(name, machine.initial, letter) for letter in range(len(alphabet)))
+            self.starts_on[name] = [edge is not None for edge in first_edges]
+
+    def initial(self, name: str) -> Node:
+        return self._nodes[name, self._machines[name].initial, ()]
+
+    def _edge_taken(self, name: str, state: str, letter: int) -> Edge | None:
+        """A call needs its guard, and a callee that starts on the same letter."""
+        for edge in self._machines[name].outgoing[state]:
+            if edge.guard.holds(self._alphabet[letter]) and (
+                edge.call is None or any(self.starts_on[callee][letter] for callee in edge.callees)
+            ):
+                return edge
+        return None
+
+    def _successor(self, place: _Place, letter: int) -> Node:
+        name, state, callees = place
+        if not callees and (edge := self._edge_taken(name, state, letter)):
+            state, callees = edge.target, tuple(map(self.initial, sorted(edge.callees)))
+        callees = tuple(after for callee in callees if (after := callee[letter]) is not GOAL)
+        machine = self._machines[name]
+        if DEAD_END in callees or (not callees and state == machine.rejecting):
+            return DEAD_END
+        return GOAL if not callees and state == machine.accepting else self._nodes[name, state, callees]
 
 
 class Callee:
     """A finished machine that the task at hand may call."""
 
     def __init__(self, library: Library, name: str, alphabet: Sequence[Label]) -> None:
-        def successor(stack: running.Stack, letter: int) -> Node:
-            move = running.follow(library, stack, edges_taken(stack[-1], alphabet[letter]))
-            if move.outcome is Outcome.INCOMPLETE:
-                return nodes[move.stack]
-            return GOAL if move.outcome is Outcome.GOAL else DEAD_END
-
-        nodes, edges_taken = Unfolding(successor), running.edge_finder(library)
         self.name, self._library, self._alphabet = name, library, alphabet
-        self.initial = nodes[running.start(library, name)]
+        machines = {below: library.machines[below] for below in library.below([name])}
+        hierarchy = _Hierarchy(machines, alphabet)
+        self.initial, self.starts_on = hierarchy.initial(name), hierarchy.starts_on[name]
         self.start = library.starts[name]
-        self.starts_on = [self.start.holds(label) for label in alphabet]
-        edges = [edge for below in library.below([name]) for edge in library.machines[below].edges]
+        edges = [edge for machine in machines.values() for edge in machine.edges]
         self.ignores_empty_steps = not any(library.trigger(edge).holds(frozenset()) for edge in edges)
         self.propositions = library.tested_by([name])
 

@@ -16,9 +16,9 @@ from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.assembly import assemble
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY
+from rmlearn.learn.hypothesis.unfolding import OUTCOME_AT, Callee
 from rmlearn.learn.invention.plans import Body, Move, Plan, calling, moves_of, region, renamed, rules_of_body
 from rmlearn.learn.invention.stages import Stages
-from rmlearn.model import running
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
@@ -81,18 +81,17 @@ class _Stage:
         machines: dict[str, Machine] = {}
         for name, body in [*guess.parts.items(), ("", guess.root)]:
             machines[name] = assemble(rules_of_body(body, ()), Library(machines).starts)
-        library = Library(machines)
-        pairs = [(0, running.Position(library, running.start(library, "")))]
-        seen = {(0, pairs[0][1].stack)}
-        for state, position in islice(pairs, _STEPS_COMPARED // len(labels) + 1):
+        pairs = [(0, Callee(Library(machines), "", labels).initial)]
+        seen = set(pairs)
+        for state, node in islice(pairs, _STEPS_COMPARED // len(labels) + 1):
             self._budget.charge(_WORK_PER_STEP_COMPARED * len(labels))
-            for label in labels:
-                target, (move, onward, _) = self._after(state, label), position[label]
-                if move.outcome is not _OUTCOME_AT.get(target, Outcome.INCOMPLETE):
+            for letter, label in enumerate(labels):
+                target, after = pair = self._after(state, label), node[letter]
+                if OUTCOME_AT.get(after) is not _OUTCOME_AT.get(target):
                     return False
-                if onward is not None and (target, move.stack) not in seen:
-                    seen.add((target, move.stack))
-                    pairs.append((target, onward))
+                if after not in OUTCOME_AT and pair not in seen:
+                    seen.add(pair)
+                    pairs.append(pair)
         return True
 
     def _after(self, state: int, label: Label) -> int:
