@@ -162,7 +162,7 @@ def check_pycrm() -> None:
 
 def check_arrays(use_jax: bool) -> None:
     """The function is the one in the docs."""
-    page = (Path(__file__).parents[1] / "docs" / "exports.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
     exec(re.findall(r"^def step\(.*?\n\n", page, re.MULTILINE | re.DOTALL)[0], documented := {"np": np})
     rng, rates = np.random.default_rng(0), []
     for world, _ in tasks():

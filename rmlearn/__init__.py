@@ -10,6 +10,18 @@
 >>> runner = rmlearn.Runner(library)
 >>> runner.step({"key"}).reward, runner.step({"door"}).reward
 (0.0, 1.0)
+
+Most programs need only these names:
+
+    read_traces, Trace    Episodes, from files or from memory.
+    fit, Library          Learn a machine for each task. A library holds them.
+    save, load            Machine files.
+    verify                Replay traces on a machine.
+    Runner                Run a machine step by step.
+    to_text, export       Show a machine, or write it for another tool.
+    explain, suggest      What a machine asks for, and which episodes to record next.
+
+`__all__` lists the others by topic, and `rmlearn.rl` has the Gymnasium wrappers and the agents.
 """
 
 # Nothing is imported until a name is used, because this runs before the command can take charge of Ctrl-C.

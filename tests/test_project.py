@@ -7,12 +7,16 @@ import subprocess
 import sys
 import sysconfig
 
+import click
 import pytest
 from support import KEY_DOOR, ROOT
 
 import rmlearn
+import rmlearn.rl
+from rmlearn.cli.main import main
 
 DOCUMENTS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
 
 
 def blocks(path, language):
@@ -56,7 +60,9 @@ def test_python_in_the_docs_runs(path, folder, crafting):
     assert output_of([sys.executable, "-c", "\n".join(blocks(path, "python"))], folder)
 
 
-@pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [*DOCUMENTS, ROOT / "CHANGELOG.md", ROOT / "benchmarks" / "README.md"], ids=lambda path: path.name
+)
 def test_links_lead_somewhere(path):
     for name, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", path.read_text(encoding="utf-8")):
         target = path.parent / name if name else path
@@ -64,6 +70,20 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], name
+
+
+def test_the_reference_has_every_public_name():
+    in_code = " ".join(re.findall(r"`([^`\n]+)`", REFERENCE))
+    assert {*rmlearn.__all__, *rmlearn.rl.__all__} <= set(re.findall(r"\w+", in_code))
+
+
+def test_the_reference_has_every_option():
+    context = click.Context(main)
+    commands = [main.get_command(context, name) for name in main.list_commands(context)]
+    options = [option for command in commands for option in command.params if isinstance(option, click.Option)]
+    assert options
+    words = set(re.findall(r"[\w-]+", REFERENCE))
+    assert [option.opts for option in options if words.isdisjoint(option.opts + option.secondary_opts)] == []
 
 
 @pytest.mark.parametrize(

@@ -115,5 +115,5 @@ def test_input_past_a_limit_is_exit_2_under_a_memory_cap(tmp_path, content, caus
 
 
 def test_the_docs_state_each_limit():
-    page = (ROOT / "docs" / "machines.md").read_text(encoding="utf-8").lower()
+    page = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8").lower()
     assert [what for what, limit in LIMITS.items() if not re.search(rf"\| {what}[^|]*\| {limit:,} ", page)] == []

@@ -25,7 +25,7 @@ from rmlearn.model.machines import Tariff
 from rmlearn.model.reading_options import ReadingOptions
 
 ENDINGS = ["incomplete", "goal", "dead-end"]
-DOCUMENTED_STEP = re.search(r"^def step\(.*?\n\n", (ROOT / "docs" / "exports.md").read_text("utf-8"), re.M | re.S)[0]
+DOCUMENTED_STEP = re.search(r"^def step\(.*?\n\n", (ROOT / "docs" / "reference.md").read_text("utf-8"), re.M | re.S)[0]
 
 
 def runner_on_names(world):

@@ -1,4 +1,4 @@
-"""One test for each line of docs/semantics.md."""
+"""One test for each line of the semantics in docs/reference.md."""
 
 from dataclasses import replace
 
