@@ -49,7 +49,7 @@ def nested_calls(depth, when=lambda n: [{}]):
 
 
 @pytest.mark.parametrize("world", [HIERARCHY, patrol()], ids=["calls", "rewards"])
-@pytest.mark.parametrize("format", ["json", "icarte", "icarte without a legend"])
+@pytest.mark.parametrize("format", ["json", "hoa", "icarte", "icarte without a legend"])
 def test_any_bytes_give_a_machine_or_a_clear_error(tmp_path, world, format):
     content = rmlearn.export(world, format.split()[0]).encode()
     content = re.sub(rb"#.*", b"", content) if "without" in format else content
@@ -72,6 +72,7 @@ def test_any_bytes_give_a_machine_or_a_clear_error(tmp_path, world, format):
     [
         *((what, "json") for what in LIMITS if what not in ("lines", "literals")),
         *((what, "icarte") for what in ("bytes", "lines", "states", "conjunctions", "literals", "propositions")),
+        *((what, "hoa") for what in ("bytes", "states", "edges and rules", "literals", "propositions")),
     ],
 )
 def test_each_limit_is_enforced(tmp_path, monkeypatch, what, format):
@@ -79,6 +80,13 @@ def test_each_limit_is_enforced(tmp_path, monkeypatch, what, format):
     (tmp_path / "machine").write_text(with_everything if format == "json" else rmlearn.export(HIERARCHY, format))
     monkeypatch.setitem(LIMITS, what, 0)
     with pytest.raises(InputError, match=f"more than 0 {what}"):
+        rmlearn.load(tmp_path / "machine")
+
+
+def test_the_tokens_of_hoa_are_limited(tmp_path, monkeypatch):
+    (tmp_path / "machine").write_text(rmlearn.export(HIERARCHY, "hoa"))
+    monkeypatch.setattr("rmlearn.formats.hoa.grammar.MAX_TOKENS", 3)
+    with pytest.raises(InputError, match="line 2: there are more than 3 numbers, names and signs"):
         rmlearn.load(tmp_path / "machine")
 
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from functools import partial
 
 from rmlearn.formats import machine_limits as limits
+from rmlearn.formats.hoa.grammar import quoted
 from rmlearn.formats.hoa.legend import LEGEND, Legend, staying
 from rmlearn.formats.hoa.reader import read_hoa
-from rmlearn.formats.hoa.tokens import quoted
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 
