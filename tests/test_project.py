@@ -9,7 +9,7 @@ import sysconfig
 
 import click
 import pytest
-from support import KEY_DOOR, ROOT
+from support import ROOT
 
 import rmlearn
 import rmlearn.rl
@@ -42,7 +42,6 @@ def output_of(command, folder):
 def test_the_transcripts_are_true(path, folder, crafting):
     if path.name != "README.md":
         rmlearn.save(crafting.library, folder / "crafting.json")
-        rmlearn.save(rmlearn.fit(rmlearn.read_traces(KEY_DOOR)).library, folder / "key-door.json")
     for transcript in re.split(r"^\$ ", "".join(blocks(path, "console")), flags=re.MULTILINE)[1:]:
         command, _, expected = transcript.partition("\n")
         assert output_of(command, folder).split() == expected.split(), command
