@@ -17,7 +17,7 @@ MAY_IMPORT = {
     "formats": ["model", "analysis"],
     "learn": ["model", "analysis"],
     "suggestions": ["model", "analysis", "learn"],
-    "verdicts": ["model", "analysis", "learn", "suggestions"],
+    "verdicts": ["model", "analysis", "learn"],
     "asking": ["model", "analysis", "formats", "learn", "suggestions", "verdicts"],
     "fitting": ["model", "analysis", "learn", "suggestions", "verdicts", "asking"],
     "rl": ["model", "analysis", "formats", "learn", "suggestions", "verdicts", "asking", "fitting"],

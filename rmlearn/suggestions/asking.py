@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from rmlearn.learn.budget import SECOND, Budget, Clock
+from rmlearn.learn.hypothesis.candidates import ACCEPT
 from rmlearn.model.notation import label_text
 from rmlearn.model.questions import Question, Untried
+from rmlearn.model.ways import Letters, shortest
 from rmlearn.suggestions.crowd import Crowd
 from rmlearn.suggestions.evidence import Evidence, Witness
 from rmlearn.suggestions.packing import MOST_EXTRA_STEPS, Packer
 from rmlearn.suggestions.rivals import Rival, disagreement
-from rmlearn.suggestions.table import GOAL, Letters, Table, outcome_in, shortest
+from rmlearn.suggestions.table import Table, outcome_in
 
 _RIVALS_PER_CROWD = 6000
 """More rivals share each pass over the traces, but make every operation on a set of them slower."""
@@ -84,7 +86,7 @@ class Asker:
 
     def _on_to_the_goal(self, letters: Letters) -> Letters:
         """An episode that ends as predicted vouches for every step, and one that is cut off for very few."""
-        return shortest(self._table.states_on(letters)[-1], self._table.onward, lambda state: state == GOAL) or ()
+        return shortest(self._table.states_on(letters)[-1], self._table.onward, lambda state: state == ACCEPT) or ()
 
     def _question(self, witness: Witness, rival: Rival, is_packed: bool) -> Question:
         table, letters = self._table, witness.letters

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from rmlearn.learn.budget import Budget
+from rmlearn.learn.hypothesis.candidates import ACCEPT
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
+from rmlearn.model.ways import Letters
 from rmlearn.suggestions.evidence import Witness
 from rmlearn.suggestions.rivals import Edit, Rival, unedited
-from rmlearn.suggestions.table import ENDS, GOAL, Effect, Letters, Table, outcome_in
+from rmlearn.suggestions.table import ENDS, Effect, Table, outcome_in
 
 # These are charged to the budget, and stand for the time that each operation takes.
 _WORK_PER_CELL = 8
@@ -73,7 +75,7 @@ class Crowd:
                 work += 1
                 if target in ENDS or (rewards and paid != rewards[step]):
                     # A table without rewards stands for a machine that pays 1 at the goal.
-                    if demands.unmet(step + 1, outcome_in(target), paid if pays else target == GOAL):
+                    if demands.unmet(step + 1, outcome_in(target), paid if pays else target == ACCEPT):
                         continue
                     if target in ENDS:
                         ended_well |= members

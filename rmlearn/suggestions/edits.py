@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from rmlearn.learn.hypothesis.candidates import REJECT
 from rmlearn.model.notation import label_text, name_text
+from rmlearn.model.ways import breadth_first
 from rmlearn.suggestions.evidence import Evidence
 from rmlearn.suggestions.rivals import Edit, Rival, copy_of
-from rmlearn.suggestions.table import DEAD_END, ENDS, Effect, Table, breadth_first
+from rmlearn.suggestions.table import ENDS, Effect, Table
 
 
 class Advance(NamedTuple):
@@ -60,7 +62,7 @@ def with_an_early_step(table: Table) -> Iterator[Rival]:
 
     rows = table.rows
     for letter in table.kinds:
-        awaited = {state: row[letter][0] for state, row in enumerate(rows) if row[letter][0] not in (state, DEAD_END)}
+        awaited = {state: row[letter][0] for state, row in enumerate(rows) if row[letter][0] not in (state, REJECT)}
         counting = {
             (copy_of(table, state), other): (awaited[target], reward)
             for state, row in enumerate(rows)

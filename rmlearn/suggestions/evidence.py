@@ -9,7 +9,8 @@ from typing import NamedTuple
 from rmlearn.analysis.demands import Demands
 from rmlearn.analysis.verify import Judge
 from rmlearn.model.traces import Outcome, Trace
-from rmlearn.suggestions.table import Letters, Table, outcome_in
+from rmlearn.model.ways import Letters
+from rmlearn.suggestions.table import Table, outcome_in
 
 
 class Witness(NamedTuple):

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from rmlearn.learn.budget import SECOND
+from rmlearn.model.ways import Letters, shortest, shortest_escape
 from rmlearn.suggestions.crowd import Crowd
 from rmlearn.suggestions.rivals import copy_of
-from rmlearn.suggestions.table import ENDS, Letters, Table, shortest
+from rmlearn.suggestions.table import Table
 
 MOST_EXTRA_STEPS = 16
 """Someone has to play the episode, so it must stay short."""
@@ -87,9 +88,9 @@ class Packer:
         rows = self._table.rows
         idle = [letter for letter, target in self._table.onward(state) if target == state]
 
-        def onward(theirs: int) -> Iterator[tuple[int, int]]:
+        def onward(theirs: int) -> Iterator[tuple[int, int | None]]:
             for letter in idle:
                 shows = self._table.look_different(rows[state][letter], rows[theirs][letter])
-                yield letter, min(ENDS) if shows else rows[theirs][letter][0]
+                yield letter, None if shows else rows[theirs][letter][0]
 
-        return shortest(other, onward, ENDS.__contains__)
+        return shortest_escape(other, onward)

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from rmlearn.learn.budget import Budget
-from rmlearn.suggestions.table import ENDS, Effect, Letters, Table, shortest
+from rmlearn.model.ways import Letters, shortest_escape
+from rmlearn.suggestions.table import ENDS, Effect, Table
 
 _WORK_PER_CELL = 12
 """This is charged to the budget for the time that it takes to compare one pair of cells."""
@@ -60,8 +61,7 @@ def disagreement(table: Table, rival: Rival, budget: Budget) -> Letters | None:
     """The shortest letters on which the rival and the machine disagree, or None if they never do."""
     edited = {state for edit in rival.edits for state, _ in edit}
 
-    def onward(pair: tuple[int, int] | None) -> Iterator[tuple[int, tuple[int, int] | None]]:
-        assert pair is not None
+    def onward(pair: tuple[int, int]) -> Iterator[tuple[int, tuple[int, int] | None]]:
         ours, theirs = pair
         letters = table.kinds if theirs not in edited else range(len(table.alphabet))
         budget.charge(_WORK_PER_CELL * len(letters))
@@ -72,5 +72,4 @@ def disagreement(table: Table, rival: Rival, budget: Budget) -> Letters | None:
             elif a[0] not in ENDS:
                 yield letter, (a[0], b[0])
 
-    start: tuple[int, int] | None = (0, 0)
-    return shortest(start, onward, lambda pair: pair is None)
+    return shortest_escape((0, 0), onward)

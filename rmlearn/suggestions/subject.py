@@ -14,8 +14,9 @@ from rmlearn.model.library import Library
 from rmlearn.model.questions import Question
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Trace
+from rmlearn.model.ways import Letters
 from rmlearn.suggestions.evidence import Evidence, Witness
-from rmlearn.suggestions.table import Letters, Table
+from rmlearn.suggestions.table import Table
 
 
 class Subject:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, TypeVar
 
 from rmlearn.analysis.cases import Cases
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import plainness
+from rmlearn.learn.hypothesis.candidates import ACCEPT, FINAL_STATE
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import MAX_FLAT_STATES, FlatMachine
 from rmlearn.model.leniency import Leniency
@@ -18,20 +18,16 @@ from rmlearn.model.notation import name_text
 from rmlearn.model.stacks import Fork, position_text
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
+from rmlearn.model.ways import Letters
 
 MAX_CELLS = 2_000_000
 """Each cell is a pair of a state and a label, and there are rivals for every one."""
 
-GOAL, DEAD_END = -1, -2
-"""These are the final states. The others count from 0, which is the initial one."""
-ENDS = {GOAL: Outcome.GOAL, DEAD_END: Outcome.DEAD_END}
+ENDS = {state: outcome for outcome, state in FINAL_STATE.items()}
+"""The final states are the learner's, and are below 0. The others count from 0, which is the initial one."""
 
-Letters = tuple[int, ...]
-"""Labels by their index in the alphabet."""
 Effect = tuple[int, float]
 """The next state and the reward."""
-
-Node = TypeVar("Node", bound=Hashable)
 
 
 class TooLargeToQuestion(InputError):
@@ -83,7 +79,7 @@ class Table:
     def name(self, state: int) -> str:
         """Within a call, each caller is named with the state to which it will return."""
         if state in ENDS:
-            return f"the {'goal' if state == GOAL else 'dead end'}"
+            return f"the {'goal' if state == ACCEPT else 'dead end'}"
         *callers, running_now = self._stacks[state]
         if isinstance(running_now, Fork):
             return f"({position_text(self._stacks[state])})"
@@ -121,33 +117,3 @@ class Table:
 
 def outcome_in(state: int) -> Outcome:
     return ENDS.get(state, Outcome.INCOMPLETE)
-
-
-def breadth_first(start: Node, onward: Callable[[Node], Iterable[tuple[int, Node]]]) -> Iterator[tuple[Node, Any]]:
-    """Each node with the way to it, as nested pairs of a last letter and the way before.
-
-    These graphs are searched once for each rival and mostly left unvisited, so they are not built for networkx.
-    """
-    seen, queue = {start}, list[tuple[Node, Any]]([(start, None)])
-    for node, way in queue:
-        yield node, way
-        for letter, after in onward(node):
-            if after not in seen:
-                seen.add(after)
-                queue.append((after, (letter, way)))
-
-
-def shortest(
-    start: Node, onward: Callable[[Node], Iterable[tuple[int, Node]]], is_wanted: Callable[[Node], bool]
-) -> Letters | None:
-    """The letters of a shortest way to a node that is wanted."""
-    return next((letters_of(way) for node, way in breadth_first(start, onward) if is_wanted(node)), None)
-
-
-def letters_of(way: Any) -> Letters:
-    """Of a way that `breadth_first` gave."""
-    letters = []
-    while way:
-        letter, way = way
-        letters.append(letter)
-    return tuple(reversed(letters))

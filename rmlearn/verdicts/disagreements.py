@@ -10,7 +10,7 @@ from rmlearn.learn.budget import SECOND
 from rmlearn.learn.results import Way
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
-from rmlearn.suggestions.table import breadth_first, shortest
+from rmlearn.model.ways import breadth_first, shortest_escape
 from rmlearn.verdicts.changes import Change
 from rmlearn.verdicts.places import Node, moves_along
 from rmlearn.verdicts.record import Record
@@ -96,8 +96,7 @@ class Episodes:
         return self._record.has_rewards and not self._record.leniency.accepts(ours.pays[label], theirs.pays[label])
 
     def _shortest_disagreement(self, rival: Node, labels: Sequence[Label]) -> Labels | None:
-        def onward(pair: tuple[Node, Node] | None) -> Iterator[tuple[int, tuple[Node, Node] | None]]:
-            assert pair is not None
+        def onward(pair: tuple[Node, Node]) -> Iterator[tuple[int, tuple[Node, Node] | None]]:
             self._record.places.budget.charge(_WORK_PER_CELL * len(labels))
             self._record.places.budget.check()
             for letter, label in enumerate(labels):
@@ -106,8 +105,7 @@ class Episodes:
                 elif not pair[0][label].has_ended:
                     yield letter, (pair[0][label], pair[1][label])
 
-        start: tuple[Node, Node] | None = (self._start, rival)
-        letters = shortest(start, onward, lambda pair: pair is None)
+        letters = shortest_escape((self._start, rival), onward)
         return None if letters is None else tuple(map(labels.__getitem__, letters))
 
     def _showing(self, change: Change | None, names: frozenset[str]) -> Iterator[Labels]:

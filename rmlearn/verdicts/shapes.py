@@ -9,6 +9,7 @@ from itertools import islice
 from operator import sub
 
 from rmlearn.model.machines import Edge, Machine
+from rmlearn.model.ways import distances_to
 
 _MOST_TARGETS = 4
 """Of each kind. A jump that fits the traces seldom does so unless a shorter one in the same direction does."""
@@ -35,20 +36,13 @@ class Shape:
         for edge in filter(self._pays, machine.edges):
             if edge.target != machine.accepting:
                 aims.setdefault(machine.reward_of(edge), {})[edge.source] = 1
-        tables = [self._distances_from(nearest) for nearest in aims.values()]
+        steps = [(edge.source, edge.target) for edge in machine.edges]
+        tables = [distances_to(nearest, steps) for nearest in aims.values()]
         far = len(machine.states) + 1
         self._distances = {state: tuple(table.get(state, far) for table in tables) for state in machine.states}
         self._level: dict[tuple[int, ...], list[str]] = {}
         for state in self.inner_states:
             self._level.setdefault(self._distances[state], []).append(state)
-
-    def _distances_from(self, distance: dict[str, int]) -> dict[str, int]:
-        for state in (queue := list(distance)):
-            for source in self._sources[state]:
-                if source not in distance:
-                    distance[source] = distance[state] + 1
-                    queue.append(source)
-        return distance
 
     @property
     def inner_states(self) -> list[str]:

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from rmlearn.asking.mending.observations import Episode, Observations
 from rmlearn.asking.mending.widening import Widening
+from rmlearn.learn.hypothesis.candidates import ACCEPT
 from rmlearn.model.minimising import Behaviour, representatives
-from rmlearn.suggestions.table import ENDS, GOAL, Letters, Table, breadth_first, letters_of
+from rmlearn.model.ways import Letters, breadth_first, distances_to
+from rmlearn.suggestions.table import ENDS, Table
 
 Cell = tuple[int, int]
 """A state and a letter."""
@@ -20,7 +22,7 @@ class Cells:
     def __init__(self, table: Table, observations: Observations) -> None:
         self.targets = [[target for target, _ in row] for row in table.rows]
         # A table without rewards stands for a machine that pays 1 at the goal.
-        self.rewards = [[paid if table.has_rewards else float(to == GOAL) for to, paid in row] for row in table.rows]
+        self.rewards = [[paid if table.has_rewards else float(to == ACCEPT) for to, paid in row] for row in table.rows]
         self.are_paid = any(paid is not None for each in observations.episodes for paid in each.rewards[:1])
         self.ways_into_added: dict[int, Letters] = {}
         """For each state that a repair has added, the letters that were found to lead to none of the others."""
@@ -54,11 +56,7 @@ class Cells:
 
     def distances(self) -> dict[int, int]:
         """The steps to the goal, from each state that has a way there."""
-        sources: dict[int, list[tuple[int, int]]] = {}
-        for state, row in enumerate(self.targets):
-            for letter, target in enumerate(row):
-                sources.setdefault(target, []).append((letter, state))
-        return {state: len(letters_of(way)) for state, way in breadth_first(GOAL, lambda to: sources.get(to, ()))}
+        return distances_to({ACCEPT: 0}, ((state, to) for state, row in enumerate(self.targets) for to in row))
 
     def support(self, episodes: Iterable[Episode]) -> Counter[Cell]:
         """How many episodes vouch for each cell: they take it, fit, and reach the goal if it leaves a way there."""
@@ -66,7 +64,7 @@ class Cells:
         for episode in episodes:
             if self.first_error(episode) is None:
                 path = set(self.path(episode.letters))
-                if episode.end != GOAL:
+                if episode.end != ACCEPT:
                     path = {(state, letter) for state, letter in path if self.targets[state][letter] not in hopeful}
                 support.update(path)
         return support

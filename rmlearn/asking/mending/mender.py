@@ -15,7 +15,7 @@ from rmlearn.asking.record import Record
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.data.words import EMPTY
-from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, renumbered
+from rmlearn.learn.hypothesis.candidates import ACCEPT, renumbered
 from rmlearn.learn.hypothesis.cleaning import cleaned
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of
@@ -24,8 +24,9 @@ from rmlearn.model.machines import Fit, Machine
 from rmlearn.model.questions import Question
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome, Trace
+from rmlearn.model.ways import Letters
 from rmlearn.suggestions.subject import Subject
-from rmlearn.suggestions.table import DEAD_END, GOAL, Letters, outcome_in
+from rmlearn.suggestions.table import outcome_in
 
 _FIRST_ROOM, _MOST_ROOM = 8, 32
 """For new cells in one tour. It doubles while tours go as predicted, since a surprise costs more in a long one."""
@@ -115,7 +116,7 @@ class Mender:
         paid = (paid for each in self._observations.episodes if cells.are_paid for paid in each.rewards[:-1])
         first = next(paid, None)
         pays_on_the_way = not all(self._observations.are_alike(first, other) for other in paid)
-        has_a_goal = any(GOAL in row for row in cells.targets)
+        has_a_goal = any(ACCEPT in row for row in cells.targets)
         return not (has_a_goal or pays_on_the_way) and self._steps_asked < _STEPS_TO_FIND_A_GOAL
 
     def _find_out(self, letters: Letters, explanation: str = _LOCATING) -> Episode | None:
@@ -147,10 +148,8 @@ class Mender:
         """A flat one that does what the table did after the last repair. It claims nothing."""
         sample, letter_of = data.sample, self._subject.table.letter_of
         letters = {theirs: letter_of[label] for theirs, label in enumerate(sample.alphabet) if label in letter_of}
-        ends = {GOAL: ACCEPT, DEAD_END: REJECT}
         rows = [
-            {EMPTY: Entry(None, state)}
-            | {theirs: Entry(None, ends.get(row[ours], row[ours])) for theirs, ours in letters.items()}
+            {EMPTY: Entry(None, state)} | {theirs: Entry(None, row[ours]) for theirs, ours in letters.items()}
             for state, row in enumerate(self._mended)
         ]
         problem = Problem(sample, (), False)

@@ -6,13 +6,13 @@ from bisect import insort
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from rmlearn.learn.hypothesis.candidates import FINAL_STATE
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Trace
-from rmlearn.suggestions.table import ENDS, Letters
+from rmlearn.model.ways import Letters
 
 GOES_ON = 0
-_END_OF = {outcome: end for end, outcome in ENDS.items()}
 
 Rewards = tuple[float | None, ...]
 """One for each step, where it is known."""
@@ -50,7 +50,7 @@ class Observations:
         """Up to its first label that has no letter."""
         letters = [self._letter_of.get(label, -1) for label in trace.labels]
         rewards: Rewards = trace.rewards or (None,) * len(letters)
-        episode = Episode(tuple(letters), _END_OF.get(trace.outcome, GOES_ON), rewards)
+        episode = Episode(tuple(letters), FINAL_STATE.get(trace.outcome, GOES_ON), rewards)
         episode = episode.prefix(letters.index(-1)) if -1 in letters else episode
         node, is_news = self._root, False
         for step, (letter, reward) in enumerate(zip(episode.letters, episode.rewards, strict=True), 1):

@@ -15,7 +15,8 @@ from itertools import accumulate, islice
 from rmlearn.asking.mending.cells import Cell, Cells
 from rmlearn.asking.mending.observations import GOES_ON, Episode, Observations
 from rmlearn.learn.budget import Clock
-from rmlearn.suggestions.table import DEAD_END, GOAL, Letters, breadth_first, letters_of
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
+from rmlearn.model.ways import Letters, breadth_first, letters_of
 
 _STATES_CHECKED, _STATES_PER_FURTHER_CHECK = 2, 16
 """Before a state is added, so many of the likeliest old ones are asked about. For the rest the table is trusted."""
@@ -58,7 +59,7 @@ class Repair:
         """The table's own shortest ways may skip a step that it lacks, so those of real endings are preferred."""
         cells, ways = self._cells, {0: (), **self._cells.ways_into_added}
         fitting = [each for each in self._observations.episodes if cells.first_error(each) is None]
-        for end in (GOAL, DEAD_END, GOES_ON):
+        for end in (ACCEPT, REJECT, GOES_ON):
             found: dict[int, Letters] = {}
             for episode in (each for each in fitting if each.end == end):
                 for length, (state, _) in enumerate(cells.path(episode.letters)):

@@ -8,7 +8,8 @@ from copy import copy
 from itertools import cycle, islice
 
 from rmlearn.asking.mending.cells import Cell, Cells
-from rmlearn.suggestions.table import DEAD_END, GOAL, Letters, shortest
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
+from rmlearn.model.ways import Letters, shortest
 
 _FEWEST_IDLE_STEPS, _IDLE_STEPS_IN_ALL = 8, 64
 """In each state, and in the whole of a short task."""
@@ -16,7 +17,7 @@ _FEWEST_IDLE_STEPS, _IDLE_STEPS_IN_ALL = 8, 64
 
 def way_to_an_end(cells: Cells, state: int = 0) -> Letters:
     """A shortest one to the goal, or else to a dead end, if there is any."""
-    ways = (shortest(state, cells.onward, end.__eq__) for end in (GOAL, DEAD_END))
+    ways = (shortest(state, cells.onward, end.__eq__) for end in (ACCEPT, REJECT))
     return next((way for way in ways if way is not None), ())
 
 

@@ -15,6 +15,7 @@ from rmlearn.formats.hoa.syntax import FINITE, Automaton, Move
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import TRUE, Guard
 from rmlearn.model.traces import Outcome
+from rmlearn.model.ways import distances_to
 from rmlearn.model.work import GUARD_BUDGET
 
 _BUCHI = Guard.of({"0": True})
@@ -127,13 +128,7 @@ def _any_of(moves: list[Move], targets: Collection[int]) -> Guard:
 
 
 def _leading_to(states: set[int], moves: Iterable[Move]) -> set[int]:
-    sources: dict[int, list[int]] = {}
-    for move in moves:
-        sources.setdefault(move.target, []).append(move.source)
-    found = list(states)
-    for state in found:
-        found += sources.pop(state, ())
-    return set(found)
+    return set(distances_to(dict.fromkeys(states, 0), ((move.source, move.target) for move in moves)))
 
 
 def _on_cycles(automaton: Automaton, moves: list[Move], accepted: bool) -> set[int]:
