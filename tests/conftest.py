@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from types import SimpleNamespace
@@ -20,6 +21,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # A hundred tests start the command, and each would otherwise compile all its modules anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    """Collecting garbage as seldom as `rmlearn fit` does, and never among the imported modules, saves a tenth."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture(autouse=True)

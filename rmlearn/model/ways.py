@@ -46,7 +46,8 @@ def shortest_escape(start: Node, onward: Callable[[Node], Iterable[tuple[int, No
     def steps(node: Node | None) -> Iterable[tuple[int, Node | None]]:
         return () if node is None else onward(node)
 
-    return shortest(start, steps, lambda node: node is None)
+    first: Node | None = start
+    return shortest(first, steps, lambda node: node is None)
 
 
 def distances_to(nearest: Mapping[Node, int], steps: Iterable[tuple[Node, Node]]) -> dict[Node, int]:
