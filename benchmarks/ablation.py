@@ -29,7 +29,6 @@ from rmlearn.learn.budget import Budget
 from rmlearn.learn.exact import pruning, runs, size_search
 from rmlearn.learn.exact.states import search as states_search
 from rmlearn.learn.exact.states import solving
-from rmlearn.learn.heuristic.annealing import search as annealing
 from rmlearn.learn.hypothesis import problem
 from rmlearn.learn.schedule import phases, proposers
 
@@ -109,8 +108,6 @@ HEURISTICS = {
     "shorter counterexamples": (setting(problem, _WORDS_TRIED_FOR_A_SHORTER_ONE=0), [*EASY, "proofs"]),
     "sorted neighbours": (setting(pruning, independent_neighbours_are_sorted=nothing), [*EASY, "proofs"]),
     "states numbered by visit": (setting(runs, _PREFIXES_THAT_NUMBER_THE_STATES=0), EASY),
-    "guidance": (setting(annealing, _GUIDANCE=(0.0,)), HARD),
-    "windows after annealing": (setting(annealing, _SHARE_FOR_SAT=0), HARD),
     "annealing against noise": (setting(proposers, AGAINST_NOISE=[]), ["noise"]),
     "search without the noise": (setting(tuning, WORK_WITHOUT_THE_NOISE=0), ["noise"]),
     "views": (setting(solving, views=lambda *_: []), ["states"]),

@@ -24,8 +24,6 @@ RESERVE_FOR_A_BOUND = 2 / 3
 """Of a search's work. A bound costs about twice all those below it, so one started with less left is not finished."""
 WIDER_SCOPE_SHARE = 0.2
 """Of the main search's work, for each scope that drops one of its guesses. Those are right far more often than not."""
-MOST_STATES_FOR_ANNEALING = 40
-"""Its moves double regions of a machine, and it has room for 62 states."""
 WORK_FOR_A_REPAIR = 1 * SECOND
 """Of a machine to start from. That is time for a window on each state of a near miss."""
 WORK_FOR_THE_PROOF_OF_A_GUESS = 2 * SECOND

@@ -20,9 +20,9 @@ from support import (
 )
 
 import rmlearn
-from rmlearn import InputError, Runner, Trace
+from rmlearn import Runner, Trace
 from rmlearn.learn.budget import SECOND, Budget, Clock
-from rmlearn.learn.heuristic.description import propose_by_description
+from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
 from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, NumberedRule, size, state_count
@@ -41,7 +41,7 @@ LABELS = single_labels("abcdef")
 @pytest.fixture(autouse=True)
 def little_confirming(monkeypatch):
     """Most of a search goes on making sure that nothing better turns up."""
-    monkeypatch.setattr("rmlearn.learn.heuristic.description.search._IDLE_ATTEMPTS", 2)
+    monkeypatch.setattr("rmlearn.learn.search.annealing.search._IDLE_ATTEMPTS", 2)
 
 
 def chain(events):
@@ -121,7 +121,7 @@ def test_a_true_chain_is_not_taken_for_memorising():
 def test_guards_of_three_literals_among_many_propositions_at_once():
     truth, labels = chain(["a&b&!c", "d&e&a", "c&!d&b"]), all_labels("abcde")
     problem = Problem(sample_of(record(truth, labels, count=300, length=40)), (), True)
-    found = best_proposal(propose_by_description, Request(problem, SIZE, math.inf), 3 * SECOND, Clock())
+    found = best_proposal(propose_by_annealing, Request(problem, SIZE, math.inf), 3 * SECOND, Clock())
     assert (size(found), problem.fits(found, Budget(Clock()))) == (12, True)
 
 
@@ -152,11 +152,6 @@ def test_a_guard_that_is_fatal_in_like_states_is_fatal_where_it_was_never_met():
 )
 def test_the_least_of_traces_are_fitted(traces):
     assert rmlearn.verify(rmlearn.fit(traces, minimize="description", diagnose=False).library, traces).ok
-
-
-def test_it_is_refused_with_a_fixed_horizon():
-    with pytest.raises(InputError, match="--minimize description does not work with --fixed-horizon"):
-        rmlearn.fit([Trace(["a"], "goal")], minimize="description", fixed_horizon=True)
 
 
 def test_idle_steps_that_come_by_chance_are_not_named():

@@ -10,7 +10,6 @@ from support import equivalent, library, paying, record, run, sample_of, single_
 import rmlearn
 from rmlearn import Runner, Trace
 from rmlearn.learn.budget import Budget, Clock
-from rmlearn.learn.heuristic.description import kernel
 from rmlearn.learn.hypothesis.candidates import ACCEPT, has_cycles
 from rmlearn.learn.hypothesis.description import length
 from rmlearn.learn.hypothesis.description.analogies import with_likely_setbacks
@@ -20,6 +19,7 @@ from rmlearn.learn.hypothesis.description.omissions import leaves_something_out
 from rmlearn.learn.hypothesis.description.safe_ways import without_bypasses
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
 from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.search.annealing import running
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning", "error::RuntimeWarning")
 
@@ -31,7 +31,7 @@ LOCK = library(task="u0 u1 a; u1 u2 b; u1 u0 a&!b|c&!b; u2 u3 c; u2 u0 a&!c|b&!c
 
 @pytest.fixture(autouse=True)
 def little_confirming(monkeypatch):
-    monkeypatch.setattr("rmlearn.learn.heuristic.description.search._IDLE_ATTEMPTS", 3)
+    monkeypatch.setattr("rmlearn.learn.search.annealing.search._IDLE_ATTEMPTS", 3)
 
 
 def played(world, choose, count=250, longest=14, seed=0):
@@ -256,7 +256,7 @@ def test_the_plain_walk_agrees_with_the_compiled_one():
     bounds, symbols = np.array([0, 1, 9, 10, 40]), rng.integers(4, size=40).astype(np.uint32)
     plain, compiled = np.zeros((2, 40), np.int64)
     length._walk(bounds, symbols, target, 1, 4, plain)
-    kernel.walk(bounds, symbols, target, 1, 4, compiled)
+    running.walk(bounds, symbols, target, 1, 4, compiled)
     assert plain.tolist() == compiled.tolist()
 
 

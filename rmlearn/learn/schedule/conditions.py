@@ -6,7 +6,6 @@ from itertools import groupby
 
 from rmlearn.learn import tuning
 from rmlearn.learn.heuristic.state_merging import is_dense
-from rmlearn.learn.hypothesis.candidates import state_count
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.traces import Outcome
@@ -40,15 +39,7 @@ def is_hard(state: TaskState) -> bool:
 
 def can_describe(state: TaskState) -> bool:
     """Not on suspect logs, which the description search could fit with a large machine that counts their steps."""
-    return not state.sample.may_end_early and not state.is_suspect
-
-
-def is_too_large_to_anneal(state: TaskState) -> bool:
-    return state.best is not None and state_count(state.best) > tuning.MOST_STATES_FOR_ANNEALING and can_describe(state)
-
-
-def can_be_annealed(state: TaskState) -> bool:
-    return not is_too_large_to_anneal(state)
+    return not state.is_suspect
 
 
 def has_failures(state: TaskState) -> bool:
@@ -91,10 +82,6 @@ def suits_merging(state: TaskState) -> bool:
 def is_a_language(state: TaskState) -> bool:
     """The traces are words that an automaton accepts or rejects at an end marker, and no agent's episodes."""
     return len({word.letters[-1:] for word in state.sample.words}) == 1 and suits_merging(state)
-
-
-def is_sparse(state: TaskState) -> bool:
-    return not suits_merging(state)
 
 
 def without_calls(state: TaskState) -> Scope:

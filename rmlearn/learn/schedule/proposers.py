@@ -9,14 +9,12 @@ from typing import NamedTuple
 from rmlearn.learn.budget import SECOND
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.counters import propose_counters
-from rmlearn.learn.heuristic.description import propose_by_description
 from rmlearn.learn.heuristic.fewer_propositions import propose_with_fewer_propositions
 from rmlearn.learn.heuristic.proposer import Proposer
 from rmlearn.learn.heuristic.sequences import propose_sequence
 from rmlearn.learn.heuristic.state_merging import propose_by_merging
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.conditions import (
-    can_be_annealed,
     can_describe,
     has_failures,
     in_turn_with_empty_steps,
@@ -25,8 +23,6 @@ from rmlearn.learn.schedule.conditions import (
     is_first_round,
     is_hard,
     is_noisy,
-    is_sparse,
-    is_too_large_to_anneal,
     is_unsolved,
     looks_random,
     may_be_a_sequence,
@@ -74,9 +70,9 @@ AGAINST_NOISE = [
 """In the workers, after the quick guesses. They pick the traces to set aside, of which a bound search affords few."""
 
 FOR_A_DESCRIPTION = [
-    Use(propose_by_description, 1 * SECOND, when=[looks_random], scope=without_empty_steps),
+    Use(propose_by_annealing, 1 * SECOND, when=[looks_random], scope=without_empty_steps),
     Use(
-        propose_by_description,
+        propose_by_annealing,
         20 * SECOND,
         when=[needs_a_full_search],
         scope=without_empty_steps,
@@ -84,7 +80,7 @@ FOR_A_DESCRIPTION = [
         is_one_attempt=True,
     ),
     Use(
-        propose_by_description,
+        propose_by_annealing,
         20 * SECOND,
         when=[needs_a_full_search, has_failures],
         scope=with_empty_steps,
@@ -99,17 +95,16 @@ IN_ROUNDS = [
     Use(propose_by_merging, 1.5 * SECOND, when=[is_first_round, is_unsolved, suits_merging], scope=without_calls),
     Use(propose_by_annealing, 1.2 * SECOND, when=[is_first_round], from_best=True, is_fallback=True),
     Use(
-        propose_by_description,
+        propose_by_annealing,
         10 * SECOND,
         when=[is_first_round, is_unsolved, can_describe],
         from_best=True,
         is_one_attempt=True,
         is_fallback=True,
     ),
-    Use(propose_by_annealing, 0.5 * SECOND, when=[is_confirming, can_be_annealed], from_best=True),
-    Use(propose_by_description, 1 * SECOND, when=[is_confirming, is_too_large_to_anneal, is_sparse], from_best=True),
+    Use(propose_by_annealing, 0.5 * SECOND, when=[is_confirming], from_best=True),
     Use(
-        propose_by_description,
+        propose_by_annealing,
         6 * SECOND,
         when=[is_hard, can_describe],
         scope=in_turn_with_empty_steps,
@@ -117,7 +112,6 @@ IN_ROUNDS = [
         is_one_attempt=True,
     ),
     Use(propose_by_annealing, 1.5 * SECOND, when=[is_hard]),
-    Use(propose_by_annealing, 1.5 * SECOND, when=[is_hard], from_best=True),
     Use(propose_by_annealing, 0.3 * SECOND, when=[is_hard], scope=attrgetter("widest_scope")),
 ]
 """In the workers, beside the bound searches."""

@@ -16,7 +16,7 @@ from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.exact.bound_search import Prover
-from rmlearn.learn.heuristic.description import propose_by_description
+from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.proposer import Proposer
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
 from rmlearn.learn.hypothesis.cleaning import cleaned
@@ -60,7 +60,7 @@ class TaskState:
     ) -> None:
         self.data, self.sample, self.settings, self._adopt = data, data.sample, settings, adopt
         self.objective = settings.objective or SIZE
-        self.may_describe = settings.objective in (None, DESCRIPTION) and not data.leniency.fixed_horizon
+        self.may_describe = settings.objective in (None, DESCRIPTION)
         self.may_describe &= any(word.letters for word in self.sample.words)
         self.wants_a_proof = settings.objective != DESCRIPTION
         self.is_described = False
@@ -125,7 +125,7 @@ class TaskState:
 
     @property
     def was_searched_for_a_description(self) -> bool:
-        return self.objective == DESCRIPTION and bool(self.attempts[propose_by_description])
+        return self.objective == DESCRIPTION and bool(self.attempts[propose_by_annealing])
 
     @property
     def size_so_far(self) -> int | None:

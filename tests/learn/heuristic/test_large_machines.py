@@ -90,7 +90,7 @@ def test_search_handles_empty_steps_conjunctions_and_dead_ends():
 def test_search_copes_with_a_goal_on_an_empty_step_that_only_a_call_can_reach():
     world = library(leave="u0 u1 a; u1 accept !a", m="u0 u1 b; u1 accept true leave")
     sample = sample_of(record(world, single_labels("ab"), count=100))
-    assert size(searched(Problem(sample, (Callee(world, "leave", sample.alphabet),), True), number=1)) == 3
+    assert size(searched(Problem(sample, (Callee(world, "leave", sample.alphabet),), True), number=1)) == 4
 
 
 def test_search_can_aim_at_fewest_states():

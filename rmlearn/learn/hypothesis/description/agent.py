@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlearn.learn.hypothesis.description.steps import Array, Steps
+from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.hypothesis.description.steps import Steps
 
 FIRMEST_HABIT = 0.9
 """No habit is expected more often. So a step that is always taken is better stated as one that the task requires."""

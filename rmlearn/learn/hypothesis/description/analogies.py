@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, STAY, Candidate, NumberedRule
+from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, STAY, Candidate, NumberedRule, inner_states
 from rmlearn.learn.hypothesis.description.agent import fitted_agent
 from rmlearn.learn.hypothesis.description.length import Description, Replay
-from rmlearn.learn.hypothesis.description.steps import DEAD_END, OUTCOMES, Array
 
 _FEW_USES = 10
 """A setback that more steps would have met shows in the traces by itself."""
@@ -26,7 +26,9 @@ _MOST_TRIED, _MOST_RULES_DOUBTED = 20, 8
 
 def with_dangers_everywhere(rules: Candidate, description: Description) -> Candidate:
     """What is fatal in some state, and no episode survives, is fatal in all, before anything else."""
-    is_survived = description.steps.mark % OUTCOMES != DEAD_END
+    replay, target = description.replay(rules), description.tabulate(rules)[1]
+    assert replay is not None
+    is_survived = (replay.choices.uses * (target != REJECT))[: inner_states(rules)].any(axis=0)
     dangers = dict.fromkeys(
         rule._replace(source=EVERYWHERE)
         for rule in rules

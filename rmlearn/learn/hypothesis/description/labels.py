@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word
-
-Array = NDArray[Any]
 
 NO_EVENT = -1
 """The context of a step that shows no choice of the agent's. Its code does not depend on the machine."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from rmlearn.learn import tuning
+from rmlearn.learn.data.arrays import DEAD_END, GOAL, OUTCOMES, Array
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.candidates import (
@@ -25,7 +28,7 @@ from rmlearn.learn.hypothesis.candidates import (
 )
 from rmlearn.learn.hypothesis.description.agent import Agent, Choices, fitted_agent
 from rmlearn.learn.hypothesis.description.labels import Labels
-from rmlearn.learn.hypothesis.description.steps import DEAD_END, GOAL, OUTCOMES, Array, pack
+from rmlearn.learn.hypothesis.description.steps import pack
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import flat_table
 
@@ -33,7 +36,7 @@ TOKENS_PER_REPEAT = 1
 """One names any of the rules before."""
 _MOST_WORDS, _MOST_STEPS = 3000, 600_000
 """Every machine that is tried is run on all of them, and more would only confirm what these show."""
-_FINAL_STATE = {GOAL: ACCEPT, DEAD_END: REJECT}
+FINAL_TARGET = {GOAL: ACCEPT, DEAD_END: REJECT}
 _DESCRIPTIONS: WeakKeyDictionary[Sample, Description] = WeakKeyDictionary()
 
 
@@ -41,7 +44,7 @@ class Replay(NamedTuple):
     """A machine's table, and what the words make of it."""
 
     target: Array
-    """By state and symbol. A step that ends the episode stays."""
+    """By state and symbol, as `Description.onward` has it."""
     is_prize: Array
     """By state and symbol."""
     distance: Array
@@ -98,15 +101,11 @@ class Description:
     A search passes a compiled `walk`, which the main process would take longer to import than to do without.
     """
 
-    def __init__(
-        self,
-        words: Sequence[Word],
-        sample: Sample,
-        ignores_empty_steps: bool = False,
-        walk: Callable[..., None] = _walk,
-    ) -> None:
+    def __init__(self, words: Sequence[Word], sample: Sample, walk: Callable[..., None] = _walk) -> None:
         self.labels, self._walk = Labels(words, sample), walk
-        self.steps = pack(words, sample, self.labels, ignores_empty_steps)
+        self.steps = pack(words, sample, self.labels)
+        self.afterlives = (REJECT, ACCEPT) if sample.may_end_early else ()
+        """Where words run on, every table ends with a row for each of these. Its steps are no purposeful choice."""
         self.propositions = len(self.steps.holds) // 2
         self._copies = np.repeat(self.steps.copies, np.diff(self.steps.bounds))
 
@@ -121,20 +120,15 @@ class Description:
 
     def replay(self, candidate: Candidate, problem: Problem | None = None) -> Replay | None:
         """The problem has any callees. None for a hierarchy that is too large to unfold."""
-        rule_at = None
-        if problem is None or not calls(candidate):
-            rule_at, target = self.tabulate(candidate)
-        elif table := flat_table(candidate, problem):
-            target = np.array(table)[:, self.steps.letter]
-        else:
+        if (tables := self._tabulate_calls(candidate, problem, tuning.MOST_STATES_TO_UNFOLD)) is None:
             return None
-        path, is_prize, onward = self._path(target), target == ACCEPT, without_finals(target)
+        rule_at, target = tables
+        path, onward = self._path(target), self.onward(target)
         uses = self._uses(target, path)
-        if rule_at is not None:
-            verdicts = self._marks(rule_at, uses, len(candidate)).argmax(axis=1)
-            is_prize |= np.append(self.steps.is_prize[verdicts], False)[rule_at]
+        verdicts = self._marks(rule_at, uses, len(candidate)).argmax(axis=1)
+        is_prize = (target == ACCEPT) | np.append(self.steps.is_prize[verdicts], False)[rule_at]
         distance = _distances(onward, uses, is_prize)
-        is_progress = is_prize | (distance[onward] < distance[:, None])
+        is_progress = (is_prize & self._goes_on(target)[:, None]) | (distance[onward] < distance[:, None])
         is_idle = (onward == _own_states(target)) & ~is_progress & (target != REJECT)
         return Replay(onward, is_prize, distance, path, Choices(uses, is_progress, is_idle))
 
@@ -146,16 +140,19 @@ class Description:
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         return self.agent(()).bits - float((counts * np.log2(np.where(counts > 0, shares, 1))).sum())
 
-    def misfits(self, rules: Candidate) -> int:
+    def misfits(self, rules: Candidate, problem: Problem | None = None) -> int:
         """How many traces it misjudges, if each rule pays what most of its steps are paid."""
-        rule_at, target = self.tabulate(rules)
+        tables = self._tabulate_calls(rules, problem, sys.maxsize)
+        assert tables is not None
+        rule_at, target = tables
         cell = self._path(target), self.steps.symbol
         paid, outcome = np.divmod(self.steps.mark[self.steps.symbol], OUTCOMES)
-        votes = np.zeros((len(rules) + 1, paid.max() + 1))
-        np.add.at(votes, (rule_at[cell], paid), self._copies)
-        is_wrong = paid != votes.argmax(axis=1)[rule_at[cell]]
-        for ending, final in _FINAL_STATE.items():
-            is_wrong |= (outcome == ending) != (target[cell] == final)
+        votes, is_paid = np.zeros((len(rules) + 1, paid.max() + 1)), self._goes_on(target)[cell[0]]
+        np.add.at(votes, (rule_at[cell], paid), self._copies * is_paid)
+        is_wrong = is_paid & (paid != votes.argmax(axis=1)[rule_at[cell]])
+        judged = self.steps.bounds[1:] - 1 if self.afterlives else slice(None)
+        for ending, final in FINAL_TARGET.items():
+            is_wrong[judged] |= ((outcome == ending) != (target[cell] == final))[judged]
         return int(self.steps.copies @ np.logical_or.reduceat(is_wrong, self.steps.bounds[:-1]))
 
     def marks(self, rules: Candidate) -> Array:
@@ -166,13 +163,6 @@ class Description:
     def _marks(self, rule_at: Array, uses: Array, rules: int) -> Array:
         cells = (rule_at * self.steps.marks + self.steps.mark).ravel()
         return np.bincount(cells, uses.ravel(), (rules + 1) * self.steps.marks).reshape(rules + 1, -1)[:-1]
-
-    def with_endings(self, rules: Candidate) -> Candidate:
-        """Each rule accepts or rejects if most of the steps that it takes do."""
-        ends = (self.marks(rules).argmax(axis=1) % OUTCOMES).tolist()
-        return tuple(
-            rule._replace(target=_FINAL_STATE.get(end, rule.target)) for rule, end in zip(rules, ends, strict=True)
-        )
 
     def rules_taken(self, rules: Candidate) -> Array:
         """By step, the index of its rule, or one more than the last."""
@@ -199,11 +189,35 @@ class Description:
         for index, rule in reversed(list(enumerate(rules))):
             sources = slice(None) if rule.source == EVERYWHERE else rule.source
             rule_at[sources, self.holds(rule)] = index
-        return rule_at, np.array([*(rule.target for rule in rules), STAY])[rule_at]
+        return self._with_afterlives(rule_at, np.array([*(rule.target for rule in rules), STAY])[rule_at], len(rules))
+
+    def onward(self, target: Array) -> Array:
+        """The table with states alone. A step that ends the episode stays, unless there is an afterlife to go to."""
+        for row, final in enumerate(self.afterlives, len(target) - len(self.afterlives)):
+            target = np.where(target == final, row, target)
+        return np.where(target < 0, _own_states(target), target)
+
+    def _tabulate_calls(self, rules: Candidate, problem: Problem | None, most: int) -> tuple[Array, Array] | None:
+        """A machine that calls is unfolded into at most so many states. It has one tariff, so no rule is named."""
+        if problem is None or not calls(rules):
+            return self.tabulate(rules)
+        if (table := flat_table(rules, problem, most)) is None:
+            return None
+        target = np.array(table)[:, self.steps.letter]
+        return self._with_afterlives(np.full(target.shape, len(rules)), target, len(rules))
+
+    def _with_afterlives(self, rule_at: Array, target: Array, no_rule: int) -> tuple[Array, Array]:
+        rows = np.repeat(np.array(self.afterlives, np.int64)[:, None], target.shape[1], axis=1)
+        return np.vstack([rule_at, np.full_like(rows, no_rule)]), np.vstack([target, rows])
+
+    def _goes_on(self, target: Array) -> Array:
+        """By row."""
+        return np.arange(len(target)) < len(target) - len(self.afterlives)
 
     def _path(self, target: Array) -> Array:
         path = np.zeros(len(self.steps.symbol), np.int64)
-        self._walk(self.steps.bounds, self.steps.symbol, without_finals(target), 0, len(self.steps.copies), path)
+        onward = np.ascontiguousarray(self.onward(target))
+        self._walk(self.steps.bounds, self.steps.symbol, onward, 0, len(self.steps.copies), path)
         return path
 
     def _uses(self, target: Array, path: Array) -> Array:
@@ -219,10 +233,6 @@ def literals(rule: NumberedRule) -> list[int]:
 
 def _own_states(target: Array) -> Array:
     return np.arange(len(target))[:, None]
-
-
-def without_finals(target: Array) -> Array:
-    return np.where(target < 0, _own_states(target), target)
 
 
 def _distances(onward: Array, uses: Array, is_prize: Array) -> Array:

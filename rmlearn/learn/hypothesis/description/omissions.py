@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.hypothesis.candidates import STAY, Candidate, has_cycles
 from rmlearn.learn.hypothesis.description.agent import Agent, fitted_agent
 from rmlearn.learn.hypothesis.description.labels import NO_EVENT
 from rmlearn.learn.hypothesis.description.length import Description, Replay
 from rmlearn.learn.hypothesis.description.safe_ways import bypassed_landmarks
-from rmlearn.learn.hypothesis.description.steps import Array
 from rmlearn.learn.hypothesis.description.successes import LEAST_SURPRISE, Successes
 
 _SURPRISE_WITHIN_A_STATE = 12
@@ -35,7 +35,8 @@ def leaves_something_out(description: Description, replay: Replay, was_shrunk: C
         return True
     if not (agent := fitted_agent(description.steps, replay.choices)).has_purpose:
         return False
-    if _is_contrived(was_shrunk) or _skips_a_choice(successes, replay, is_idle):
+    states = len(replay.target) - len(description.afterlives)
+    if _is_contrived(was_shrunk) or _skips_a_choice(successes, replay, is_idle, states):
         return True
     return _misses_a_setback(description, replay, agent)
 
@@ -53,16 +54,16 @@ def _is_contrived(rules: Candidate) -> bool:
     return has_cycles(rules) or any(not rule.present and rule.call is None and rule.target != STAY for rule in rules)
 
 
-def _skips_a_choice(successes: Successes, replay: Replay, is_idle: Array) -> bool:
+def _skips_a_choice(successes: Successes, replay: Replay, is_idle: Array, states: int) -> bool:
     """A step with alternatives shows only in that hardly a success goes straight through some state.
 
     If one event alone is the cause, it is a habit, since the successes that lack it show that it is not required.
     """
-    counts = np.array([successes.passing(is_idle, replay.path == state) for state in range(len(replay.target))])
+    counts = np.array([successes.passing(is_idle, replay.path == state) for state in range(states)])
     (visits, straight), (all_visits, all_straight) = counts.T, counts.sum(axis=0)
     expected = visits * (all_straight - straight) / np.maximum(1, all_visits - visits)
-    states = np.flatnonzero((straight + 1) * _TIMES_RARER < expected)
-    return any(successes.commonest(is_idle & (replay.path == at)) < _SHARE_OF_A_HABIT * visits[at] for at in states)
+    slow = np.flatnonzero((straight + 1) * _TIMES_RARER < expected)
+    return any(successes.commonest(is_idle & (replay.path == at)) < _SHARE_OF_A_HABIT * visits[at] for at in slow)
 
 
 def _misses_a_setback(description: Description, replay: Replay, agent: Agent) -> bool:

@@ -8,15 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rmlearn.learn.data.arrays import ENDING, GOAL, GOES_ON, OUTCOMES, Array
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.description.labels import NO_EVENT, Labels
-from rmlearn.learn.hypothesis.description.labels import Array as Array
-from rmlearn.model.traces import Outcome
-
-OUTCOMES = 3
-GOES_ON, GOAL, DEAD_END = range(OUTCOMES)
-_MARK = {Outcome.INCOMPLETE: GOES_ON, Outcome.GOAL: GOAL, Outcome.DEAD_END: DEAD_END}
 
 _KINDS_OF_WORD = 3
 """Those that win a prize, those that fail, and those that fail erratically. Each has an agent of its own."""
@@ -50,14 +45,15 @@ class Steps(NamedTuple):
     """By literal and symbol. Literal 0 is true, 2p + 1 says that p is present and 2p + 2 that it is absent."""
     has_conjunctions: bool
     """Some label has several propositions."""
-    ignores_empty_steps: bool
+    may_end_early: bool
+    """The outcome that marks a word's last step may have come before."""
 
 
-def pack(words: Sequence[Word], sample: Sample, labels: Labels, ignores_empty_steps: bool) -> Steps:
+def pack(words: Sequence[Word], sample: Sample, labels: Labels) -> Steps:
     """There must be a word, and each must have a letter."""
     bounds, copies, letter, present = labels.bounds, labels.copies, labels.letter, labels.present
     mark, masks = OUTCOMES * _reward_classes(words, sample), sample.masks
-    mark[bounds[1:] - 1] += [_MARK[word.outcome] for word in words]
+    mark[bounds[1:] - 1] += [ENDING[word.outcome] for word in words]
     context, is_prize = labels.contexts(), _prizes(mark)
     choices = np.flatnonzero(context != NO_EVENT)
     fails = ~np.logical_or.reduceat(is_prize[mark], bounds[:-1])[labels.word[choices]]
@@ -77,7 +73,7 @@ def pack(words: Sequence[Word], sample: Sample, labels: Labels, ignores_empty_st
         symbol=symbol.astype(np.uint32),
         letter=letter[first],
         mark=mark[first],
-        marks=int(mark.max()) + 1,
+        marks=len(is_prize),
         is_prize=is_prize,
         context=context[first],
         context_bounds=np.searchsorted(context[first], np.arange(context.max() + 2)),
@@ -85,7 +81,7 @@ def pack(words: Sequence[Word], sample: Sample, labels: Labels, ignores_empty_st
         bits_if_blind=np.bincount(context[choices], np.where(fails, recalled, np.inf)),
         holds=holds,
         has_conjunctions=any(mask.bit_count() > 1 for mask in masks),
-        ignores_empty_steps=ignores_empty_steps,
+        may_end_early=sample.may_end_early,
     )
 
 
@@ -108,7 +104,7 @@ def _reward_classes(words: Sequence[Word], sample: Sample) -> Array:
 
 def _prizes(mark: Array) -> Array:
     """Higher reward classes pay more."""
-    paid, outcome = np.divmod(np.arange(mark.max() + 1), OUTCOMES)
+    paid, outcome = np.divmod(np.arange((mark.max() // OUTCOMES + 1) * OUTCOMES), OUTCOMES)
     if (mark % OUTCOMES == GOAL).any():
         return np.asarray(outcome == GOAL)
     return np.asarray((paid > np.bincount(mark // OUTCOMES).argmax()) & (outcome == GOES_ON))

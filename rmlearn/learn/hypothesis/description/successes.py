@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.hypothesis.description.length import Description, Replay
-from rmlearn.learn.hypothesis.description.steps import Array
 
 LEAST_SURPRISE = 5
 """In bits. A long episode holds most things by chance, and a handful of short ones shows this much."""

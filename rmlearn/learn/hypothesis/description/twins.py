@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from rmlearn.learn.data.arrays import OUTCOMES
 from rmlearn.learn.hypothesis.candidates import STAY, Candidate, renumbered
-from rmlearn.learn.hypothesis.description.length import Description, without_finals
-from rmlearn.learn.hypothesis.description.steps import OUTCOMES
+from rmlearn.learn.hypothesis.description.length import Description
 from rmlearn.model.minimising import Behaviour, representatives
 
 
@@ -31,7 +31,7 @@ def _first_alike(rules: Candidate, description: Description) -> list[int]:
     (rule_at, target), marks, steps = description.tabulate(rules), description.marks(rules), description.steps
     usual = np.bincount(steps.mark[steps.symbol] // OUTCOMES).argmax()
     paid = np.append(np.where(marks.any(axis=1), marks.argmax(axis=1) // OUTCOMES, usual), usual)[rule_at]
-    shown, onward = np.hstack([paid, np.minimum(target, STAY)]), dict(enumerate(without_finals(target).tolist()))
+    shown, onward = np.hstack([paid, np.minimum(target, STAY)]), dict(enumerate(description.onward(target).tolist()))
 
     def behaviour(block: Mapping[int, int], state: int) -> Behaviour:
         return (shown[state].tobytes(), *map(block.__getitem__, onward[state])), {}

@@ -7,8 +7,8 @@ from itertools import permutations
 
 import numpy as np
 
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.sample import Sample
-from rmlearn.learn.hypothesis.description.steps import Array
 from rmlearn.learn.invention.recipes.recipe import Recipe
 from rmlearn.learn.invention.recipes.timeline import Timeline
 from rmlearn.model.guards import Guard

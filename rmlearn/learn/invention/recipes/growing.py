@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.hypothesis.description.steps import Array
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.invention.recipes.recipe import Node, Recipe, members
 from rmlearn.learn.invention.recipes.timeline import Timeline
 

@@ -10,11 +10,11 @@ from itertools import compress
 import numpy as np
 
 from rmlearn.learn.budget import SECOND, Budget
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
 from rmlearn.learn.hypothesis.description.labels import Labels
 from rmlearn.learn.hypothesis.description.length import machine_bits, spread
-from rmlearn.learn.hypothesis.description.steps import Array
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.invention.plans import Plan
 from rmlearn.learn.invention.recipes.events import Events, alternatives, table_of

@@ -10,8 +10,8 @@ from itertools import chain
 
 import numpy as np
 
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.words import Word
-from rmlearn.learn.hypothesis.description.steps import Array
 from rmlearn.learn.invention.recipes.recipe import Recipe, members
 from rmlearn.model.traces import Outcome
 

@@ -9,7 +9,7 @@ from statistics import fmean
 
 import numpy as np
 
-from rmlearn.learn.heuristic.annealing.arrays import Array
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.labelling import Choice
 from rmlearn.learn.labelling.thresholds.gaps import MOST_SWEEPS, boundary, gap_around
 from rmlearn.learn.labelling.thresholds.tasks import Place, Task

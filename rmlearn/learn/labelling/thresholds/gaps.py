@@ -11,7 +11,7 @@ import numpy as np
 
 from rmlearn.analysis.verify import Judge
 from rmlearn.learn.budget import Clock, Stopped
-from rmlearn.learn.heuristic.annealing.arrays import Array
+from rmlearn.learn.data.arrays import Array
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.library import Library

@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from rmlearn.learn.compiling import compiled
-from rmlearn.learn.heuristic.annealing.arrays import Array
+from rmlearn.learn.data.arrays import Array
 
 SOURCE, TARGET, BUCKET, GUARD, SIGN, ONLY_LAST = range(6)
 """The columns of a row. SIGN is 1 if the blank guard must hold, -1 if it must not, and 0 if the row has none.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.heuristic.annealing.arrays import Array
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.hypothesis.candidates import STAY
 from rmlearn.learn.labelling.thresholds import kernel
 from rmlearn.learn.labelling.thresholds.kernel import ALL, DEAD_END, GOAL, PAID

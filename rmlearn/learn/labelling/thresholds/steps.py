@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word
-from rmlearn.learn.heuristic.annealing.arrays import Array
 from rmlearn.model.traces import Outcome
 
 LANES = 64

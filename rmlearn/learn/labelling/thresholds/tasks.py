@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlearn.learn.budget import Budget, Clock, Stopped
+from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.heuristic.annealing.arrays import Array
 from rmlearn.learn.hypothesis.assembly import assemble, named_rules
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY, NumberedRule, renumbered, size
 from rmlearn.learn.labelling.thresholds.kernel import DEAD_END, GOAL
