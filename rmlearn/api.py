@@ -18,7 +18,7 @@ from rmlearn.formats.reading import read_traces, reading_tables
 from rmlearn.formats.text import to_text
 from rmlearn.learn.invention.factoring import factor
 from rmlearn.learn.results import Asking, Diagnosis, FitResult, Interrupted, JudgeError, TaskResult, Way
-from rmlearn.learn.schedule.curriculum import Progress
+from rmlearn.learn.schedule.loop import Progress
 from rmlearn.model.belief import BeliefRunner, BeliefStep
 from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.flattening import flatten

@@ -21,7 +21,7 @@ from rmlearn.learn.data.checks import by_task
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, Interrupted
 from rmlearn.learn.run import SECONDS_OF_GRACE
-from rmlearn.learn.schedule.curriculum import Curriculum, Progress
+from rmlearn.learn.schedule.loop import Progress, Status
 from rmlearn.learn.schedule.workers import Workers
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency
@@ -120,10 +120,10 @@ def fit(
     judge = FunctionJudge(ask, errands) if callable(ask) else None if ask is None else ProgramJudge(ask)
     kept, loop = Answers(answers), None
     started, clock = time.monotonic(), Clock(tuning.LONGEST_RUN if time_limit is None else time_limit)
-    running: list[Curriculum] = []
+    status = Status()
 
     def show_progress() -> None:
-        if on_progress is not None and running and (now := running[-1].progress) and not clock.interrupted.is_set():
+        if on_progress is not None and (now := status.progress) and not clock.interrupted.is_set():
             on_progress(now)
 
     try:
@@ -136,7 +136,7 @@ def fit(
         clock.deadline -= max(0, (time.monotonic() - started) * _CLOSING_PER_SECOND_OF_READING - SECONDS_OF_GRACE)
         with closing(Workers(jobs, executor)) as workers:
             request = Request(groups, leniency, clock, seed, fatal, minimize, flat, library, start, holdout, diagnose)
-            request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, watch=running.append)
+            request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, status=status)
             request = replace(request, insists=noise is not None)
             loop = judge and Loop(request, reading, judge, kept)
             work = loop.run if loop else partial(learn_and_judge, request, reading, label_noise)

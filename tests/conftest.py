@@ -14,7 +14,7 @@ from rmlearn.asking import judges
 from rmlearn.cli.commands import fit as fit_command
 from rmlearn.cli.main import main
 from rmlearn.learn import budget
-from rmlearn.learn.schedule import proposers
+from rmlearn.learn.curriculum import proposers
 from rmlearn.learn.schedule.workers import Workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)

@@ -15,9 +15,10 @@ from rmlearn.asking.judges import Judge
 from rmlearn.asking.record import Record
 from rmlearn.asking.refitting import attempt, nothing, refit
 from rmlearn.learn.budget import Clock, Stopped
-from rmlearn.learn.request import Effort, Request
+from rmlearn.learn.request import Request
 from rmlearn.learn.results import Asking, FitResult, JudgeError, TaskResult
 from rmlearn.learn.run import Learned, with_machines
+from rmlearn.learn.schedule.stages import EVERY_PHASE, NO_SEARCH, ONLY_TURNS, Phase
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.library import Library
 from rmlearn.model.questions import Question
@@ -86,7 +87,7 @@ class Loop:
 
     def _draft(self) -> None:
         share = _SHARE_FOR_DEFINITIONS if self._reading.relational or self._reading.readings else _SHARE_FOR_A_DRAFT
-        request = replace(self._request("turns", self._clock.part(share)), start=self._whole.start)
+        request = replace(self._request(ONLY_TURNS, self._clock.part(share)), start=self._whole.start)
         self._library = attempt(request, self._reading).result.library
         self._clock.check()
 
@@ -141,7 +142,7 @@ class Loop:
 
     def _refit(self, refuted: list[str]) -> None:
         with self._blaming_the_answers():
-            result = refit(self._request("turns", self._clock.part(_SHARE_FOR_A_SEARCH)), self._reading).result
+            result = refit(self._request(ONLY_TURNS, self._clock.part(_SHARE_FOR_A_SEARCH)), self._reading).result
         self._clock.check()
         for task in refuted:
             self._standing.pop(task, None)
@@ -154,7 +155,7 @@ class Loop:
 
     def _search_in_earnest(self) -> None:
         """It may find a likelier machine, or calls, or a proof. The judge decides wherever it changes a behaviour."""
-        request = self._request("full", self._clock.part(_SHARE_FOR_A_SEARCH), is_last=True)
+        request = self._request(EVERY_PHASE, self._clock.part(_SHARE_FOR_A_SEARCH), is_last=True)
         learned = self._learn(replace(request, start_is_a_guess=not (self._searches_refuted or self._whole.start)))
         self._clock.check()
         library, solved = learned.result.library, self._solved
@@ -213,11 +214,11 @@ class Loop:
     def _fits(self, library: Library, task: str) -> bool:
         return fits(library, task, self._records[task].traces)
 
-    def _request(self, effort: Effort, clock: Clock, is_last: bool = False) -> Request:
+    def _request(self, phases: frozenset[Phase], clock: Clock, is_last: bool = False) -> Request:
         """On all that is known by now, from the latest machines."""
         start = self._library if self._solved else self._whole.start
         tasks = {task: list(record.traces) for task, record in self._records.items()}
-        request = replace(self._whole, tasks=tasks, start=start, clock=clock, effort=effort, uses_all_the_time=False)
+        request = replace(self._whole, tasks=tasks, start=start, clock=clock, phases=phases, uses_all_the_time=False)
         return request if is_last else replace(request, holdout=0, diagnose=False)
 
     def _learn(self, request: Request) -> Learned:
@@ -242,9 +243,9 @@ class Loop:
         learned = self._learned
         is_current = learned is not None and learned.result.library is self._library
         if not (is_current and all(self._fits(self._library, task) for task in solved)):
-            brief = self._request("turns", Clock(_SECONDS_AFTER_CTRL_C))
+            brief = self._request(ONLY_TURNS, Clock(_SECONDS_AFTER_CTRL_C))
             try:
-                learned = self._learn(brief if is_interrupted else self._request("full", clock, is_last=True))
+                learned = self._learn(brief if is_interrupted else self._request(EVERY_PHASE, clock, is_last=True))
             except JudgeError as error:
                 self.failure, learned = self.failure or error, None
         if learned is None or not solved <= learned.result.library.machines.keys():
@@ -253,7 +254,7 @@ class Loop:
 
     def _as_they_are(self) -> Learned:
         """Each is verified on all the traces but the answers that have refuted it."""
-        request, library = self._request("none", Clock()), self._library
+        request, library = self._request(NO_SEARCH, Clock()), self._library
         tasks = {task: traces for task, traces in request.tasks.items() if task in library.machines}
         refuting = {
             task: [trace for trace in misjudged(library, task, traces) if trace.asked]
@@ -273,7 +274,7 @@ class Loop:
 
     def _judged(self, result: FitResult) -> FitResult:
         """Answers that came after the search were as predicted, and count as evidence too."""
-        request = self._request("full", self._whole.clock, is_last=True)
+        request = self._request(EVERY_PHASE, self._whole.clock, is_last=True)
         tasks = {name: replace(task, traces=len(request.tasks[name])) for name, task in result.tasks.items()}
         return judged(replace(result, tasks=tasks), request)
 

@@ -10,6 +10,7 @@ from rmlearn.learn.learners import learn
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
 from rmlearn.learn.run import Learned
+from rmlearn.learn.schedule.stages import EVERY_PHASE
 from rmlearn.model.library import Library
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 
@@ -21,11 +22,11 @@ class Refitted(NamedTuple):
 
 
 def refit(request: Request, reading: ReadingOptions = NO_OPTIONS) -> Refitted:
-    """If the request's effort finds no machine for some task, a full search follows."""
+    """If the request's phases find no machine for some task, a full search follows."""
     learned = attempt(request, reading)
-    if request.effort == "full" or learned.result.solved or request.clock.has_stopped():
-        return Refitted(learned.result, request.effort != "full")
-    return Refitted(attempt(replace(request, effort="full"), reading).result, False)
+    if request.phases == EVERY_PHASE or learned.result.solved or request.clock.has_stopped():
+        return Refitted(learned.result, request.phases != EVERY_PHASE)
+    return Refitted(attempt(replace(request, phases=EVERY_PHASE), reading).result, False)
 
 
 def attempt(request: Request, reading: ReadingOptions) -> Learned:

@@ -1,15 +1,29 @@
-"""The line that shows, on a terminal, what `fit` is working on."""
+"""What `fit` is working on: one line that changes on a terminal, or a line for each stage."""
 
 from __future__ import annotations
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rmlearn.learn.budget import compiling
-from rmlearn.learn.schedule.curriculum import Progress
+from rmlearn.learn.schedule.loop import Progress
 from rmlearn.model.notation import printable
+
+
+@contextmanager
+def logged_stages() -> Iterator[None]:
+    log, handler = logging.getLogger("rmlearn"), logging.StreamHandler()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
 
 
 @contextmanager

@@ -3,42 +3,66 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from rmlearn.analysis.verify import Tally, verify
-from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.budget import Stopped
+from rmlearn.learn.request import Request
+from rmlearn.learn.run import Learned, with_machines
+from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.trace_order import in_own_order
 from rmlearn.model.traces import Trace
 
-_SHARE_OF_THE_TIME = 0.5
-"""The run on all the traces is about as hard, and must not be starved."""
+_SHARE_FOR_THE_HOLDOUT = 0.5
+"""Of the time. The run on all the traces is about as hard, and must not be starved."""
+
+Learner = Callable[[Request], Learned]
 
 
-class Holdout:
-    """Run its `curriculum`, then ask for the `tallies`."""
+def with_a_holdout(learner: Learner, request: Request) -> Learned:
+    """All of the learner does without the traces that are held out, or the estimate would flatter it."""
+    learner(replace(request, phases=()))  # Faults in the traces are reported before any time is spent.
+    tallies = _tallies(learner, request)
+    result, remarks = learner(request)
+    tasks = {name: replace(task, holdout=tallies.get(name)) for name, task in result.tasks.items()}
+    # A learner that gives its own verdicts cannot know how it did on those traces.
+    opened = {
+        name: replace(machine, fit=replace(machine.fit, verdict="open"))
+        for name, task in tasks.items()
+        if (machine := task.machine) and machine.fit and machine.fit.verdict and task.holdout and not task.holdout.ok
+    }
+    return Learned(with_machines(replace(result, tasks=tasks), opened), remarks)
 
-    def __init__(self, whole: Curriculum, share: float) -> None:
-        clock = whole.settings.clock.part(_SHARE_OF_THE_TIME)
-        settings = replace(whole.settings, clock=clock)
-        self._held_out: dict[str, list[Trace]] = {}
-        task_data = {}
-        for name, state in whole.tasks.items():
-            data = state.data
-            kept, self._held_out[name] = split(data.traces, share, random.Random(f"{settings.seed} {name}"))
-            task_data[name] = TaskData(kept, data.leniency, whole.settings.clock, data.fatal.names)
-        # Machines to start from may have seen the traces that are held out.
-        self.curriculum = Curriculum(task_data, whole.given._replace(earlier={}, start=Library({})), settings)
 
-    def tallies(self) -> Mapping[str, Tally]:
-        library, tasks = self.curriculum.hierarchy.library, self.curriculum.tasks
-        return {
-            name: verify(library, traces, default_task=name, **asdict(tasks[name].data.leniency)).tasks[name]
-            for name, traces in self._held_out.items()
-            if traces and name in library.machines
-        }
+def _tallies(learner: Learner, request: Request) -> dict[str, Tally]:
+    parts = {
+        name: split(traces, request.holdout, random.Random(f"{request.seed} {name}"))
+        for name, traces in request.tasks.items()
+    }
+    kept, clock = {name: part[0] for name, part in parts.items()}, request.clock.part(_SHARE_FOR_THE_HOLDOUT)
+    try:
+        library = learner(
+            replace(_without_the_start(request), tasks=kept, clock=clock, diagnose=False, purpose="holdout")
+        ).result.library
+    except (Stopped, InputError):  # Fewer traces allow for fewer wrong ones, and so may contradict each other.
+        return {}
+    tallies = {}
+    for name, (_, held_out) in parts.items():
+        if held_out and (machine := library.machines.get(name)):
+            has_rates = machine.fit and machine.fit.sensing and machine.fit.sensing.kind == "label-noise"
+            tallies[name] = verify(library, held_out, default_task=name, label_noise=has_rates or None).tasks[name]
+    return tallies
+
+
+def _without_the_start(request: Request) -> Request:
+    """It may have seen the traces that are held out. Its machines for other tasks can still be called."""
+    start, library = request.start, request.library or Library({})
+    if start is None or start.definitions or start.machines.keys().isdisjoint(request.tasks):
+        return replace(request, start=None)
+    others = {name: start.machines[name] for name in start.below(set(start.tasks).difference(request.tasks))}
+    return replace(request, start=None, library=replace(library, machines={**others, **library.machines}))
 
 
 def split(traces: Sequence[Trace], share: float, rng: random.Random) -> tuple[list[Trace], list[Trace]]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from rmlearn.analysis.verify import verify
 from rmlearn.learn.data.checks import Contradiction
 from rmlearn.learn.data.shrinking_prize import shrinking_prize, with_unchecked_prize
 from rmlearn.learn.diagnosis.other_options import advice_from, signs_in
+from rmlearn.learn.holdout import Learner, with_a_holdout
 from rmlearn.learn.labelling.fitting import fit_with_definitions
 from rmlearn.learn.labelling.parameters import Parameters
 from rmlearn.learn.labelling.raw_checks import check_raw, with_truth_values_apart
@@ -29,10 +31,10 @@ def learn(request: Request, reading: ReadingOptions, label_noise: bool) -> Learn
     raw = {name: list(reread(traces, reading)) for name, traces in request.tasks.items()}
     prizes = {name: found for name in raw if (found := shrinking_prize(name, raw[name], request.leniency))}
     request = replace(request, tasks=raw | {name: found.traces for name, found in prizes.items()})
+    learner: Learner = partial(_exactly, reading=reading)
     if has_sensors := reading.probabilities or label_noise:
-        result, remarks = _by_likelihood(request, "label-noise" if label_noise else "probabilities")
-    else:
-        result, remarks = _exactly(request, reading)
+        learner = partial(_by_likelihood, kind="label-noise" if label_noise else "probabilities")
+    result, remarks = with_a_holdout(learner, request) if request.holdout else learner(request)
     paid = {name: machine for name in prizes if name in result.tasks and (machine := result.tasks[name].machine)}
     machines = {name: with_unchecked_prize(machine) for name, machine in paid.items()}
     result = with_machines(result, machines, reading=reading)
@@ -44,8 +46,8 @@ def learn(request: Request, reading: ReadingOptions, label_noise: bool) -> Learn
 def _by_likelihood(request: Request, kind: SensingKind) -> Learned:
     from rmlearn.learn.likelihood.fitting import fit_likeliest
 
-    options = {name: getattr(request, name) for name in ("leniency", "fatal", "holdout", "clock", "seed", "diagnose")}
-    return Learned(fit_likeliest(request.tasks, kind, **options), [])
+    options = {name: getattr(request, name) for name in ("leniency", "fatal", "clock", "seed", "diagnose")}
+    return Learned(fit_likeliest(request.tasks, kind, holdout=0, **options), [])
 
 
 def _exactly(request: Request, reading: ReadingOptions) -> Learned:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from rmlearn.learn.budget import Clock
-from rmlearn.learn.schedule.curriculum import Curriculum
 from rmlearn.learn.schedule.loop import Schedule, Status
-from rmlearn.learn.schedule.stages import AnyTask, Plan
+from rmlearn.learn.schedule.stages import EVERY_PHASE, AnyTask, Phase, Plan, only
 from rmlearn.learn.schedule.workers import Workers
 from rmlearn.model.leniency import STRICT, Leniency
 from rmlearn.model.library import Library
 from rmlearn.model.machines import ObjectiveName
 from rmlearn.model.traces import Trace
-
-Effort = Literal["full", "turns", "none"]
 
 
 @dataclass(frozen=True)
@@ -44,14 +40,12 @@ class Request:
     """The user gave `--noise`, if only as 0, so a machine is written even if it spends states on a few lines."""
     start_is_a_guess: bool = False
     """The machines to start from are that search's, so they need not be kept."""
-    effort: Effort = "full"
-    """For a loop that refits often: only each task's first turns, or no search but the start where it still fits."""
-    watch: Callable[[Curriculum], None] = lambda _: None
-    """It is given each curriculum that starts to run, so that its progress can be shown."""
+    phases: Collection[Phase] = EVERY_PHASE
+    """Of the plan. A loop that refits often leaves some out."""
     status: Status = field(default_factory=Status)
     purpose: str = "fit"
     """For the log, which has the runs for a holdout or a diagnosis too."""
 
     def follow(self, plan: Plan[AnyTask], tasks: Sequence[AnyTask]) -> bool:
         """Returns whether the search ended before the clock stopped."""
-        return Schedule(plan, tasks, self.clock, self.workers, self.status, self.purpose).run()
+        return Schedule(only(plan, self.phases), tasks, self.clock, self.workers, self.status, self.purpose).run()

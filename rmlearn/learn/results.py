@@ -1,18 +1,15 @@
-"""What a run returns, once every machine has been replayed on the raw traces."""
+"""What a run returns."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from rmlearn.analysis.likelihood import Likelihood
-from rmlearn.analysis.verify import Tally, verify
-from rmlearn.learn.invention.judging import parts_of
-from rmlearn.learn.schedule.curriculum import Curriculum
-from rmlearn.learn.schedule.keeping import keep_earlier_machines
-from rmlearn.model.errors import InputError, InternalError
-from rmlearn.model.library import Library, on_top
+from rmlearn.analysis.verify import Mismatch, Tally
+from rmlearn.model.errors import InputError
+from rmlearn.model.library import Library
 from rmlearn.model.machines import FitObjective, Machine, MachineClass
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Origin
@@ -34,6 +31,17 @@ class Diagnosis:
     """With that of any machines that were invented for it."""
     shows_bloat: bool = False
     """The task's own machine spends states on the suspects alone."""
+
+
+class Finding(NamedTuple):
+    """A diagnosis that has yet to be weighed against the task's own machine."""
+
+    diagnosis: Diagnosis
+    library: Library
+    mismatches: Sequence[Mismatch]
+    blames_only_lines: bool
+    is_plain: bool
+    """Rare but real behaviour can look like a fault, so it takes plain signs to give a task up."""
 
 
 class Way(NamedTuple):
@@ -118,35 +126,3 @@ class JudgeError(InputError):
     """The judge of `fit(ask=...)` failed. `result` holds the verified machines found until then."""
 
     result: FitResult
-
-
-def verified_result(curriculum: Curriculum) -> FitResult:
-    machines, tasks = curriculum.hierarchy.machines(), curriculum.tasks
-    keep_earlier_machines(curriculum, machines)
-    checked = Library(machines)
-    solved = [name for name in checked.starts if name in tasks]
-    results = {}
-    for name in solved:
-        data, fit = tasks[name].data, machines[name].fit
-        assert fit is not None
-        mismatches = verify(checked, data.traces, default_task=name, **asdict(data.leniency)).mismatches
-        if len(mismatches) > fit.set_aside:
-            raise InternalError(f"the machine learned for {name!r} fails verification: {mismatches[0]}")
-        # A reward may turn out to be within the tolerance of a trace that the search had given up.
-        value = fit.value - tasks[name].claimed.price * (fit.set_aside - len(mismatches))
-        if value < fit.lower_bound:
-            raise InternalError(f"the lower bound for {name!r} is {fit.lower_bound}, but a machine of {value} fits")
-        machines[name] = replace(machines[name], fit=replace(fit, value=value, set_aside=len(mismatches)))
-        origins = tuple(mismatch.origin for mismatch in mismatches if mismatch.origin)
-        claim, parts = (fit.lower_bound, fit.machine_class), () if fit.lower_bound else tuple(parts_of(checked, name))
-        results[name] = TaskResult(machines[name], *claim, len(data.traces), set_aside=origins, invented=parts)
-        results[name] = replace(results[name], rivals=curriculum.hierarchy.rivals(name))
-    for name, state in tasks.items():
-        if name not in results:
-            traces, machine_class = len(state.data.traces), state.main_scope.machine_class
-            lower_bound = state.reported_bound(state.lower_bound)
-            results[name] = TaskResult(None, lower_bound, machine_class, traces, state.memorised)
-    propositions = set(curriculum.given.library.propositions).union(*(tasks[n].sample.propositions for n in solved))
-    library = Library(machines, on_top(solved, machines), tuple(propositions))
-    objectives = {state.claimed.name for state in tasks.values()}
-    return FitResult(library, results, objectives.pop() if len(objectives) == 1 else "size")

@@ -10,12 +10,15 @@ from rmlearn.learn.budget import SECOND
 LONGEST_RUN = 60
 """In seconds, where the user gives no limit. Past a minute, a person would rather decide for themselves."""
 TURN = 0.4 * SECOND
-"""Enough to prove a task of up to about five rules, and little to lose on one whose subtasks are still to come."""
-TURNS_BEFORE_ROUNDS = 2
-"""Starting the worker processes costs about as much as these."""
+"""Enough to prove a task of up to about five rules, and little to lose on one whose subtasks are still to come.
+
+A task gets two, since starting the worker processes costs about as much.
+"""
 FIRST_ROUND = 2 * SECOND
 ROUND_GROWTH = 1.6
 """A bound search in a worker starts its formula afresh each round, so rounds must grow for it to get anywhere."""
+MOST_ROUNDS_THAT_GROW = 30
+"""By then a round would take weeks, so this only keeps the number finite."""
 LONGEST_ATTEMPT = 6 * SECOND
 """Of a proposer. Several attempts with different seeds find more than a longer one."""
 MOST_ATTEMPTS_PER_ROUND = 16
@@ -28,6 +31,10 @@ WORK_FOR_A_REPAIR = 1 * SECOND
 """Of a machine to start from. That is time for a window on each state of a near miss."""
 WORK_FOR_THE_PROOF_OF_A_GUESS = 2 * SECOND
 """A search for definitions has already shrunk its machine, and the bound speaks only of its choice."""
+WORK_WITH_FEWER_PROPOSITIONS = 1.5 * SECOND
+WORK_TO_RULE_OUT_IDLE_PROPOSITIONS = 1.2 * SECOND
+"""For the proof of a machine that was found without them. It can take very long, and will hardly change the machine."""
+WORK_FOR_A_SEQUENCE, WORK_FOR_A_NOISY_SEQUENCE = 0.2 * SECOND, 0.6 * SECOND
 WORK_BEFORE_WORKERS = 0.03 * SECOND
 """With noise, tiny tasks are settled within this, and so start no worker."""
 WORK_WITHOUT_THE_NOISE = 0.5 * SECOND
@@ -61,7 +68,7 @@ SHARE_FOR_TIES, MOST_RIVALS = 0.6, 48
 """Most rivals only reorder the rules, so it takes dozens to meet those that behave differently."""
 LARGEST_SIZE_FOR_TIES, SHARE_FOR_LARGER_TIES = 13, 1 / 4
 """Listing the rivals of a larger machine costs more than its proof did, so it gets only part of that work."""
-SHARE_OF_THE_TIES_FOR_SHRINKING = 1 / 6
+SHARE_FOR_SHRINKING = 0.1
 """With the fewest states, guards are first made smaller, which takes few of the solver's calls."""
 LARGEST_SIZE_FOR_SHORT_ATTEMPTS = 13
 """With noise, the short attempts of the first turn can be trusted up to this size."""

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from rmlearn.learn.curriculum import proposers
 from rmlearn.learn.labelling.thresholds import search
-from rmlearn.learn.schedule import proposers
 
 OPTIONS = [
     "--flat",

@@ -19,7 +19,7 @@ from rmlearn.cli.grouped_help import GroupedHelp
 from rmlearn.cli.inputs import Reader, reader_options
 from rmlearn.cli.leniency import leniency_options
 from rmlearn.cli.options import PATH, as_option, json_option, tasks_option, traces_argument
-from rmlearn.cli.progress import live_progress
+from rmlearn.cli.progress import live_progress, logged_stages
 from rmlearn.cli.reports import fit_report
 from rmlearn.formats.export import format_named_by
 from rmlearn.formats.files import STANDARD_STREAM, check_output
@@ -35,7 +35,7 @@ _GROUPS = {
     "Who can answer questions?": "--ask --answers",
     "Which machine do you want?": "--minimize --flat",
     "How hard should it search?": "--time-limit --jobs --scheduler --seed",
-    "What should come out?": "--output --json --holdout --help",
+    "What should come out?": "--output --json --holdout --verbose --help",
 }
 
 
@@ -68,6 +68,7 @@ _GROUPS = {
 @click.option("--jobs", metavar="N", type=int, help="Processes for hard tasks. Default: one per core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on hard tasks on this Dask cluster.")
 @json_option
+@click.option("-v", "--verbose", is_flag=True, help="Log each stage of the search, with its time and what it found.")
 def fit(
     traces: tuple[Path, ...],
     reader: Reader,
@@ -77,6 +78,7 @@ def fit(
     scheduler: str | None,
     jobs: int | None,
     as_json: bool,
+    verbose: bool,
     **options: Any,
 ) -> None:
     """Learn the likeliest machine for each task, verify it, and say how far to trust it.
@@ -96,10 +98,11 @@ def fit(
     # Millions of traces and clauses are made, and few cycles, so collecting often only costs time.
     gc.set_threshold(50_000, 20, 100)
     warnings.simplefilter("ignore", DiagnosisWarning)  # The remarks say the same after the report, with the machine.
+    measure = "states" if options["minimize"] == "states" else "size"
     try:
         with (
             cluster(scheduler) as (executor, threads),
-            live_progress("states" if options["minimize"] == "states" else "size") as on_progress,
+            logged_stages() if verbose else live_progress(measure) as on_progress,
         ):
             options |= {"executor": executor, "jobs": threads if jobs is None else jobs, "on_progress": on_progress}
             if (limit := options["time_limit"]) is not None and limit > 0:  # Loading and connecting count too.

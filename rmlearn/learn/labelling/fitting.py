@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from rmlearn.analysis.verify import Tally, verify
+from rmlearn.analysis.verify import verify
 from rmlearn.learn.budget import Stopped
 from rmlearn.learn.data.checks import Contradiction, checked_data
-from rmlearn.learn.holdout import split
 from rmlearn.learn.labelling.choosing import by_name, choose, relabelled, spelt_by
 from rmlearn.learn.labelling.renaming import recentred_cuts, with_definitions_replaced
 from rmlearn.learn.request import Request
@@ -21,8 +19,6 @@ from rmlearn.model.definitions.labeller import definitions_of, evaluable
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 
-_SHARE_FOR_THE_HOLDOUT = 0.5
-"""Of the time. The run on all the traces is about as hard, and must not be starved."""
 _SHARE_FOR_CHOOSING = 0.9
 """Of the time. The rest is enough to take up the machines that were found along the way."""
 _SHARE_THAT_IS_MOST = 0.6
@@ -31,13 +27,6 @@ _SHARE_THAT_IS_MOST = 0.6
 
 def fit_with_definitions(request: Request) -> Learned:
     """The library has the definitions that its machines use."""
-    tallies = _held_out_tallies(request) if request.holdout else {}
-    result, remarks = _learn(replace(request, holdout=0))
-    tasks = {name: replace(task, holdout=tallies.get(name)) for name, task in result.tasks.items()}
-    return Learned(replace(result, tasks=tasks), remarks)
-
-
-def _learn(request: Request) -> Learned:
     stated = {name: found for name in request.fatal if (found := spelt_by(name, request))}
     _check_stated(stated, request)
     request = replace(request, fatal=[stated[name].name if name in stated else name for name in request.fatal])
@@ -48,7 +37,7 @@ def _learn(request: Request) -> Learned:
     clock, most_of_the_time = request.clock.part(_SHARE_FOR_CHOOSING), request.clock.part(_SHARE_THAT_IS_MOST)
     definitions, guided = given, request
     with suppress(Stopped):
-        if not (_is_partly_labelled(request, given) or _start_still_fits(request)):
+        if not (_is_partly_labelled(request, given) or _start_still_fits(request)) and request.phases:
             choice = choose(replace(request, clock=clock), given)
             definitions, guided = by_name(choice.definitions), _starting_from(choice.start, request)
     try:
@@ -141,21 +130,3 @@ def _over(definitions: Mapping[str, Definition], request: Request) -> Learned:
 
 def _nothing(request: Request) -> FitResult:
     return FitResult(Library({}), {}, request.minimize or "size")
-
-
-def _held_out_tallies(request: Request) -> Mapping[str, Tally]:
-    """The definitions too are chosen without the traces that are held out, or the estimate would flatter them."""
-    parts = {
-        name: split(traces, request.holdout, random.Random(f"{request.seed} {name}"))
-        for name, traces in request.tasks.items()
-    }
-    kept, clock = {name: part[0] for name, part in parts.items()}, request.clock.part(_SHARE_FOR_THE_HOLDOUT)
-    try:
-        library = _learn(replace(request, tasks=kept, clock=clock, start=None, holdout=0, diagnose=False))[0].library
-    except Stopped:
-        return {}
-    return {
-        name: verify(library, held_out, default_task=name, **asdict(request.leniency)).tasks[name]
-        for name, (_, held_out) in parts.items()
-        if held_out and name in library.machines
-    }

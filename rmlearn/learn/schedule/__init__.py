@@ -1,1 +1,1 @@
-"""Who works on what, and for how long."""
+"""The machinery that every learner shares: stages, the loop over them, and the workers."""

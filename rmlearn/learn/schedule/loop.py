@@ -62,7 +62,7 @@ class Schedule(Generic[AnyTask]):
         phase = None
         with suppress(Stopped):
             while True:
-                for phase in self.plan:
+                for phase in sorted(self.plan):
                     if self._sweep(phase):
                         break  # What one task has found may give any other something to do in an earlier phase.
                 else:
@@ -87,7 +87,7 @@ class Schedule(Generic[AnyTask]):
         self.clock.check()
         task.clock = self.clock
         task.catch_up()
-        stages = ((phase, stage) for phase in self.plan if phase <= last for stage in self.plan[phase])
+        stages = ((phase, stage) for phase in sorted(self.plan) if phase <= last for stage in self.plan[phase])
         return next(((phase, stage) for phase, stage in stages if stage.is_due(task)), None)
 
     def _do(self, stage: Stage[AnyTask], task: AnyTask) -> list[_Handed]:

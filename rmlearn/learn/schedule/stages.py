@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from typing import Generic, TypeVar
 
@@ -26,6 +26,11 @@ class Phase(IntEnum):
     """Each task does one stage, and the jobs of all of them run side by side."""
     CLOSING = auto()
     """The search is over."""
+
+
+EVERY_PHASE = frozenset(Phase)
+ONLY_TURNS = frozenset([Phase.TURN, Phase.SECOND_TURN, Phase.CLOSING])
+NO_SEARCH = frozenset([Phase.CLOSING])
 
 
 class Task:
@@ -68,9 +73,17 @@ class Stage(Generic[AnyTask]):
     shares_time: bool = False
     """It may use any amount of time, so it gets a clock that leaves some to the tasks after it."""
 
+    def only_if(self, *conditions: Callable[[AnyTask], object]) -> Stage[AnyTask]:
+        return replace(self, when=[*self.when, *conditions])
+
     def is_due(self, task: AnyTask) -> bool:
         return self.once_per(task) not in task.done.get(self.name, ()) and all(holds(task) for holds in self.when)
 
 
 Plan = Mapping[Phase, Sequence[Stage[AnyTask]]]
-"""Phases in their order. A task always does the first of its stages that is due."""
+"""A task always does the first of its stages that is due."""
+
+
+def only(plan: Plan[AnyTask], phases: Collection[Phase]) -> Plan[AnyTask]:
+    """A shorter plan."""
+    return {phase: stages for phase, stages in plan.items() if phase in phases}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Mapping
 from itertools import chain, count
 
-from rmlearn.learn.schedule.given import with_callees_renamed
+from rmlearn.learn.curriculum.given import with_callees_renamed
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
 

@@ -19,6 +19,7 @@ from rmlearn.learn.background import in_a_thread
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import Interrupted
+from rmlearn.learn.schedule.stages import EVERY_PHASE, ONLY_TURNS
 from rmlearn.learn.tuning import LONGEST_RUN
 from rmlearn.model.errors import InputError
 from rmlearn.model.exclusive import exclusive_groups
@@ -160,7 +161,7 @@ class Training:
         name, clock = lesson.task.name, Clock(LONGEST_RUN)
         callees = Library({other: self.library.machines[other] for other in self.library.below(self.settled)})
         request = Request({name: lesson.traces}, clock=clock, seed=self._seed, minimize="size", library=callees)
-        request = replace(request, start=start, effort="turns" if may_draft else "full")
+        request = replace(request, start=start, phases=ONLY_TURNS if may_draft else EVERY_PHASE)
         self.fits += 1
         try:
             with self._timing("fit"):

@@ -11,8 +11,8 @@ from support import equivalent, library, logged_on, mislabelled, single_labels, 
 import rmlearn
 from rmlearn import Library, Trace
 from rmlearn.learn import tuning
-from rmlearn.learn.schedule import proposers
-from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.curriculum import proposers
+from rmlearn.learn.request import Request
 from rmlearn.model import running
 from rmlearn.model.machines import Tariff
 
@@ -234,7 +234,7 @@ def test_with_repeats_removed_a_step_between_two_equal_ones_is_kept():
 
 
 def test_parts_keep_their_names_where_there_is_no_time_to_take_up_the_start(tree, monkeypatch):
-    monkeypatch.setattr(Curriculum, "run", lambda *_: None)
+    monkeypatch.setattr(Request, "follow", lambda *_: True)
     assert (
         rmlearn.fit(episodes(TREE), start=tree.library, diagnose=False).library.machines.keys()
         == tree.library.machines.keys()

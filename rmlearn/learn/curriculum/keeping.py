@@ -7,6 +7,10 @@ from functools import cache
 
 from rmlearn.analysis.verify import Judge
 from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.curriculum.claims import claimed_objective, fit_of
+from rmlearn.learn.curriculum.given import Earlier, free_name, with_callees_renamed
+from rmlearn.learn.curriculum.hierarchy import Hierarchy
+from rmlearn.learn.curriculum.standing import Standing
 from rmlearn.learn.hypothesis.candidates import calls, size
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
 from rmlearn.learn.hypothesis.objectives import SIZE, Rank
@@ -14,16 +18,13 @@ from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.hypothesis.unfolding import Callee
 from rmlearn.learn.invention.judging import size_of_parts
-from rmlearn.learn.schedule.curriculum import Curriculum
-from rmlearn.learn.schedule.given import Earlier, free_name, with_callees_renamed
-from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Fit, Machine
 
 
-def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) -> None:
+def keep_earlier_machines(hierarchy: Hierarchy, machines: dict[str, Machine]) -> None:
     """Add them to `machines`, each with the very callees that it had, so that a run never loses what it was given."""
-    start, tasks = curriculum.given.start, curriculum.tasks
+    start, tasks = hierarchy.given.start, hierarchy.standings
 
     def with_its_callees(machine: Machine) -> Machine:
         return with_callees_renamed(machine, {callee: name_now(callee) for callee in machine.callees})
@@ -41,13 +42,13 @@ def keep_earlier_machines(curriculum: Curriculum, machines: dict[str, Machine]) 
         if (
             task in tasks
             and task not in machines
-            and (fit := _fit_today(tasks[task], start, task, curriculum.given.earlier[task]))
+            and (fit := _fit_today(tasks[task], start, task, hierarchy.given.earlier[task]))
         ):
             machines[task] = with_its_callees(replace(start.machines[task], fit=fit))
 
 
-def _fit_today(state: TaskState, start: Library, task: str, earlier: Earlier) -> Fit | None:
-    machine, data, sample = start.machines[task], state.data, state.sample
+def _fit_today(standing: Standing, start: Library, task: str, earlier: Earlier) -> Fit | None:
+    machine, data, sample = start.machines[task], standing.data, standing.data.sample
     rules = rules_of(machine, start.starts)
     errors = sum(map(bool, map(Judge(start, task, data.leniency, data.traces).mismatch, data.traces)))
     if errors > sample.max_wrong_traces or not data.fatal.come_first_in(rules):
@@ -60,6 +61,6 @@ def _fit_today(state: TaskState, start: Library, task: str, earlier: Earlier) ->
     problem = Problem(sample, tuple(Callee(start, name, sample.alphabet) for name in calls(candidate)), False)
     if calls(candidate) != set(machine.callees) or not problem.completes_its_calls(candidate, Budget(Clock())):
         return None
-    objective = state.claimed
+    objective = claimed_objective(standing)
     rank = Rank(objective.measure(candidate, problem) + objective.price * errors, errors, size(candidate))
-    return state.record(machine, rules, rank, Scope(False, calls(candidate)), state.objective.floor(sample))
+    return fit_of(standing, machine, rules, rank, Scope(False, calls(candidate)), standing.aim.objective.floor(sample))

@@ -39,9 +39,11 @@ class Callees:
         self._callees = {name: callee for name, callee in self._callees.items() if name not in names}
         self.likely -= names
 
+    def of(self, scope: Scope) -> tuple[Callee, ...]:
+        return tuple(self._callees[name] for name in sorted(scope.callees))
+
     def problem(self, scope: Scope) -> Problem:
-        callees = tuple(self._callees[name] for name in sorted(scope.callees))
-        return Problem.of(self._sample, callees, scope.ignores_empty_steps)
+        return Problem.of(self._sample, self.of(scope), scope.ignores_empty_steps)
 
     def problem_for(self, candidate: Candidate) -> Problem:
         """One in which the candidate can be judged on all the steps."""

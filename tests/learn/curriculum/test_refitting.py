@@ -9,10 +9,9 @@ from support import CRAFTING, KEY_DOOR, all_labels, crafting_world, equivalent, 
 
 import rmlearn
 from rmlearn import Library
-from rmlearn.learn.budget import Stopped
 from rmlearn.learn.hypothesis.assembly import assemble
 from rmlearn.learn.hypothesis.disassembly import rules_of
-from rmlearn.learn.schedule.curriculum import Curriculum
+from rmlearn.learn.request import Request
 from rmlearn.learn.schedule.workers import Workers
 
 LABELS = single_labels("abcde")
@@ -118,10 +117,7 @@ def test_a_lone_task_starts_from_the_root_and_several_need_their_names():
 
 @pytest.mark.parametrize("flat", [False, True])
 def test_a_run_that_is_stopped_at_once_keeps_every_machine_that_fits(crafting, monkeypatch, flat):
-    def stop(*_):
-        raise Stopped
-
-    monkeypatch.setattr(Curriculum, "run", stop)
+    monkeypatch.setattr(Request, "follow", lambda *_: False)
     traces = [*rmlearn.read_traces(CRAFTING), rmlearn.Trace(["magic"], "goal", "rope")]
     result = rmlearn.fit(traces, start=crafting.library, flat=flat)
     assert [name for name, task in result.tasks.items() if task.machine is None] == ["rope"]

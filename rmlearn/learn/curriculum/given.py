@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from itertools import count
@@ -11,10 +10,10 @@ from operator import or_
 from typing import NamedTuple
 
 from rmlearn.learn import tuning
-from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.learn.invention.judging import parts_of
 from rmlearn.learn.invention.plans import Plan, plan_of
+from rmlearn.learn.request import Request
 from rmlearn.model.branching import Branching
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.flat import FlatMachine
@@ -45,32 +44,29 @@ class Given(NamedTuple):
     earlier: Mapping[str, Earlier]
     start: Library = Library({})
     """Those machines, under the names of their tasks, with what they call."""
+    remarks: tuple[InputWarning, ...] = ()
 
 
-def prepare(
-    library: Library | None,
-    start: Library | None,
-    samples: Mapping[str, Sample],
-    flat: bool,
-    fatal: Collection[str],
-    start_is_a_guess: bool = False,
-) -> Given:
-    """The machines of `start` that are not for one of the tasks join those of `library`."""
-    names = {} if start is None else _earlier_names(start, samples)
+def prepare(request: Request, propositions: Mapping[str, Collection[str]]) -> Given:
+    """Given each task's propositions. The machines to start from that are for none of them join the library."""
+    library, start, flat = request.library, request.start, request.flat
+    names = {} if start is None else _earlier_names(start, propositions)
     start = start or Library({})
     if flat:
         own = Library({task: machine for task, name in names.items() if (machine := _flat_form(start, name))})
         names = {task: names[task] for task in own.machines}
     else:
         own = Library({**start.machines, **{task: start.machines[name] for task, name in names.items()}})
-    earlier = {task: _earlier(own, task)._replace(is_a_guess=start_is_a_guess) for task in names}
+    earlier = {task: _earlier(own, task)._replace(is_a_guess=request.start_is_a_guess) for task in names}
     if flat:
         return Given(Library({}), None, earlier, own)
-    kept, others = _without(_pooled(library or Library({}), start, samples), {*samples, *names.values()}, library)
-    if library is not None:
-        _warn_of_useless(library, others, samples)
-    usable = (name for name in others if _dies_on(kept, name, fatal))
-    return Given(kept, frozenset(usable), earlier, own)
+    kept, others = _without(
+        _pooled(library or Library({}), start, propositions), {*propositions, *names.values()}, library
+    )
+    survivors = [name for name in others if not _dies_on(kept, name, request.fatal)]
+    remarks = [*_about_the_useless(library or Library({}), others, set[str]().union(*propositions.values()))]
+    remarks += (f"the machine {name!r} is not called, as it can survive what is fatal" for name in survivors)
+    return Given(kept, frozenset(others).difference(survivors), earlier, own, tuple(map(InputWarning, remarks)))
 
 
 def _earlier(library: Library, task: str) -> Earlier:
@@ -99,7 +95,6 @@ def _dies_on(library: Library, name: str, fatal: Collection[str]) -> bool:
         for state in set(machine.states) - {machine.accepting, machine.rejecting}:
             dying = (edge for edge in machine.outgoing[state] if edge.target == machine.rejecting and not edge.call)
             if not Guard.of(*({each: True} for each in fatal)).implies(reduce(or_, (e.guard for e in dying), FALSE)):
-                warnings.warn(f"the machine {name!r} is not called, as it can survive what is fatal", InputWarning, 5)
                 return False
     return True
 
@@ -142,9 +137,8 @@ def free_name(task: str, taken: Collection[str]) -> str:
     return next(name for name in spellings if name not in taken)
 
 
-def _warn_of_useless(library: Library, names: Collection[str], samples: Mapping[str, Sample]) -> None:
-    seen = {name.casefold().strip(): name for sample in samples.values() for name in sample.propositions}
-    exact = {name for sample in samples.values() for name in sample.propositions}
+def _about_the_useless(library: Library, names: Collection[str], exact: set[str]) -> Iterator[str]:
+    seen = {name.casefold().strip(): name for name in sorted(exact)}
     for name in (name for name in library.machines if name in names):
         machine = library.machines[name]
         unseen = sorted(set().union(*(edge.guard.propositions for edge in machine.edges)) - exact)
@@ -154,7 +148,7 @@ def _warn_of_useless(library: Library, names: Collection[str], samples: Mapping[
             problem = f"tests {near[0][0]!r}, which the traces spell {near[0][1]!r}"
         else:
             continue
-        warnings.warn(f"the library's machine {name!r} {problem}", InputWarning, 4)
+        yield f"the library's machine {name!r} {problem}"
 
 
 def with_callees_renamed(machine: Machine, names: dict[str, str]) -> Machine:

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.curriculum.claims import fit_of_the_best
+from rmlearn.learn.curriculum.given import Given
+from rmlearn.learn.curriculum.standing import Standing
 from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.candidates import Candidate, calls
-from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of, tariff_of
 from rmlearn.learn.hypothesis.unfolding import Callee
 from rmlearn.learn.invention.judging import Invention, as_a_call
 from rmlearn.learn.invention.naming import spelt, with_machines
 from rmlearn.learn.invention.plans import Plan
-from rmlearn.learn.schedule.given import Given
-from rmlearn.learn.schedule.task_state import TaskState
 from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
@@ -25,58 +25,59 @@ from rmlearn.model.machines import Machine
 
 class Hierarchy:
     def __init__(self, given: Given) -> None:
-        self.library, self._callable, self._given = given.library, given.callable, given.library.machines.keys()
-        self.tasks: dict[str, TaskState] = {}
+        self.given, self.library, self._callable = given, given.library, given.callable
+        self._given_names = given.library.machines.keys()
+        self.standings: dict[str, Standing] = {}
         self._spellings: dict[str, Spelling] = {}
 
-    def update_callees(self, task: str) -> None:
-        """A task may call every machine that does not call it, which keeps calls acyclic."""
-        if self._callable is not None and self.tasks[task].data.one_tariff:
-            self.tasks[task].callees.extend(self.library, self._readable(task, self._callable))
+    def update_callees(self, task: str, unreadable: frozenset[str]) -> None:
+        """A task may call every machine that does not call it, which keeps calls acyclic.
 
-    def _readable(self, task: str, names: Iterable[str]) -> frozenset[str]:
-        """Those that do not call the task, and test nothing that its traces lack the parameters or readings for."""
-        others = frozenset(names) - _with_callers(self.library, task)
-        if unreadable := self.tasks[task].settings.unreadable.get(task):
-            return frozenset(name for name in others if unreadable.isdisjoint(self.library.tested_by([name])))
-        return others
+        Nor may a callee test definitions that are `unreadable`, for want of parameters or readings in its traces.
+        """
+        standing, library = self.standings[task], self.library
+        if self._callable is not None and standing.data.one_tariff:
+            new = self._callable - standing.callees.names - _with_callers(library, task)
+            standing.callees.extend(library, {name for name in new if unreadable.isdisjoint(library.tested_by([name]))})
 
     def write(self, task: str, plan: Plan) -> tuple[dict[str, Spelling], Library]:
         """The plan's new machines, and a library that has them. Parts are shared among the tasks."""
-        state, others = self.tasks[task], _without(self.library, _with_callers(self.library, task))
-        shared = {name for name, machine in others.machines.items() if machine.invented and name not in self._given}
-        tariff = tariff_of(state.data) if state.data.one_tariff else None
+        standing, others = self.standings[task], _without(self.library, _with_callers(self.library, task))
+        shared = {
+            name for name, machine in others.machines.items() if machine.invented and name not in self._given_names
+        }
+        tariff = tariff_of(standing.data) if standing.data.one_tariff else None
         spellings = spelt(
-            plan, task, tariff, others, shared | state.callees.names, {*self.tasks, *self.library.machines}
+            plan, task, tariff, others, shared | standing.callees.names, {*self.standings, *self.library.machines}
         )
         return spellings, Library(with_machines(others, spellings))
 
     def adopt(self, task: str, new: Candidate | Invention, gain: float) -> bool:
         """Make it the task's machine, unless the traces of tasks that call it speak against that."""
         changed = _with_callers(self.library, task)
-        own = new.spellings if isinstance(new, Invention) else {task: spelling_of(new, self.tasks[task].data)}
+        own = new.spellings if isinstance(new, Invention) else {task: spelling_of(new, self.standings[task].data)}
         # A caller's edges exclude its callees' first steps, so they are written anew, callees first.
         callers = {name: self._spellings[name] for name in self.library.starts if name in changed and name != task}
         try:
             library = Library(with_machines(_without(self.library, changed), {**own, **callers}))
         except GuardTooLarge:
             return False
-        errors = {name: _errors(self.tasks[name], library, name) for name in callers if name in self.tasks}
+        errors = {name: _errors(self.standings[name], library, name) for name in callers if name in self.standings}
         for name, count in errors.items():
             if count is None:
                 return False
-            more_errors = count - self.tasks[name].written_rank.errors
-            gain -= self.tasks[name].objective.price * more_errors
+            more_errors = count - self.standings[name].written_rank.errors
+            gain -= self.standings[name].aim.objective.price * more_errors
             if gain < 0 and more_errors > 0:
                 return False
         self._spellings |= own
         self.library = library = self._without_unused_parts(library)
-        if self._callable is not None and self.tasks[task].data.one_tariff:
+        if self._callable is not None and self.standings[task].data.one_tariff:
             self._callable |= {task}
-        for name, state in self.tasks.items():
-            state.forget(changed, library)
-            if state.invention and (count := errors.get(name)) is not None:
-                state.invention = state.invention.with_errors(count, state.objective.price)
+        for name, standing in self.standings.items():
+            standing.forget(changed, library)
+            if standing.invention and (count := errors.get(name)) is not None:
+                standing.invention = standing.invention.with_errors(count, standing.aim.objective.price)
         return True
 
     def without(self, tasks: Collection[str]) -> Given:
@@ -89,36 +90,38 @@ class Hierarchy:
     def machines(self) -> dict[str, Machine]:
         """The given machines and the learned ones, the latter with what was proved about them."""
         machines = dict(self.library.machines)
-        for name, state in self.tasks.items():
-            if state.is_solved:
+        for name, standing in self.standings.items():
+            if standing.is_solved:
                 machines[name] = replace(
-                    machines[name], fit=state.record_of(machines[name], self._spellings[name].rules)
+                    machines[name], fit=fit_of_the_best(standing, machines[name], self._spellings[name].rules)
                 )
         return machines
 
     def rivals(self, task: str) -> tuple[Machine, ...]:
-        """The smallest machine that was found to fit, where a likelier one stands in its place."""
-        state = self.tasks[task]
-        if state.objective == DESCRIPTION and state.smallest and state.limit < state.provable_rank.value:
+        """The smallest machine that was found to fit, where another stands in its place."""
+        standing = self.standings[task]
+        if standing.smallest and standing.limit < standing.upper_bound:
             with suppress(GuardTooLarge):
-                return (spelling_of(state.smallest, state.data).machine(self.library.starts),)
+                return (spelling_of(standing.smallest, standing.data).machine(self.library.starts),)
         return ()
 
     def _without_unused_parts(self, library: Library) -> Library:
-        used = library.below(name for name in library.machines if name in self._given or name in self.tasks)
+        used = library.below(name for name in library.machines if name in self._given_names or name in self.standings)
         return library if len(used) == len(library.machines) else _without(library, library.machines.keys() - used)
 
 
-def _errors(state: TaskState, library: Library, task: str) -> int | None:
+def _errors(standing: Standing, library: Library, task: str) -> int | None:
     """How many traces a solved task would misjudge with the library's callees. None if it could not be kept."""
     budget = Budget(Clock())
-    if state.invention is not None:
-        call, problem = as_a_call(library, task, state.sample)
+    if standing.invention is not None:
+        call, problem = as_a_call(library, task, standing.data.sample)
         errors = problem.errors(call, budget)
-        return errors if errors <= state.sample.max_wrong_traces else None
-    best = state.best or ()
+        return errors if errors <= standing.data.sample.max_wrong_traces else None
+    best = standing.best or ()
     problem = Problem(
-        state.sample, tuple(Callee(library, name, state.sample.alphabet) for name in sorted(calls(best))), False
+        standing.data.sample,
+        tuple(Callee(library, name, standing.data.sample.alphabet) for name in sorted(calls(best))),
+        False,
     )
     return problem.errors(best, budget) if problem.tolerates(best, budget) else None
 

@@ -7,14 +7,15 @@ from support import CRAFTING, crafting_world, equivalent, library, machine, reco
 import rmlearn
 from rmlearn import Library, Trace
 from rmlearn.learn.budget import Clock
+from rmlearn.learn.curriculum.aims import Aim
+from rmlearn.learn.curriculum.given import Given
+from rmlearn.learn.curriculum.hierarchy import Hierarchy
+from rmlearn.learn.curriculum.task import _difficulty, enrolled
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis import assembly
 from rmlearn.learn.hypothesis.candidates import ACCEPT, NumberedRule
-from rmlearn.learn.hypothesis.objectives import SIZE
-from rmlearn.learn.schedule import curriculum
-from rmlearn.learn.schedule.given import Given
-from rmlearn.learn.schedule.task_state import Settings
-from rmlearn.learn.schedule.workers import Workers
+from rmlearn.learn.plans import SMALLEST
+from rmlearn.learn.request import Request
 from rmlearn.model.leniency import Leniency
 
 AB, CD = "u0 u1 a; u1 accept b", "u0 u1 c; u1 accept d"
@@ -51,8 +52,7 @@ def test_the_order_of_the_traces_does_not_matter(crafting):
 
 
 def test_a_solved_task_is_revisited_when_its_callee_arrives_late(monkeypatch):
-    difficulty = curriculum._difficulty
-    monkeypatch.setattr(curriculum, "_difficulty", lambda sample: -difficulty(sample))
+    monkeypatch.setattr("rmlearn.learn.curriculum.task._difficulty", lambda sample: -_difficulty(sample))
     world = library(ab=AB, middle="u0 u1 true ab; u1 accept c", top="u0 u1 true middle; u1 accept d")
     result = rmlearn.fit(traces_of(world, "ab", "middle", "top"))
     assert callees(result) == {"ab": (), "middle": ("ab",), "top": ("middle",)}
@@ -126,16 +126,14 @@ def test_a_callee_is_not_shrunk_against_the_traces_of_its_callers():
     words = {"a b": "goal", "c a c b": "goal", "a a - b": "goal", "a c": "incomplete"}
     traces = {"part": [Trace(steps(word), outcome) for word, outcome in words.items()], "top": traces_of(world, "top")}
     task_data = {name: TaskData(group, Leniency(), Clock()) for name, group in traces.items()}
-    workers = Workers(1, None)
-    run = curriculum.Curriculum(
-        task_data, Given(Library({}), frozenset(), {}), Settings(SIZE, Clock(), 0, False, 0, workers)
-    )
-    assert run.tasks["part"].take((NumberedRule(0, 1, 0, None, 1), NumberedRule(1, 2, 0, None, ACCEPT)))
-    run.hierarchy.update_callees("top")
-    assert run.tasks["top"].take((NumberedRule(0, 0, 0, "part", 1), NumberedRule(1, 4, 0, None, ACCEPT)))
-    run.run()
-    assert equivalent(world, Library(run.hierarchy.machines()), LABELS, "top")
-    assert (run.hierarchy.machines()["part"].fit.value, run.hierarchy.machines()["part"].fit.lower_bound) == (4, 2)
+    hierarchy, request = Hierarchy(Given(Library({}), frozenset(), {})), Request(traces)
+    part, top = tasks = enrolled(task_data, Aim(), hierarchy, request)
+    assert part.take((NumberedRule(0, 1, 0, None, 1), NumberedRule(1, 2, 0, None, ACCEPT)))
+    top.catch_up()
+    assert top.take((NumberedRule(0, 0, 0, "part", 1), NumberedRule(1, 4, 0, None, ACCEPT)))
+    request.follow(SMALLEST, tasks)
+    assert equivalent(world, Library(hierarchy.machines()), LABELS, "top")
+    assert (hierarchy.machines()["part"].fit.value, hierarchy.machines()["part"].fit.lower_bound) == (4, 2)
 
 
 def test_a_dead_end_that_comes_from_a_callee_needs_no_state():

@@ -1,0 +1,209 @@
+"""The plans: what the learner does, in which order, and when each thing is due.
+
+`schedule/loop.py` follows one. Tasks go easiest first, and each does the first of its stages that is due, until none
+is. A phase is entered only when no task has anything due in an earlier one. `fit -v` shows the stages as they run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+
+from rmlearn.learn import tuning
+from rmlearn.learn.curriculum import describing, finishing, inventing, rounds, turns
+from rmlearn.learn.curriculum.aims import Aim, FewestStates, ShortestDescription, SmallestUntilDoubted
+from rmlearn.learn.curriculum.conditions import (
+    Condition,
+    after,
+    any_of,
+    can_describe,
+    each,
+    expects_no_proof_soon,
+    has_a_flat_machine,
+    has_a_time_limit,
+    has_failures,
+    has_likely_callees,
+    has_long_goals,
+    has_met_its_bound,
+    is_a_language,
+    is_explained,
+    is_in_doubt,
+    is_noisy,
+    is_proved,
+    is_unsolved,
+    keeps_the_start,
+    machine,
+    main_scope,
+    may_be_a_sequence,
+    unless,
+    widest_scope,
+    with_all_callees,
+    with_empty_steps,
+)
+from rmlearn.learn.curriculum.inventing import could_be_a_recipe, may_invent
+from rmlearn.learn.curriculum.stopping import is_open
+from rmlearn.learn.curriculum.task import LabelledTask
+from rmlearn.learn.diagnosis import relearning
+from rmlearn.learn.diagnosis.relearning import Trial
+from rmlearn.learn.request import Request
+from rmlearn.learn.schedule.stages import ONLY_TURNS, Phase, Plan, Stage, only
+
+Stages = Sequence[Stage[LabelledTask]]
+
+# Stages that every objective has
+
+_wants_a_guess = unless(has_met_its_bound, keeps_the_start, is_explained)
+_is_over = has_a_flat_machine, unless(is_open)
+_may_finish = *_is_over, unless(keeps_the_start)
+_scope = each(main_scope)
+
+STARTS: Stages = [
+    Stage("no rule", turns.take_no_rule, [turns.needs_no_rule]),
+    Stage("warm start", turns.start_warm, [turns.can_start_warm, is_open]),
+]
+GUESSES: Stages = [
+    Stage("fewer propositions", turns.guess_with_fewer_propositions, [_wants_a_guess, unless(is_noisy)], _scope),
+    Stage("sequence", turns.guess_a_sequence, [_wants_a_guess, may_be_a_sequence], _scope),
+    Stage("noise", turns.pick_the_noise, [_wants_a_guess, is_noisy], _scope),
+]
+TURN = Stage("turn", turns.take_a_turn, [is_open], _scope)
+SECOND_TURN = Stage("second turn", turns.take_a_turn, [is_open], _scope)
+EMPTY_STEPS = finishing.look("empty steps", with_empty_steps, tuning.SHARE_FOR_EMPTY_STEPS, *_is_over)
+TIES = Stage("ties", finishing.choose_among_the_smallest, _may_finish, finishing.lowest_value)
+WIDER_SCOPES: Stages = [
+    finishing.look("all callees", with_all_callees, tuning.SHARE_FOR_ALL_CALLEES, *_may_finish),
+    finishing.look("widest scope", widest_scope, tuning.SHARE_FOR_BOTH, *_may_finish, finishing.each_guess_held),
+]
+PARTS: Stages = [
+    Stage("flat again", LabelledTask.drop_invention, [attrgetter("standing.invention"), is_proved], machine),
+    Stage(
+        "parts",
+        inventing.look_for_parts,
+        [machine, may_invent, unless(is_proved, keeps_the_start), expects_no_proof_soon],
+        machine,
+    ),
+]
+ROUND = Stage("round", rounds.next_round, [is_open], attrgetter("rounds"))
+
+# The plans, without diagnosis
+
+SMALLEST: Plan[LabelledTask] = {
+    Phase.TURN: [*STARTS, *GUESSES, TURN, EMPTY_STEPS.only_if(unless(keeps_the_start)), TIES],
+    Phase.SECOND_TURN: [SECOND_TURN],
+    Phase.WIDENING: WIDER_SCOPES,
+    Phase.PARTS: [*PARTS, Stage("recipe", inventing.try_the_smallest_recipe, [could_be_a_recipe, is_open])],
+    Phase.ROUND: [ROUND],
+}
+
+FEWEST_STATES: Plan[LabelledTask] = {
+    Phase.TURN: [
+        *STARTS,
+        *GUESSES,
+        TURN,
+        EMPTY_STEPS.only_if(unless(keeps_the_start)),
+        Stage("ties", finishing.choose_among_equal_states, _may_finish, attrgetter("standing.limit")),
+    ],
+    Phase.SECOND_TURN: [SECOND_TURN],
+    Phase.WIDENING: WIDER_SCOPES,
+    Phase.ROUND: [ROUND],
+}
+
+
+def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequence[Condition]) -> Plan[LabelledTask]:
+    """A review comes at once, so that no other task comes to call a machine that is merely small."""
+    is_undescribed = unless(is_explained, after("description"))
+    wants_a_shape = is_undescribed, any_of(is_in_doubt, shapes_first)
+    recipe = Stage("recipe", describing.by_a_recipe, [could_be_a_recipe, is_undescribed])
+    return {
+        Phase.TURN: [
+            *STARTS,
+            # A recipe can fit a product too, by ignoring all but the first turn of each counter.
+            Stage("counters", describing.by_counters, [unless(is_noisy), *wants_a_shape]),
+            recipe.only_if(*wants_a_shape),
+            Stage("description", describing.by_annealing, [is_in_doubt, is_undescribed]),
+            Stage(
+                "purpose", describing.look_for_purpose, [after("description"), unless(is_explained), machine], machine
+            ),
+            *GUESSES,
+            TURN,
+            # A smaller machine does not replace a likelier one that was given, but it bears on the verdict.
+            EMPTY_STEPS.only_if(has_failures, any_of(is_proved, unless(is_explained))),
+            TIES,
+            Stage(
+                "review",
+                partial(describing.review, is_tested=is_tested),
+                [has_a_flat_machine, is_undescribed, describing.has_steps],
+                machine,
+            ),
+            Stage(
+                "respelling",
+                describing.respell,
+                [is_explained, machine, has_likely_callees, unless(is_proved)],
+                lambda task: (machine(task), task.callees.likely),
+            ),
+        ],
+        Phase.SECOND_TURN: [SECOND_TURN],
+        Phase.WIDENING: WIDER_SCOPES,
+        Phase.PARTS: [*PARTS, recipe.only_if(is_open)],
+        Phase.ROUND: [
+            Stage("description", rounds.describing_round, [is_unsolved, is_undescribed, is_open, *first_round]),
+            ROUND,
+        ],
+    }
+
+
+def _is_stuck(task: LabelledTask) -> bool:
+    """It has no machine and no other task to build on, and its turn has failed or is bound to."""
+    return is_unsolved(task) and not has_likely_callees(task) and ("turn" in task.done or has_long_goals(task))
+
+
+LIKELIEST = _describing(_is_stuck, has_failures, [can_describe, unless(has_likely_callees, is_a_language)])
+SHORTEST_DESCRIPTION = _describing(shapes_first=is_open, is_tested=lambda _: False, first_round=[])
+
+# Diagnosis learns doubtful tasks again, more leniently, by shorter plans
+
+_BY_SIZE = Trial(Aim(), only(SMALLEST, ONLY_TURNS))
+_BY_STATES = Trial(FewestStates(), only(FEWEST_STATES, ONLY_TURNS))
+_BY_DESCRIPTION = Trial(ShortestDescription(), only(SHORTEST_DESCRIPTION, ONLY_TURNS))
+_BY_A_RECIPE = Trial(Aim(), {Phase.TURN: [Stage("recipe", inventing.glance_at_recipes, [could_be_a_recipe])]})
+
+
+def _with_diagnosis(plan: Plan[LabelledTask], trial: Trial) -> Plan[LabelledTask]:
+    glance = Stage("lenient recipe", partial(relearning.glance, trial=_BY_A_RECIPE))
+    diagnosis: Stages = [
+        Stage("rare rules", relearning.look_for_rare_rules, [relearning.could_be_bloated], machine),
+        glance.only_if(any_of(is_unsolved, relearning.could_hide_a_slip)),
+        Stage("lenient turns", partial(relearning.in_every_way, trial=trial), [relearning.needs_relearning]),
+        Stage(
+            "noisy description",
+            partial(relearning.from_its_machine, trial=_BY_DESCRIPTION),
+            [after("description"), any_of(is_unsolved, relearning.rests_on_few_traces)],
+            is_unsolved,
+        ),
+        Stage(
+            "noisy turns",
+            partial(relearning.with_noise, trial=trial),
+            [unless(after("description")), relearning.rests_on_few_traces],
+        ),
+    ]
+    before_a_round = [
+        *(stage.only_if(relearning.cannot_wait) for stage in diagnosis),
+        # The first round may take all the time there is.
+        glance.only_if(is_unsolved, is_open, any_of(has_a_time_limit, unless(has_likely_callees))),
+        Stage("giving up", relearning.give_up, [relearning.is_hopeless]),
+    ]
+    return {**plan, Phase.DIAGNOSIS: before_a_round, Phase.CLOSING: diagnosis}
+
+
+_BY_OBJECTIVE = {
+    None: (SmallestUntilDoubted(), LIKELIEST, _BY_SIZE),
+    "size": (Aim(), SMALLEST, _BY_SIZE),
+    "states": (FewestStates(), FEWEST_STATES, _BY_STATES),
+    "description": (ShortestDescription(), SHORTEST_DESCRIPTION, _BY_SIZE),
+}
+
+
+def aim_and_plan(request: Request) -> tuple[Aim, Plan[LabelledTask]]:
+    aim, plan, trial = _BY_OBJECTIVE[request.minimize]
+    return aim, _with_diagnosis(plan, trial) if request.diagnose else plan
