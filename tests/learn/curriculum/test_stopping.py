@@ -11,9 +11,10 @@ import pytest
 from support import COMMAND, KEY_DOOR, coin_flips, write_traces
 
 import rmlearn
-from rmlearn.learn import results, run, tuning
+from rmlearn.learn import run, tuning
 from rmlearn.learn.background import in_a_thread
 from rmlearn.learn.budget import Clock
+from rmlearn.learn.curriculum import gathering
 from rmlearn.learn.exact import solver
 
 
@@ -61,10 +62,13 @@ def test_a_formula_that_outgrows_memory_ends_the_search(monkeypatch):
 
 @pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_during_verification_loses_nothing(monkeypatch):
-    def interrupted(curriculum):
+    clocks = []
+    monkeypatch.setattr("rmlearn.fitting.Clock", lambda seconds: clocks.append(Clock(seconds)) or clocks[-1])
+
+    def interrupted(hierarchy):
         signal.raise_signal(signal.SIGINT)
-        curriculum.settings.clock.interrupted.wait()
-        return results.verified_result(curriculum)
+        clocks[-1].interrupted.wait()
+        return gathering.verified_result(hierarchy)
 
     monkeypatch.setattr(run, "verified_result", interrupted)
     with pytest.raises(rmlearn.Interrupted) as caught:
