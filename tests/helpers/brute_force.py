@@ -4,11 +4,16 @@ from functools import cache
 from itertools import product
 
 LABELS = [frozenset(), frozenset("a"), frozenset("b"), frozenset("ab")]
+TRUTHS = {label: {(name, name in label) for name in "ab"} for label in LABELS}
 GUARDS = [{name: v for name, v in zip("ab", values, strict=True) if v is not None}
           for values in product([None, True, False], repeat=2)]  # fmt: skip
 
 # The one callee: a, then b. From the start, b without a is a dead end.
 CALLEE = "u0 u1 a; u0 reject b&!a; u1 accept b"
+
+
+def holds(guard, label):
+    return guard.items() <= TRUTHS[label]
 
 
 def rule_lists(budget, calls, ignores_empty_steps, source=-1, states=1):
@@ -37,7 +42,7 @@ def smallest_tables(budget, calls, ignores_empty_steps):
 
 def action(rules, state, label):
     for source, guard, call, target in rules:
-        if source in (-1, state) and all((p in label) == v for p, v in guard.items()) and (label or not call):
+        if source in (-1, state) and holds(guard, label) and (label or not call):
             return call, state if target == "stay" else target
     return False, state
 
@@ -88,9 +93,7 @@ def replay(rules, labels):
     """The index of the rule that applies at each step, or None, and the outcome."""
     state, payers = 0, []
     for label in labels:
-        applies = (
-            n for n, r in enumerate(rules) if r[0] in (-1, state) and all((p in label) == v for p, v in r[1].items())
-        )
+        applies = (n for n, rule in enumerate(rules) if rule[0] in (-1, state) and holds(rule[1], label))
         payers.append(payer := next(applies, None))
         if payer is not None and rules[payer][3] != "stay" and isinstance(state := rules[payer][3], str):
             return payers, state

@@ -4,10 +4,10 @@ import random
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import groupby, product
+from itertools import groupby, islice, product
 
 import pytest
-from brute_force import CALLEE, LABELS, replay, rule_lists
+from brute_force import CALLEE, LABELS, holds, replay, rule_lists
 from support import completed_calls, library, mislabelled, record, write_traces
 
 import rmlearn
@@ -22,21 +22,28 @@ pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 BUDGET, AMOUNTS = 4, (0, 1, 5)
 REWARDS = ["none", "goal only", "goal at the horizon", "own", "own at the horizon"]
 CALLEES = library(c=CALLEE)
+FINALS = {"goal": "accept", "dead-end": "reject"}
+ONLY = {label: Guard.of({name: name in label for name in "ab"}) for label in LABELS}
 
 
-def spelled(rules, rewards=None):
-    """The rules as a library, with an edge for each state and label. The last of the rewards is the idle one."""
-    names, edges = {"goal": "accept", "dead-end": "reject"}, []
+def moves_of(rules):
+    """For each state and label on which a rule applies: the target, the callee, and the index of that rule."""
     inner = 1 + max([0, *(target for *_, target in rules if isinstance(target, int))])
     for state, label in product(range(inner), LABELS):
         for index, (source, guard, call, target) in enumerate(rules):
-            if source in (-1, state) and all((p in label) == v for p, v in guard.items()) and (label or not call):
-                to = names.get(target) or f"u{state if target == 'stay' else target}"
-                when = Guard.of({name: name in label for name in "ab"})
-                edges.append(Edge(f"u{state}", to, when, "c" if call else None, rewards and rewards[index]))
+            if source in (-1, state) and holds(guard, label) and (label or not call):
+                to = FINALS.get(target) or f"u{state if target == 'stay' else target}"
+                yield f"u{state}", label, to, "c" if call else None, index
                 break
-    finals = [name if any(edge.target == name for edge in edges) else None for name in names.values()]
-    states = (*(f"u{state}" for state in range(inner)), *filter(None, finals))
+
+
+@cache
+def spelled(moves, rewards=None):
+    """As a library. The last of the rewards is the idle one."""
+    edges = [Edge(source, to, ONLY[label], call, rewards and rewards[n]) for source, label, to, call, n in moves]
+    inner = sorted({"u0", *(state for edge in edges for state in (edge.source, edge.target))} - {*FINALS.values()})
+    finals = [name if any(edge.target == name for edge in edges) else None for name in FINALS.values()]
+    states = (*inner, *filter(None, finals))
     machine = Machine(states, "u0", *finals, tuple(edges), rewards[-1] if rewards else 0)
     return Library({**(CALLEES.machines if machine.callees else {}), "task": machine}, "task")
 
@@ -46,21 +53,33 @@ def size(rules):
 
 
 @cache
-def rivals(calls):
-    return [(rules, spelled(rules)) for rules in rule_lists(BUDGET - calls, calls, False)]
+def machines(calls):
+    return [(rules, tuple(moves_of(rules))) for rules in rule_lists(BUDGET - calls, calls, False)]
 
 
-def hopeful(rules, rival, traces, leniency, most_errors):
+@cache
+def rivals(calls, machine_class):
+    """The smallest spelling of each set of moves, which is the one most likely to lie below a bound."""
+    smallest = {}
+    for rules, moves in sorted(machines(calls), key=lambda machine: size(machine[0])):
+        if machine_class == "all" or all(call or any(guard.values()) for _, guard, call, _ in rules):
+            smallest.setdefault(moves, rules)
+    return [(size(rules), rules, moves) for moves, rules in smallest.items()]
+
+
+def hopeful(rules, moves, traces, leniency, most_errors):
     """The rival with each choice of rewards, less, for speed, those that plainly misjudge too many traces."""
     if not traces[0].rewards:
-        return [rival]
+        return [spelled(moves)]
+    if len(rules) > 2:
+        return []
     runs = [(replay(rules, trace.labels), trace) for trace in traces]
     asked = [
         {(-1 if payer is None else payer, reward) for payer, reward in zip(payers[:-1], trace.rewards, strict=False)}
         for (payers, outcome), trace in runs
         if outcome == trace.outcome
     ]
-    if (spare := most_errors - len(traces) + len(asked)) < 0 or len(rules) > 2:
+    if (spare := most_errors - len(traces) + len(asked)) < 0:
         return []
     choices = product(AMOUNTS, repeat=len(rules) + 1)
     paying = (
@@ -68,13 +87,12 @@ def hopeful(rules, rival, traces, leniency, most_errors):
         for r in choices
         if sum(any(abs(r[p] - paid) > leniency.margin(9) for p, paid in each) for each in asked) <= spare
     )
-    return [rival, *(spelled(rules, rewards) for rewards in paying)]
+    return [spelled(moves), *(spelled(moves, rewards) for rewards in paying)]
 
 
 def logged(rng, rewards, fixed_horizon, calls):
-    rules, truth = rng.choice(rivals(calls))
-    if rewards.startswith("own"):
-        truth = spelled(rules, rng.choices(AMOUNTS, k=len(rules) + 1))
+    rules, moves = rng.choice(machines(calls))
+    truth = spelled(moves, tuple(rng.choices(AMOUNTS, k=len(rules) + 1)) if rewards.startswith("own") else None)
     traces = record(truth, LABELS, count=rng.choice([6, 12]), length=5, seed=rng.random(), paid=rewards != "none")
     idle = truth.machines["task"].idle_reward
     for trace in traces:
@@ -90,8 +108,11 @@ def compressed(trace):
     return replace(trace, labels=labels, repeats_removed=True, empty_steps_removed=True)
 
 
-def kept_by(rival, traces, leniency):
+def kept_by(rival, traces, leniency, most_errors):
+    """None if it misjudges more than that."""
     judge = Judge(rival, "task", leniency, traces)
+    if len(list(islice(filter(judge.mismatch, traces), most_errors + 1))) > most_errors:
+        return None
     return [trace for trace in traces if not judge.mismatch(trace)]
 
 
@@ -104,14 +125,13 @@ def check_bound(traces, leniency, minimize, calls):
         task, price = result.tasks["task"], 2 if minimize == "size" else 1
         fit, allowance = task.machine and task.machine.fit, leniency.max_wrong_traces(len(traces))
         assert not fit or rmlearn.verify(result.library, traces).ok
-        for rules, rival in rivals(bool(fit and fit.callable)):
-            measure = size(rules) if minimize == "size" else len(rival.machines["task"].states)
-            in_class = task.machine_class == "all" or all(call or any(g.values()) for _, g, call, _ in rules)
-            if measure >= task.lower_bound or not in_class:
+        for its_size, rules, moves in rivals(bool(fit and fit.callable), task.machine_class):
+            measure = its_size if minimize == "size" else len(spelled(moves).machines["task"].states)
+            if measure >= task.lower_bound:
                 continue
             most_errors = min(allowance, (task.lower_bound - measure - 1) // price)
-            for each in hopeful(rules, rival, traces, leniency, most_errors):
-                if len(traces) - len(kept := kept_by(each, traces, leniency)) <= most_errors:
+            for each in hopeful(rules, moves, traces, leniency, most_errors):
+                if (kept := kept_by(each, traces, leniency, most_errors)) is not None:
                     calling = {(e.source, e.call, e.target) for e in each.machines["task"].edges if e.call}
                     assert calling - completed_calls(each, "task", kept), (rules, traces)
         return bool(fit and fit.proved)
