@@ -44,18 +44,20 @@ def calls(candidate: Candidate) -> frozenset[str]:
 
 def renumbered(candidate: Candidate) -> Candidate:
     """The same machine with its states numbered breadth first, and without the rules of states that none enters."""
-    order = [0]
-    ordered = [rule for rule in candidate if rule.source == EVERYWHERE]
-    order += dict.fromkeys(rule.target for rule in ordered if rule.target > 0)
+    by_source: dict[int, list[NumberedRule]] = {}
+    for rule in candidate:
+        by_source.setdefault(rule.source, []).append(rule)
+    order, number, rules = [EVERYWHERE, 0], {EVERYWHERE: EVERYWHERE, 0: 0}, []
     for state in order:
-        own = [rule for rule in candidate if rule.source == state]
-        order += dict.fromkeys(rule.target for rule in own if rule.target > 0 and rule.target not in order)
-        ordered += own
-    number = {state: index for index, state in enumerate(order)}
-    return tuple(
-        rule._replace(source=number.get(rule.source, rule.source), target=number.get(rule.target, rule.target))
-        for rule in ordered
-    )
+        for rule in by_source.get(state, ()):
+            if rule.target > 0 and rule.target not in number:
+                number[rule.target] = len(order) - 1
+                order.append(rule.target)
+            source, target = number[state], number.get(rule.target, rule.target)
+            rules.append(
+                rule if source == state and target == rule.target else NumberedRule(source, *rule[1:4], target)
+            )
+    return tuple(rules)
 
 
 def has_cycles(candidate: Candidate) -> bool:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
-from rmlearn.learn.labelling import Choice, is_about_objects
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.labelling import Choice
 from rmlearn.learn.request import Request
 from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import Labeller, evaluable
@@ -17,47 +17,18 @@ from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.notation import abridged
 from rmlearn.model.traces import Trace
 
-_TURNS_EACH = 3
-"""A search takes the other's choice as given. After a few turns, those choices no longer improve."""
-
 _READINGS_NAMED = 8
 _LIMIT = re.compile(r"(.+?) *([<>])(=?) *([-+.0-9][^<>]*)")
-
-_Search = Callable[[Request], Choice]
 
 
 def choose(request: Request, given: Mapping[str, Definition]) -> Choice:
     """The `given` definitions are part of the choice."""
-    searches, start = _searches([trace for traces in request.tasks.values() for trace in traces]), None
-    chosen: dict[_Search, Sequence[Definition]] = {}
-    seen: dict[_Search, Mapping[str, Definition]] = {}
-    for search in searches * _TURNS_EACH:
-        others = {**given, **by_name(each for other in chosen if other is not search for each in chosen[other])}
-        if seen.get(search) == others:
-            break
-        seen[search] = others
-        chosen[search], start = search(replace(request, tasks=relabelled(request, others, Labeller.folded_into)))
-        if start is not None and start.machines.keys() >= request.tasks.keys():
-            # The other search only guessed, and the learner puts no price on a guess that is of no use.
-            used = start.tested_by(start.machines)
-            return Choice(
-                [*given.values(), *(others[name] for name in sorted(used & others.keys())), *chosen[search]], start
-            )
-    return Choice([*given.values(), *(each for found in chosen.values() for each in found)], start)
+    from rmlearn.learn.labelling.chooser import Chooser
 
-
-def _searches(traces: Sequence[Trace]) -> list[_Search]:
-    """Each is imported only for traces that it can work on. The first is likely to fail, so it is the quicker."""
-    searches: list[_Search] = []
-    if any(trace.numbers for trace in traces):
-        from rmlearn.learn.labelling import thresholds
-
-        searches.append(thresholds.choose)
-    if is_about_objects(traces):
-        from rmlearn.learn.labelling import relations
-
-        searches.append(relations.choose)
-    return searches
+    chooser, clock = Chooser(request, given), request.clock.part(0.75)
+    for done, name in enumerate(chooser.tasks):
+        chooser.search(name, Budget(clock.part(min(1, 2 / (len(chooser.tasks) - done + 1)))))
+    return chooser.choice()
 
 
 def spelt_by(name: str, request: Request) -> Definition | None:

@@ -17,7 +17,7 @@ def recentred_cuts(result: FitResult, request: Request, given: Collection[str]) 
     """By their old names. The final machines may leave other gaps than those that the cuts were chosen with."""
     if not any(each.readings for name, each in result.library.definitions.items() if name not in given):
         return {}
-    from rmlearn.learn.labelling.thresholds import recentred
+    from rmlearn.learn.labelling.gaps import recentred
 
     solved = {name: request.tasks[name] for name, task in result.tasks.items() if task.machine}
     return recentred(result.library, solved, given, request.clock.extended(SECONDS_OF_GRACE))

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.search.drafts import bits, replaced, tested
 from rmlearn.learn.search.moves import SIMPLIFYING, Move, Parts, neighbours
 from rmlearn.learn.search.score import Score
 from rmlearn.learn.search.vocabulary import Offers
+
+GAIN_THAT_SHIFTS_OTHERS = 1.0
+"""In nats. After a smaller one, the features that were tuned before are seldom worth another look."""
 
 
 class Descent:
@@ -17,6 +21,7 @@ class Descent:
     def __init__(self, score: Score, barred: Collection[object] = (), reach: int = 0) -> None:
         self._score, self._vocabulary, self._barred, self._reach = score, score.vocabulary, barred, reach
         self._parts = Parts(score.vocabulary.hole, score.endings)
+        self._step, self.polished = cache(self._new_step), cache(self._polished)
 
     def path(self, draft: Candidate) -> Iterator[Candidate]:
         """Each draft on the way down."""
@@ -27,7 +32,7 @@ class Descent:
     def neighbours(self, draft: Candidate, moves: Sequence[Move]) -> list[Candidate]:
         return neighbours(draft, moves, self._parts)
 
-    def polished(self, draft: Candidate) -> Candidate:
+    def _polished(self, draft: Candidate) -> Candidate:
         """With its features tuned, and without the parts that do not pay their price."""
         while True:
             draft = self._tuned(draft)
@@ -35,25 +40,29 @@ class Descent:
                 return draft
             draft = simpler
 
-    def _step(self, draft: Candidate) -> Candidate | None:
-        score = self._score
+    def _new_step(self, draft: Candidate) -> Candidate | None:
+        score, vocabulary = self._score, self._vocabulary
         for reach in range(self._reach + 1):
-            for moves in score.neighbourhoods(draft) if (offers := list(self._vocabulary.offers(reach))) else ():
-                for batch in score.promising(draft, self.neighbours(draft, moves), offers, self._barred):
-                    score.budget.check()
-                    if self._gains(best := min(map(self.polished, batch), key=score.cost, default=draft), draft):
-                        return best
+            if offers := list(vocabulary.offers(reach)):
+                offers += vocabulary.own_offers(draft)
+                for moves in score.neighbourhoods(draft):
+                    for batch in score.promising(draft, self.neighbours(draft, moves), offers, self._barred):
+                        score.budget.check()
+                        if self._gains(best := min(map(self.polished, batch), key=score.cost, default=draft), draft):
+                            return best
         return None
 
     def _tuned(self, draft: Candidate) -> Candidate:
-        """Each feature in turn gives way to its best relative, until none gains."""
-        vocabulary, waiting = self._vocabulary, list(bits(tested(draft)))
+        """Each feature in turn gives way to its best relative, for as long as that gains."""
+        vocabulary, cost, waiting = self._vocabulary, self._score.cost, list(bits(tested(draft)))
         while waiting:
             kind, feature = vocabulary.feature(bit := waiting.pop())
-            if relatives := [((each, True),) for each in vocabulary.kinds[kind].relatives(feature)]:
-                holed = replaced(draft, bit, vocabulary.hole)
-                if (better := self._best(draft, [holed], [Offers(kind, relatives)])) is not None:
-                    draft, waiting = better, list(bits(tested(better)))
+            if bit & tested(draft) and (relatives := vocabulary.kinds[kind].relatives(feature)):
+                offers = Offers(kind, [((each, True),) for each in relatives])
+                if (better := self._best(draft, [replaced(draft, bit, vocabulary.hole)], [offers])) is not None:
+                    shifted = tested(draft) & ~bit if cost(better) < cost(draft) - GAIN_THAT_SHIFTS_OTHERS else 0
+                    waiting = [*bits(shifted & ~sum(waiting)), *waiting, *bits(tested(better) & ~tested(draft))]
+                    draft = better
         return draft
 
     def _best(self, draft: Candidate, others: Sequence[Candidate], offers: Sequence[Offers]) -> Candidate | None:

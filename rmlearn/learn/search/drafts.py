@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate, NumberedRule, inner_states, renumbered
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate, NumberedRule, renumbered
 
 
 def tidied(rules: Iterable[NumberedRule]) -> Candidate:
@@ -17,9 +17,9 @@ def tidied(rules: Iterable[NumberedRule]) -> Candidate:
         if not rule.present & rule.absent:
             first.setdefault(rule[:4], rule)
     draft = renumbered(tuple(rule for key, rule in first.items() if key[0] < 0 or (EVERYWHERE, *key[1:]) not in first))
-    if inner_states(draft) == 1:
+    if all(rule.target <= 0 for rule in draft):
         draft = tuple(rule._replace(source=0) for rule in draft)
-    return tuple(rule._replace(target=STAY) if rule[3:] == (None, rule.source) else rule for rule in draft)
+    return tuple([NumberedRule(*r[:4], STAY) if r.target == r.source and r.call is None else r for r in draft])
 
 
 def bits(mask: int) -> Iterator[int]:

@@ -36,7 +36,7 @@ Move = Callable[[Candidate, Parts], Iterator[Candidate]]
 
 
 def neighbours(draft: Candidate, moves: Iterable[Move], parts: Parts) -> list[Candidate]:
-    found = dict.fromkeys(tidied(each) for move in moves for each in move(draft, parts))
+    found = dict.fromkeys(map(tidied, dict.fromkeys(each for move in moves for each in move(draft, parts))))
     return [each for each in found if each != draft]
 
 
@@ -215,6 +215,8 @@ SIMPLIFYING: Sequence[Move] = delete, widen, skip, share
 NEAR: Sequence[Move] = reguard, narrow, add_ending, insert, swap, spread
 """These make no cycle. A long sequence shows only near its full length, and until then cycles would lead astray."""
 FAR: Sequence[Move] = add_rule, add_exception, branch, remember, fork, unroll, merge, retarget, relocate
+RESHAPING: Sequence[Move] = reguard, swap, merge, retarget, relocate
+"""These add nothing."""
 
 
 def _with(draft: Candidate, index: int, *instead: NumberedRule) -> Candidate:

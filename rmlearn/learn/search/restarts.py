@@ -1,9 +1,13 @@
-"""The search: descents from the best draft with a few parts knocked out, and now and then from nothing."""
+"""The search: two lines of descents take turns, so that one that has gone astray holds up nothing.
+
+One goes on from the best draft, with a few parts knocked out. The other keeps starting from nothing.
+"""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 from itertools import count
 
 from rmlearn.learn.hypothesis.candidates import Candidate
@@ -12,38 +16,61 @@ from rmlearn.learn.search.drafts import bits, tested
 from rmlearn.learn.search.moves import SIMPLIFYING
 from rmlearn.learn.search.score import Score
 
-ATTEMPTS_PER_RESTART = 3
 KNOCKS = 1, 2, 3, 5
 """How many parts a shake may knock out. After more, a descent is as slow as one from nothing."""
-ATTEMPTS_PER_REACH = 4
+SHAKES_PER_REACH = 3
 """Without a gain, before dearer offers are tried. Most often it is the draft that is stuck."""
 
 
 def search(start: Candidate, score: Score, rng: random.Random) -> Iterator[Candidate]:
     """Ever better drafts, of which the first is the start. It ends once the score's patience does."""
-    budget, vocabulary = score.budget, score.vocabulary
-    yield (best := start)
-    last_gain, spent_at_last_gain = 0, budget.spent
-    for attempt in count():
-        reach, turn = divmod(attempt - last_gain, ATTEMPTS_PER_REACH)
-        draft, barred = best, set[object]()
-        if attempt % ATTEMPTS_PER_RESTART == 0 and attempt:
-            # A feature that predicts a little of everything, as a clock does, can hide those that matter.
-            draft, barred = (), {vocabulary.family(bit) for bit in bits(tested(best)) if rng.getrandbits(1)}
-        elif turn:
-            draft = _shaken(best, Descent(score), rng)
-        for gentler in score.approaches(attempt, best):
-            *_, draft = Descent(gentler, barred).path(draft)
-        for draft in Descent(score, reach=0 if turn else reach).path(draft):  # noqa: B020
-            if score.cost(draft) < score.cost(best) - score.least_gain:
-                yield (best := draft)
-                last_gain, spent_at_last_gain = attempt, budget.spent
-        patience = score.patience(best)
-        if attempt - last_gain >= patience.attempts or budget.spent - spent_at_last_gain > patience.work:
+    yield start
+    lines, budget = _Lines(start, score, rng), score.budget
+    work, spent_at_last_gain = {lines.shaking(): 0, lines.restarting(): 0}, budget.spent
+    while True:
+        before, line = budget.spent, min(work, key=work.__getitem__)
+        draft = next(line)
+        work[line] += budget.spent - before + 1
+        if draft is not None and score.cost(draft) < score.cost(lines.best) - score.least_gain:
+            lines.best, lines.idle_attempts, lines.idle_shakes, spent_at_last_gain = draft, 0, 0, budget.spent
+            yield draft
+        patience = score.patience(lines.best)
+        if lines.idle_attempts > patience.attempts or budget.spent - spent_at_last_gain > patience.work:
+            yield from lines.descent(0).path(lines.best)
             return
 
 
-def _shaken(draft: Candidate, descent: Descent, rng: random.Random) -> Candidate:
-    for _ in range(rng.choice(KNOCKS)):
-        draft = rng.choice(descent.neighbours(draft, SIMPLIFYING) or [draft])
-    return draft
+class _Lines:
+    """Each yields after every step: the draft, or None while it descends under a gentler score."""
+
+    def __init__(self, start: Candidate, score: Score, rng: random.Random) -> None:
+        self.best, self._score, self._rng = start, score, rng
+        self.idle_attempts = self.idle_shakes = 0
+        """Since the best draft was found."""
+        self.descent = cache(lambda reach: Descent(score, reach=reach))
+
+    def shaking(self) -> Iterator[Candidate | None]:
+        for attempt in count(0, 2):
+            draft, (reach, turn) = self.best, divmod(self.idle_shakes, SHAKES_PER_REACH)
+            self.idle_shakes += 1
+            for _ in range(self._rng.choice(KNOCKS) if attempt and (turn or not reach) else 0):
+                draft = self._rng.choice(self.descent(0).neighbours(draft, SIMPLIFYING) or [draft])
+            yield from self._attempt(attempt, draft, (), 0 if turn else reach)
+
+    def restarting(self) -> Iterator[Candidate | None]:
+        """The first does without the decoys. Later ones do without some of those, and of the best draft's features."""
+        vocabulary = self._score.vocabulary
+        barred = decoys = vocabulary.decoys()
+        for attempt in count(1, 2):
+            yield from self._attempt(attempt, (), barred, 0)
+            suspects = dict.fromkeys([*decoys, *map(vocabulary.family, bits(tested(self.best)))])
+            barred = [each for each in suspects if self._rng.getrandbits(1)]
+
+    def _attempt(
+        self, attempt: int, draft: Candidate, barred: Collection[object], reach: int
+    ) -> Iterator[Candidate | None]:
+        for gentler in self._score.approaches(attempt, self.best):
+            for draft in Descent(gentler, barred).path(draft):  # noqa: B020, B007
+                yield None
+        yield from self.descent(reach).path(draft)
+        self.idle_attempts += 1

@@ -60,7 +60,10 @@ class Score:
         yield sorted(dict.fromkeys(map(tidied, filled)), key=self.cost)[:NEIGHBOURS_TO_POLISH]
 
     def approaches(self, attempt: int, best: Candidate) -> Sequence[Score]:
-        """Gentler scores, under which an attempt descends before it does under this one."""
+        """Gentler scores, under which an attempt descends before it does under this one.
+
+        Even attempts begin near the best draft. Odd ones begin from nothing, and here have some features barred.
+        """
         return ()
 
     def patience(self, best: Candidate) -> Patience:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.hypothesis.candidates import Candidate, NumberedRule
 from rmlearn.learn.search.drafts import bits
 
 Guard = tuple[tuple[Any, bool], ...]
@@ -21,7 +21,7 @@ class Literals:
         raise NotImplementedError
 
     def truths(self, features: Sequence[Any]) -> Array:
-        """For each feature, the steps on which it holds, as `Lanes.packed` has them."""
+        """A column for each feature, with the steps on which it holds, as `Lanes.packed` makes them."""
         raise NotImplementedError
 
     def price(self, feature: Any) -> float:
@@ -36,13 +36,21 @@ class Literals:
         """What a feature has in common with those that are only better or worse tuned."""
         return feature  # type: ignore[no-any-return]
 
+    def decoys(self) -> Sequence[Hashable]:
+        """Families that predict a little of everything, and so can hide those that matter. Restarts do without them."""
+        return ()
+
 
 def either_way(features: Iterable[Any]) -> list[Guard]:
     return [((feature, holds),) for feature in features for holds in (True, False)]
 
 
+Kind = type[Literals]
+Feature = tuple[Kind, Any]
+
+
 class Offers(NamedTuple):
-    kind: int
+    kind: Kind
     guards: Sequence[Guard]
     is_kept: bool = False
     """The very same sequence will be offered again."""
@@ -54,42 +62,59 @@ class Vocabulary:
     Those keep their own bits, and the hole has the next.
     """
 
-    def __init__(self, kinds: Sequence[Literals], propositions: int, earlier: Vocabulary | None = None) -> None:
-        """With an `earlier` one, of the same kinds on other episodes, drafts mean the same in both."""
-        self.kinds, self.hole = kinds, 1 << propositions
-        self._features: list[tuple[int, Any]] = (
-            earlier._features if earlier else [(0, n) for n in range(propositions + 1)]
-        )
-        self._places: dict[tuple[int, Any], int] = (
-            earlier._places if earlier else {(0, n): n for n in range(propositions)}
-        )
-        self._likely = cache(lambda kind: Offers(kind, kinds[kind].offers(0), is_kept=True))
+    def __init__(self, kinds: Sequence[Literals], propositions: int) -> None:
+        self.kinds, self.hole = {type(each): each for each in kinds}, 1 << propositions
+        self._features: list[Feature] = [(type(kinds[0]), number) for number in range(propositions + 1)]
+        self._places = {feature: place for place, feature in enumerate(self._features)}
+        self._likely: dict[Kind, Offers] = {}
 
-    def bit(self, kind: int, feature: Any) -> int:
+    def over(self, kinds: Sequence[Literals]) -> Vocabulary:
+        """The same kinds on other episodes. A draft means the same in both."""
+        other = Vocabulary(kinds, self.hole.bit_length() - 1)
+        other._features, other._places = self._features, self._places
+        return other
+
+    def bit(self, kind: Kind, feature: Any) -> int:
         if (place := self._places.setdefault((kind, feature), len(self._features))) == len(self._features):
             self._features.append((kind, feature))
         return 1 << place
 
-    def feature(self, bit: int) -> tuple[int, Any]:
-        """With the number of its kind."""
+    def feature(self, bit: int) -> Feature:
         return self._features[bit.bit_length() - 1]
 
-    def masks(self, kind: int, guard: Guard) -> tuple[int, int]:
+    def masks(self, kind: Kind, guard: Guard) -> tuple[int, int]:
         """Of the features that must be present, and absent."""
         present, absent = (sum({self.bit(kind, f) for f, holds in guard if holds == sign}) for sign in (True, False))
         return present, absent
 
+    def guard(self, kind: Kind, rule: NumberedRule) -> Guard:
+        """The rule's literals of that kind."""
+        literals = ((*self.feature(bit), bool(bit & rule.present)) for bit in bits(rule.present | rule.absent))
+        return tuple((feature, holds) for its, feature, holds in literals if its is kind)
+
     def price(self, mask: int) -> float:
         return sum(self.kinds[kind].price(feature) for kind, feature in map(self.feature, bits(mask & ~self.hole)))
 
-    def family(self, bit: int) -> tuple[int, Hashable]:
+    def family(self, bit: int) -> Feature:
         kind, feature = self.feature(bit)
         return kind, self.kinds[kind].family(feature)
 
-    def offers(self, reach: int) -> Iterator[Offers]:
-        for number, kind in enumerate(self.kinds):
-            if (offers := Offers(number, kind.offers(reach)) if reach else self._likely(number)).guards:
-                yield offers
-
     def is_barred(self, mask: int, families: Collection[object]) -> bool:
         return bool(families) and any(self.family(bit) in families for bit in bits(mask))
+
+    def decoys(self) -> list[Feature]:
+        return [(kind, family) for kind, literals in self.kinds.items() for family in literals.decoys()]
+
+    def offers(self, reach: int) -> Iterator[Offers]:
+        for kind, literals in self.kinds.items():
+            if not reach and kind not in self._likely:
+                self._likely[kind] = Offers(kind, literals.offers(0), is_kept=True)
+            if (offers := Offers(kind, literals.offers(reach)) if reach else self._likely[kind]).guards:
+                yield offers
+
+    def own_offers(self, draft: Candidate) -> Iterator[Offers]:
+        """The draft's features and guards, which are tuned and paid for."""
+        for kind in self.kinds:
+            if guards := [guard for rule in draft if (guard := self.guard(kind, rule))]:
+                features = (feature for guard in guards for feature, _ in guard)
+                yield Offers(kind, list(dict.fromkeys([*either_way(features), *guards])))

@@ -5,8 +5,9 @@ Every candidate that a search tries is run on all of its episodes, and a few hun
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
 from typing import TypeVar
 
 Episode = TypeVar("Episode")
@@ -37,3 +38,15 @@ def on_a_working_set(
             yield start
             if new := list(islice((each for each in misjudged(start) if each not in known), added_at_once)):
                 break
+
+
+def in_turns(items: Iterable[tuple[Hashable, Episode]]) -> list[Episode]:
+    """So that any first few show every group.
+
+    >>> in_turns([("a", 1), ("a", 2), ("a", 3), ("b", 4)])
+    [1, 4, 2, 3]
+    """
+    groups: dict[Hashable, list[Episode]] = defaultdict(list)
+    for group, item in items:
+        groups[group].append(item)
+    return [item for turn in zip_longest(*groups.values()) for item in turn if item is not None]

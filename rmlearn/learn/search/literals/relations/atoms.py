@@ -8,10 +8,11 @@ from itertools import islice
 
 import numpy as np
 
-from rmlearn.learn.labelling.relations.episodes import in_turns
-from rmlearn.learn.labelling.relations.prices import price_of_atom
-from rmlearn.learn.labelling.relations.timelines import EQUALS, Table, Timelines, X, Y
+from rmlearn.learn.search.literals.relations.prices import price_of_atom
+from rmlearn.learn.search.literals.relations.timelines import EQUALS, Table, Timelines, X, Y
+from rmlearn.learn.search.working_set import in_turns
 from rmlearn.model.definitions.relations import MAX_ARITY, Argument, Atom
+from rmlearn.model.traces import Outcome
 
 _MOST_GROUND_ATOMS, _MOST_OPEN_ATOMS = 3000, 1200
 """Of those with constants, without variables and with them. Each pattern's commonest constants come first."""
@@ -30,7 +31,9 @@ _Pattern = tuple[Argument, ...]
 
 def atoms_in(timelines: Timelines) -> list[Atom]:
     """The cheapest first. X comes before Y in each, and Y only comes with X."""
-    has_event = np.logical_or.reduceat(timelines.marks[1:].any(axis=0), timelines.bounds[:-1])
+    has_event = [
+        word.outcome is not Outcome.INCOMPLETE or len(set(word.rewards)) > 1 for word, *_ in timelines.episodes
+    ]
     weights = np.where(has_event, 1, _WEIGHT_WITHOUT_AN_EVENT)[timelines.episode_of]
     atoms: list[Atom] = []
     with_constants: dict[bool, list[tuple[Atom, Atom]]] = {False: [], True: []}
@@ -54,7 +57,7 @@ def atoms_in(timelines: Timelines) -> list[Atom]:
 
 
 def _comparisons(timelines: Timelines) -> Iterator[Atom]:
-    for name in timelines.task.params:
+    for name in timelines.params:
         counts = Counter(episode.params[name] for episode in timelines.episodes)
         for value in sorted(counts, key=lambda value: (-counts[value], value))[:_MOST_VALUES]:
             if _EPISODES_OF_A_VALUE <= counts[value] < len(timelines.episodes):
@@ -78,7 +81,7 @@ def _patterns(timelines: Timelines, table: Table, begun: _Pattern) -> Iterator[t
     if X in begun and Y not in begun:
         rows = table.objects[:, begun.index(X)] == table.objects[:, place]
         yield from _patterns(timelines, Table(*(column[rows] for column in table)), (*begun, X))
-    for name in timelines.task.params:
+    for name in timelines.params:
         parameter = Argument("parameter", name)
         yield from _patterns(timelines, timelines.where(table, place, parameter), (*begun, parameter))
     if begun.count(_ANY_CONSTANT) < 3:

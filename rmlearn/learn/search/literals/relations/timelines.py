@@ -10,18 +10,19 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, count
-from typing import Any, NamedTuple
+from itertools import chain, count, groupby
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rmlearn.learn.budget import Budget
-from rmlearn.learn.labelling.relations.episodes import BLOCK, Episode, Episodes, Run
+from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.search.lanes import Episode
 from rmlearn.model.definitions.relations import Argument, Atom
 from rmlearn.model.facts import Fact, fact_of
+from rmlearn.model.steps import Facts
 
-Array = NDArray[Any]
+BLOCK = 64
 Atoms = tuple[Atom, ...]
 """A conjunction. Its first atom is positive, and binds every variable, or X if the second binds Y."""
 
@@ -50,26 +51,22 @@ class Bindings(NamedTuple):
 
 
 class Timelines:
-    """A plain proposition is a relation between no objects."""
-
-    def __init__(self, episodes: Sequence[Episode], task: Episodes, budget: Budget) -> None:
-        self.episodes, self.task, self.budget = episodes, task, budget
-        lengths = [episode.blocks for episode in episodes]
+    def __init__(self, episodes: Sequence[Episode], budget: Budget) -> None:
+        self.episodes, self.budget = episodes, budget
+        self.params = sorted(set(episodes[0].params).intersection(*(each.params for each in episodes)))
+        lengths = [-(-len(episode.facts) // BLOCK) for episode in episodes]
         self.bounds = np.cumsum([0, *lengths])
         """Each episode's first block, and one more."""
         self.blocks = int(self.bounds[-1])
         self.episode_of = np.repeat(np.arange(len(episodes)), lengths)
-        block_list, step_list, runs = zip(*self._pieces(), strict=True)
+        block_list, step_list, facts = zip(*self._pieces(), strict=True)
         blocks, steps = np.array(block_list), np.array(step_list, np.uint64)
-        self.marks = np.zeros((len(task.marks), self.blocks), np.uint64)
-        np.bitwise_or.at(self.marks, (np.array([task.number_of[run.mark] for run in runs]), blocks), steps)
-        self.every_step = np.bitwise_or.reduce(self.marks)
+        self.every_step = _united(blocks, steps)[1]
         self._number: dict[str, int] = defaultdict(count().__next__)
-        self.tables = dict(self._tables([run.facts for run in runs], blocks, steps, are_facts=True))
-        self.tables |= self._tables([run.label for run in runs], blocks, steps, are_facts=False)
+        self.tables = dict(self._tables(facts, blocks, steps))
         self._params = {
             name: np.array([self._number[each.params[name]] for each in episodes])[self.episode_of]
-            for name in task.params
+            for name in self.params
         }
         self.objects = list(self._number)
         self._radix: int = len(self.objects) + 1
@@ -171,25 +168,23 @@ class Timelines:
         self.budget.charge(len(left) // _ROWS_PER_UNIT_OF_WORK)
         return Bindings(rows.key[left] + other.key[right] % self._radix, rows.steps[left] & other.steps[right])
 
-    def _pieces(self) -> Iterator[tuple[int, int, Run]]:
-        """Each run's block and its steps in that block. One that crosses into the next block is cut in two."""
+    def _pieces(self) -> Iterator[tuple[int, int, Facts]]:
+        """Each run of equal steps within a block: the block, the steps, and their facts."""
         for episode, first_block in zip(self.episodes, self.bounds.tolist(), strict=False):
-            self.budget.charge(_WORK_PER_RUN * len(episode.runs))
-            at = first_block * BLOCK
-            for run in episode.runs:
-                block, offset = divmod(at, BLOCK)
-                beyond, steps = divmod((1 << run.steps) - 1 << offset, 1 << BLOCK)
-                yield block, steps, run
-                if beyond:
-                    yield block + 1, beyond, run
-                at += run.steps
+            self.budget.charge(_WORK_PER_RUN * len(episode.facts))
+            for block, start in enumerate(range(0, len(episode.facts), BLOCK), first_block):
+                offset = 0
+                for facts, run in groupby(episode.facts[start : start + BLOCK]):
+                    steps = len(list(run))
+                    yield block, (1 << steps) - 1 << offset, facts
+                    offset += steps
 
     def _tables(
-        self, names: Sequence[Collection[str]], blocks: Array, steps: Array, are_facts: bool
+        self, names: Sequence[Collection[str]], blocks: Array, steps: Array
     ) -> Iterator[tuple[tuple[str, int], Table]]:
         counts = np.fromiter(map(len, names), np.int64)
         self.budget.charge(_WORK_PER_FACT * int(counts.sum()))
-        facts = {name: (are_facts and fact_of(name)) or Fact(name, ()) for name in sorted(set().union(*names))}
+        facts = {name: fact_of(name) or Fact(name, ()) for name in sorted(set().union(*names))}
         by_relation: dict[tuple[str, int], list[str]] = defaultdict(list)
         for name, (relation, objects) in facts.items():
             by_relation[relation, len(objects)].append(name)

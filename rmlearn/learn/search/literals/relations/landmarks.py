@@ -6,14 +6,15 @@ shortest description can still find them, if it is given their definitions.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 
-from rmlearn.learn.labelling.relations import prices
-from rmlearn.learn.labelling.relations.drafts import candidates_in, renumbered
-from rmlearn.learn.labelling.relations.episodes import BLOCK
-from rmlearn.learn.labelling.relations.pool import Pool
-from rmlearn.learn.labelling.relations.search import Search
-from rmlearn.learn.labelling.relations.timelines import Array, Atoms, Timelines, bit_counts
+from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.search.literals.relations import prices
+from rmlearn.learn.search.literals.relations.pool import Pool
+from rmlearn.learn.search.literals.relations.timelines import BLOCK, Atoms, Timelines, bit_counts
+from rmlearn.learn.search.vocabulary import Guard
 from rmlearn.model.traces import Outcome
 
 _MOST_LANDMARKS = 12
@@ -21,30 +22,32 @@ _STEPS_OF_A_STATE = 2
 """What holds for longer than this on average is a state of affairs. That it holds at the start is no event."""
 _LEAST_GAIN = 5.0
 """In nats, for an atom that no outcome calls for. A wrong one would turn true successes away."""
+_NATS_PER_UNIT = 0.75
+"""Of a price. An atom is then a choice among twenty."""
 _CANDIDATES_AT_ONCE = 1000
 
 
-def shown_by_successes(search: Search) -> dict[int, Atoms]:
+def shown_by_successes(
+    timelines: Timelines, pool: Pool, tested: Guard, fits_with: Callable[[Mapping[Atoms, Atoms]], bool], noise: float
+) -> dict[Atoms, Atoms]:
     """The draft's definitions and the landmarks, each as narrow as the successes allow while the draft still fits."""
-    timelines, pool, scorer, draft = search.timelines, search.pool, search.scorer, search.best
-    passed, errors = _landmarks(timelines, pool), scorer.verdict(draft).is_wrong.sum()
-    literals = [*passed, *(each for rule in draft for each in rule.literals)]
-    numbers, spelt = {each: each for each in candidates_in(draft)}, dict[int, Atoms]()
+    own = {pool.number_of(atoms): atoms for atoms, _ in tested}
+    literals = [
+        *_landmarks(timelines, pool, noise),
+        *(2 * pool.number_of(atoms) + (not holds) for atoms, holds in tested),
+    ]
+    spelt: dict[Atoms, Atoms] = {}
     for candidate in dict.fromkeys(each >> 1 for each in literals):
         options = [pool.spellings[candidate][0]]
         if 2 * candidate + 1 not in literals:
-            inside = [spelt[each] for each in spelt if not (pool.holds[each] & ~pool.holds[candidate]).any()]
-            options = [*inside * (candidate in numbers), _narrowed(timelines, pool, options[0]), *options]
-        for atoms in options:
-            changed = numbers | {candidate: pool.number_of(atoms)}
-            if atoms == options[-1] or scorer.verdict(renumbered(draft, changed)).is_wrong.sum() <= errors:
-                spelt[candidate] = atoms
-                numbers = {each: changed[each] for each in numbers}
-                break
+            inside = [new for old, new in spelt.items() if not (timelines.of(old) & ~pool.holds[candidate]).any()]
+            options = [*inside * (candidate in own), _narrowed(timelines, pool, options[0], noise), *options]
+        old = own.get(candidate, options[-1])
+        spelt[old] = next(atoms for atoms in options if atoms == options[-1] or fits_with(spelt | {old: atoms}))
     return spelt
 
 
-def _landmarks(timelines: Timelines, pool: Pool) -> list[int]:
+def _landmarks(timelines: Timelines, pool: Pool, noise: float) -> list[int]:
     """Literals, the most surprising first. In every success, each begins to hold on a step that is its own."""
     is_goal = _are_goals(timelines)
     unclaimed, chosen = timelines.every_step * is_goal[timelines.episode_of], list[int]()
@@ -52,9 +55,9 @@ def _landmarks(timelines: Timelines, pool: Pool) -> list[int]:
     while len(literals) and len(chosen) < _MOST_LANDMARKS:
         parts = np.array_split(literals, 1 + len(literals) // _CANDIDATES_AT_ONCE)
         surprise = np.concatenate(
-            [_surprise(timelines, _onsets(timelines, pool, p) & unclaimed, is_goal) for p in parts]
+            [_surprise(timelines, _onsets(timelines, pool, p) & unclaimed, is_goal, noise) for p in parts]
         )
-        gains = surprise - prices.NATS * (pool.prices[literals >> 1] + prices.RULE + prices.LITERAL * (literals & 1))
+        gains = surprise - _NATS_PER_UNIT * (pool.prices[literals >> 1] + prices.ATOM * (1 + (literals & 1)))
         literals = literals[np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]]
         if len(literals):
             chosen.append(int(literals[0]))
@@ -62,7 +65,7 @@ def _landmarks(timelines: Timelines, pool: Pool) -> list[int]:
     return chosen
 
 
-def _narrowed(timelines: Timelines, pool: Pool, atoms: Atoms) -> Atoms:
+def _narrowed(timelines: Timelines, pool: Pool, atoms: Atoms, noise: float) -> Atoms:
     """With the lasting atoms that hold of its objects in every success, though often not of the same objects elsewhere.
 
     An agent that only ever loads cold parcels shows what is asked, as long as there are warm ones that it passes by.
@@ -74,7 +77,7 @@ def _narrowed(timelines: Timelines, pool: Pool, atoms: Atoms) -> Atoms:
     groups = zip(pool.with_each_atom(atoms, rows), pool.with_each_atom(atoms, elsewhere), strict=True)
     for (added, holds), (_, holds_elsewhere) in groups:
         timelines.budget.charge(len(added) * timelines.blocks // 4)
-        for each in np.flatnonzero((_counts(timelines, holds)[:, is_goal] == 0).mean(axis=1) <= timelines.task.noise):
+        for each in np.flatnonzero((_counts(timelines, holds)[:, is_goal] == 0).mean(axis=1) <= noise):
             # An atom that never holds elsewhere says only that the objects have other names there.
             rate = bit_counts(holds_elsewhere[each]).sum() / steps_elsewhere
             if (
@@ -83,12 +86,12 @@ def _narrowed(timelines: Timelines, pool: Pool, atoms: Atoms) -> Atoms:
                 and timelines.fleetingness[added[each].relation] < 1 / _STEPS_OF_A_STATE
             ):
                 surprise = -np.log1p(-((1 - rate) ** chances[chances > 0])).sum()
-                best = max(best, (surprise - prices.NATS * prices.price_of_atom(added[each]), (*atoms, added[each])))
-    return atoms if best[1] == atoms else _narrowed(timelines, pool, best[1])
+                best = max(best, (surprise - _NATS_PER_UNIT * prices.price_of_atom(added[each]), (*atoms, added[each])))
+    return atoms if best[1] == atoms else _narrowed(timelines, pool, best[1], noise)
 
 
 def _are_goals(timelines: Timelines) -> Array:
-    return np.array([episode.outcome is Outcome.GOAL for episode in timelines.episodes])
+    return np.array([episode.word.outcome is Outcome.GOAL for episode in timelines.episodes])
 
 
 def _counts(timelines: Timelines, steps: Array) -> Array:
@@ -110,10 +113,10 @@ def _onsets(timelines: Timelines, pool: Pool, literals: Array) -> Array:
     return onsets
 
 
-def _surprise(timelines: Timelines, onsets: Array, is_goal: Array) -> Array:
+def _surprise(timelines: Timelines, onsets: Array, is_goal: Array, noise: float) -> Array:
     """In nats, that each occurs in every success if it falls on random steps. 0 if it is missing from too many."""
     counts, lengths = _counts(timelines, onsets)[:, is_goal], _counts(timelines, timelines.every_step[None])[0, is_goal]
-    is_everywhere = (counts == 0).mean(axis=1) <= timelines.task.noise
+    is_everywhere = (counts == 0).mean(axis=1) <= noise
     rates, surprise = counts[is_everywhere].sum(axis=1) / lengths.sum(), np.zeros(len(onsets))
     surprise[is_everywhere] = -np.log1p(-((1 - rates[:, None]) ** lengths)).sum(axis=1)
     return surprise

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlearn.learn.labelling.relations import prices
-from rmlearn.learn.labelling.relations.atoms import atoms_in
-from rmlearn.learn.labelling.relations.kernel import join
-from rmlearn.learn.labelling.relations.prices import price_of, price_of_atom
-from rmlearn.learn.labelling.relations.timelines import (
+from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.search.literals.relations import prices
+from rmlearn.learn.search.literals.relations.atoms import atoms_in
+from rmlearn.learn.search.literals.relations.kernel import join
+from rmlearn.learn.search.literals.relations.prices import price_of, price_of_atom
+from rmlearn.learn.search.literals.relations.timelines import (
     EQUALS,
-    Array,
     Atoms,
     Bindings,
     Timelines,
@@ -123,9 +123,6 @@ class Pool:
             return _renamed(atom, {v: v._replace(name=f"{v.name}_{number}") for v in set(atom.variables) - {X, Y}})
 
         return Conjunction.of(list(starmap(with_own_variables, enumerate(sorted(atoms, key=place)))))
-
-    def can_refine(self, candidate: int) -> bool:
-        return any(map(_can_grow, self.spellings[candidate]))
 
     def relatives(self, candidate: int) -> list[int]:
         """All that has one atom more than it, or one fewer, or one other."""
