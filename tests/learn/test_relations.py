@@ -9,12 +9,13 @@ import pytest
 import rmlearn
 from rmlearn import Trace
 from rmlearn.learn.budget import Budget, Clock
-from rmlearn.learn.labelling.relations import choosing
-from rmlearn.learn.labelling.relations.episodes import BLOCK, Episodes
-from rmlearn.learn.labelling.relations.pool import Pool
-from rmlearn.learn.labelling.relations.prices import price_of
-from rmlearn.learn.labelling.relations.timelines import Timelines
+from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.labelling import searching
+from rmlearn.learn.labelling.chooser import Chooser
 from rmlearn.learn.request import Request
+from rmlearn.learn.search.lanes import Episode, Lanes
+from rmlearn.learn.search.literals.relations import Relations
+from rmlearn.learn.search.literals.relations.prices import NATS, price_of
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.leniency import Leniency
@@ -64,7 +65,9 @@ def learned(traces, **options):
 
 def chosen(traces, **options):
     raw = list(reread(traces, ReadingOptions.given(relational=True)))
-    return [each.name for each in choosing.choose(Request({"task": raw}, **options)).definitions]
+    chooser = Chooser(Request({"task": raw}, **options), {})
+    chooser.search("task", Budget(Clock()))
+    return [each.name for each in chooser.choice().definitions]
 
 
 def test_every_candidate_holds_where_its_definition_does():
@@ -80,22 +83,17 @@ def test_every_candidate_holds_where_its_definition_does():
         for steps, k in ((70, "a"), (9, "b"))
     ]
     traces = list(reread(traces, ReadingOptions.given(relational=True)))
-    task = Episodes(traces, Request({}), Clock())
-    pool = Pool(timelines := Timelines(task.all, task, Budget(Clock())))
-    pool.list_more(2500, np.inf)
-    pairs = pool.refinements(Conjunction.parse("some X Y: p(X) & q(Y)").atoms)
-    assert pairs
-    traces.sort(key=lambda trace: [each.params for each in task.all].index(trace.params))
-    for candidate in [*rng.sample(range(1, len(pool)), 120), *pairs[:5], *pool.relatives(len(pool) - 1)[:20]]:
-        definition = pool.definition(pool.spellings[candidate][0])
-        labeller = Labeller({"it": definition})
-        expected = sum(
-            ("it" in label) << int(first) * BLOCK + step
-            for trace, first in zip(traces, timelines.bounds, strict=False)
-            for step, label in enumerate(labeller.labels(trace))
-        )
-        assert int.from_bytes(pool.holds[candidate].tobytes(), "little") == expected, definition.name
-        assert pool.prices[candidate] == price_of(definition.atoms), definition.name
+    data = TaskData([trace.with_labels(trace.labels) for trace in traces], Leniency(noise=0.49), Clock())
+    lanes = Lanes([Episode.of(*each) for each in zip(traces, map(data.word, data.traces), strict=True)], data.sample)
+    relations = Relations(lanes, [], Budget(Clock()))
+    listed = [atoms for reach in (0, 1) for [(atoms, _)] in relations.offers(reach)[::2]]
+    pairs = relations.relatives(Conjunction.parse("some X Y: p(X) & q(Y)").atoms)
+    features = [*rng.sample(listed, 120), *pairs[:5], *relations.relatives(listed[-1])[:20]]
+    for atoms, truth in zip(features, relations.truths(features).T, strict=True):
+        labeller = Labeller({"it": (definition := relations.definition(atoms))})
+        expected = np.array(["it" in label for trace in traces for label in labeller.labels(trace)])
+        assert truth.tolist() == lanes.packed([expected])[:, 0].tolist(), definition.name
+        assert relations.price(atoms) == NATS * price_of(definition.atoms), definition.name
 
 
 def test_definitions_are_found_in_the_first_and_middle_states_and_hold_for_new_objects():
@@ -162,7 +160,7 @@ def test_a_definition_may_show_only_in_the_rewards():
 
 
 def test_episodes_beyond_the_sample_are_added_once_they_are_misjudged(monkeypatch):
-    monkeypatch.setattr(choosing, "_MOST_EPISODES", 4)
+    monkeypatch.setattr(searching, "EPISODES_TO_START_WITH", 4)
     assert chosen(episodes([cold_load, bell])) == [COLD_LOAD]
 
 

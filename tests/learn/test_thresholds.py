@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import rmlearn
 from rmlearn import InputError, Trace
-from rmlearn.learn.labelling.thresholds import recentred, search, tasks
-from rmlearn.learn.labelling.thresholds.gaps import gap_around
+from rmlearn.learn.labelling import chooser, searching
+from rmlearn.learn.labelling.gaps import gap_around, recentred
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
 from rmlearn.model.reading_options import ReadingOptions
@@ -22,8 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 
 @pytest.fixture(autouse=True)
 def little_patience(monkeypatch):
-    for name in ("_PATIENCE", "_PATIENCE_WHEN_CLOSE", "_PATIENCE_WITH_A_FIT"):
-        monkeypatch.setattr(search, name, getattr(search, name) / 30)
+    monkeypatch.setattr(searching, "WORK_FOR_DEFINITIONS", searching.WORK_FOR_DEFINITIONS / 30)
 
 
 def record(rules, episodes=128, seed=0, task=None, runs_on=False, idle=None):
@@ -145,9 +144,8 @@ def test_wrong_outcomes_get_no_cuts_of_their_own():
 
 
 def test_a_rule_that_the_first_traces_lack_is_found_on_the_rest(monkeypatch):
-    monkeypatch.setattr(search, "_ENOUGH_TRACES", 40)
-    monkeypatch.setattr(search, "_ENOUGH_STEPS", 0)
-    rare = [Trace([{"a": 50, "b": 12 + n, "key": False}], "dead-end") for n in range(2)]
+    monkeypatch.setattr(searching, "EPISODES_TO_START_WITH", 40)
+    rare = [Trace([{"a": 50, "b": 12 + n, "key": False}], "goal") for n in range(2)]
     assert Threshold.parse("b > 10") in fitted(record(KILN, 400) + rare).definitions.values()
 
 
@@ -177,7 +175,7 @@ def test_outcomes_that_owe_nothing_to_the_readings_get_no_machine():
 
 
 def test_a_trace_beyond_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(tasks, "MOST_STEPS", 24)
+    monkeypatch.setattr(chooser, "MOST_STEPS", 24)
     with pytest.raises(InputError, match=r"traces:\d+: the trace has 25 steps, but .* up to 24"):
         fitted(record([]))
 

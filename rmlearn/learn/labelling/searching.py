@@ -75,7 +75,10 @@ class TaskSearch:
         first = range(len(list(takewhile(lambda size: size < STEPS_TO_START_WITH, accumulate(sizes)))) + 1)
         with suppress(Stopped), budget.allowing(math.inf if request.uses_all_the_time else work):
             first = first[: len(self._episodes)]
-            *_, self.draft = (), *on_a_working_set(first, (), self._search, self._misjudged, MISJUDGED_EPISODES_ADDED)
+            *_, self.draft = (
+                (),
+                *on_a_working_set(first, self.draft, self._search, self._misjudged, MISJUDGED_EPISODES_ADDED),
+            )
         budget.clock = request.clock.extended(SECONDS_TO_WIND_UP)
         if self._score and not self.fits:
             thrift = max(1, SHARE_WORTH_A_DEFINITION * self._score.loss(self.draft))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
@@ -28,6 +29,13 @@ class Descent:
         yield (draft := self.polished(draft))
         while (better := self._step(draft)) is not None:
             yield (draft := better)
+
+    def detour(self, draft: Candidate, rng: random.Random) -> Candidate:
+        """By a move that need not gain, and the best step from there. Some literals help only in pairs."""
+        score, vocabulary = self._score, self._vocabulary
+        move = rng.choice([move for moves in score.neighbourhoods(draft) for move in moves])
+        batch = next(score.promising(draft, self.neighbours(draft, [move]), list(vocabulary.offers(0)), ()), ())
+        return (self._step(rng.choice(batch)) if batch else None) or draft
 
     def neighbours(self, draft: Candidate, moves: Sequence[Move]) -> list[Candidate]:
         return neighbours(draft, moves, self._parts)

@@ -31,7 +31,7 @@ class Episode(NamedTuple):
     def of(cls, trace: Trace, word: Word) -> Episode:
         steps = len(word.letters)
         numbers = {name: np.asarray(column)[:steps] for name, column in trace.numbers.items()}
-        facts = trace.facts[:steps] or [()] * steps
+        facts: Sequence[Facts] = trace.facts[:steps] or [()] * steps
         if steps > LANES and not numbers:
             runs = groupby(zip(word.letters, facts, word.rewards or repeat(0), strict=False))
             kept = [place < LONGEST_RUN for _, run in runs for place, _ in enumerate(run)]

@@ -16,7 +16,7 @@ from rmlearn.learn.search.drafts import bits, tested
 from rmlearn.learn.search.moves import SIMPLIFYING
 from rmlearn.learn.search.score import Score
 
-KNOCKS = 1, 2, 3, 5
+KNOCKS = 0, 1, 2, 3, 5
 """How many parts a shake may knock out. After more, a descent is as slow as one from nothing."""
 SHAKES_PER_REACH = 3
 """Without a gain, before dearer offers are tried. Most often it is the draft that is stuck."""
@@ -52,10 +52,10 @@ class _Lines:
     def shaking(self) -> Iterator[Candidate | None]:
         for attempt in count(0, 2):
             draft, (reach, turn) = self.best, divmod(self.idle_shakes, SHAKES_PER_REACH)
-            self.idle_shakes += 1
-            for _ in range(self._rng.choice(KNOCKS) if attempt and (turn or not reach) else 0):
-                draft = self._rng.choice(self.descent(0).neighbours(draft, SIMPLIFYING) or [draft])
-            yield from self._attempt(attempt, draft, (), 0 if turn else reach)
+            reach, self.idle_shakes = min(reach, self._score.patience(draft).reach), self.idle_shakes + 1
+            if attempt and (turn or not reach):
+                draft, reach = self._shaken(draft), 0
+            yield from self._attempt(attempt, draft, (), reach)
 
     def restarting(self) -> Iterator[Candidate | None]:
         """The first does without the decoys. Later ones do without some of those, and of the best draft's features."""
@@ -65,6 +65,12 @@ class _Lines:
             yield from self._attempt(attempt, (), barred, 0)
             suspects = dict.fromkeys([*decoys, *map(vocabulary.family, bits(tested(self.best)))])
             barred = [each for each in suspects if self._rng.getrandbits(1)]
+
+    def _shaken(self, draft: Candidate) -> Candidate:
+        descent, rng = self.descent(0), self._rng
+        for _ in range(rng.choice(KNOCKS)):
+            draft = rng.choice(descent.neighbours(draft, SIMPLIFYING) or [draft])
+        return descent.detour(draft, rng)
 
     def _attempt(
         self, attempt: int, draft: Candidate, barred: Collection[object], reach: int

@@ -22,6 +22,8 @@ class Patience(NamedTuple):
 
     attempts: float
     work: float = math.inf
+    reach: int = 2
+    """The furthest at which offers are tried meanwhile."""
 
 
 class Score:

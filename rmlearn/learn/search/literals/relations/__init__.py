@@ -60,11 +60,10 @@ class Relations(Defined):
         return either_way([*known, *map(self._spelt, range(self._listed[reach], self._listed[reach + 1]))])
 
     def truths(self, features: Sequence[Atoms]) -> Array:
-        numbers = [self._numbers.get(atoms) for atoms in features]
-        if None in numbers or len(self._parts) > 1:
+        if len(self._parts) > 1 or not all(map(self._numbers.__contains__, features)):
             timelines = np.array([np.concatenate([part.of(atoms) for part in self._parts]) for atoms in features])
         else:
-            timelines = self._pool.holds[numbers]
+            timelines = self._pool.holds[[self._numbers[atoms] for atoms in features]]
         self.budget.charge(int(_WORK_PER_STEP * len(self.lanes.letters) * (len(features) + 16)))
         kernel.transpose(
             timelines.T.copy(), *self._layout, out := np.zeros((self.lanes.rows, len(features)), np.uint64)
@@ -76,8 +75,8 @@ class Relations(Defined):
         return prices.NATS * float(prices.price_of(feature) if number is None else self._pool.prices[number])
 
     def definition(self, feature: Atoms) -> Definition:
-        """It may since have been given a cheaper spelling."""
-        return self._pool.definition(self._spelt(self._pool.number_of(feature)) or feature)
+        """One that was offered may since have been given a cheaper spelling."""
+        return self._pool.definition(self._spelt(self._numbers[feature]) if feature in self._numbers else feature)
 
     def shown_by_successes(
         self, tested: Guard, fits_with: Callable[[Mapping[Atoms, Atoms]], bool]

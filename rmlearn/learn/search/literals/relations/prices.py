@@ -31,5 +31,6 @@ def price_of(atoms: Sequence[Atom]) -> int:
     >>> [price_of(Conjunction.parse(text).atoms) for text in ("open($first)", "some X: at(X) & dest(X)", "at(R)")]
     [5, 8, 20]
     """
-    variables = {each for atom in atoms for each in atom.variables}
+    # The pool names a variable after its place if it occurs only once, so those of two atoms differ.
+    variables = {(each, n * each.name.startswith("_")) for n, atom in enumerate(atoms) for each in atom.variables}
     return sum(map(price_of_atom, atoms)) + FURTHER_VARIABLE * max(0, len(variables) - 1)

@@ -22,7 +22,7 @@ from rmlearn.learn.search.score import NEIGHBOURS_TO_POLISH, Patience, Score
 from rmlearn.learn.search.scores.endings import kernel
 from rmlearn.learn.search.scores.endings.counting import Counting
 from rmlearn.learn.search.scores.endings.kernel import ALL, DEAD_END, GOAL, PAID
-from rmlearn.learn.search.vocabulary import Kind, Offers
+from rmlearn.learn.search.vocabulary import Guard, Kind, Offers
 
 PRICE_OF_A_PART = 2.0
 """In nats, for a rule, a literal or a state. A step's three together are about what one misjudged step costs."""
@@ -39,8 +39,10 @@ WORTH_OF_A_FIT = 80.0
 SHARES_OF_THE_PRICE = 0.3, 0.1, 0.02
 """With which attempts, in turn, go after the last few episodes."""
 MISJUDGED_WHEN_CLOSE = 8
-PATIENCE_WITH_A_FIT = Patience(40, 0.15 * SECOND)
-PATIENCE_WHEN_CLOSE = Patience(40, 3 * SECOND)
+PATIENCE_WITH_A_FIT = Patience(12, 0.15 * SECOND, reach=1)
+MOST_IDLE_ATTEMPTS = 80
+"""On a few episodes they cost next to no work, and soon repeat each other."""
+PATIENCE_WHEN_CLOSE = Patience(MOST_IDLE_ATTEMPTS, 3 * SECOND)
 SHARE_OF_THE_WORK_IN_VAIN = 0.4
 """Of all that it may spend, while it is far from a fit."""
 
@@ -71,7 +73,7 @@ class Endings(Score):
         self._thrift, self._counts_errors, self._tiers = thrift, counts_errors, tiers
         self._assess = lru_cache(_DRAFTS_TO_REMEMBER)(self._loss_and_cost)
         self._prices_of_kept_offers: dict[Kind, Array] = {}
-        self._patience = Patience(40, SHARE_OF_THE_WORK_IN_VAIN * self.budget.left)
+        self._patience = Patience(MOST_IDLE_ATTEMPTS, SHARE_OF_THE_WORK_IN_VAIN * self.budget.left)
         rewards = int(np.unpackbits(self._lanes.marks[:, PAID + 1 :].copy().view(np.uint8)).sum())
         self._vain_ending = PRICE_OF_A_STRAY_MARK + PRICE_OF_AN_UNEXPLAINED_REWARD * rewards / len(self._lanes.episodes)
         """At a fixed horizon. It must not pay to end an episode just to be rid of its rewards."""
@@ -103,7 +105,9 @@ class Endings(Score):
         """No two are alike but for how their features are tuned."""
         vocabulary, hole = self.vocabulary, self.vocabulary.hole
         holed = [each for each in neighbours if tested(each) & hole]
-        found = [(self.cost(each), each, (0, 0)) for each in neighbours if not tested(each) & hole]
+        found: list[tuple[float, Candidate, tuple[Kind, Guard] | None]] = [
+            (self.cost(each), each, None) for each in neighbours if not tested(each) & hole
+        ]
         if holed:
             losses = np.hstack([self.losses(holed, each) for each in offers])
             prices = np.concatenate([self._prices(each, current, barred) for each in offers])
@@ -113,9 +117,9 @@ class Endings(Score):
                 price = self._thrift * (self._price(draft) - PRICE_OF_A_PART)
                 best = np.argsort(row, kind="stable")[:_FILLINGS_PER_HOLE].tolist()
                 found += ((row[index] + price, draft, guards[index]) for index in best)
-        by_shape, own_shape = {}, self._shape(current)
+        by_shape, own_shape = dict[object, Candidate](), self._shape(current)
         for cost, draft, guard in sorted(found, key=lambda each: each[0]):
-            draft = tidied(replaced(draft, hole, *vocabulary.masks(*guard))) if tested(draft) & hole else draft
+            draft = tidied(replaced(draft, hole, *vocabulary.masks(*guard))) if guard else draft
             if (shape := self._shape(draft)) != own_shape or cost < self.cost(current) - self.least_gain:
                 by_shape.setdefault(shape, draft)
             if len(by_shape) == (NEIGHBOURS_TO_POLISH if len(neighbours) > 1 else 1):
