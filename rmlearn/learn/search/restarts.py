@@ -70,7 +70,7 @@ class _Lines:
         descent, rng = self.descent(0), self._rng
         for _ in range(rng.choice(KNOCKS)):
             draft = rng.choice(descent.neighbours(draft, SIMPLIFYING) or [draft])
-        return descent.detour(draft, rng)
+        return descent.detour(draft, rng) if self._score.takes_detours else draft
 
     def _attempt(
         self, attempt: int, draft: Candidate, barred: Collection[object], reach: int

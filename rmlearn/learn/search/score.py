@@ -32,6 +32,8 @@ class Score:
     endings: Sequence[int] = ACCEPT, REJECT
     """The targets that a new ending may have."""
     least_gain = 1e-6
+    takes_detours = True
+    """A shake ends with a move that need not gain."""
 
     def __init__(self, vocabulary: Vocabulary, budget: Budget) -> None:
         self.vocabulary, self.budget = vocabulary, budget

@@ -42,7 +42,7 @@ MISJUDGED_WHEN_CLOSE = 8
 PATIENCE_WITH_A_FIT = Patience(12, 0.15 * SECOND, reach=1)
 MOST_IDLE_ATTEMPTS = 80
 """On a few episodes they cost next to no work, and soon repeat each other."""
-PATIENCE_WHEN_CLOSE = Patience(MOST_IDLE_ATTEMPTS, 3 * SECOND)
+PATIENCE_WITHIN_THE_NOISE = Patience(MOST_IDLE_ATTEMPTS, 1 * SECOND, reach=1)
 SHARE_OF_THE_WORK_IN_VAIN = 0.4
 """Of all that it may spend, while it is far from a fit."""
 
@@ -97,7 +97,7 @@ class Endings(Score):
     def patience(self, best: Candidate) -> Patience:
         if self.loss(best) < self.least_gain:
             return PATIENCE_WITH_A_FIT
-        return PATIENCE_WHEN_CLOSE if self._is_close(best) else self._patience
+        return PATIENCE_WITHIN_THE_NOISE if self._allowed and self.fits(best) else self._patience
 
     def promising(
         self, current: Candidate, neighbours: Sequence[Candidate], offers: Sequence[Offers], barred: Collection[object]
