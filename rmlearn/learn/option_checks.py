@@ -13,7 +13,6 @@ from rmlearn.model.reading_options import ReadingOptions
 _SENSORS = "--probabilities", "--label-noise"
 _REFUSED_PAIRS = [
     (["--flat"], ["--library"], "a flat machine makes no calls, so it has no use for a library"),
-    (["--fatal"], ["--fixed-horizon"], "a log may show it after the episode's end"),
     (["--probabilities"], ["--label-noise"], "a step holds either probabilities or plain labels"),
     (_SENSORS, ["--relational", "--readings"], "definitions are evaluated on certain steps"),
     (_SENSORS, ["--noise"], "it already allows for traces that the machine cannot explain"),

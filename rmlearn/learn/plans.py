@@ -136,12 +136,6 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
                 [has_a_flat_machine, is_undescribed, describing.has_steps],
                 machine,
             ),
-            Stage(
-                "respelling",
-                describing.respell,
-                [is_explained, machine, has_likely_callees, unless(is_proved)],
-                lambda task: (machine(task), task.callees.likely),
-            ),
         ],
         Phase.SECOND_TURN: [SECOND_TURN],
         Phase.WIDENING: WIDER_SCOPES,

@@ -28,6 +28,7 @@ class Subject:
         self.library, self.task = library, task
         # What the user has said to be fatal is not in doubt.
         self._fatal = fatal = Fatal(fit.fatal if (fit := library.machines[task].fit) else (), traces, leniency)
+        self._misjudges = Judge(library, task, leniency, traces if fatal else ()).mismatch
         self.traces = list(map(self.without_a_fatal_step, traces))
         alphabet = {label for label in further if label.isdisjoint(fatal.names)}
         alphabet.update(*(trace.labels for trace in self.traces))
@@ -37,7 +38,7 @@ class Subject:
         self._is_labelled = not library.tested_by([task]).isdisjoint(library.definitions)
 
     def without_a_fatal_step(self, trace: Trace) -> Trace:
-        return self._fatal.before_the_end(trace) or trace
+        return self._fatal.before_the_end(trace, self._misjudges) or trace
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -57,7 +57,9 @@ class Record:
         # What the user has said to be fatal is not in doubt.
         traces = list(map(Labeller.of(library, task).trace, reread(traces, library.reading)))
         fatal = Fatal(machine.fit.fatal, traces, self.leniency)
-        traces = list(filter(None, map(fatal.before_the_end, traces)))
+        if fatal:
+            misjudges = Judge(library, task, self.leniency, traces).mismatch
+            traces = [safe for trace in traces if (safe := fatal.before_the_end(trace, misjudges))]
         self.has_rewards = machine.has_own_rewards and any(trace.rewards for trace in traces)
         self.alphabet = sorted(set(chain.from_iterable(trace.labels for trace in traces)), key=plainness)
         self._traces, self._idle_reward = traces, machine.idle_reward

@@ -12,6 +12,7 @@ from support import (
     equivalent,
     guided,
     library,
+    logged_on,
     mislabelled,
     record,
     sample_of,
@@ -25,13 +26,16 @@ from rmlearn.learn.budget import SECOND, Budget, Clock
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
 from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
-from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, NumberedRule, size, state_count
+from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, NumberedRule, size, state_count
 from rmlearn.learn.hypothesis.description import corrections
 from rmlearn.learn.hypothesis.description.analogies import with_likely_setbacks
 from rmlearn.learn.hypothesis.description.length import description_of
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
-from rmlearn.learn.hypothesis.objectives import SIZE
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE
 from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.hypothesis.unfolding import Callee
+from rmlearn.learn.search.descent import Descent
+from rmlearn.learn.search.scores.agent import AgentScore
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 
@@ -99,6 +103,29 @@ def test_it_works_with_noise():
     assert len(result.tasks["task"].set_aside) == 8
 
 
+@pytest.mark.parametrize("minimize", [None, "description"])
+def test_it_works_with_a_fixed_horizon(minimize):
+    traces = logged_on([*purposeful("abcd", 100, length=20), Trace(["a", "b"], "incomplete")], LABELS, 20)
+    smallest, likeliest = (rmlearn.fit(traces, fixed_horizon=True, minimize=m).library for m in ("size", minimize))
+    assert [equivalent(chain("abcd"), each, LABELS) for each in (smallest, likeliest)] == [False, True]
+
+
+@pytest.mark.parametrize("start", ["", "abcabab"], ids=["from nothing", "from a flat machine"])
+def test_annealing_describes_with_calls(start):
+    part, sample = library(ab="u0 u1 a; u1 accept b"), sample_of(list(purposeful("abcabab", 60, length=99)))
+    problem = Problem(sample, (Callee(part, "ab", sample.alphabet),), True)
+    flat = as_candidate(rules_of(chain(start).machines["task"], {}), sample) if start else ()
+    found = best_proposal(propose_by_annealing, Request(problem, DESCRIPTION, math.inf, flat), SECOND, Clock())
+    assert [rule.call for rule in found] == ["ab", None, "ab", "ab"]
+
+
+def test_the_agent_can_drive_the_descent_too():
+    sample = sample_of(list(purposeful("ab", 40, length=99)))
+    score = AgentScore(description_of(sample), Problem(sample, (), False), Budget(Clock()))
+    *_, found = Descent(score).path((NumberedRule(0, 0b10, 0, None, ACCEPT),))
+    assert found == as_candidate(rules_of(chain("ab").machines["task"], {}), sample)
+
+
 def test_a_curriculum_of_successes_gives_the_true_hierarchy():
     world = crafting_world()
     traces = [t for task in ("ingot", "nails") for t in guided(world, task, count=100) if t.outcome == "goal"]
@@ -107,7 +134,7 @@ def test_a_curriculum_of_successes_gives_the_true_hierarchy():
     assert equivalent(world, learned, single_labels(learned.propositions), "nails")
 
 
-def test_a_chain_of_more_states_than_annealing_holds():
+def test_a_chain_of_many_states():
     rng = random.Random(0)
     events = [rng.choice("abcd") for _ in range(64)]
     assert equivalent(chain(events), rmlearn.fit(purposeful(events, 40, length=999), diagnose=False).library, LABELS)

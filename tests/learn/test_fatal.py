@@ -1,7 +1,12 @@
 """What the user knows to be a dead end everywhere: `--fatal`."""
 
+import random
+import warnings
+from itertools import takewhile
+
 import pytest
-from support import equivalent, library, mislabelled, paying, record, single_labels, steps, write_traces
+from brute_force import LABELS, judge, smallest_tables
+from support import equivalent, library, logged_on, mislabelled, paying, record, single_labels, steps, write_traces
 
 import rmlearn
 from rmlearn import InputError, InputWarning, Trace
@@ -65,12 +70,75 @@ def test_a_library_machine_that_can_survive_it_is_not_called():
     assert equivalent(TRUTH, learned, SEEN, "task")
 
 
+def test_it_cannot_be_ignored_too():
+    with pytest.raises(InputError, match=r"--fatal .*--ignore"):
+        rmlearn.fit([Trace(["key"], "goal")], fatal="lava", ignore="l*")
+
+
+PIT = "u0 u1 key&!lava; u1 accept door&!lava; u0 reject lava|door&!key; u1 reject lava"
+
+
+@pytest.mark.parametrize("text", [TEXT, PIT], ids=["alone", "beside another dead end"])
+@pytest.mark.parametrize("minimize", [None, "size", "states"])
+def test_at_a_fixed_horizon_it_does_nothing_after_the_end(text, minimize):
+    truth = library(task=text)
+    traces = logged_on(record(truth, SEEN, count=400), SEEN, 12)
+    with warnings.catch_warnings(action="error"):
+        learned = rmlearn.fit(traces, fatal="lava", fixed_horizon=True, minimize=minimize).library
+        assert rmlearn.suggest(learned, traces, count=1) is not None
+    assert equivalent(truth, learned, SEEN)
+    assert learned.machines["task"].fit.proved
+
+
+@pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
+def test_at_a_fixed_horizon_it_proves_the_size_that_enumeration_finds():
+    def outcome(table, word):
+        found = judge(table, list(takewhile(lambda label: "lava" not in label, word)))[0]
+        return "dead-end" if found == "incomplete" and {"lava"} in word else found
+
+    tables = smallest_tables(4, False, False)
+    for rng in map(random.Random, range(20)):
+        truth = rng.choice(tables)[0]
+        words = [rng.choices([*LABELS, {"lava"}], k=rng.randint(1, 5)) for _ in range(10)]
+        least = next(size for table, size in tables if all(outcome(table, w) == outcome(truth, w) for w in words))
+        traces = [Trace(word, outcome(truth, word)) for word in words]
+        learned = rmlearn.fit(traces, fatal="lava", fixed_horizon=True, minimize="size", diagnose=False).library
+        assert learned.machines["task"].fit.value == learned.machines["task"].fit.lower_bound == least + 2
+
+
+@pytest.mark.parametrize(("minimize", "value"), [("size", 5), ("states", 3)])
+def test_at_a_fixed_horizon_a_trace_that_shows_it_may_have_died_before(minimize, value):
+    traces = [Trace(steps("door lava"), "goal"), Trace(steps("pit door lava"), "dead-end"), Trace([[]], "incomplete")]
+    fit = rmlearn.fit(traces, fatal="lava", fixed_horizon=True, minimize=minimize).library.machines["task"].fit
+    assert (fit.value, fit.lower_bound) == (value, value)
+
+
 @pytest.mark.parametrize(
-    ("options", "named"), [({"fixed_horizon": True}, "--fixed-horizon"), ({"ignore": "l*"}, "--ignore")]
+    "trace",
+    [
+        Trace(steps("lava key door"), "goal"),
+        Trace(steps("key lava -"), "incomplete"),
+        Trace(steps("key lava door -"), "goal", rewards=[0, 0, 1, 0]),
+    ],
 )
-def test_what_it_cannot_work_with_is_refused_by_name(options, named):
-    with pytest.raises(InputError, match=f"--fatal .*{named}"):
-        rmlearn.fit([Trace(["key"], "goal")], fatal="lava", **options)
+def test_at_a_fixed_horizon_it_still_ends_an_episode_that_goes_on(trace):
+    with pytest.raises(
+        InputError, match=f"holds 'lava', which is said to be fatal, but the trace says {trace.outcome}"
+    ):
+        rmlearn.fit([trace], fatal="lava", fixed_horizon=True)
+
+
+@pytest.mark.parametrize("is_late", [False, True], ids=["when earned", "at the horizon"])
+@pytest.mark.parametrize("amounts", [(0, 1, 0), (-1, 10, -5)])
+def test_at_a_fixed_horizon_it_works_with_rewards(amounts, is_late):
+    idle, prize, penalty = amounts
+    truth, traces = paying(PIT, [idle, prize, penalty, penalty], idle=idle), []
+    for trace in record(truth, SEEN, count=300, paid=True):
+        more = random.Random(len(traces)).choices(SEEN, k=4 * (trace.outcome != "incomplete"))
+        *before, last = trace.rewards
+        rewards = [*before, *[idle] * len(more), last] if is_late else [*before, last, *[idle] * len(more)]
+        traces.append(Trace([*trace.labels, *more], trace.outcome, rewards=rewards))
+    assert equivalent(truth, rmlearn.fit(traces, fatal="lava", fixed_horizon=True).library, SEEN)
 
 
 def test_where_no_trace_shows_it_it_pays_what_other_dead_ends_do():

@@ -47,7 +47,7 @@ class FewestStates(Aim):
     step_between_plain_machines = 1
 
     def value_of_fatal_rules(self, data: TaskData) -> int:
-        return bool(data.fatal) and Outcome.DEAD_END not in data.sample.outcomes
+        return bool(data.fatal) and not (Outcome.DEAD_END in data.sample.outcomes or data.sample.has_doomed_words)
 
 
 class Likeliest(Aim):

@@ -13,7 +13,6 @@ from rmlearn.learn.curriculum.conditions import Condition, keeps_the_start, show
 from rmlearn.learn.curriculum.inventing import try_recipes
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.heuristic.counters import propose_counters
-from rmlearn.learn.heuristic.respelling import propose_respelt
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.schedule.workers import Job
 
@@ -69,9 +68,3 @@ def by_annealing(task: LabelledTask) -> list[Job]:
 def look_for_purpose(task: LabelledTask) -> None:
     """Without one the shortest description is the smallest machine, so the search goes on as for size."""
     task.hopes.for_a_smaller_machine = not shows_purpose(task)
-
-
-def respell(task: LabelledTask) -> None:
-    """The search for a description makes no calls."""
-    problem = task.callees.problem(task.standing.main_scope)
-    task.consider(proposal(task, propose_respelt, problem, tuning.TURN, task.standing.best or ()))

@@ -99,6 +99,10 @@ class Sample:
         return any(word.may_end_early for word in self.words)
 
     @cached_property
+    def has_doomed_words(self) -> bool:
+        return any(word.is_doomed for word in self.words)
+
+    @cached_property
     def has_removed_steps(self) -> bool:
         return any(word.removed for word in self.words)
 
@@ -175,7 +179,7 @@ class Sample:
 
     def _needs_an_empty_step(self, word: Word) -> bool:
         if word.may_end_early:
-            return not any(word.letters)
+            return not (word.is_doomed or any(word.letters))
         ends_on_one = word.outcome is not Outcome.INCOMPLETE and word.letters[-1] == EMPTY
         if word.removed & Removed.REPEATS and word.outcome is not Outcome.INCOMPLETE:
             # Without the empty steps between them, an ending on the label before would be one on a repeat.

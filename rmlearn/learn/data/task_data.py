@@ -75,19 +75,17 @@ class TaskData:
         """With one copy. None if it contradicts its own rewards, or what is known to be fatal."""
         if not self.has_own_rewards and not pays_goal_only(trace, trace.outcome, self.leniency):
             return None
-        if self.fatal:
-            if (safe := self.fatal.before_the_end(trace)) is None:
-                return None
-            trace = safe
-        letters = as_letters(map(self._letter.__getitem__, trace.labels), len(self._letter))
+        if (safe := self.fatal.before_the_end(trace) if self.fatal else trace) is None:
+            return None
+        letters = as_letters(map(self._letter.__getitem__, safe.labels), len(self._letter))
         may_end_early = self.leniency.fixed_horizon and trace.outcome is not Outcome.INCOMPLETE
-        word = Word(letters, trace.outcome, (), may_end_early, asked=trace.asked)
+        word = Word(letters, safe.outcome, (), may_end_early, asked=trace.asked)
         if trace.repeats_removed or trace.empty_steps_removed:
             word = word._replace(removed=Removed(trace.repeats_removed + 2 * trace.empty_steps_removed))
         if not trace.rewards:
             return word
         if self.has_own_rewards:
-            levels = tuple(map(self._level.__getitem__, trace.rewards))
+            levels = tuple(map(self._level.__getitem__, trace.rewards[: None if self.pays_late else len(letters)]))
             return self._without_implied_rewards(word._replace(rewards=levels))
         end = step_of_the_goal(trace, self.leniency)
         return word if end is None else word._replace(letters=letters[:end], may_end_early=False)
@@ -110,7 +108,7 @@ class TaskData:
     def _asked_by(self, word: Word) -> Iterator[tuple[Outcome, Span]]:
         """The levels of the steps that go on, and of the last. Any step of a word that may end early may be either."""
         is_unknown = word.may_end_early and not self.pays_late
-        for outcome, levels in ((Outcome.INCOMPLETE, word.rewards[:-1]), (word.outcome, word.rewards[-1:])):
+        for outcome, levels in ((Outcome.INCOMPLETE, word.rewards[:-1]), (word.ending, word.rewards[-1:])):
             if levels := word.rewards if is_unknown else levels:
                 yield outcome, (min(levels), max(levels))
 

@@ -40,6 +40,16 @@ class Word(NamedTuple):
     copies: int = 1
     """How many traces it stands for."""
 
+    @property
+    def is_doomed(self) -> bool:
+        """A fatal step came next, in a log that runs on. So the machine may reach a dead end, but not the goal."""
+        return self.may_end_early and self.outcome is Outcome.INCOMPLETE
+
+    @property
+    def ending(self) -> Outcome:
+        """The one way in which the machine may end."""
+        return Outcome.DEAD_END if self.is_doomed else self.outcome
+
     def prefix(self, length: int) -> Word:
         """As much of the word as is needed to say what its first steps say."""
         if self.may_end_early or length >= len(self.letters):
@@ -112,7 +122,7 @@ def clashes(words: Iterable[Word], levels: RewardLevels) -> Iterator[tuple[Word,
         while ended and word.letters[: len(ended[-1].letters)] != ended[-1].letters:
             ended.pop()
         for first in ended:
-            if first.outcome is not word.outcome or not (word.may_end_early or first.letters == word.letters):
+            if first.outcome is not word.ending or not (word.may_end_early or first.letters == word.letters):
                 yield first, word
         if word.outcome is not Outcome.INCOMPLETE:
             ended.append(word)

@@ -139,8 +139,6 @@ def _more_lenient(given: Leniency) -> Iterator[Leniency]:
 
 def _could_gain(task: LabelledTask, leniency: Leniency) -> bool:
     data, suspicions = task.data, task.suspicions
-    if leniency.fixed_horizon and data.fatal:
-        return False
     if leniency.reward_tolerance != data.leniency.reward_tolerance:
         has_goals = data.has_own_rewards and Outcome.GOAL in data.sample.outcomes
         return has_goals and (not suspicions.findings or only_the_prize_varies(data))

@@ -50,7 +50,7 @@ def machines_of_size(problem: Problem, size: int, budget: Budget) -> Iterator[En
 
 def machines_with_states(problem: Problem, states: int, budget: Budget) -> Iterator[Encoding]:
     """Where all goals could be set aside, those with an accepting state and those without."""
-    writer, needed = RuleWriter(problem, budget), problem.needed_finals
+    writer, needed = RuleWriter(problem, budget), problem.counted_finals
 
     def encoding(formula: TableFormula) -> Encoding:
         def read(model: list[int], words: Sequence[Word]) -> Candidate:

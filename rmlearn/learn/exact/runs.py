@@ -76,7 +76,7 @@ class Runs:
     def _extend_tree(self, root: Prefix, word: Word) -> tuple[list[Prefix], int]:
         """All prefixes of the word, and how many of its letters were in the tree before."""
         solver, path, known = self._solver, [root], 0
-        states = [*self._states, FINAL_STATE[word.outcome]] if word.may_end_early else self._states
+        states = [*self._states, FINAL_STATE[word.ending]] if word.may_end_early else self._states
         for read, letter in enumerate(word.letters, 1):
             children = path[-1].children
             if letter in children:

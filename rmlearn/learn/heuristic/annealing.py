@@ -31,7 +31,9 @@ def propose_by_annealing(request: Request, budget: Budget) -> Iterator[Candidate
         words = () if sample.max_wrong_traces else problem.misjudged(candidate, budget)
         return (word for word in words if word.letters)
 
-    first = spread(sample) if sample.propositions else []
+    # A doomed word would count as incomplete, so it waits to be misjudged if there are other ways to a dead end.
+    has_dead_ends = Outcome.DEAD_END in sample.outcomes
+    first = [word for word in spread(sample) if sample.propositions and not (word.is_doomed and has_dead_ends)]
     found = on_a_working_set(first, request.start, search, misjudged, WORDS_ADDED_AT_ONCE)
     return (candidate for candidate in found if problem.tolerates(candidate, budget))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import weight
-from rmlearn.learn.hypothesis.candidates import Candidate, size, state_count
+from rmlearn.learn.hypothesis.candidates import REJECT, Candidate, size, state_count
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.model.machines import ObjectiveName
 from rmlearn.model.traces import Outcome
@@ -67,8 +67,9 @@ def _size(candidate: Candidate, _: Problem) -> int:
     return size(candidate)
 
 
-def _states(candidate: Candidate, _: Problem) -> int:
-    return state_count(candidate)
+def _states(candidate: Candidate, problem: Problem) -> int:
+    """See `Problem.counted_finals`."""
+    return state_count(candidate) + (problem.sample.has_doomed_words and all(r.target != REJECT for r in candidate))
 
 
 def _bits(candidate: Candidate, problem: Problem) -> int:

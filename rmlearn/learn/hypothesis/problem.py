@@ -63,13 +63,19 @@ class Problem:
     @property
     def finals(self) -> list[int]:
         """The final states that the words call for."""
-        return [state for outcome, state in FINAL_STATE.items() if outcome in self.sample.outcomes]
+        endings = self.sample.outcomes | ({Outcome.DEAD_END} if self.sample.has_doomed_words else set())
+        return [state for outcome, state in FINAL_STATE.items() if outcome in endings]
 
     @property
     def needed_finals(self) -> list[int]:
         """Those that every fitting machine has. A dead end may instead come from a callee."""
         needed = (state for outcome, state in FINAL_STATE.items() if outcome in self.sample.needed_outcomes)
         return [state for state in needed if state == ACCEPT or not self.callees]
+
+    @property
+    def counted_finals(self) -> list[int]:
+        """Those that count among every fitting machine's states. A doomed word may share the fatal rules' dead end."""
+        return list(dict.fromkeys([*self.needed_finals, *[REJECT] * self.sample.has_doomed_words]))
 
     @cached_property
     def callee(self) -> dict[str, Callee]:

@@ -44,7 +44,10 @@ _OUTCOME_BY = OUTCOME_AT | {_PAST_GOAL: Outcome.GOAL, _PAST_DEAD_END: Outcome.DE
 
 def outcome_of(initial: Node, letters: Sequence[int], word: Word) -> Outcome | None:
     """What a machine says of the word's first letters, or None if it ends sooner than the word allows."""
-    return (_OUTCOME_BY if word.may_end_early else OUTCOME_AT).get(initial.after(letters), Outcome.INCOMPLETE)
+    if not word.may_end_early:
+        return OUTCOME_AT.get(initial.after(letters), Outcome.INCOMPLETE)
+    outcome = _OUTCOME_BY.get(initial.after(letters), Outcome.INCOMPLETE)
+    return word.outcome if outcome is word.ending else outcome
 
 
 def first_move_on_a_removed_step(node: Node, word: Word, steps: int = 0) -> int | None:

@@ -11,6 +11,7 @@ from support import (
     equivalent,
     guided,
     library,
+    logged_on,
     record,
     sample_of,
     single_labels,
@@ -20,6 +21,7 @@ from support import (
 import rmlearn
 from rmlearn import Trace
 from rmlearn.learn.budget import SECOND, Budget, Clock
+from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.counters import propose_counters
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
@@ -29,6 +31,7 @@ from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
 from rmlearn.learn.hypothesis.objectives import SIZE, STATES
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import Callee
+from rmlearn.model.leniency import Leniency
 
 LABELS = single_labels("abcde")
 
@@ -91,6 +94,14 @@ def test_search_copes_with_a_goal_on_an_empty_step_that_only_a_call_can_reach():
     world = library(leave="u0 u1 a; u1 accept !a", m="u0 u1 b; u1 accept true leave")
     sample = sample_of(record(world, single_labels("ab"), count=100))
     assert size(searched(Problem(sample, (Callee(world, "leave", sample.alphabet),), True), number=1)) == 4
+
+
+def test_search_makes_calls_that_can_die_in_logs_that_run_on():
+    part = "u0 u1 a; u1 accept b; u1 reject e&!b"
+    world = library(ab=part, m="u0 u1 true ab; u1 u2 c; u2 accept true ab")
+    traces = logged_on(record(world, LABELS, count=400, length=14), LABELS, 14)
+    sample = TaskData(traces, Leniency(fixed_horizon=True), Clock()).sample
+    assert size(searched(Problem.of(sample, (Callee(world, "ab", sample.alphabet),), True))) == 4
 
 
 def test_search_can_aim_at_fewest_states():

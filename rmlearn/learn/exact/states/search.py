@@ -40,7 +40,7 @@ class StatesSearch:
     def step(self, limit: float) -> Candidate | None:
         if self.lower_bound >= limit:
             return None
-        finals, self._methods = len(self.problem.needed_finals), self._methods or self._new_methods()
+        finals, self._methods = len(self.problem.counted_finals), self._methods or self._new_methods()
         if self.lower_bound <= finals:
             self.lower_bound = finals + 1
             return None

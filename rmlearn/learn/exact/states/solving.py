@@ -89,7 +89,7 @@ class Solving:
 
     def _new_formula(self, budget: Budget) -> Formula:
         self._waiting += short_goals_first(self._counterexamples)
-        self._formula = Formula(self._problem, self._states, budget, self._problem.needed_finals)
+        self._formula = Formula(self._problem, self._states, budget, self._problem.counted_finals)
         return self._formula
 
     def _queue_more_endings(self) -> None:
