@@ -2,6 +2,9 @@
 
 `schedule/loop.py` follows one. Tasks go easiest first, and each does the first of its stages that is due, until none
 is. A phase is entered only when no task has anything due in an earlier one. `fit -v` shows the stages as they run.
+
+Two short plans stand by their stages, which are slow to load: `labelling/chooser.py` chooses definitions before any
+plan here, and `sensors/stages.py` takes their place where labels are unreliable.
 """
 
 from __future__ import annotations
@@ -121,7 +124,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
             # A recipe can fit a product too, by ignoring all but the first turn of each counter.
             Stage("counters", describing.by_counters, [unless(is_noisy), *wants_a_shape]),
             recipe.only_if(*wants_a_shape),
-            Stage("description", describing.by_annealing, [is_in_doubt, is_undescribed]),
+            Stage("description", describing.by_annealing, [is_in_doubt, is_undescribed, can_describe]),
             Stage(
                 "purpose", describing.look_for_purpose, [after("description"), unless(is_explained), machine], machine
             ),

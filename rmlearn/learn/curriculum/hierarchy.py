@@ -98,9 +98,9 @@ class Hierarchy:
         return machines
 
     def rivals(self, task: str) -> tuple[Machine, ...]:
-        """The smallest machine that was found to fit, where another stands in its place."""
+        """The smallest machine that was found to fit, where a likelier one stands in its place."""
         standing = self.standings[task]
-        if standing.smallest and standing.limit < standing.upper_bound:
+        if standing.smallest and standing.limit < min(standing.upper_bound, standing.refused):
             with suppress(GuardTooLarge):
                 return (spelling_of(standing.smallest, standing.data).machine(self.library.starts),)
         return ()

@@ -36,6 +36,8 @@ class Standing:
         """The fitting machine that is lowest by that measure, even if it was refused."""
         self.limit = math.inf
         """Its value, below which the bound searches look."""
+        self.refused = math.inf
+        """The lowest such value of a machine that could not be written, or that the task's callers spoke against."""
         self.invention: Invention | None = None
         """A hierarchy that is better than `best`, and stands in its place. No bound speaks of it."""
         self.bounds = LowerBounds(for_any_scope=aim.objective.provable.floor(data.sample))

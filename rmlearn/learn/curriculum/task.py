@@ -126,6 +126,7 @@ class LabelledTask(Task):
             return False
         if not (standing.invention and standing.invention.rank < rank):
             if not self.hierarchy.adopt(self.name, candidate, standing.written_rank.value - rank.value):
+                standing.refused = min(standing.refused, standing.provable_value(candidate))
                 return False
             standing.invention, self.improvements = None, self.improvements + 1
         standing.set_best(candidate, rank)

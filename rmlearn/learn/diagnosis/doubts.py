@@ -36,12 +36,7 @@ def about_outcomes(task: LabelledTask, machine: Machine) -> Iterator[str]:
             yield f"every trace of {name!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"
         elif not sample.has_own_rewards:  # A task that pays its own rewards may well never end.
             yield f"no trace of {name!r} reached a goal, so it gets no accepting state"
-    if (
-        standing.smallest
-        and not standing.invention
-        and standing.best_rank.value > standing.limit
-        and not _is_described(task)
-    ):
+    if standing.refused < standing.upper_bound and not standing.invention:
         reason = "but tasks that call it would then misjudge their traces, or its guards are too long to write"
         yield f"a smaller machine fits the traces of {name!r}, {reason}"
 

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
 
-from rmlearn.learn.budget import Budget, Stopped
+from rmlearn.learn.budget import Budget, Clock, Stopped
+from rmlearn.learn.hypothesis.candidates import Candidate, size
 from rmlearn.learn.labelling import Choice, is_about_objects
 from rmlearn.learn.labelling.centring import centred
 from rmlearn.learn.labelling.choosing import relabelled
 from rmlearn.learn.labelling.searching import TaskSearch
 from rmlearn.learn.request import Request
+from rmlearn.learn.schedule.stages import Phase, Plan, Stage, Task
 from rmlearn.learn.search.literals.cuts import Cuts
 from rmlearn.learn.search.literals.defined import Defined
 from rmlearn.learn.search.literals.relations import Relations
@@ -43,16 +45,19 @@ class Chooser:
         self._searches: dict[str, TaskSearch] = {}
         self._definitions: dict[Feature, Definition] = {}
 
-    def search(self, task: str, budget: Budget) -> None:
+    def search(self, task: str, budget: Budget) -> Candidate | None:
+        """Returns its draft, if that fits."""
         request, kinds, shown = self._request, self._kinds(task), list[Feature]()
         self._searches[task] = search = TaskSearch(self._traces[task], kinds, list(self._definitions), request, budget)
         with suppress(Stopped):
             search.run()
-            if request.minimize == "description" or (request.minimize is None and not request.leniency.fixed_horizon):
+            if request.minimize in (None, "description"):
                 shown = [feature for kind in kinds for feature in search.heed_the_successes(kind)]
         with suppress(Stopped):
             for feature in (*search.features, *shown):
                 self._definitions.setdefault(feature, search.definition(*feature))
+            return search.draft if search.fits else None
+        return None
 
     def choice(self) -> Choice:
         """A task whose draft does not fit has no machine to start from, but its definitions are among those chosen."""
@@ -67,6 +72,33 @@ class Chooser:
 
     def _kinds(self, task: str) -> list[type[Defined]]:
         return [kind for kind, suits in KINDS.items() if suits(self._traces[task])]
+
+
+class _RawTask(Task):
+    def __init__(self, name: str, clock: Clock, chooser: Chooser) -> None:
+        super().__init__(name, clock)
+        self._chooser = chooser
+        self._size: int | None = None
+
+    @property
+    def bounds(self) -> tuple[int, int | None]:
+        return 0, self._size
+
+    def search(self) -> None:
+        if (draft := self._chooser.search(self.name, Budget(self.clock))) is not None:
+            self.found = self._size = size(draft)
+            self.improvements += 1
+
+
+CHOOSING: Plan[_RawTask] = {Phase.TURN: [Stage("definitions", _RawTask.search, shares_time=True)]}
+
+
+def choose(request: Request, given: Mapping[str, Definition]) -> tuple[Choice, bool]:
+    """The choice, and whether the clock cut a search short."""
+    chooser = Chooser(request, given)
+    tasks = [_RawTask(name, request.clock, chooser) for name in chooser.tasks]
+    has_ended = request.follow(CHOOSING, tasks)
+    return chooser.choice(), not has_ended or any(task.was_cut_short for task in tasks)
 
 
 def _check_lengths(traces: Sequence[Trace]) -> None:

@@ -1,4 +1,4 @@
-"""Letting the searches for each kind of definition work together."""
+"""Definitions that the user states, and traces labelled with definitions."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
-from rmlearn.learn.budget import Budget
-from rmlearn.learn.labelling import Choice
 from rmlearn.learn.request import Request
 from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import Labeller, evaluable
@@ -19,16 +17,6 @@ from rmlearn.model.traces import Trace
 
 _READINGS_NAMED = 8
 _LIMIT = re.compile(r"(.+?) *([<>])(=?) *([-+.0-9][^<>]*)")
-
-
-def choose(request: Request, given: Mapping[str, Definition]) -> Choice:
-    """The `given` definitions are part of the choice."""
-    from rmlearn.learn.labelling.chooser import Chooser
-
-    chooser, clock = Chooser(request, given), request.clock.part(0.75)
-    for done, name in enumerate(chooser.tasks):
-        chooser.search(name, Budget(clock.part(min(1, 2 / (len(chooser.tasks) - done + 1)))))
-    return chooser.choice()
 
 
 def spelt_by(name: str, request: Request) -> Definition | None:

@@ -9,20 +9,19 @@ from dataclasses import asdict, replace
 from rmlearn.analysis.verify import verify
 from rmlearn.learn.budget import Stopped
 from rmlearn.learn.data.checks import Contradiction, checked_data
-from rmlearn.learn.labelling.choosing import by_name, choose, relabelled, spelt_by
+from rmlearn.learn.labelling.choosing import by_name, relabelled, spelt_by
 from rmlearn.learn.labelling.renaming import recentred_cuts, with_definitions_replaced
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult
 from rmlearn.learn.run import Learned, run, with_machines
+from rmlearn.learn.schedule.stages import Phase
 from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import definitions_of, evaluable
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 
-_SHARE_FOR_CHOOSING = 0.9
-"""Of the time. The rest is enough to take up the machines that were found along the way."""
-_SHARE_THAT_IS_MOST = 0.6
-"""Of the time. The searches divide theirs further, so one that fails this late was cut short."""
+_SHARE_FOR_CHOOSING = 0.7
+"""Of the time. The rest is for the machines over the chosen definitions."""
 
 
 def fit_with_definitions(request: Request) -> Learned:
@@ -34,19 +33,20 @@ def fit_with_definitions(request: Request) -> Learned:
     for name, traces in relabelled(request, given).items():
         with suppress(Contradiction):  # Other faults, as in the rewards, are none that a definition could mend.
             checked_data(name, traces, request.leniency, request.clock, request.fatal)
-    clock, most_of_the_time = request.clock.part(_SHARE_FOR_CHOOSING), request.clock.part(_SHARE_THAT_IS_MOST)
-    definitions, guided = given, request
-    with suppress(Stopped):
-        if not (_is_partly_labelled(request, given) or _start_still_fits(request)) and request.phases:
-            choice = choose(replace(request, clock=clock), given)
+    definitions, guided, was_cut_short = given, request, False
+    if not (_is_partly_labelled(request, given) or _start_still_fits(request)) and Phase.TURN in request.phases:
+        from rmlearn.learn.labelling.chooser import choose
+
+        with suppress(Stopped):
+            choice, was_cut_short = choose(replace(request, clock=request.clock.part(_SHARE_FOR_CHOOSING)), given)
             definitions, guided = by_name(choice.definitions), _starting_from(choice.start, request)
     try:
         learned = _over(definitions, guided)
     except Stopped:
         learned = Learned(_nothing(request), [])
     result, remarks = _with_cuts_centred(learned, guided, given)
-    if len(result.tasks) < len(request.tasks) and most_of_the_time.has_stopped():
-        result = replace(result, timed_out=not clock.interrupted.is_set())
+    if len(result.tasks) < len(request.tasks) and (was_cut_short or request.clock.has_stopped()):
+        result = replace(result, timed_out=not request.clock.interrupted.is_set())
     unsolved = {name: TaskResult(None, 0, "all", len(traces)) for name, traces in request.tasks.items()}
     tasks = {**result.tasks, **{name: task for name, task in unsolved.items() if name not in result.tasks}}
     return Learned(replace(result, tasks=tasks), remarks)
