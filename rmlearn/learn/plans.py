@@ -99,18 +99,7 @@ SMALLEST: Plan[LabelledTask] = {
     Phase.ROUND: [ROUND],
 }
 
-FEWEST_STATES: Plan[LabelledTask] = {
-    Phase.TURN: [
-        *STARTS,
-        *GUESSES,
-        TURN,
-        EMPTY_STEPS.only_if(unless(keeps_the_start)),
-        Stage("ties", finishing.choose_among_equal_states, _may_finish, attrgetter("standing.limit")),
-    ],
-    Phase.SECOND_TURN: [SECOND_TURN],
-    Phase.WIDENING: WIDER_SCOPES,
-    Phase.ROUND: [ROUND],
-}
+FEWEST_STATES: Plan[LabelledTask] = {**SMALLEST, Phase.PARTS: []}
 
 
 def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequence[Condition]) -> Plan[LabelledTask]:

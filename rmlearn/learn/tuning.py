@@ -68,8 +68,6 @@ SHARE_FOR_TIES, MOST_RIVALS = 0.6, 48
 """Most rivals only reorder the rules, so it takes dozens to meet those that behave differently."""
 LARGEST_SIZE_FOR_TIES, SHARE_FOR_LARGER_TIES = 13, 1 / 4
 """Listing the rivals of a larger machine costs more than its proof did, so it gets only part of that work."""
-SHARE_FOR_SHRINKING = 0.1
-"""With the fewest states, guards are first made smaller, which takes few of the solver's calls."""
 LARGEST_SIZE_FOR_SHORT_ATTEMPTS = 13
 """With noise, the short attempts of the first turn can be trusted up to this size."""
 
@@ -87,7 +85,7 @@ WORK_FOR_A_RECIPE = 20 * SECOND
 WORK_FOR_A_RECIPE_IN_A_DIAGNOSIS = 1 * SECOND
 """Enough for a few dozen nodes, and little beside the search of a task that has no machine."""
 WORK_FOR_FACTORING = 1.5 * SECOND
-SECONDS_TO_JUDGE_A_PLAN = 0.3
+SECONDS_TO_JUDGE_AN_OUTLINE = 0.3
 """Beyond the time limit."""
 LEAST_GOALS_FOR_A_RECIPE = 8
 """Fewer have long runs of events in common by chance."""

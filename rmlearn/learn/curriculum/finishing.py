@@ -8,7 +8,6 @@ from itertools import islice
 
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import SECOND, Budget
-from rmlearn.learn.curriculum.attempts import proposal
 from rmlearn.learn.curriculum.conditions import (
     Condition,
     each,
@@ -22,8 +21,7 @@ from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.exact.solver import TooLarge
 from rmlearn.learn.heuristic import ties
-from rmlearn.learn.heuristic.windows import propose_shrunk
-from rmlearn.learn.hypothesis.candidates import Candidate, size
+from rmlearn.learn.hypothesis.candidates import size
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.stages import Stage
 
@@ -61,15 +59,7 @@ def choose_among_the_smallest(task: LabelledTask) -> None:
         value = standing.aim.objective.provable.measure(standing.best or (), prover.search.problem)
         is_smallest = prover.has_reached(value) if is_noisy(task) else has_met_its_bound(task)
         if is_smallest and standing.upper_bound <= standing.limit:
-            _choose_among_rivals(task, prover, [])
-
-
-def choose_among_equal_states(task: LabelledTask) -> None:
-    """Their guards are first made smaller."""
-    if prover := _prover_for_ties(task):
-        work = _spare_work(task, tuning.SHARE_FOR_SHRINKING)
-        shrunk = proposal(task, propose_shrunk, prover.search.problem, work, task.standing.best or ())
-        _choose_among_rivals(task, prover, [shrunk] if shrunk else [])
+            _choose_among_rivals(task, prover)
 
 
 def _prover_for_ties(task: LabelledTask) -> Prover | None:
@@ -83,10 +73,10 @@ def _prover_for_ties(task: LabelledTask) -> Prover | None:
     return prover if standing.limit == limit else None
 
 
-def _choose_among_rivals(task: LabelledTask, prover: Prover, others: list[Candidate]) -> None:
+def _choose_among_rivals(task: LabelledTask, prover: Prover) -> None:
     """Take the one that should generalise best."""
     standing, search, best = task.standing, prover.search, task.standing.best or ()
-    found, work = [best, *others], _spare_work(task, tuning.SHARE_FOR_TIES)
+    found, work = [best], _spare_work(task, tuning.SHARE_FOR_TIES)
     if size(best) > tuning.LARGEST_SIZE_FOR_TIES:
         work *= (prover.spent < SECOND) * tuning.SHARE_FOR_LARGER_TIES
     with suppress(TooLarge), search.budget.allowing(work):

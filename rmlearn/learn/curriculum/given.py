@@ -12,7 +12,7 @@ from typing import NamedTuple
 from rmlearn.learn import tuning
 from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.learn.invention.judging import parts_of
-from rmlearn.learn.invention.plans import Plan, plan_of
+from rmlearn.learn.invention.outlines import Outline, outline_of
 from rmlearn.learn.request import Request
 from rmlearn.model.branching import Branching
 from rmlearn.model.errors import InputError, InputWarning
@@ -28,7 +28,7 @@ class Earlier(NamedTuple):
 
     rules: tuple[Rule, ...]
     """If it is a hierarchy, these are of its flat form, or there are none if that is large."""
-    plan: Plan | None
+    outline: Outline | None
     """If it has invented parts or parallel calls."""
     callees: frozenset[str]
     """The finished machines that it needs."""
@@ -75,7 +75,7 @@ def _earlier(library: Library, task: str) -> Earlier:
     if not parts and not any(len(edge.callees) > 1 for edge in machine.edges):
         return Earlier(rules_of(machine, library.starts), None, callees)
     flat = _flat_form(library, task, tuning.MOST_STATES_FOR_A_FLAT_RIVAL)
-    return Earlier(rules_of(flat, {}) if flat else (), plan_of(library, task), callees)
+    return Earlier(rules_of(flat, {}) if flat else (), outline_of(library, task), callees)
 
 
 def _flat_form(library: Library, task: str, most_states: int = tuning.MOST_STATES_TO_UNFOLD) -> Machine | None:

@@ -17,7 +17,7 @@ from rmlearn.learn.hypothesis.reward_amounts import spelling_of, tariff_of
 from rmlearn.learn.hypothesis.unfolding import Callee
 from rmlearn.learn.invention.judging import Invention, as_a_call
 from rmlearn.learn.invention.naming import spelt, with_machines
-from rmlearn.learn.invention.plans import Plan
+from rmlearn.learn.invention.outlines import Outline
 from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
@@ -40,15 +40,15 @@ class Hierarchy:
             new = self._callable - standing.callees.names - _with_callers(library, task)
             standing.callees.extend(library, {name for name in new if unreadable.isdisjoint(library.tested_by([name]))})
 
-    def write(self, task: str, plan: Plan) -> tuple[dict[str, Spelling], Library]:
-        """The plan's new machines, and a library that has them. Parts are shared among the tasks."""
+    def write(self, task: str, outline: Outline) -> tuple[dict[str, Spelling], Library]:
+        """The outline's new machines, and a library that has them. Parts are shared among the tasks."""
         standing, others = self.standings[task], _without(self.library, _with_callers(self.library, task))
         shared = {
             name for name, machine in others.machines.items() if machine.invented and name not in self._given_names
         }
         tariff = tariff_of(standing.data) if standing.data.one_tariff else None
         spellings = spelt(
-            plan, task, tariff, others, shared | standing.callees.names, {*self.standings, *self.library.machines}
+            outline, task, tariff, others, shared | standing.callees.names, {*self.standings, *self.library.machines}
         )
         return spellings, Library(with_machines(others, spellings))
 

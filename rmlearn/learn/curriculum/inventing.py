@@ -15,7 +15,7 @@ from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of
 from rmlearn.learn.hypothesis.tables import flat_table, without_calls
 from rmlearn.learn.invention.judging import Invention, as_a_call, rank_of, size_of_parts
-from rmlearn.learn.invention.plans import Plan, body_of
+from rmlearn.learn.invention.outlines import Outline, body_of
 from rmlearn.learn.invention.proposing import Proposal, from_a_machine, from_words
 from rmlearn.model.guards import GuardTooLarge
 
@@ -55,7 +55,7 @@ def try_recipes(task: LabelledTask, work: float, also_the_smallest: bool) -> Rec
     assert sample is not None
     if proposals := from_words(sample, fatal, also_the_smallest, task.request.seed, work, task.clock):
         task.look_past_the_smallest()
-    recipe, by_size = Recipe(), sorted(proposals, key=lambda proposal: proposal.plan.size)
+    recipe, by_size = Recipe(), sorted(proposals, key=lambda proposal: proposal.outline.size)
     if fitting := next(filter(None, (_fitting(task, proposal) for proposal in by_size)), None):
         with suppress(Stopped):
             recipe = _offer_flat_form(task, fitting)
@@ -72,7 +72,7 @@ def glance_at_recipes(task: LabelledTask) -> None:
     try_recipes(task, tuning.WORK_FOR_A_RECIPE_IN_A_DIAGNOSIS, also_the_smallest=False)
 
 
-def keep_hierarchy(task: LabelledTask, earlier: Plan) -> bool:
+def keep_hierarchy(task: LabelledTask, earlier: Outline) -> bool:
     """Take one to start from, if it still fits."""
     _offer(task, _fitting(task, Proposal(earlier)))
     return task.standing.invention is not None
@@ -80,20 +80,21 @@ def keep_hierarchy(task: LabelledTask, earlier: Plan) -> bool:
 
 def look_for_parts(task: LabelledTask) -> None:
     """What the best machine repeats, or does in any order."""
-    flat = Plan.of(body_of(spelling_of(task.standing.best or (), task.data).rules))
-    if not (plan := from_a_machine(flat, task.sample.alphabet, task.clock)).is_plain:
-        _offer(task, _fitting(task, Proposal(plan)))
+    flat = Outline.of(body_of(spelling_of(task.standing.best or (), task.data).rules))
+    if not (outline := from_a_machine(flat, task.sample.alphabet, task.clock)).is_plain:
+        _offer(task, _fitting(task, Proposal(outline)))
 
 
 def _fitting(task: LabelledTask, proposal: Proposal) -> _Fitting | None:
     # What a search hands in as the time runs out is still worth the moment that judging it takes.
-    aim, clock = task.standing.aim, task.clock.extended(tuning.SECONDS_TO_JUDGE_A_PLAN)
+    aim, clock = task.standing.aim, task.clock.extended(tuning.SECONDS_TO_JUDGE_AN_OUTLINE)
     with suppress(GuardTooLarge, Stopped):
-        spellings, library = task.hierarchy.write(task.name, proposal.plan)
+        spellings, library = task.hierarchy.write(task.name, proposal.outline)
         call, problem = as_a_call(library, task.name, task.sample)
         size = spellings[task.name].size + size_of_parts(library, task.name) - aim.value_of_fatal_rules(task.data)
         if (rank := rank_of(call, problem, size, aim.objective, proposal.bits_saved, clock)).value < math.inf:
-            return _Fitting(Invention(spellings, rank), call, problem, may_invent(task) and not proposal.plan.is_plain)
+            is_wanted = may_invent(task) and not proposal.outline.is_plain
+            return _Fitting(Invention(spellings, rank), call, problem, is_wanted)
     return None
 
 

@@ -53,7 +53,7 @@ def _fit_today(standing: Standing, start: Library, task: str, earlier: Earlier) 
     errors = sum(map(bool, map(Judge(start, task, data.leniency, data.traces).mismatch, data.traces)))
     if errors > sample.max_wrong_traces or not data.fatal.come_first_in(rules):
         return None
-    if earlier.plan is not None:
+    if earlier.outline is not None:
         size_in_all = sum(rule.size for rule in rules) + size_of_parts(start, task)
         value = size_in_all + SIZE.price * errors
         return Fit("size", value, 0, "all", (), rules, errors, data.leniency, data.fatal.names)

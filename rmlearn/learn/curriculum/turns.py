@@ -11,8 +11,8 @@ from rmlearn.learn.curriculum.proving import prove
 from rmlearn.learn.curriculum.stopping import patience
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.heuristic.fewer_propositions import propose_with_fewer_propositions
+from rmlearn.learn.heuristic.repair import propose_repair
 from rmlearn.learn.heuristic.sequences import propose_sequence
-from rmlearn.learn.heuristic.windows import propose_repair
 from rmlearn.learn.hypothesis.disassembly import as_candidate
 from rmlearn.learn.schedule.workers import Job
 
@@ -37,7 +37,7 @@ def start_warm(task: LabelledTask) -> None:
     earlier, budget = task.hierarchy.given.earlier[task.name], Budget(task.clock)
     if not earlier.is_a_guess:
         task.look_past_the_smallest()  # Or else a machine that is merely smaller would take its place.
-    if earlier.plan is not None and keep_hierarchy(task, earlier.plan):
+    if earlier.outline is not None and keep_hierarchy(task, earlier.outline):
         task.kept = task.standing.invention
         task.hopes.expect_no_better(tuning.TURN)
         return

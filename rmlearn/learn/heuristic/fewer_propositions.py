@@ -13,7 +13,7 @@ from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import EMPTY, Letters
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.heuristic.proposer import Request
-from rmlearn.learn.hypothesis.candidates import Candidate
+from rmlearn.learn.hypothesis.candidates import Candidate, members
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.model.traces import Outcome
 
@@ -38,10 +38,10 @@ def propose_with_fewer_propositions(request: Request, budget: Budget) -> Iterato
     )
     if problem.every_rule_has_a_literal and sample.without_empty_steps is None:
         return
-    bits = [1 << whole.sample.propositions.index(name) for name in sample.propositions]
+    places = [whole.sample.propositions.index(name) for name in sample.propositions]
 
     def lifted(mask: int) -> int:
-        return sum(bit for index, bit in enumerate(bits) if mask >> index & 1)
+        return sum(1 << places[place] for place in members(mask))
 
     if found := Prover(problem, request.objective.provable, budget.clock).run(request.limit, budget.left).found:
         yield tuple(rule._replace(present=lifted(rule.present), absent=lifted(rule.absent)) for rule in found)

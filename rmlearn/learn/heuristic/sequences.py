@@ -1,7 +1,7 @@
 """A quick guess for tasks that are one thing after another, however long. SAT gives out at about ten of them.
 
 The search runs backwards, because a goal falls exactly on the last step. It tracks, for each word that reaches the
-goal, the positions from which the stages chosen so far end just there. A wrong stage soon leaves some word with none.
+goal, the positions from which the links chosen so far end just there. A wrong link soon leaves some word with none.
 """
 
 from __future__ import annotations
@@ -18,31 +18,31 @@ from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import GOAL
 
 _GUIDING_WORDS = 64
-"""A wrong stage hardly survives so many."""
+"""A wrong link hardly survives so many."""
 
 Positions = tuple[frozenset[int], ...]
 
 
 def propose_sequence(request: Request, budget: Budget) -> Iterator[Candidate]:
-    """A fitting chain whose stages each wait for one proposition or make one call, the cheapest tried first."""
+    """A fitting chain whose links each wait for one proposition or make one call, the cheapest tried first."""
     problem, sample = request.problem, request.problem.sample
     # Wrong goals crowd among the short ones.
     words = sample.goals[:: len(sample.goals) // _GUIDING_WORDS + 1 if sample.max_wrong_traces else 1][:_GUIDING_WORDS]
     may_fail = int(len(words) * sample.doubtful_goals / max(1, len(sample.goals)))
-    stages = [NumberedRule(0, 0, 0, callee.name, ACCEPT) for callee in problem.callees]
-    stages += [NumberedRule(0, 1 << bit, 0, None, ACCEPT) for bit in range(len(problem.sample.propositions))]
+    links = [NumberedRule(0, 0, 0, callee.name, ACCEPT) for callee in problem.callees]
+    links += [NumberedRule(0, 1 << bit, 0, None, ACCEPT) for bit in range(len(problem.sample.propositions))]
     fatal = tuple(NumberedRule(EVERYWHERE, 1 << sample.propositions.index(n), 0, None, REJECT) for n in sample.deadly)
 
     @cache
-    def origins(stage: NumberedRule, word: int) -> dict[int, list[int]]:
+    def origins(link: NumberedRule, word: int) -> dict[int, list[int]]:
         budget.charge(len(words[word]) * 8)
-        return _origins(problem, stage, words[word])
+        return _origins(problem, link, words[word])
 
-    def before(stage: NumberedRule, positions: Positions) -> Positions | None:
+    def before(link: NumberedRule, positions: Positions) -> Positions | None:
         earlier, failures = [], 0
         for word, ends in enumerate(positions):
             budget.charge(20 + 3 * len(ends))
-            earlier.append(frozenset(start for end in ends for start in origins(stage, word).get(end, ())))
+            earlier.append(frozenset(start for end in ends for start in origins(link, word).get(end, ())))
             if (failures := failures + (not earlier[-1])) > may_fail:
                 return None
         return tuple(earlier)
@@ -59,18 +59,18 @@ def propose_sequence(request: Request, budget: Budget) -> Iterator[Candidate]:
                     return
         if positions not in seen:
             seen.add(positions)
-            for stage in stages:
-                if earlier := before(stage, positions):
-                    heapq.heappush(open_chains, (size((stage, *chain)), (stage, *chain), earlier))
+            for link in links:
+                if earlier := before(link, positions):
+                    heapq.heappush(open_chains, (size((link, *chain)), (link, *chain), earlier))
 
 
-def _origins(problem: Problem, stage: NumberedRule, letters: Letters) -> dict[int, list[int]]:
-    """For each position, the positions from which the stage, waiting for its turn, is done on reaching it."""
-    if stage.call is None:
-        begins = [stage.holds(problem.sample.masks[letter]) for letter in letters]
+def _origins(problem: Problem, link: NumberedRule, letters: Letters) -> dict[int, list[int]]:
+    """For each position, the positions from which the link, waiting for its turn, is done on reaching it."""
+    if link.call is None:
+        begins = [link.holds(problem.sample.masks[letter]) for letter in letters]
         ends = {index: index + 1 for index in range(len(letters))}
     else:
-        callee = problem.callee[stage.call]
+        callee = problem.callee[link.call]
         begins = [callee.starts_on[letter] for letter in letters]
         ends = {start: end for starts, end, how in callee.runs(letters) if how is GOAL for start in starts}
     origins: dict[int, list[int]] = {}
@@ -85,4 +85,4 @@ def _origins(problem: Problem, stage: NumberedRule, letters: Letters) -> dict[in
 
 def _linked(chain: Candidate) -> Candidate:
     last = len(chain) - 1
-    return tuple(stage._replace(source=n, target=ACCEPT if n == last else n + 1) for n, stage in enumerate(chain))
+    return tuple(link._replace(source=n, target=ACCEPT if n == last else n + 1) for n, link in enumerate(chain))

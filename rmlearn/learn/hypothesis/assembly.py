@@ -7,12 +7,14 @@ from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
 
-from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, NumberedRule
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY, Candidate, members
 from rmlearn.model.guards import FALSE, Guard, Term
 from rmlearn.model.library import start_of
 from rmlearn.model.machines import Call, Edge, Fit, Machine, Rule, Tariff
 
 _ACCEPT, _REJECT = "accept", "reject"
+_NAMES = {STAY: None, ACCEPT: _ACCEPT, REJECT: _REJECT}
+_NUMBERS = {name: number for number, name in _NAMES.items()}
 
 _Action = tuple[str, Call, float | None]
 """A target, a call and a reward."""
@@ -43,22 +45,29 @@ def start_of_machine(machine: Machine, starts: Mapping[str, Guard]) -> Guard:
     return FALSE | Guard(tuple(term for trigger in triggers for term in trigger.terms))
 
 
+def name_of(state: int) -> str | None:
+    """As in learned machines. None is every state as a source, and staying as a target."""
+    return _NAMES.get(state, f"u{state}")
+
+
+def number_of(state: str | None) -> int:
+    return _NUMBERS[state] if state is None or state in _NUMBERS else int(state[1:])
+
+
 def named_rules(candidate: Candidate, propositions: Sequence[str], rewards: Sequence[float] = ()) -> tuple[Rule, ...]:
     def names(mask: int) -> frozenset[str]:
-        return frozenset(name for bit, name in enumerate(propositions) if mask >> bit & 1)
+        return frozenset(propositions[place] for place in members(mask))
 
-    def rule(line: NumberedRule, reward: float | None) -> Rule:
-        source = None if line.source == EVERYWHERE else f"u{line.source}"
-        target = {STAY: None, ACCEPT: _ACCEPT, REJECT: _REJECT}.get(line.target, f"u{line.target}")
-        return Rule(source, Term(names(line.present), names(line.absent)), target, line.call, reward)
-
-    return tuple(map(rule, candidate, rewards or repeat(None)))
+    return tuple(
+        Rule(name_of(rule.source), Term(names(rule.present), names(rule.absent)), name_of(rule.target), rule.call, pay)
+        for rule, pay in zip(candidate, rewards or repeat(None), strict=False)
+    )
 
 
 def assemble(rules: Sequence[Rule], starts: Mapping[str, Guard], idle_reward: float = 0) -> Machine:
     """`starts` has, for each callee, the labels on which it starts."""
     mentioned = {"u0"} | {state for rule in rules for state in (rule.source, rule.target) if state is not None}
-    inner = sorted(mentioned - {_ACCEPT, _REJECT}, key=lambda state: int(state[1:]))
+    inner = sorted(mentioned - {_ACCEPT, _REJECT}, key=number_of)
     accepting, rejecting = (state if state in mentioned else None for state in (_ACCEPT, _REJECT))
     edges = tuple(edge for state in inner for edge in _edges(state, rules, starts, idle_reward))
     return Machine((*inner, *filter(None, (accepting, rejecting))), "u0", accepting, rejecting, edges, idle_reward)

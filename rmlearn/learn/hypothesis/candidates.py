@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from rmlearn.model.traces import Outcome
@@ -28,6 +30,16 @@ class NumberedRule(NamedTuple):
 
 Candidate = tuple[NumberedRule, ...]
 """Sorted by source, and within a source by priority."""
+
+
+def members(mask: int) -> Iterator[int]:
+    """
+    >>> list(members(0b1010))
+    [1, 3]
+    """
+    while mask:
+        yield (mask & -mask).bit_length() - 1
+        mask &= mask - 1
 
 
 def size(candidate: Candidate) -> int:
@@ -63,12 +75,17 @@ def renumbered(candidate: Candidate) -> Candidate:
 def has_cycles(candidate: Candidate) -> bool:
     """Other than staying. A rule for every state that leads somewhere makes one."""
     edges = {(rule.source, rule.target) for rule in candidate if rule.source != rule.target >= 0}
-    if any(source == EVERYWHERE for source, _ in edges):
+    return any(source == EVERYWHERE for source, _ in edges) or is_cyclic(edges)
+
+
+def is_cyclic(edges: Iterable[tuple[int, int]]) -> bool:
+    sorter = TopologicalSorter[int]()
+    for source, target in edges:
+        sorter.add(target, source)
+    try:
+        sorter.prepare()
+    except CycleError:
         return True
-    while edges:
-        entered = {target for _, target in edges}
-        if edges == (edges := {edge for edge in edges if edge[0] in entered}):
-            return True
     return False
 
 

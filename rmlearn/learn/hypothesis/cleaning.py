@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.hypothesis.assembly import number_of
 from rmlearn.learn.hypothesis.candidates import Candidate, NumberedRule, renumbered
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of
@@ -19,7 +20,7 @@ def cleaned(candidate: Candidate, data: TaskData, problem: Problem) -> Candidate
     starts = {callee.name: callee.start for callee in problem.callees}
     with suppress(GuardTooLarge):
         alike = first_alike(spelling_of(candidate, data).machine(starts), starts)
-        if twins := {int(state[1:]): int(first[1:]) for state, first in alike.items() if state != first}:
+        if twins := {number_of(state): number_of(first) for state, first in alike.items() if state != first}:
             return renumbered(tuple(rule._replace(target=twins.get(rule.target, rule.target)) for rule in candidate))
     return candidate
 

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
 from rmlearn.learn.data.sample import Sample
-from rmlearn.learn.hypothesis.assembly import assemble
-from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, Candidate, NumberedRule, renumbered
+from rmlearn.learn.hypothesis.assembly import assemble, name_of, number_of
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate, NumberedRule, renumbered
 from rmlearn.model.guards import TRUE, Guard, GuardTooLarge, Term
 from rmlearn.model.library import start_of
 from rmlearn.model.machines import Edge, Machine, Rule
@@ -19,10 +20,9 @@ def rules_of(machine: Machine, starts: Mapping[str, Guard]) -> tuple[Rule, ...]:
     """With states named as in learned machines. Recorded rules count only if the edges have not been edited since."""
     if machine.fit is not None and _spell(machine.fit.rules, machine, starts):
         return machine.fit.rules
-    inner = [
-        s for s in dict.fromkeys([machine.initial, *machine.states]) if s not in (machine.accepting, machine.rejecting)
-    ]
-    name = {machine.accepting: "accept", machine.rejecting: "reject"} | {s: f"u{n}" for n, s in enumerate(inner)}
+    finals = {machine.accepting: ACCEPT, machine.rejecting: REJECT}
+    inner = [state for state in dict.fromkeys([machine.initial, *machine.states]) if state not in finals]
+    name = {state: name_of(number) for state, number in [*finals.items(), *zip(inner, count())]}
     ordered = (_in_order(machine.outgoing[state], starts) for state in inner)
 
     def rule(edge: Edge, term: Term) -> Rule:
@@ -43,13 +43,10 @@ def as_candidate(rules: Sequence[Rule], sample: Sample) -> Candidate:
     """A proposition that no trace has is never present, so rules that need it go, and so do its negations."""
     bit = {name: 1 << index for index, name in enumerate(sample.propositions)}
 
-    def number(state: str | None, default: int) -> int:
-        return default if state is None else {"accept": ACCEPT, "reject": REJECT}.get(state) or int(state[1:])
-
     def line(rule: Rule) -> NumberedRule:
         assert not isinstance(rule.call, tuple), "a candidate makes no parallel calls"
         present, absent = (sum(bit.get(name, 0) for name in names) for names in rule.when)
-        return NumberedRule(number(rule.source, EVERYWHERE), present, absent, rule.call, number(rule.target, STAY))
+        return NumberedRule(number_of(rule.source), present, absent, rule.call, number_of(rule.target))
 
     return renumbered(tuple(line(rule) for rule in rules if rule.when.present <= bit.keys()))
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from itertools import accumulate
-from operator import getitem
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
@@ -108,13 +106,6 @@ class Problem:
         states, in_calls = Unfolding(from_state), Unfolding(from_call)
         states.update({ACCEPT: GOAL, REJECT: DEAD_END})
         return states
-
-    def states_visited(self, candidate: Candidate, word: Word) -> list[int]:
-        """Each once, in the order in which the word reaches them."""
-        states = self.unfold(candidate)
-        nodes = list(accumulate(word.letters, getitem, initial=states[0]))
-        number = {node: state for state, node in states.items() if state >= 0}
-        return list(dict.fromkeys(number[node] for node in nodes if node in number))
 
     def payments(self, candidate: Candidate) -> Payments:
         def payer(state: int, letter: int) -> int:

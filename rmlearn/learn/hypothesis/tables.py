@@ -22,6 +22,7 @@ from rmlearn.learn.hypothesis.candidates import (
     Candidate,
     NumberedRule,
     calls,
+    members,
     renumbered,
     size,
 )
@@ -120,7 +121,7 @@ class RuleWriter:
             wanted, still_barred = wanted & holds, still_barred & holds
             rule = rule._replace(present=rule.present | is_present << bit, absent=rule.absent | (not is_present) << bit)
         # An early literal may have been made needless by later ones.
-        for bit in _bits(rule.present | rule.absent):
+        for bit in members(rule.present | rule.absent):
             shorter = rule._replace(present=rule.present & ~(1 << bit), absent=rule.absent & ~(1 << bit))
             if not self._letters_in_guard(shorter) & barred:
                 rule = shorter
@@ -143,9 +144,9 @@ class RuleWriter:
 
     def _letters_in_guard(self, rule: NumberedRule) -> int:
         letters = self._everything
-        for bit in _bits(rule.present):
+        for bit in members(rule.present):
             letters &= self._letters_with[bit]
-        for bit in _bits(rule.absent):
+        for bit in members(rule.absent):
             letters &= ~self._letters_with[bit]
         return letters
 
@@ -187,9 +188,3 @@ def _demands(state: int, row: dict[int, Entry], pay: Mapping[tuple[int, int], in
 
 def _letters_of_others(demands: _Demands, entry: Entry) -> int:
     return sum(letters for other, letters in demands.items() if other != entry)
-
-
-def _bits(mask: int) -> Iterator[int]:
-    while mask:
-        yield (mask & -mask).bit_length() - 1
-        mask &= mask - 1

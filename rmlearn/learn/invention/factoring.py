@@ -16,7 +16,7 @@ from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.learn.hypothesis.objectives import SIZE
 from rmlearn.learn.invention.judging import size_of_parts
 from rmlearn.learn.invention.naming import spelt, with_machines
-from rmlearn.learn.invention.plans import Move, Plan, body_of, moves_of, plan_of, region
+from rmlearn.learn.invention.outlines import Move, Outline, body_of, moves_of, outline_of, region
 from rmlearn.learn.invention.products import with_parallel_calls
 from rmlearn.learn.invention.repeats import with_repeats_as_parts
 from rmlearn.model.flattening import flatten
@@ -52,12 +52,12 @@ def _smaller(library: Library, task: str, labels: Sequence[Label] | None) -> Lib
     size = _size(library, task) if _is_short(_edges_of(machine)) else None
     reusable = [name for name, other in library.machines.items() if other.invented]
     with (budget := Budget(Clock())).allowing(_WORK_PER_MACHINE), suppress(GuardTooLarge):
-        for plan in _plans(library, task, minimal, labels, budget):
-            spellings = spelt(plan, task, tariff, library, reusable, ())
+        for outline in _outlines(library, task, minimal, labels, budget):
+            spellings = spelt(outline, task, tariff, library, reusable, ())
             machines = with_machines(library, spellings)
-            machines[task] = _with_the_record_of(machine, machines[task], spellings[task], plan.size)
+            machines[task] = _with_the_record_of(machine, machines[task], spellings[task], outline.size)
             factored = replace(library, machines=machines)
-            is_smaller = not plan.is_plain and (size is None or _size(factored, task) < size)
+            is_smaller = not outline.is_plain and (size is None or _size(factored, task) < size)
             if is_smaller and compare(library, factored, task=task, labels=labels):
                 return with_assumptions_of(library, factored, task, labels)
     return None
@@ -67,21 +67,21 @@ def _size(library: Library, task: str) -> int:
     return sum(rule.size for rule in rules_of(library.machines[task], library.starts)) + size_of_parts(library, task)
 
 
-def _plans(
+def _outlines(
     library: Library, task: str, machine: Machine, labels: Sequence[Label] | None, budget: Budget
-) -> Iterator[Plan]:
+) -> Iterator[Outline]:
     """First with parallel calls, which are guesses, and then without."""
     edges = _edges_of(machine)
     parallel = with_parallel_calls(edges, labels, budget)
     if parallel.parts and _is_short(parallel):
         written = Library(with_machines(library, spelt(parallel, task, None, library, (), ())))
         unrecorded = {name: replace(each, fit=None) for name, each in written.machines.items()}
-        yield with_repeats_as_parts(plan_of(Library(unrecorded), task), labels, budget)
+        yield with_repeats_as_parts(outline_of(Library(unrecorded), task), labels, budget)
     if _is_short(edges):
-        yield with_repeats_as_parts(Plan.of(body_of(rules_of(machine, library.starts))), labels, budget)
+        yield with_repeats_as_parts(Outline.of(body_of(rules_of(machine, library.starts))), labels, budget)
 
 
-def _edges_of(machine: Machine) -> Plan:
+def _edges_of(machine: Machine) -> Outline:
     """With a move for each conjunction. They exclude each other, so the dead ends can come first."""
     number = {state: index for index, state in enumerate(machine.states)}
     target = number | {machine.accepting: ACCEPT, machine.rejecting: REJECT}
@@ -94,11 +94,11 @@ def _edges_of(machine: Machine) -> Plan:
         )
         for state in machine.states
     ]
-    return Plan.of(region(rows, number[machine.initial]))
+    return Outline.of(region(rows, number[machine.initial]))
 
 
-def _is_short(plan: Plan) -> bool:
-    return sum(1 for body in plan.bodies.values() for _ in moves_of(body)) <= _MOST_MOVES_TO_SHORTEN
+def _is_short(outline: Outline) -> bool:
+    return sum(1 for body in outline.bodies.values() for _ in moves_of(body)) <= _MOST_MOVES_TO_SHORTEN
 
 
 def tariff_paid_by(machine: Machine) -> Tariff | None:

@@ -1,4 +1,4 @@
-"""A plan made into machines, and run on a task's words."""
+"""An outline made into machines, and run on a task's words."""
 
 from __future__ import annotations
 

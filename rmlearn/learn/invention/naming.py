@@ -1,4 +1,4 @@
-"""From a plan to named machines. A part is named after what it does, unless a machine that does it exists."""
+"""From an outline to named machines. A part is named after what it does, unless a machine that does it exists."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from itertools import count
 
 from rmlearn.learn.hypothesis.assembly import Spelling, start_of_machine
 from rmlearn.learn.hypothesis.candidates import REJECT, STAY
-from rmlearn.learn.invention.plans import Body, Plan, moves_of, renamed, rules_of_body
+from rmlearn.learn.invention.outlines import Body, Outline, moves_of, renamed, rules_of_body
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine, Tariff, callees_of
 
@@ -17,20 +17,25 @@ _MOST_WORDS, _LONGEST_NAME = 3, 32
 
 
 def spelt(
-    plan: Plan, task: str, tariff: Tariff | None, library: Library, reusable: Collection[str], taken: Collection[str]
+    outline: Outline,
+    task: str,
+    tariff: Tariff | None,
+    library: Library,
+    reusable: Collection[str],
+    taken: Collection[str],
 ) -> dict[str, Spelling]:
     """The new machines, callees first and the task's last. `reusable` are the library's that can stand for a part."""
     known = {_behaviour(library.machines[name]): name for name in sorted(reusable, reverse=True)}
     starts, names, new = dict(library.starts), dict[str, str](), dict[str, Spelling]()
-    for part, body in plan.parts.items():
+    for part, body in outline.parts.items():
         body = renamed(body, names)
-        spelling = Spelling(rules_of_body(body, plan.dangers), invented=True)
+        spelling = Spelling(rules_of_body(body, outline.dangers), invented=True)
         machine = spelling.machine(starts)
         if (name := known.get(_behaviour(machine))) is None:
             name = next(name for name in _names_for(body) if not (name in starts or name in taken or name == task))
             new[name], starts[name] = spelling, start_of_machine(machine, starts)
         names[part] = name
-    return new | {task: Spelling(rules_of_body(renamed(plan.root, names), plan.dangers), tariff=tariff)}
+    return new | {task: Spelling(rules_of_body(renamed(outline.root, names), outline.dangers), tariff=tariff)}
 
 
 def with_machines(library: Library, spellings: Mapping[str, Spelling]) -> dict[str, Machine]:

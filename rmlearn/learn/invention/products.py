@@ -1,7 +1,7 @@
-"""Parallel calls for the stages of a flat machine that do several things in any order.
+"""Parallel calls for the segments of a flat machine that do several things in any order.
 
-Where propositions fall into groups whose order never matters, each group is a branch. Otherwise the stage's own ways
-through are read as a recipe. Either is only a guess until it has been run beside the stage.
+Where propositions fall into groups whose order never matters, each group is a branch. Otherwise the segment's own ways
+through are read as a recipe. Either is only a guess until it has been run beside the segment.
 """
 
 from __future__ import annotations
@@ -9,16 +9,15 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Iterator, Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, islice
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.assembly import assemble
-from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY, is_cyclic
 from rmlearn.learn.hypothesis.unfolding import OUTCOME_AT, Callee
-from rmlearn.learn.invention.plans import Body, Move, Plan, calling, moves_of, region, renamed, rules_of_body
-from rmlearn.learn.invention.stages import Stages
+from rmlearn.learn.invention.outlines import Body, Move, Outline, calling, moves_of, region, renamed, rules_of_body
+from rmlearn.learn.invention.segments import Segments
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
@@ -26,33 +25,33 @@ from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 
 _STEPS_COMPARED = 3000
-"""A wrong guess about a large stage shows early. Whoever writes the plan checks all of it."""
+"""A wrong guess about a large segment shows early. Whoever writes the outline checks all of it."""
 _MOST_WAYS, _NEAR_MISSES_PER_WAY = 2000, 4
 _WORK_PER_MOVE, _WORK_PER_STEP_COMPARED = 20, 600
 _OUTCOME_AT = {ACCEPT: Outcome.GOAL, REJECT: Outcome.DEAD_END}
 
 
-def with_parallel_calls(plan: Plan, labels: Sequence[Label] | None, budget: Budget) -> Plan:
+def with_parallel_calls(outline: Outline, labels: Sequence[Label] | None, budget: Budget) -> Outline:
     """It should behave the same on these labels, by default on all."""
-    names, pending, done = plan.free_names(), dict(plan.bodies), dict[str | None, Body]()
+    names, pending, done = outline.free_names(), dict(outline.bodies), dict[str | None, Body]()
     while pending and budget.left > 0:
         owner, body = pending.popitem()
-        rows, stages, entries = list(body), Stages(body), [0]
-        for entry in filter(stages.following.__contains__, entries):
+        rows, segments, entries = list(body), Segments(body), [0]
+        for entry in filter(segments.following.__contains__, entries):
             if budget.left <= 0:
                 break
-            end = stages.following[entry]
-            stage = region(body, entry, [end])
-            if guess := next(_Stage(stage, budget).equivalents(labels), None) if len(stage) > 2 else None:
+            end = segments.following[entry]
+            segment = region(body, entry, [end])
+            if guess := next(_Segment(segment, budget).equivalents(labels), None) if len(segment) > 2 else None:
                 new = {old: next(names) for old in ["", *guess.parts]}
                 pending |= {new[old]: renamed(part, new) for old, part in guess.parts.items()}
                 done[new[""]], rows[entry] = renamed(guess.root, new), (calling([new[""]], end),)
             entries += sorted({move.target for move in rows[entry]}.difference(entries))
         done[owner] = region(rows)
-    return plan.with_bodies(pending | done).tidied()
+    return outline.with_bodies(pending | done).tidied()
 
 
-class _Stage:
+class _Segment:
     """Its `table` has each state's target on each of the least labels that move it."""
 
     def __init__(self, body: Body, budget: Budget) -> None:
@@ -63,19 +62,19 @@ class _Stage:
         self.table = {state: [self._after(state, label) for label in self.letters] for state in range(len(body))}
         self.table |= {final: [final] * len(self.letters) for final in _OUTCOME_AT}
 
-    def equivalents(self, labels: Sequence[Label] | None) -> Iterator[Plan]:
+    def equivalents(self, labels: Sequence[Label] | None) -> Iterator[Outline]:
         return (guess for guess in self._guesses() if self._behaves_as(guess, labels))
 
-    def _guesses(self) -> Iterator[Plan]:
+    def _guesses(self) -> Iterator[Outline]:
         if any(move.call for move in moves_of(self._body)) or frozenset() in self.letters:
             return
         groups = self._independent_groups()
         if len(groups) > 1 and all(branches := [self._branch(own, frozenset().union(*groups) - own) for own in groups]):
-            names = list(islice(Plan(()).free_names(), len(groups)))
-            yield Plan(((calling(names, ACCEPT),),), dict(zip(names, branches, strict=True)))
+            names = list(islice(Outline(()).free_names(), len(groups)))
+            yield Outline(((calling(names, ACCEPT),),), dict(zip(names, branches, strict=True)))
         yield from (recipe for recipe in self._as_recipes() if recipe.parts)
 
-    def _behaves_as(self, guess: Plan, labels: Sequence[Label] | None) -> bool:
+    def _behaves_as(self, guess: Outline, labels: Sequence[Label] | None) -> bool:
         if labels is None:
             labels = [*self.letters, *(a | b for a, b in combinations(self.letters, 2))]
         machines: dict[str, Machine] = {}
@@ -116,7 +115,7 @@ class _Stage:
         return sorted(groups, key=sorted)
 
     def _branch(self, own: frozenset[str], others: frozenset[str]) -> Body:
-        """What is left of the stage once the other branches are done, so that any dead end must be this one's.
+        """What is left of the segment once the other branches are done, so that any dead end must be this one's.
 
         It is empty if they cannot be done first.
         """
@@ -140,13 +139,13 @@ class _Stage:
             states += (new := sorted({self.table[source][letter] for letter in letters} - seen))
             seen.update(new)
 
-    def _as_recipes(self) -> Iterator[Plan]:
+    def _as_recipes(self) -> Iterator[Outline]:
         """One that is cut back to what near misses need, and then one that is not."""
         import numpy as np
 
         from rmlearn.learn.invention.recipes.growing import Prices, grown, pruned
         from rmlearn.learn.invention.recipes.recipe import Recipe
-        from rmlearn.learn.invention.recipes.spelling import as_plan
+        from rmlearn.learn.invention.recipes.spelling import as_outline
         from rmlearn.learn.invention.recipes.timeline import Timeline
 
         if not (ways := self._ways_through()):
@@ -161,7 +160,7 @@ class _Stage:
             recipes.append(recipe := grown(recipe, timeline, np.arange(len(ways)), self._budget, -math.inf))
             recipes.append(pruned(recipe, timeline, Prices(1, recipe.size, False), self._budget))
         events = [Guard((Term(letter),)) for letter in self.letters]
-        yield from (as_plan(recipe, events) for recipe in reversed(recipes) if len(recipe.nodes) > 1)
+        yield from (as_outline(recipe, events) for recipe in reversed(recipes) if len(recipe.nodes) > 1)
 
     def _near_miss(self, way: tuple[int, ...]) -> Word:
         """With one step moved to another place."""
@@ -179,11 +178,8 @@ class _Stage:
         for state, steps in onward.items():
             for letter, target in steps:
                 back.setdefault(target, []).append((letter, state))
-        try:
-            TopologicalSorter({state: [to for _, to in steps] for state, steps in onward.items()}).prepare()
-        except CycleError:
-            return []
-        if REJECT in back or not all(onward.values()) or len(back) < len(onward):
+        is_acyclic = not is_cyclic((state, to) for state, steps in onward.items() for _, to in steps)
+        if not is_acyclic or REJECT in back or not all(onward.values()) or len(back) < len(onward):
             return []
         rng = self._rng
 

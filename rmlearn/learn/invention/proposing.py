@@ -1,4 +1,4 @@
-"""The two ways in which a run comes by plans. Like proposers, they depend on nothing but what they are given."""
+"""The two ways in which a run comes by outlines. Like proposers, they depend on nothing but what they are given."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock, Stopped
 from rmlearn.learn.data.sample import Sample
-from rmlearn.learn.invention.plans import Plan
+from rmlearn.learn.invention.outlines import Outline
 from rmlearn.learn.invention.products import with_parallel_calls
 from rmlearn.learn.invention.repeats import with_repeats_as_parts
 from rmlearn.model.guards import Term
@@ -17,7 +17,7 @@ from rmlearn.model.steps import Label
 
 
 class Proposal(NamedTuple):
-    plan: Plan
+    outline: Outline
     bits_saved: float = 0
     """In stating the episodes, as far as the search has measured it."""
 
@@ -31,17 +31,17 @@ def from_words(
     found, budget = list[Proposal](), Budget(clock)
     with suppress(Stopped):
         with budget.allowing(work):
-            for plan, saved in recipes_for(sample, also_the_smallest, seed, budget):
-                found.append(Proposal(Plan(plan.root, plan.parts, fatal + plan.dangers), saved))
-        for index, (plan, saved) in enumerate(found):
+            for outline, saved in recipes_for(sample, also_the_smallest, seed, budget):
+                found.append(Proposal(Outline(outline.root, outline.parts, fatal + outline.dangers), saved))
+        for index, (outline, saved) in enumerate(found):
             with budget.allowing(tuning.WORK_FOR_FACTORING):
-                found[index] = Proposal(with_repeats_as_parts(plan, sample.alphabet, budget), saved)
+                found[index] = Proposal(with_repeats_as_parts(outline, sample.alphabet, budget), saved)
     return found
 
 
-def from_a_machine(plan: Plan, labels: Sequence[Label], clock: Clock) -> Plan:
+def from_a_machine(outline: Outline, labels: Sequence[Label], clock: Clock) -> Outline:
     """One that should behave the same on these labels."""
     for step in (with_parallel_calls, with_repeats_as_parts):
         with (budget := Budget(clock)).allowing(tuning.WORK_FOR_FACTORING):
-            plan = step(plan, labels, budget)
-    return plan
+            outline = step(outline, labels, budget)
+    return outline

@@ -1,6 +1,6 @@
-"""Parts for what a plan does more than once.
+"""Parts for what an outline does more than once.
 
-A stretch starts with some moves of a state, and runs through one stage after another. Stretches of one shape can be
+A stretch starts with some moves of a state, and runs through one segment after another. Stretches of one shape can be
 calls to one part. As in grammar-based compression, the shape that saves most is taken out, again and again.
 """
 
@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
-from rmlearn.learn.invention.plans import Body, Move, Plan, Row, body_size, calling, region
-from rmlearn.learn.invention.stages import Stages
+from rmlearn.learn.invention.outlines import Body, Move, Outline, Row, body_size, calling, region
+from rmlearn.learn.invention.segments import Segments
 from rmlearn.model.guards import Term
 from rmlearn.model.steps import Label
 
@@ -33,39 +33,41 @@ class _Stretch(NamedTuple):
     """The entry's moves that belong to it, unless all do."""
     exit: int
     states: int
-    """A bit for each state at which one of its stages starts."""
+    """A bit for each state at which one of its segments starts."""
 
 
-def with_repeats_as_parts(plan: Plan, labels: Sequence[Label] | None, budget: Budget) -> Plan:
+def with_repeats_as_parts(outline: Outline, labels: Sequence[Label] | None, budget: Budget) -> Outline:
     """It behaves the same on these labels, by default on all. When the work runs out, it is as far as it has got."""
 
     @cache
     def overlap(a: Term, b: Term) -> bool:
         return a.meets(b) and (labels is None or any(map(a.both(b).holds, labels)))
 
-    plan = plan.with_bodies({name: _in_a_fixed_order(body, overlap) for name, body in plan.bodies.items()}).tidied()
+    outline = outline.with_bodies(
+        {name: _in_a_fixed_order(body, overlap) for name, body in outline.bodies.items()}
+    ).tidied()
     while budget.left > 0:
         options = []
-        for stretches in _commonest_shapes(plan, overlap, budget):
-            budget.charge(_WORK_PER_MOVE * plan.size)
-            options.append(_taken_out(plan, stretches))
-        if (best := min(options, key=lambda option: option.size, default=plan)).size >= plan.size:
+        for stretches in _commonest_shapes(outline, overlap, budget):
+            budget.charge(_WORK_PER_MOVE * outline.size)
+            options.append(_taken_out(outline, stretches))
+        if (best := min(options, key=lambda option: option.size, default=outline)).size >= outline.size:
             break
-        plan = best
-    return plan
+        outline = best
+    return outline
 
 
-def _commonest_shapes(plan: Plan, overlap: Overlap, budget: Budget) -> list[list[_Stretch]]:
+def _commonest_shapes(outline: Outline, overlap: Overlap, budget: Budget) -> list[list[_Stretch]]:
     shapes: dict[Hashable, int] = {}
     found: dict[int, tuple[int, list[_Stretch]]] = {}
-    for owner, body in plan.bodies.items():
-        stages = Stages(body)
-        stage = {state: region(body, state, [following]) for state, following in stages.following.items()}
-        known = {state: (shapes.setdefault(rows, len(shapes)), body_size(rows)) for state, rows in stage.items()}
-        for entry, first, end in _beginnings(body, stages, overlap):
+    for owner, body in outline.bodies.items():
+        segments = Segments(body)
+        segment = {state: region(body, state, [following]) for state, following in segments.following.items()}
+        known = {state: (shapes.setdefault(rows, len(shapes)), body_size(rows)) for state, rows in segment.items()}
+        for entry, first, end in _beginnings(body, segments, overlap):
             rows = region(body, entry, [end], first)
             shape, size = shapes.setdefault(rows, len(shapes)), body_size(rows)
-            onward, states = stages.onward(end), (first is None) << entry
+            onward, states = segments.onward(end), (first is None) << entry
             budget.charge(_WORK_PER_MOVE * size + _WORK_PER_STRETCH * len(onward))
             # A call in place of a single step would be smaller, but harder to read.
             if len(rows) > 1 or any(isinstance(move.call, tuple) for move in rows[0]):
@@ -80,14 +82,14 @@ def _commonest_shapes(plan: Plan, overlap: Overlap, budget: Budget) -> list[list
     return [stretches for size, stretches in saved[:_SHAPES_TRIED] if size >= 0]
 
 
-def _beginnings(body: Body, stages: Stages, overlap: Overlap) -> Iterator[tuple[int, Row | None, int]]:
+def _beginnings(body: Body, segments: Segments, overlap: Overlap) -> Iterator[tuple[int, Row | None, int]]:
     """A state, those of its moves that must pass some later state, and the first such state."""
-    for entry, following in stages.following.items():
+    for entry, following in segments.following.items():
         yield entry, None, following
         row, seen = body[entry], {body[entry]}
         for move in row if len(row) > 1 else ():
-            for end in stages.onward(move.target):
-                first = tuple(other for other in row if _must_pass(other, end, stages))
+            for end in segments.onward(move.target):
+                first = tuple(other for other in row if _must_pass(other, end, segments))
                 if first not in seen and _could_be_adjacent(first, row, overlap):
                     seen.add(first)
                     yield entry, first, end
@@ -95,8 +97,8 @@ def _beginnings(body: Body, stages: Stages, overlap: Overlap) -> Iterator[tuple[
                     break
 
 
-def _must_pass(move: Move, state: int, stages: Stages) -> bool:
-    return move.target in stages.passed and (state == ACCEPT or bool(stages.passed[move.target] >> state & 1))
+def _must_pass(move: Move, state: int, segments: Segments) -> bool:
+    return move.target in segments.passed and (state == ACCEPT or bool(segments.passed[move.target] >> state & 1))
 
 
 def _could_be_adjacent(moves: Row, row: Row, overlap: Overlap) -> bool:
@@ -115,8 +117,8 @@ def _not_overlapping(stretches: list[_Stretch]) -> list[_Stretch]:
     return kept
 
 
-def _taken_out(plan: Plan, stretches: list[_Stretch]) -> Plan:
-    bodies, names = plan.bodies, plan.free_names()
+def _taken_out(outline: Outline, stretches: list[_Stretch]) -> Outline:
+    bodies, names = outline.bodies, outline.free_names()
     rows = {stretch.owner: list(bodies[stretch.owner]) for stretch in stretches}
     parts: dict[Body, str] = {}
     for owner, entry, first, end, _ in stretches:
@@ -126,7 +128,7 @@ def _taken_out(plan: Plan, stretches: list[_Stretch]) -> Plan:
             call = calling([parts.get(part) or parts.setdefault(part, next(names))], end)
             rows[owner][entry] = tuple(call if move == moves[0] else move for move in row if move not in moves[1:])
     changed = {owner: region(own) for owner, own in rows.items()}
-    return plan.with_bodies(changed | {name: part for part, name in parts.items()}).tidied()
+    return outline.with_bodies(changed | {name: part for part, name in parts.items()}).tidied()
 
 
 def _in_a_fixed_order(body: Body, overlap: Overlap) -> Body:

@@ -25,7 +25,7 @@ from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.counters import propose_counters
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
-from rmlearn.learn.heuristic.windows import repaired, shrunk
+from rmlearn.learn.heuristic.repair import propose_repair
 from rmlearn.learn.hypothesis.candidates import calls, size, state_count
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
 from rmlearn.learn.hypothesis.objectives import SIZE, STATES
@@ -114,21 +114,13 @@ def test_search_on_part_of_a_large_sample_still_fits_a_rare_trace():
     searched(problem_of([*record(world, LABELS, count=5000, length=20), Trace(["c"] * 25 + ["z"], "dead-end")]))
 
 
-def test_windows_shrink_a_machine_and_bring_in_calls():
-    world = library(ab="u0 u1 a; u1 accept b", m="u0 u1 c; u1 u2 a; u2 u3 b; u3 accept d")
-    problem = problem_of(record(world, LABELS, count=300, length=40), world, ["ab"])
-    bloated = spelled("u0 u1 c&!e; u1 u2 a; u2 u3 b; u3 u4 e&!d; u3 accept d; u4 accept d", problem)
-    smaller = shrunk(problem, bloated, SIZE, Budget(Clock()), seed=0)
-    assert (size(smaller), problem.fits(smaller, Budget(Clock()))) == (5, True)
-
-
 @pytest.mark.parametrize(
     "near_miss",
     ["u0 u1 a; u1 u2 b; u2 u3 e; u3 accept d", "u0 u1 a; u1 u2 c; u2 accept d", "u0 u1 a; u1 u2 b; u2 u3 c"],
 )
 def test_windows_mend_a_wrong_rule_or_a_missing_one(near_miss):
     problem = problem_of(record(library(m="u0 u1 a; u1 u2 b; u2 u3 c; u3 accept d"), LABELS, count=300, length=40))
-    mended = repaired(problem, spelled(near_miss, problem), Budget(Clock()))
+    [mended] = propose_repair(Request(problem, SIZE, math.inf, spelled(near_miss, problem)), Budget(Clock()))
     assert (size(mended), problem.fits(mended, Budget(Clock()))) == (8, True)
 
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.arrays import Array
-from rmlearn.learn.invention.recipes.recipe import Node, Recipe, members
+from rmlearn.learn.hypothesis.candidates import members
+from rmlearn.learn.invention.recipes.recipe import Node, Recipe
 from rmlearn.learn.invention.recipes.timeline import Timeline
 
 _LEAST_SURPRISE = 10

@@ -8,6 +8,8 @@ from graphlib import TopologicalSorter
 from operator import or_
 from typing import NamedTuple
 
+from rmlearn.learn.hypothesis.candidates import members
+
 
 class Node(NamedTuple):
     event: int
@@ -17,12 +19,6 @@ class Node(NamedTuple):
 
 END = -1
 """The event of a recipe's last node, which stands for the goal."""
-
-
-def members(nodes: int) -> Iterator[int]:
-    while nodes:
-        yield (nodes & -nodes).bit_length() - 1
-        nodes &= nodes - 1
 
 
 def as_set(nodes: Iterable[int]) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import compress
+from functools import cache, partial
+from itertools import compress, islice
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from rmlearn.learn.data.words import Word, weight
 from rmlearn.learn.hypothesis.description.labels import Labels
 from rmlearn.learn.hypothesis.description.length import machine_bits, spread
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
-from rmlearn.learn.invention.plans import Plan
+from rmlearn.learn.invention.outlines import Outline
 from rmlearn.learn.invention.recipes.events import Events, alternatives, table_of
 from rmlearn.learn.invention.recipes.growing import Prices, grown, pruned
 from rmlearn.learn.invention.recipes.recipe import Recipe
-from rmlearn.learn.invention.recipes.spelling import as_plan
+from rmlearn.learn.invention.recipes.spelling import as_outline
 from rmlearn.learn.invention.recipes.timeline import Timeline
+from rmlearn.learn.search.working_set import on_a_working_set
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.traces import Outcome
 
@@ -45,7 +46,7 @@ _TYPICAL_SIZE = 50
 """The bits for each unit of size grow only with its logarithm."""
 
 
-def recipes_for(sample: Sample, also_the_smallest: bool, seed: int, budget: Budget) -> Iterator[tuple[Plan, float]]:
+def recipes_for(sample: Sample, also_the_smallest: bool, seed: int, budget: Budget) -> Iterator[tuple[Outline, float]]:
     """The recipe with the shortest description, and perhaps the one with no more than the outcomes need.
 
     Each comes with the bits that it saves in stating the episodes. The sample must have no empty steps.
@@ -66,9 +67,9 @@ def recipes_for(sample: Sample, also_the_smallest: bool, seed: int, budget: Budg
         with budget.allowing(_WORK_WITH_CONJUNCTIONS):
             recipe = (last := search(last.events + both)).fitting()
     if recipe:
-        yield as_plan(recipe, last.events, dangers), last.bits_saved(recipe)
+        yield as_outline(recipe, last.events, dangers), last.bits_saved(recipe)
         if also_the_smallest and last.fits(smallest := last.pruned(recipe, heeds_the_agent=False)):
-            yield as_plan(smallest, last.events, dangers), 0
+            yield as_outline(smallest, last.events, dangers), 0
 
 
 def _before_any_danger(sample: Sample) -> list[Word]:
@@ -112,18 +113,24 @@ class _Search:
         return self._fitting_despite_noise() if self._is_noisy else self._fitting_exactly()
 
     def _fitting_exactly(self) -> Recipe | None:
-        recipe = Recipe()
-        for _ in range(_ATTEMPTS):
-            recipe = self._improved(recipe, np.flatnonzero(self._timeline.is_goal))
-            if not (wrong := self._misjudged(recipe)):
+        misjudged = cache(self._misjudged)
+        attempts = on_a_working_set(self._working, Recipe(), self._attempts, misjudged, _WORDS_ADDED_AT_ONCE)
+        for recipe in islice(attempts, _ATTEMPTS):
+            if not misjudged(recipe):
                 return self._polished(recipe) if len(recipe.nodes) > 1 else None
-            if weight(wrong) > _SHARE_OF_A_NEAR_MISS * weight(self._words):
+            if weight(misjudged(recipe)) > _SHARE_OF_A_NEAR_MISS * weight(self._words):
                 break
-            if new := sorted(set(wrong).difference(self._working))[:_WORDS_ADDED_AT_ONCE]:
-                self._working = sorted(self._working + new, key=lambda word: len(word.letters))
-                self._timeline, recipe = self._new_timeline(self._working), Recipe()
-            recipe = self._shaken(recipe, _SHARE_SHAKEN_OUT)
         return None
+
+    def _attempts(self, words: Sequence[Word], _: Recipe) -> Iterator[Recipe]:
+        """From nothing, since an earlier recipe need not be done in time in the goals that were added."""
+        if len(words) > len(self._working):
+            self._working = sorted(words, key=lambda word: len(word.letters))
+            self._timeline = self._new_timeline(self._working)
+        recipe = Recipe()
+        while True:
+            yield (recipe := self._improved(recipe, np.flatnonzero(self._timeline.is_goal)))
+            recipe = self._shaken(recipe, _SHARE_SHAKEN_OUT)
 
     def _shaken(self, recipe: Recipe, share: float) -> Recipe:
         kept = (1 - share) * len(recipe.nodes)

@@ -1,22 +1,22 @@
-"""A recipe as a plan: one thing after another where its order allows, and parallel calls where it does not."""
+"""A recipe as an outline: one thing after another where its order allows, and parallel calls where it does not."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from rmlearn.learn.hypothesis.candidates import ACCEPT
-from rmlearn.learn.invention.plans import Body, Move, Plan, Row, calling
-from rmlearn.learn.invention.recipes.recipe import Recipe, as_set, members
+from rmlearn.learn.hypothesis.candidates import ACCEPT, members
+from rmlearn.learn.invention.outlines import Body, Move, Outline, Row, calling
+from rmlearn.learn.invention.recipes.recipe import Recipe, as_set
 from rmlearn.model.guards import Guard, Term
 
 
-def as_plan(recipe: Recipe, events: Sequence[Guard], dangers: tuple[Term, ...] = ()) -> Plan:
+def as_outline(recipe: Recipe, events: Sequence[Guard], dangers: tuple[Term, ...] = ()) -> Outline:
     parts: dict[str, Body] = {}
-    names = Plan(()).free_names()
+    names = Outline(()).free_names()
 
-    def part(stages: Sequence[Row]) -> str:
-        parts[name := next(names)] = _one_after_another(stages)
+    def part(segments: Sequence[Row]) -> str:
+        parts[name := next(names)] = _one_after_another(segments)
         return name
 
     def waiting_for(node: int) -> Row:
@@ -27,21 +27,21 @@ def as_plan(recipe: Recipe, events: Sequence[Guard], dangers: tuple[Term, ...] =
         needs = [with_its_needs(need, within) for need in members(recipe.nodes[node].needs & within)]
         return part([(calling(needs, ACCEPT),)] * bool(needs) + [waiting_for(node)])
 
-    def stage(nodes: int) -> Row:
+    def segment(nodes: int) -> Row:
         if nodes.bit_count() == 1:
             return waiting_for(nodes.bit_length() - 1)
         if len(branches := _unrelated_groups(recipe, nodes)) > 1:
-            return (calling([part(list(map(stage, _in_series(recipe, each)))) for each in branches], ACCEPT),)
+            return (calling([part(list(map(segment, _in_series(recipe, each)))) for each in branches], ACCEPT),)
         needed = as_set(need for node in members(nodes) for need in members(recipe.nodes[node].needs))
         return (calling([with_its_needs(node, nodes) for node in members(nodes & ~needed)], ACCEPT),)
 
-    root = _one_after_another(list(map(stage, _in_series(recipe, recipe.ancestors[-1]))))
-    return Plan(root, parts, dangers).tidied()
+    root = _one_after_another(list(map(segment, _in_series(recipe, recipe.ancestors[-1]))))
+    return Outline(root, parts, dangers).tidied()
 
 
-def _one_after_another(stages: Sequence[Row]) -> Body:
-    targets = [*range(1, len(stages)), ACCEPT]
-    return tuple(tuple(move._replace(target=to) for move in row) for row, to in zip(stages, targets, strict=True))
+def _one_after_another(segments: Sequence[Row]) -> Body:
+    targets = [*range(1, len(segments)), ACCEPT]
+    return tuple(tuple(move._replace(target=to) for move in row) for row, to in zip(segments, targets, strict=True))
 
 
 def _in_series(recipe: Recipe, nodes: int) -> Iterator[int]:

@@ -12,7 +12,8 @@ import numpy as np
 
 from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.words import Word
-from rmlearn.learn.invention.recipes.recipe import Recipe, members
+from rmlearn.learn.hypothesis.candidates import members
+from rmlearn.learn.invention.recipes.recipe import Recipe
 from rmlearn.model.traces import Outcome
 
 _FITTING_ROUNDS = 8

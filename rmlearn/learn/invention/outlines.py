@@ -1,4 +1,4 @@
-"""A plan is a hierarchy in the making: a root and the nameless parts that it calls, each a list of rules by state."""
+"""An outline is a hierarchy in the making: a root and the nameless parts that it calls, each as rules by state."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from typing import NamedTuple
 
-from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY
+from rmlearn.learn.hypothesis.assembly import name_of, number_of
+from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY
 from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.learn.invention.judging import parts_of
 from rmlearn.model.guards import Term
@@ -36,7 +37,7 @@ ALWAYS = Term()
 
 
 @dataclass(frozen=True)
-class Plan:
+class Outline:
     root: Body
     parts: Mapping[str, Body] = field(default_factory=dict)
     """A call to any other name is to a finished machine."""
@@ -44,7 +45,7 @@ class Plan:
     """They reject in every state. A caller's rules are not read during a call, so each part repeats them."""
 
     @classmethod
-    def of(cls, root: Body, parts: Mapping[str, Body] | None = None) -> Plan:
+    def of(cls, root: Body, parts: Mapping[str, Body] | None = None) -> Outline:
         """The moves to a dead end with which every state starts become dangers."""
         bodies = cls(root, parts or {}).bodies
         fatal = [_leading_rejections(row) for body in bodies.values() for row in body]
@@ -70,29 +71,29 @@ class Plan:
         """Whether it is an ordinary machine, with no part and no parallel call."""
         return not self.parts and not any(isinstance(move.call, tuple) for move in moves_of(self.root))
 
-    def with_bodies(self, bodies: Mapping[str | None, Body]) -> Plan:
+    def with_bodies(self, bodies: Mapping[str | None, Body]) -> Outline:
         parts = {name: body for name, body in bodies.items() if name is not None}
-        return Plan(bodies.get(None, self.root), {**self.parts, **parts}, self.dangers)
+        return Outline(bodies.get(None, self.root), {**self.parts, **parts}, self.dangers)
 
     def free_names(self) -> Iterator[str]:
         """No machine in a file can have one, so they stand for parts until those are named."""
         return (name for number in count() if (name := f"\ud800{number}") not in self.parts)
 
-    def tidied(self) -> Plan:
+    def tidied(self) -> Outline:
         """With equal parts as one, and none that is unused, only passes a call on, or is better written out."""
-        plan = self._without_unused_parts()
+        outline = self._without_unused_parts()
         first: dict[Body, str] = {}
-        names = {name: _passes_on_to(body) or first.setdefault(body, name) for name, body in plan.parts.items()}
+        names = {name: _passes_on_to(body) or first.setdefault(body, name) for name, body in outline.parts.items()}
         if any(old != new for old, new in names.items()):
-            return plan.with_bodies({name: renamed(body, names) for name, body in plan.bodies.items()}).tidied()
-        uses = Counter(name for body in plan.bodies.values() for m in moves_of(body) for name in callees_of(m.call))
-        for name in (name for name in plan.parts if uses[name] == 1):
-            written_out = {caller: _inlined(body, name, plan.parts[name]) for caller, body in plan.bodies.items()}
-            if (smaller := plan.with_bodies(written_out)._without_unused_parts()).size < plan.size:
+            return outline.with_bodies({name: renamed(body, names) for name, body in outline.bodies.items()}).tidied()
+        uses = Counter(name for body in outline.bodies.values() for m in moves_of(body) for name in callees_of(m.call))
+        for name in (name for name in outline.parts if uses[name] == 1):
+            written_out = {caller: _inlined(body, name, outline.parts[name]) for caller, body in outline.bodies.items()}
+            if (smaller := outline.with_bodies(written_out)._without_unused_parts()).size < outline.size:
                 return smaller.tidied()
-        return plan
+        return outline
 
-    def _without_unused_parts(self) -> Plan:
+    def _without_unused_parts(self) -> Outline:
         """The rest come callees first."""
         used: dict[str, Body] = {}
 
@@ -144,35 +145,27 @@ def renamed(body: Body, names: Mapping[str, str]) -> Body:
 
 def body_of(rules: Sequence[Rule]) -> Body:
     """The states must be named as in learned machines. A rule for every state is repeated in each."""
-
-    def number(state: str | None) -> int:
-        return STAY if state is None else {"accept": ACCEPT, "reject": REJECT}.get(state) or int(state[1:])
-
-    states = 1 + max([0, *(number(state) for rule in rules for state in (rule.source, rule.target))])
+    states = 1 + max([0, *(number_of(state) for rule in rules for state in (rule.source, rule.target))])
     rows: list[list[Move]] = [[] for _ in range(states)]
     for rule in rules:
-        for state in range(states) if rule.source is None else [number(rule.source)]:
-            stays = number(rule.target) == state and rule.call is None
-            rows[state].append(Move(rule.when, rule.call, STAY if stays else number(rule.target)))
+        for state in range(states) if rule.source is None else [number_of(rule.source)]:
+            stays = number_of(rule.target) == state and rule.call is None
+            rows[state].append(Move(rule.when, rule.call, STAY if stays else number_of(rule.target)))
     return region([tuple(row) for row in rows])
 
 
-def plan_of(library: Library, task: str) -> Plan:
+def outline_of(library: Library, task: str) -> Outline:
     """The task, with the invented machines that it calls as its parts."""
-    nameless = dict(zip(parts_of(library, task), Plan(()).free_names(), strict=False))
+    nameless = dict(zip(parts_of(library, task), Outline(()).free_names(), strict=False))
     bodies = {name: body_of(rules_of(library.machines[name], library.starts)) for name in [task, *nameless]}
     parts = {new: renamed(bodies[old], nameless) for old, new in nameless.items()}
-    return Plan.of(renamed(bodies[task], nameless), parts).tidied()
+    return Outline.of(renamed(bodies[task], nameless), parts).tidied()
 
 
 def rules_of_body(body: Body, dangers: Sequence[Term]) -> tuple[Rule, ...]:
-    names = {STAY: None, ACCEPT: "accept", REJECT: "reject"}
-    own = (
-        Rule(f"u{state}", move.when, names.get(move.target, f"u{move.target}"), move.call)
-        for state, row in enumerate(body)
-        for move in row
-    )
-    return (*(Rule(None, danger, "reject") for danger in dangers), *own)
+    everywhere = [(EVERYWHERE, Move(danger, None, REJECT)) for danger in dangers]
+    moves = everywhere + [(state, move) for state, row in enumerate(body) for move in row]
+    return tuple(Rule(name_of(state), move.when, name_of(move.target), move.call) for state, move in moves)
 
 
 def _leading_rejections(row: Row) -> list[Move]:

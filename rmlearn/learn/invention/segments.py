@@ -1,4 +1,4 @@
-"""The states through which every way to a machine's goal must pass. Between two of them lies a stage."""
+"""The states through which every way to a machine's goal must pass. Between two of them lies a segment."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from functools import reduce
 from operator import and_
 
 from rmlearn.learn.hypothesis.candidates import ACCEPT
-from rmlearn.learn.invention.plans import Body
+from rmlearn.learn.invention.outlines import Body
 
 
-class Stages:
+class Segments:
     """The post-dominators of a body. A state from which the goal is out of reach has none."""
 
     def __init__(self, body: Body) -> None:
@@ -32,7 +32,7 @@ class Stages:
                 self.passed[state] = passed
         by_passed = {passed: state for state, passed in self.passed.items()}
         self.following = {state: by_passed[self.passed[state] & ~(1 << state)] for state in order[1:]}
-        """The first of those, at which the state's stage ends."""
+        """The first of those, at which the state's segment ends."""
 
     def onward(self, state: int) -> list[int]:
         """The state, and all that it must pass, in order, up to the goal."""

@@ -1,12 +1,17 @@
-"""SAT on a few states of a large machine, with the rest frozen: to shrink one that fits, or to mend a near miss."""
+"""Mending a machine that nearly fits, by SAT on a window of a few states while the rest stay frozen.
+
+It takes a fraction of the time that annealing from the same machine does, and needs no compiled code.
+"""
 
 from __future__ import annotations
 
-import random
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
+from operator import getitem
 
 from rmlearn.learn.budget import SECOND, Budget
+from rmlearn.learn.data.words import Word
 from rmlearn.learn.exact.actions import Action, Actions
 from rmlearn.learn.exact.pruning import prune_window
 from rmlearn.learn.exact.runs import Runs
@@ -14,7 +19,6 @@ from rmlearn.learn.exact.slots import Slots, Window
 from rmlearn.learn.exact.solver import Solver, TooLarge
 from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate, inner_states, renumbered, size
-from rmlearn.learn.hypothesis.objectives import Objective
 from rmlearn.learn.hypothesis.problem import Problem
 
 _LARGEST_WINDOW = 8
@@ -25,43 +29,27 @@ _WORK_FOR_A_WINDOW = SECOND // 5
 """Most windows are settled far sooner, and the others may take for ever."""
 
 
-def propose_shrunk(request: Request, budget: Budget) -> Iterator[Candidate]:
-    yield shrunk(request.problem, request.start, request.objective, budget, request.seed)
-
-
 def propose_repair(request: Request, budget: Budget) -> Iterator[Candidate]:
-    if (candidate := repaired(request.problem, request.start, budget)) is not None:
-        yield candidate
-
-
-def shrunk(problem: Problem, candidate: Candidate, objective: Objective, budget: Budget, seed: int) -> Candidate:
-    """The best that windows make of a fitting candidate before the budget runs out."""
-    tried: set[Candidate] = set()
-    while budget.left > 0:
-        windows = [states for states in _windows(candidate) if _rules_of(candidate, states) not in tried]
-        if not windows:
-            break
-        states = random.Random(seed + len(tried)).choice(windows)
-        tried.add(inside := _rules_of(candidate, states))
-        for smaller in _rewrites(problem, candidate, states, size(inside) - 1, budget):
-            candidate = min(candidate, smaller, key=lambda each: objective.rank(each, problem, budget))
-    return candidate
-
-
-def repaired(problem: Problem, candidate: Candidate, budget: Budget) -> Candidate | None:
-    """A fitting candidate that differs in one window and at most one new state, if one is found in time."""
+    """A fitting candidate that differs from the start in one window and at most one new state."""
+    problem, candidate = request.problem, request.start
     words = problem.counterexamples(candidate, budget)
-    if not words:
-        return candidate if problem.completes_its_calls(candidate, budget) else None
-    suspects = list(dict.fromkeys(state for word in words for state in problem.states_visited(candidate, word)[::-1]))
+    suspects = list(dict.fromkeys(state for word in words for state in _visited(problem, candidate, word)[::-1]))
     new = inner_states(candidate)
     windows = [{state} for state in suspects] + [states for states in _windows(candidate) if len(states) > 1]
     for states in windows:
         if budget.left > 0 and not states.isdisjoint(suspects):
             room = size(_rules_of(candidate, states)) + _ROOM_FOR_A_REPAIR
             if mended := _rewrites(problem, candidate, states | {new}, room, budget):
-                return mended[-1]
-    return None
+                yield mended[-1]
+                return
+
+
+def _visited(problem: Problem, candidate: Candidate, word: Word) -> list[int]:
+    """The states, each once, in the order in which the word reaches them."""
+    states = problem.unfold(candidate)
+    nodes = list(accumulate(word.letters, getitem, initial=states[0]))
+    number = {node: state for state, node in states.items() if state >= 0}
+    return list(dict.fromkeys(number[node] for node in nodes if node in number))
 
 
 def _rules_of(candidate: Candidate, states: set[int]) -> Candidate:
