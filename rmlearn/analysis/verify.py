@@ -135,10 +135,11 @@ def verify(
         leniency = recorded.overridden(noise, fixed_horizon, reward_tolerance, shrinking_prize)
         mismatches = list(map(Judge(library, task, leniency, theirs).mismatch, theirs))
         if found := _likelihood_if_unreliable(library, task, theirs, mismatches, leniency, label_noise):
-            if leniency.fixed_horizon or noise:
+            is_paid_on_the_way = any(edge.reward is not None for edge in library.machines[task].edges)
+            if noise or (leniency.fixed_horizon and is_paid_on_the_way):
+                option = "--noise" if noise else "For a machine with rewards on its edges, --fixed-horizon"
                 raise InputError(
-                    f"{'--noise' if noise else '--fixed-horizon'} does not work with --probabilities or label noise, "
-                    f"by which {task!r} is judged"
+                    f"{option} does not work with --probabilities or label noise, by which {task!r} is judged"
                 )
             tallies[task] = Tally.by_likelihood(theirs, found)
             tallies[task].fitting_as_labelled = mismatches.count(None)
@@ -173,9 +174,10 @@ def _likelihood_if_unreliable(
         raise InputError(f"--label-noise needs the rates that fit --label-noise records, and {task!r} has none")
     if not label_noise and not (has_rates and any(mismatches)):
         return None
-    found, baseline = likelihood(library, task, traces, leniency), Baseline(traces)
+    found = likelihood(library, task, traces, leniency)
+    baseline = Baseline(traces, leniency, library.machines[task].idle_reward)
     if_clean = sum(
-        math.log(mixed(mismatch is None, baseline.chance(len(trace.labels), trace.outcome)))
+        math.log(mixed(mismatch is None, baseline.of(trace)))
         for trace, mismatch in zip(traces, mismatches, strict=True)
     )
     return found if label_noise or if_clean < found.log_likelihood + _PLAINLY_CLEAN else None

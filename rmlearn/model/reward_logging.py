@@ -54,8 +54,21 @@ def step_of_the_goal(trace: Trace, leniency: Leniency) -> int | None:
     return step if step < len(trace.rewards) else None
 
 
-def _first_paid_step(rewards: Sequence[float], leniency: Leniency) -> int:
-    return next((step for step, reward in enumerate(rewards, 1) if not leniency.accepts(reward, 0)), len(rewards))
+def step_of_the_ending(trace: Trace, leniency: Leniency, idle: float) -> int | None:
+    """Where only an ending pays other than `idle`. None if it may have come on any step, as at a fixed horizon.
+
+    >>> traces = [Trace([[]] * 3, "goal", rewards=rewards) for rewards in ([-1, 5, 0], [-1, -1, 5])]
+    >>> [step_of_the_ending(trace, Leniency(fixed_horizon=True), idle=-1) for trace in traces]
+    [2, None]
+    """
+    if not leniency.fixed_horizon or trace.outcome is Outcome.INCOMPLETE:
+        return len(trace.labels)
+    step = _first_paid_step(trace.rewards or (), leniency, idle)
+    return step if 0 < step < len(trace.labels) else None
+
+
+def _first_paid_step(rewards: Sequence[float], leniency: Leniency, idle: float = 0) -> int:
+    return next((step for step, reward in enumerate(rewards, 1) if not leniency.accepts(reward, idle)), len(rewards))
 
 
 def _are_systematic(odd: Sequence[Trace], traces: Sequence[Trace], leniency: Leniency) -> bool:

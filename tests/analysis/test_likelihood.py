@@ -50,12 +50,33 @@ def test_rewards_count_as_evidence():
     assert [trace.origin.line for trace in likelihood(world, [paid, unpaid]).unexplained] == [2]
 
 
+def test_at_a_fixed_horizon_the_outcome_may_come_on_any_step_unless_a_reward_shows_which():
+    def chance(trace):
+        found = likelihood(WORLD, [trace], fixed_horizon=True)
+        return (math.exp(found.log_likelihood) - 0.01 * math.exp(found.baseline)) / 0.99
+
+    assert chance(GOAL) == pytest.approx(0.8 * (0.1 + 0.9 * 0.9))
+    assert chance(replace(GOAL, rewards=[0, 0, 1])) == pytest.approx(chance(GOAL))
+    assert chance(replace(GOAL, rewards=[0, 1, 0])) == pytest.approx(0.8 * 0.1)
+
+
+def test_at_a_fixed_horizon_the_baseline_is_the_likeliest_of_its_kind():
+    found = likelihood(WORLD, [GOAL, WAITING, WAITING], fixed_horizon=True)
+    assert found.baseline == pytest.approx(math.log(1 / 3 * (2 / 3) ** 2))
+
+
+def test_a_fixed_horizon_is_refused_where_a_reward_need_not_mark_the_end():
+    world = replace(paying("u0 u1 key; u1 accept door", [2, 5]), reading=WORLD.reading)
+    with pytest.raises(InputError, match="rewards on its edges, --fixed-horizon does not work"):
+        likelihood(world, [GOAL], fixed_horizon=True)
+
+
 def test_clean_labels_are_judged_exactly():
     verification = rmlearn.verify(WORLD, [Trace(["door"], "goal")])
     assert (verification.ok, len(verification.mismatches)) == (False, 1)
 
 
-@pytest.mark.parametrize("option", [{"noise": 0.1}, {"fixed_horizon": True}, {"label_noise": True}])
+@pytest.mark.parametrize("option", [{"noise": 0.1}, {"label_noise": True}])
 def test_options_that_make_no_sense_are_refused_by_name(option):
     with pytest.raises(InputError, match="--" + min(option).replace("_", "-")):
         likelihood(WORLD, [GOAL], **option)
