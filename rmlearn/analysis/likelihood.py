@@ -169,8 +169,8 @@ def _replay(
                     if not trace.rewards or trace.rewards[step - 1] == reward or is_as_logged(reward, step):
                         after[target] += share * chance
                 elif step == last or may_end_early:
-                    if outcomes[target] is not trace.outcome or is_as_logged(reward, last):
-                        chances[outcomes[target]] += so_far * share * chance
+                    is_ruled_out = outcomes[target] is trace.outcome and not is_as_logged(reward, last)
+                    chances[outcomes[target]] += 0 if is_ruled_out else so_far * share * chance
         expected = sum(after) if step < last else chances[trace.outcome] / so_far
         so_far, least = so_far * expected, min(least, (expected, step))
         if step == last or not so_far:

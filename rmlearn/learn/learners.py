@@ -44,10 +44,9 @@ def learn(request: Request, reading: ReadingOptions, label_noise: bool) -> Learn
 
 
 def _by_likelihood(request: Request, kind: SensingKind) -> Learned:
-    from rmlearn.learn.likelihood.fitting import fit_likeliest
+    from rmlearn.learn.sensors.fitting import fit_likeliest
 
-    options = {name: getattr(request, name) for name in ("leniency", "fatal", "clock", "seed", "diagnose")}
-    return Learned(fit_likeliest(request.tasks, kind, holdout=0, **options), [])
+    return fit_likeliest(request, kind)
 
 
 def _exactly(request: Request, reading: ReadingOptions) -> Learned:

@@ -16,11 +16,8 @@ _REFUSED_PAIRS = [
     (["--probabilities"], ["--label-noise"], "a step holds either probabilities or plain labels"),
     (_SENSORS, ["--relational", "--readings"], "definitions are evaluated on certain steps"),
     (_SENSORS, ["--noise"], "it already allows for traces that the machine cannot explain"),
-    (_SENSORS, ["--fixed-horizon"], "it weighs each outcome at its trace's last step"),
     (_SENSORS, ["--minimize"], "it finds the likeliest machine"),
-    (_SENSORS, ["--library", "--start"], "it learns each task flat, and from nothing"),
     (_SENSORS, ["--ask"], "questions take labels as certain"),
-    (_SENSORS, ["--scheduler"], "it runs in one process"),
 ]
 
 

@@ -123,12 +123,11 @@ def test_a_cut_that_marks_the_goal_raises_no_doubt():
 
 
 SENSORS = ["--probabilities", "--label-noise"]
-OTHERS = ["--relational", "--readings x", "--noise 0.1", "--fixed-horizon", "--minimize size"]
+OTHERS = ["--relational", "--readings x", "--noise 0.1", "--minimize size"]
 
 
-@pytest.mark.parametrize(("first", "second"), [SENSORS, *product(SENSORS, [*OTHERS, "--library m", "--start m"])])
-def test_pairs_that_do_not_work_are_refused_by_name(cli, crafting, first, second):
-    rmlearn.save(crafting.library, "m")
+@pytest.mark.parametrize(("first", "second"), [SENSORS, *product(SENSORS, OTHERS)])
+def test_pairs_that_do_not_work_are_refused_by_name(cli, first, second):
     result = cli("fit", KEY_DOOR, first, *second.split())
     assert (result.exit_code, f"{first} does not work with {second.split()[0]}:" in result.stderr) == (2, True)
 

@@ -34,8 +34,7 @@ OPTIONS = [
     "--ask judge",
 ]
 SENSORS = ["--probabilities", "--label-noise"]
-NOT_WITH_SENSORS = ["--relational", "--readings", "--noise", "--fixed-horizon", "--minimize", "--library", "--start"]
-NOT_WITH_SENSORS += ["--ask"]
+NOT_WITH_SENSORS = ["--relational", "--readings", "--noise", "--minimize", "--ask"]
 REFUSED = [
     {"--flat", "--library"},
     {"--fixed-horizon", "--fatal"},

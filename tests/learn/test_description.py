@@ -114,7 +114,7 @@ def test_it_works_with_a_fixed_horizon(minimize):
 def test_annealing_describes_with_calls(start):
     part, sample = library(ab="u0 u1 a; u1 accept b"), sample_of(list(purposeful("abcabab", 60, length=99)))
     problem = Problem(sample, (Callee(part, "ab", sample.alphabet),), True)
-    flat = as_candidate(rules_of(chain(start).machines["task"], {}), sample) if start else ()
+    flat = as_candidate(rules_of(chain(start).machines["task"], {}), sample.propositions) if start else ()
     found = best_proposal(propose_by_annealing, Request(problem, DESCRIPTION, math.inf, flat), SECOND, Clock())
     assert [rule.call for rule in found] == ["ab", None, "ab", "ab"]
 
@@ -123,7 +123,7 @@ def test_the_agent_can_drive_the_descent_too():
     sample = sample_of(list(purposeful("ab", 40, length=99)))
     score = AgentScore(description_of(sample), Problem(sample, (), False), Budget(Clock()))
     *_, found = Descent(score).path((NumberedRule(0, 0b10, 0, None, ACCEPT),))
-    assert found == as_candidate(rules_of(chain("ab").machines["task"], {}), sample)
+    assert found == as_candidate(rules_of(chain("ab").machines["task"], {}), sample.propositions)
 
 
 def test_a_curriculum_of_successes_gives_the_true_hierarchy():
@@ -162,7 +162,7 @@ def test_a_guard_that_is_fatal_in_like_states_is_fatal_where_it_was_never_met():
     world = library(
         m=f"{cues}; u1 accept x; u1 reject y&!x|z&!x; u2 accept y; u2 reject z&!y; u3 reject x|y; u3 accept w&!x&!y"
     )
-    before = as_candidate(rules_of(world.machines["m"], world.starts), sample)
+    before = as_candidate(rules_of(world.machines["m"], world.starts), sample.propositions)
     after = with_likely_setbacks(before, description_of(sample))
     added = sorted((rule.source, sample.propositions[rule.present.bit_length() - 1]) for rule in {*after} - {*before})
     assert added == [(1, "w"), (2, "w"), (2, "x"), (3, "z")]

@@ -61,7 +61,7 @@ def habitual(rng, onward, so_far):
 
 
 def candidate(world, sample):
-    return as_candidate(rules_of(world.machines["task"], world.starts), sample)
+    return as_candidate(rules_of(world.machines["task"], world.starts), sample.propositions)
 
 
 @pytest.mark.parametrize("world", [CHAIN, LOCK], ids=["chain", "lock"])

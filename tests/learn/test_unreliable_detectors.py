@@ -1,5 +1,7 @@
 import json
+import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -8,15 +10,17 @@ from support import equivalent, guided, library, record, single_labels, write_tr
 
 import rmlearn
 from rmlearn import InputError, Rates, Trace
-from rmlearn.learn.budget import Clock
+from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.data.detections import detections_of
 from rmlearn.learn.hypothesis.assembly import assemble, named_rules
-from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
-from rmlearn.learn.likelihood.detections import detections_of
-from rmlearn.learn.likelihood.drafts import Draft, SoftRule
-from rmlearn.learn.likelihood.evidence import Evidence
-from rmlearn.learn.likelihood.scoring import Model, Scorer
-from rmlearn.learn.likelihood.tariffs import tariff_of
+from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, NumberedRule
+from rmlearn.learn.search.scores.belief.evidence import Evidence
+from rmlearn.learn.search.scores.belief.flat import Surroundings
+from rmlearn.learn.search.scores.belief.weighing import Scales
+from rmlearn.learn.sensors import stages
+from rmlearn.learn.sensors.tariffs import tariff_of
 from rmlearn.model.leniency import STRICT
+from rmlearn.model.machines import Tariff
 from rmlearn.model.reading_options import ReadingOptions
 
 NAMES = ["a", "b", "c", "d"]
@@ -142,8 +146,7 @@ def test_outcomes_that_the_labels_do_not_explain_are_exit_3(outcomes, cli, tmp_p
 
 
 def test_fatal_holdout_and_a_tariff_work_with_it():
-    prizes = {"goal": 10, "dead-end": -5, "incomplete": -0.1}
-    traces = [replace(t, rewards=[-0.1] * (len(t.labels) - 1) + [prizes[t.outcome]]) for t in episodes(FATAL)]
+    traces = paid(episodes(FATAL))
     task = rmlearn.fit(sensed(traces, probabilities=True), probabilities=True, fatal="d", holdout=0.2).tasks["task"]
     assert (task.machine.tariff, task.machine.fit.fatal) == ((-0.1, 10, -5), ("d",))
     assert task.holdout.fitting.total() == task.holdout.traces.total() == 40
@@ -171,17 +174,119 @@ def test_input_past_the_limits_is_refused(steps):
         rmlearn.fit([Trace(steps, "goal")], label_noise=True)
 
 
-def test_the_compiled_pass_agrees_with_the_belief_replay():
+def run_on(traces, steps=20):
+    """Each goes on at random after its end, and is paid nothing there."""
+    rng, labels = random.Random(0), [*LABELS, *[frozenset()] * 4]
+    more = [rng.choices(labels, k=(steps - len(trace.labels)) * (trace.outcome != "incomplete")) for trace in traces]
+    return [
+        Trace([*trace.labels, *own], trace.outcome, trace.task, trace.rewards and [*trace.rewards, *[0] * len(own)])
+        for trace, own in zip(traces, more, strict=True)
+    ]
+
+
+def paid(traces):
+    prizes = {"goal": 10, "dead-end": -5, "incomplete": -0.1}
+    return [replace(t, rewards=[-0.1] * (len(t.labels) - 1) + [prizes[t.outcome]]) for t in traces]
+
+
+@pytest.mark.parametrize(
+    ("logged", "tariff"), [(list, None), (paid, Tariff(-0.1, 10, -5))], ids=["outcomes", "rewards"]
+)
+def test_logs_may_run_on_to_a_fixed_horizon(logged, tariff):
+    traces = sensed(run_on(logged(episodes(FATAL, 400))))
+    result = rmlearn.fit(traces, label_noise=True, fixed_horizon=True)
+    machine = result.library.machines["task"]
+    assert equivalent(result.library, rmlearn.Library({"task": replace(FATAL.machines["task"], tariff=tariff)}), LABELS)
+    assert [each.false_alarms for each in machine.fit.sensing.rates] == pytest.approx([0.02] * 3, abs=0.02)
+    assert rmlearn.verify(result.library, traces).tasks["task"].likelihood == result.tasks["task"].likelihood
+
+
+def test_a_start_is_kept_unless_another_machine_is_likelier():
+    traces = sensed(episodes(CHAIN))
+    for edges in ("u0 u1 c; u1 accept b", "u0 accept b"):
+        assert equivalent(rmlearn.fit(traces, label_noise=True, start=library(task=edges)).library, CHAIN, LABELS)
+    twins = [
+        Trace([[*label, "twin"] if "a" in label else label for label in t.labels], t.outcome) for t in episodes(CHAIN)
+    ]
+    for name in ("a", "twin"):
+        start = library(task=f"u0 u1 {name}; u1 accept b")
+        assert rmlearn.fit(twins, label_noise=True, start=start).library.tested_by(["task"]) == {name, "b"}
+
+
+def test_a_rule_may_call_a_machine_of_the_library_and_a_start_keeps_the_call_unless_it_is_to_be_flat(cli, tmp_path):
+    rmlearn.save(
+        library(both="u0 u1 a; u0 u2 b&!a; u1 accept b; u2 accept a", other="u0 accept d"), tmp_path / "l.json"
+    )
+    write_traces(tmp_path / "t.jsonl", traces := sensed(episodes(ANY_ORDER, 400)))
+    result = cli("fit", "t.jsonl", "--label-noise", "--library", "l.json", "-o", "m.json")
+    learned = rmlearn.load(tmp_path / "m.json")
+    assert (learned.machines["task"].callees, " both" in result.stdout) == (("both",), True)
+    assert [each.name for each in learned.machines["task"].fit.sensing.rates] == ["a", "b", "c"]
+    assert cli("verify", "m.json", "t.jsonl").exit_code == 0
+    for flat, callees in ((False, ("both",)), (True, ())):
+        again = rmlearn.fit(traces, label_noise=True, start=learned, flat=flat).library
+        assert (again.machines["task"].callees, equivalent(again.select("task"), ANY_ORDER, LABELS)) == (callees, True)
+
+
+def test_a_given_machine_that_a_belief_cannot_hold_is_passed_over_with_a_warning():
+    long = library(long=";".join([*(f"u{n} u{n + 1} a" for n in range(70)), "u70 accept b"]))
+    with pytest.warns(rmlearn.InputWarning, match="'long' is not used"):
+        assert rmlearn.fit(sensed(episodes(CHAIN)), label_noise=True, library=long).solved
+
+
+def test_tasks_are_learned_side_by_side_with_the_same_bytes_and_each_stage_is_logged(caplog):
+    class Pickling(ThreadPoolExecutor):
+        submitted = 0
+
+        def submit(self, unit):
+            self.submitted += 1
+            return super().submit(lambda: pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(unit))())))
+
+    traces = sensed([*episodes(CHAIN), *(replace(trace, task="other") for trace in episodes(FATAL))])
+    with Pickling(2) as executor, caplog.at_level("INFO", "rmlearn"):
+        spread = rmlearn.fit(traces, label_noise=True, jobs=2, executor=executor).library
+    assert executor.submitted
+    assert rmlearn.to_json(spread) == rmlearn.to_json(rmlearn.fit(traces, label_noise=True, jobs=1).library)
+    assert {each.stage for each in caplog.records if each.task == "other"} >= {"search", "rates", "rivals"}
+
+
+def test_a_search_goes_on_from_round_to_round(monkeypatch):
+    monkeypatch.setattr(stages, "FIRST_ROUND_UNDER_A_BELIEF", 10_000)
+    result = rmlearn.fit(sensed(episodes(FATAL), probabilities=True), probabilities=True)
+    assert (equivalent(result.library, FATAL, LABELS), result.timed_out) == (True, False)
+
+
+def test_a_search_that_the_clock_cuts_off_gives_an_open_machine_with_rates(counted_time):
+    result = rmlearn.fit(sensed(episodes(ANY_ORDER, 400)), label_noise=True, time_limit=0.4)
+    fit = result.library.machines["task"].fit
+    assert (result.timed_out, fit.verdict, bool(fit.sensing.rates)) == (True, "open", True)
+
+
+@pytest.mark.parametrize("fixed_horizon", [False, True])
+def test_the_compiled_pass_agrees_with_the_belief_replay(fixed_horizon):
+    def draft(*rules):
+        return tuple(NumberedRule(*rule) for rule in rules)
+
     rng = random.Random(0)
     steps = ([{name: rng.random() for name in "abc"} for _ in range(rng.randint(2, 5))] for _ in range(80))
     traces = [Trace(each, rng.choice(list(rmlearn.Outcome))) for each in steps]
-    first = SoftRule(0b011, 0, 2), SoftRule(0b001, 0b100, 1), SoftRule(0b010, 0, ACCEPT)
-    draft = Draft((first, (SoftRule(0, 0b001, 0), SoftRule(0b100, 0, 2)), (SoftRule(0, 0, ACCEPT),)))
-    draft = draft._replace(shared=(SoftRule(0b110, 0, REJECT),))
-    detections = detections_of(traces, "abc", True, rng)
+    callee = draft((0, 0b001, 0, None, 1), (1, 0b100, 0, None, 0), (1, 0b010, 0, None, ACCEPT), (1, 0, 1, None, REJECT))
+    caller = draft((EVERYWHERE, 0b110, 0, None, REJECT), (0, 0b011, 0, None, 2), (0, 0, 0b100, "callee", 1))
+    caller += draft((0, 0b010, 0, None, ACCEPT), (1, 0b010, 0, None, STAY), (1, 0, 0b001, None, 0))
+    caller += draft((1, 0b100, 0, None, 2), (2, 0, 0, None, ACCEPT))
+
+    def end(trace):
+        return None if fixed_horizon and trace.outcome != "incomplete" else len(trace.labels)
+
+    world = rmlearn.Library({"callee": assemble(named_rules(callee, "abc"), {})})
+    machines = {**world.machines, "task": assemble(named_rules(caller, "abc"), world.starts)}
+    world = rmlearn.Library(machines, "task", reading=ReadingOptions(probabilities=True))
+    replayed = rmlearn.verify(world, traces, fixed_horizon=fixed_horizon).tasks["task"].likelihood.log_likelihood
+    detections = detections_of(traces, "abc", True, end, rng)
     evidence = Evidence(np.stack([detections.seen] * 2, 2), detections)
-    chances = np.array([(*row, 0, 1) for row in [*evidence.ranges, (1, 1)]], np.float32).repeat(2, 0)
-    compiled = sum(Scorer(evidence, Clock()).scored(Model(draft, chances, strays=0.01)).by_batch)
-    world = rmlearn.Library({"task": assemble(named_rules(draft.candidate, "abc"), {})})
-    world = replace(world, reading=replace(world.reading, probabilities=True))
-    assert compiled == pytest.approx(rmlearn.verify(world, traces).tasks["task"].likelihood.log_likelihood, rel=1e-4)
+    scales = Scales(evidence, Surroundings(callees={"callee": callee}), Budget(Clock()))
+    exact = scales.uncalibrated(eagerness=0)._replace(strays=0.01)
+    exact.chances[:-4, :2] = evidence.ranges.repeat(2, 0)
+    # At a fixed horizon the search has a rougher baseline for the strays.
+    compiled = sum(scales.tuned(caller, exact, rounds=0).by_batch)
+    assert compiled == pytest.approx(replayed, rel=1e-2 if fixed_horizon else 1e-4)

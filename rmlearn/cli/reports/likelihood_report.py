@@ -29,11 +29,13 @@ def cells(likelihood: Likelihood | None) -> list[str]:
 def show(result: FitResult, with_holdout: bool) -> None:
     header = ["task", "states", "size", "minimal", "verdict", *COLUMNS, "explained"]
     header += ["held out", "its baseline"] * with_holdout
+    calls = {name: ", ".join(task.machine.callees if task.machine else ()) for name, task in result.tasks.items()}
+    with_calls = any(calls.values())
     if result.tasks:
         print_table(
-            header,
-            ([name, *_row(task, with_holdout)] for name, task in result.tasks.items()),
-            {"task", "minimal", "verdict"},
+            header + ["calls"] * with_calls,
+            ([name, *_row(task, with_holdout), *[calls[name]] * with_calls] for name, task in result.tasks.items()),
+            {"task", "minimal", "verdict", "calls"},
         )
     fits = {name: task.machine.fit for name, task in result.tasks.items() if task.machine}
     rows = [

@@ -53,7 +53,7 @@ def prepare(request: Request, propositions: Mapping[str, Collection[str]]) -> Gi
     names = {} if start is None else _earlier_names(start, propositions)
     start = start or Library({})
     if flat:
-        own = Library({task: machine for task, name in names.items() if (machine := _flat_form(start, name))})
+        own = Library({task: machine for task, name in names.items() if (machine := flat_form(start, name))})
         names = {task: names[task] for task in own.machines}
     else:
         own = Library({**start.machines, **{task: start.machines[name] for task, name in names.items()}})
@@ -74,11 +74,11 @@ def _earlier(library: Library, task: str) -> Earlier:
     callees = frozenset(callee for name in [task, *parts] for callee in library.machines[name].callees) - {*parts}
     if not parts and not any(len(edge.callees) > 1 for edge in machine.edges):
         return Earlier(rules_of(machine, library.starts), None, callees)
-    flat = _flat_form(library, task, tuning.MOST_STATES_FOR_A_FLAT_RIVAL)
+    flat = flat_form(library, task, tuning.MOST_STATES_FOR_A_FLAT_RIVAL)
     return Earlier(rules_of(flat, {}) if flat else (), outline_of(library, task), callees)
 
 
-def _flat_form(library: Library, task: str, most_states: int = tuning.MOST_STATES_TO_UNFOLD) -> Machine | None:
+def flat_form(library: Library, task: str, most_states: int = tuning.MOST_STATES_TO_UNFOLD) -> Machine | None:
     """None if parallel calls make it too large to be a useful start."""
     edges = (edge for name in library.below([task]) for edge in library.machines[name].edges)
     if any(len(edge.callees) > 1 for edge in edges):

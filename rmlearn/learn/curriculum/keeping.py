@@ -57,7 +57,7 @@ def _fit_today(standing: Standing, start: Library, task: str, earlier: Earlier) 
         size_in_all = sum(rule.size for rule in rules) + size_of_parts(start, task)
         value = size_in_all + SIZE.price * errors
         return Fit("size", value, 0, "all", (), rules, errors, data.leniency, data.fatal.names)
-    candidate = as_candidate(rules, sample)
+    candidate = as_candidate(rules, sample.propositions)
     problem = Problem(sample, tuple(Callee(start, name, sample.alphabet) for name in calls(candidate)), False)
     if calls(candidate) != set(machine.callees) or not problem.completes_its_calls(candidate, Budget(Clock())):
         return None

@@ -43,7 +43,7 @@ def start_warm(task: LabelledTask) -> None:
         return
     if not earlier.rules:
         return
-    start = task.start = as_candidate(earlier.rules, task.sample)
+    start = task.start = as_candidate(earlier.rules, task.sample.propositions)
     scope = task.callees.scope_of(start)
     if not task.standing.main_scope.ignores_empty_steps:  # The new traces show that they matter after all.
         scope = scope.with_empty_steps()

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
-from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.assembly import assemble, name_of, number_of
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate, NumberedRule, renumbered
 from rmlearn.model.guards import TRUE, Guard, GuardTooLarge, Term
@@ -39,9 +38,9 @@ def rules_of(machine: Machine, starts: Mapping[str, Guard]) -> tuple[Rule, ...]:
     return (*everywhere, *(rule for row in rows for rule in row))
 
 
-def as_candidate(rules: Sequence[Rule], sample: Sample) -> Candidate:
+def as_candidate(rules: Sequence[Rule], propositions: Sequence[str]) -> Candidate:
     """A proposition that no trace has is never present, so rules that need it go, and so do its negations."""
-    bit = {name: 1 << index for index, name in enumerate(sample.propositions)}
+    bit = {name: 1 << index for index, name in enumerate(propositions)}
 
     def line(rule: Rule) -> NumberedRule:
         assert not isinstance(rule.call, tuple), "a candidate makes no parallel calls"

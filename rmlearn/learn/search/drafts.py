@@ -43,9 +43,7 @@ def replaced(draft: Candidate, old: int, present: int, absent: int = 0) -> Candi
     """With that guard wherever the bit `old` is tested. Only a guard of one literal can stand for a negated bit."""
 
     def new(rule: NumberedRule) -> NumberedRule:
-        if not (rule.present | rule.absent) & old:
-            return rule
         own = (present, absent) if rule.present & old else (absent, present)
-        return rule._replace(present=rule.present & ~old | own[0], absent=rule.absent & ~old | own[1])
+        return NumberedRule(rule.source, rule.present & ~old | own[0], rule.absent & ~old | own[1], *rule[3:])
 
-    return tuple(map(new, draft))
+    return tuple([new(rule) if (rule.present | rule.absent) & old else rule for rule in draft])

@@ -44,7 +44,7 @@ def problem_of(traces, world=None, callees=()):
 
 def spelled(text, problem):
     world = library(m=text)
-    return as_candidate(rules_of(world.machines["m"], world.starts), problem.sample)
+    return as_candidate(rules_of(world.machines["m"], world.starts), problem.sample.propositions)
 
 
 def searched(problem, objective=SIZE, number=0):

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rmlearn.learn.data.arrays import ENDING, GOES_ON, Array
 from rmlearn.model.errors import InputError
 from rmlearn.model.steps import Label
 from rmlearn.model.trace_order import in_own_order
-from rmlearn.model.traces import Outcome, Trace
-
-Array = NDArray[Any]
-
-GOAL, DEAD_END, GOES_ON = range(3)
-_ENDING = {Outcome.GOAL: GOAL, Outcome.DEAD_END: DEAD_END, Outcome.INCOMPLETE: GOES_ON}
+from rmlearn.model.traces import Trace
 
 MOST_PROPOSITIONS = 200
 MOST_STEPS = 20_000
@@ -35,8 +31,10 @@ class Detections(NamedTuple):
     bounds: Array
     """Where each trace starts, and where the last one ends."""
     endings: Array
+    may_end_early: Array
+    """For each trace, whether its ending may have come before its last step."""
     are_probabilities: bool
-    misses: float
+    misses: float = 0
     """A first guess at the rate: the share of goals and dead ends that came with no detection."""
 
     def of(self, columns: list[int]) -> Detections:
@@ -45,15 +43,13 @@ class Detections(NamedTuple):
     def as_labels(self) -> Detections:
         """A detector fires where its probability is in the upper half of its range, however low that is."""
         fired = self.seen > (self.seen.min(0) + self.seen.max(0)) / 2
-        silent = ~fired[self.bounds[1:] - 1][self.endings != GOES_ON].any(1)
-        return self._replace(seen=fired.astype(np.float32), are_probabilities=False, misses=_first_misses(silent))
+        return _with_misses(self._replace(seen=fired.astype(np.float32), are_probabilities=False))
 
     def within(self, steps: int) -> Detections:
         """The first traces, up to the one that reaches so many steps. Their order is random."""
         count = min(int(np.searchsorted(self.bounds, steps)), len(self.endings))
-        return self._replace(
-            seen=self.seen[: self.bounds[count]], bounds=self.bounds[: count + 1], endings=self.endings[:count]
-        )
+        first = self._replace(seen=self.seen[: self.bounds[count]], bounds=self.bounds[: count + 1])
+        return first._replace(endings=self.endings[:count], may_end_early=self.may_end_early[:count])
 
 
 def propositions_of(traces: Sequence[Trace]) -> set[str]:
@@ -72,25 +68,30 @@ def check_limits(task: str, traces: Sequence[Trace]) -> None:
 
 
 def detections_of(
-    traces: Sequence[Trace], names: Sequence[str], are_probabilities: bool, rng: random.Random
+    traces: Sequence[Trace],
+    names: Sequence[str],
+    are_probabilities: bool,
+    step_of_the_ending: Callable[[Trace], int | None],
+    rng: random.Random,
 ) -> Detections:
+    """Of a sample of the traces, each up to its ending if the step of that is known."""
     shuffled = [trace for trace in rng.sample(in_own_order(traces), len(traces)) if trace.labels][:_TRACES_SEARCHED]
-    bounds = [0, *accumulate(len(trace.labels) for trace in shuffled)]
-    most_steps = min(_STEPS_SEARCHED, _CELLS_SEARCHED / len(names))
-    chosen = [trace for trace, start in zip(shuffled, bounds, strict=False) if start < most_steps]
+    ends = list(map(step_of_the_ending, shuffled))
+    bounds = [0, *accumulate(len(trace.labels[:end]) for trace, end in zip(shuffled, ends, strict=True))]
+    count = min(bisect_left(bounds, min(_STEPS_SEARCHED, _CELLS_SEARCHED / len(names))), len(shuffled))
+    chosen = list(zip(shuffled[:count], ends, strict=False))
     number: dict[Label, int] = {}
-    steps = [number.setdefault(label, len(number)) for trace in chosen for label in trace.labels]
+    steps = [number.setdefault(label, len(number)) for trace, end in chosen for label in trace.labels[:end]]
     seen = np.array([[name in label for name in names] for label in number], np.float32)[steps]
     column = {name: index for index, name in enumerate(names)}
-    for trace, start in zip(chosen, bounds, strict=False):
+    for place, (trace, end) in enumerate(chosen):
         for name, probabilities in trace.numbers.items():
-            seen[start : start + len(trace.labels), column[name]] = probabilities
-    endings = np.array([_ENDING[trace.outcome] for trace in chosen])
-    bits = [1 << index for index in range(len(names))]
-    silent = [not trace.labels[-1] for trace in chosen if trace.outcome is not Outcome.INCOMPLETE]
-    misses = _first_misses(np.array(silent))
-    return Detections(seen, bits, np.array(bounds[: len(chosen) + 1]), endings, are_probabilities, misses)
+            seen[bounds[place] : bounds[place + 1], column[name]] = probabilities[:end]
+    endings = np.array([ENDING[trace.outcome] for trace, _ in chosen])
+    bits, early = [1 << index for index in range(len(names))], np.array([end is None for _, end in chosen])
+    return _with_misses(Detections(seen, bits, np.array(bounds[: count + 1]), endings, early, are_probabilities))
 
 
-def _first_misses(is_silent: Array) -> float:
-    return min((int(is_silent.sum()) + 0.5) / (len(is_silent) + 5), 0.4)
+def _with_misses(detections: Detections) -> Detections:
+    last = detections.seen[detections.bounds[1:] - 1][(detections.endings != GOES_ON) & ~detections.may_end_early]
+    return detections._replace(misses=min((int((last.max(1) <= 0.5).sum()) + 0.5) / (len(last) + 5), 0.4))

@@ -11,8 +11,8 @@ from functools import partial
 import numpy as np
 
 from rmlearn.learn.compiling import compiled_in_full
-from rmlearn.learn.likelihood.detections import GOES_ON, Array
-from rmlearn.learn.likelihood.transfers import FIRST_STATE, REGISTERS
+from rmlearn.learn.data.arrays import GOES_ON, Array
+from rmlearn.learn.search.scores.belief.transfers import FIRST_STATE, REGISTERS
 
 _FLOOR, _CEILING = np.float32(1e-15), np.float32(1e30)
 _FLOOR_OF_WORTH = 1e-100
@@ -22,11 +22,11 @@ vectorised = partial(compiled_in_full, fastmath=True)
 
 
 @vectorised
-def _factors(transfers: Array, chances: Array) -> Array:
+def _factors(transfers: Array, chances: Array, strengths: Array) -> Array:
     """For each transfer, what moves and what stays: each as a constant, a share of `seen`, and a share of the onset."""
     factors = np.zeros((len(transfers), 6), np.float32)
     for index in range(len(transfers)):
-        strength, attention, is_exposed = transfers[index, 3], transfers[index, 4], transfers[index, 5]
+        strength, attention, is_exposed = strengths[int(transfers[index, 3])], transfers[index, 4], transfers[index, 5]
         column = 2 * int(transfers[index, 2]) + (attention > 0)
         usual = 1 / (1 + is_exposed * chances[column, 2])
         low, span = usual * chances[column, 0], usual * (chances[column, 1] - chances[column, 0])
@@ -39,13 +39,22 @@ def _factors(transfers: Array, chances: Array) -> Array:
 
 @vectorised
 def forward(
-    seen: Array, ends: Array, transfers: Array, states: int, chances: Array, floors: Array, tape: Array, out: Array
+    seen: Array,
+    ends: Array,
+    transfers: Array,
+    states: int,
+    chances: Array,
+    strengths: Array,
+    baseline: Array,
+    strays: float,
+    tape: Array,
+    out: Array,
 ) -> float:
-    """The sum of the logarithms of each trace's probability plus its floor. `out` gets the probabilities.
+    """The log-likelihood. `out` gets each trace's probability, if the share `strays` of them follow the baseline.
 
     A `tape` with any room gets what each transfer found in its source.
     """
-    lanes, factors = np.uint64(seen.shape[3]), _factors(transfers, chances)
+    lanes, factors = np.uint64(seen.shape[3]), _factors(transfers, chances, strengths)
     belief = np.zeros((REGISTERS, seen.shape[3]), np.float32)
     for lane in range(lanes):
         belief[FIRST_STATE, lane] = 1
@@ -69,18 +78,28 @@ def forward(
                 going_on += belief[state, at]
                 belief[state, at] = 0
             belief[FIRST_STATE, at] = 1
-            out[trace] = going_on if ending == GOES_ON else belief[ending, at]
-            total += np.log(out[trace] + floors[trace])
+            out[trace] = (1 - strays) * (going_on if ending == GOES_ON else belief[ending, at]) + strays * baseline[
+                trace
+            ]
+            total += np.log(out[trace])
             trace += 1
     return total
 
 
 @vectorised
 def backward(
-    seen: Array, ends: Array, transfers: Array, states: int, chances: Array, weights: Array, tape: Array, sums: Array
+    seen: Array,
+    ends: Array,
+    transfers: Array,
+    states: int,
+    chances: Array,
+    strengths: Array,
+    weights: Array,
+    tape: Array,
+    sums: Array,
 ) -> None:
     """Add to `sums` the gradient in each transfer's factors. `weights` is the gradient in each trace's probability."""
-    lanes, factors = np.uint64(seen.shape[3]), _factors(transfers, chances)
+    lanes, factors = np.uint64(seen.shape[3]), _factors(transfers, chances, strengths)
     worth = np.zeros((REGISTERS, seen.shape[3]))
     trace = len(ends) - 1
     for step in range(len(seen) - 1, -1, -1):

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlearn.learn.budget import Clock
-from rmlearn.learn.likelihood.chains import Chain
-from rmlearn.learn.likelihood.detections import Array, Detections
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.data.detections import Detections
+from rmlearn.learn.sensors.chains import Chain
 
 _ROUNDS = 12
 """Of expectation maximisation. Later ones only creep along a ridge."""
@@ -35,10 +36,10 @@ class Denoised(NamedTuple):
     """The true labels that occur, or None if propositions are better taken as independent."""
 
 
-def denoised(detections: Detections, clock: Clock) -> Iterator[Denoised]:
+def denoised(detections: Detections, budget: Budget) -> Iterator[Denoised]:
     """Under each model that the detections allow, the likeliest first. Only the outcomes can choose among them."""
-    count, steps, joint = detections.seen.shape[1], len(detections.seen), _joint_chain(detections, clock)
-    apart = [_fitted(detections.of([column]), np.eye(2, 1, -1, np.float32), clock) for column in range(count)]
+    count, steps, joint = detections.seen.shape[1], len(detections.seen), _joint_chain(detections, budget)
+    apart = [_fitted(detections.of([column]), np.eye(2, 1, -1, np.float32), budget) for column in range(count)]
     independent = Denoised(np.concatenate([chain.truth for chain in apart], 1), None)
     price = _PRICE_OF_A_LABEL * (len(joint.labels) - count - 1)
     lead = joint.log_likelihood - price - sum(chain.log_likelihood for chain in apart)
@@ -64,14 +65,14 @@ def likely_labels(detections: Detections) -> Array:
     return np.vstack([alone, _commonest(detections.seen > 0)[:_MOST_COMBINATIONS]])
 
 
-def _joint_chain(detections: Detections, clock: Clock) -> Chain:
+def _joint_chain(detections: Detections, budget: Budget) -> Chain:
     """Its labels are the empty one, each proposition alone, and the combinations that are needed."""
     count = detections.seen.shape[1]
-    chain = _fitted(detections, np.eye(count + 1, count, -1, np.float32), clock)
+    chain = _fitted(detections, np.eye(count + 1, count, -1, np.float32), budget)
     for _ in range(_TIMES_TO_ADD_LABELS):
         if not (missing := _missing_labels(chain)[: count + 1 + _MOST_COMBINATIONS - len(chain.labels)]):
             break
-        chain = _fitted(detections, np.vstack([chain.labels, *missing]), clock)
+        chain = _fitted(detections, np.vstack([chain.labels, *missing]), budget)
     return chain
 
 
@@ -82,8 +83,8 @@ def _commonest(detected: Array) -> Array:
     return np.unpackbits(often, axis=1, count=detected.shape[1]).astype(np.float32)
 
 
-def _fitted(detections: Detections, labels: Array, clock: Clock) -> Chain:
-    chain = Chain(detections, labels, clock)
+def _fitted(detections: Detections, labels: Array, budget: Budget) -> Chain:
+    chain = Chain(detections, labels, budget)
     chain.fit(_ROUNDS)
     return chain
 

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rmlearn.learn.budget import Clock
-from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
-from rmlearn.learn.likelihood.chain_kernel import smooth
-from rmlearn.learn.likelihood.detections import DEAD_END, GOAL, GOES_ON, Array, Detections
-from rmlearn.learn.likelihood.drafts import Draft
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.data.arrays import GOES_ON, Array
+from rmlearn.learn.data.detections import Detections
+from rmlearn.learn.hypothesis.candidates import Candidate
+from rmlearn.learn.search.scores.belief.flat import after, rows_of
+from rmlearn.learn.search.scores.belief.transfers import FINAL
+from rmlearn.learn.sensors.chain_kernel import smooth
 
 _LEAST = 1e-6
 """No chance is taken to be nearer than this to 0 or 1."""
@@ -22,12 +24,13 @@ _FIRST_FALSE, _FIRST_STAY = 0.3, 0.3
 """Where EM starts: the share of detections that are false, and the chance that a label lasts. It soon moves on."""
 _MOST_FALSE = 0.95
 """Of a proposition's detections. A model that called them all false would pass nothing on to the search."""
+_CELLS_PER_WORK = 10
 
 
 class Chain:
     """`labels` has a row of 0s and 1s for each label that can be true, the empty one first.
 
-    With a `draft`, labels come at different rates in each of its states, and must lead to the traces' outcomes.
+    With a flat `draft`, labels come at different rates in each of its states, and must lead to the traces' outcomes.
     The `background` has the columns that last while others come and go. Rates depend on their last values too.
     """
 
@@ -35,16 +38,16 @@ class Chain:
         self,
         detections: Detections,
         labels: Array,
-        clock: Clock,
-        draft: Draft | None = None,
+        budget: Budget,
+        draft: Candidate = (),
         background: Sequence[int] = (),
     ) -> None:
-        self.detections, self.labels, self._clock = detections, labels, clock
+        self.detections, self.labels, self._budget = detections, labels, budget
         self._detected = detections.seen.mean(0, float).clip(_LEAST, 1 - _LEAST)
         self.misses = np.full_like(self._detected, detections.misses)
         self.false_alarms = _FIRST_FALSE * np.minimum(self._detected, 0.1)
         self._endings = detections.endings if draft else np.full_like(detections.endings, GOES_ON)
-        self._moves = _remembering(_moves(draft or Draft(), labels, detections.bits), labels[:, list(background)])
+        self._moves, self._says = _remembering(*_moves(draft, labels, detections), labels[:, list(background)])
         self.shares = np.exp(labels @ _logit(self._detected))
         """Of the steps, for each label."""
         self.shares /= self.shares.sum()
@@ -59,7 +62,9 @@ class Chain:
 
     def fit(self, rounds: int, with_misses: bool = True, with_rates: bool = True) -> None:
         for _ in range(rounds):
-            self._clock.check()
+            self._budget.charge(
+                len(self.detections.seen) * (self._moves.size + 4 * len(self.labels)) // _CELLS_PER_WORK
+            )
             self._fit_labels()
             if with_rates and not self.detections.are_probabilities:
                 self._fit_rates(with_misses)
@@ -90,7 +95,7 @@ class Chain:
         # The empty label has no need to last, and if it did, EM could not tell that from being drawn again.
         self._stay[:, 0] = 0
         self.log_likelihood = smooth(
-            fits, bounds, self._endings, self._moves, self._fresh, self._stay, self._posteriors, drawn
+            fits, bounds, self._endings, self._moves, self._says, self._fresh, self._stay, self._posteriors, drawn
         )
         if not self.detections.are_probabilities:
             of_nothing = self._detected @ _logit(self.false_alarms) + np.log1p(-self.false_alarms).sum()
@@ -120,13 +125,19 @@ def _logit(chance: Array) -> Array:
     return odds
 
 
-def _moves(draft: Draft, labels: Array, bits: list[int]) -> Array:
-    masks = [sum(bits[column] for column in np.flatnonzero(label)) for label in labels]
-    moves = np.array([[draft.after(state, mask) for mask in masks] for state in range(len(draft.rows))], np.int64)
-    return np.select([moves == ACCEPT, moves == REJECT], [-1 - GOAL, -1 - DEAD_END], moves)
+def _moves(draft: Candidate, labels: Array, detections: Detections) -> tuple[Array, Array]:
+    """By state and label, the next state and the outcome. If traces may end early, the final states are two more."""
+    masks = [sum(detections.bits[column] for column in np.flatnonzero(label)) for label in labels]
+    table = [[after(row, state, mask) for mask in masks] for state, row in enumerate(rows_of(draft))]
+    lasting = [*FINAL] if draft and detections.may_end_early.any() else []
+    moves = np.array(table + [[final] * len(masks) for final in lasting], np.int64)
+    has_ended = [moves == final for final in FINAL]
+    finals = [len(table), len(table) + 1] if lasting else [-1, -1]
+    return np.select(has_ended, finals, moves), np.select(has_ended, [*FINAL.values()], GOES_ON)
 
 
-def _remembering(moves: Array, kept: Array) -> Array:
+def _remembering(moves: Array, says: Array, kept: Array) -> tuple[Array, Array]:
     """Each state once for each value that the last label gave to the `kept` columns, starting with all false."""
     values, value_of = np.unique(kept @ 2 ** np.arange(kept.shape[1]), return_inverse=True)
-    return np.where(moves < 0, moves, moves * len(values) + value_of).repeat(len(values), 0)
+    moves = np.where(moves < 0, moves, moves * len(values) + value_of)
+    return moves.repeat(len(values), 0), says.repeat(len(values), 0)

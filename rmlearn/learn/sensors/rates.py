@@ -6,15 +6,18 @@ first is sound but scarce. The second is plentiful, but leans on how runs are mo
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from statistics import median_low
 
 import numpy as np
 
-from rmlearn.learn.budget import Clock, Stopped
-from rmlearn.learn.likelihood.chains import Chain
-from rmlearn.learn.likelihood.denoising import likely_labels
-from rmlearn.learn.likelihood.detections import Array, Detections
-from rmlearn.learn.likelihood.drafts import Draft
+from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.data.detections import Detections
+from rmlearn.learn.hypothesis.candidates import Candidate
+from rmlearn.learn.search.drafts import tested
+from rmlearn.learn.sensors.chains import Chain
+from rmlearn.learn.sensors.denoising import likely_labels
 from rmlearn.model.sensing import Rates
 
 _MISSES_TRIED = np.array([0.002, 0.02, 0.06, 0.12, 0.2, 0.32, 0.5])
@@ -32,35 +35,44 @@ _STEPS_USED = 60_000
 """They hold a thousand events or so, which give a rate to a few points."""
 _STEPS_IN_A_HURRY = 10_000
 """A machine that the clock cut short still needs rates, if only rough ones."""
+_FAR_MORE_MISSES, _CLEARLY_MORE_MISSES = 1.5, 0.05
+"""As a factor, and as a difference of shares."""
 
 
 def estimated(
-    detections: Detections, labels: Array | None, draft: Draft, names: Sequence[str], clock: Clock
+    detections: Detections, labels: Array | None, flat: Candidate, names: Sequence[str], clock: Clock | None
 ) -> tuple[Rates, ...]:
-    """For the propositions that the draft tests. The outcomes say nothing of the others."""
-    tested = [column for column, bit in enumerate(detections.bits) if bit & draft.tested]
-    if not tested:
+    """For the propositions that the draft tests: outcomes say nothing of others. With no `clock` they are rough."""
+    if not (columns := [column for column, bit in enumerate(detections.bits) if bit & tested(flat)]):
         return ()
-    detections = detections.of(tested) if labels is None else detections
+    detections = detections.of(columns) if labels is None else detections
     labels = likely_labels(detections) if labels is None else labels
-    background = _background(detections, labels)
+    background, budget = _background(detections, labels), Budget(clock or Clock())
     # Each of those doubles the states. Propositions that last are true so often that fewer steps will do.
-    detections = detections.within(_STEPS_USED // 2 ** len(background))
-    try:
-        guided, free = (Chain(detections, labels, clock, guide, background) for guide in (draft, None))
+    detections = detections.within(_STEPS_USED // 2 ** len(background) if clock else _STEPS_IN_A_HURRY)
+    guided, free = (Chain(detections, labels, budget, guide, background) for guide in (flat, ()))
+    if clock:
         slopes = [_slope(guided, misses) - (1 - _WEIGHT_OF_GAPS) * _slope(free, misses) for misses in _MISSES_TRIED]
         guided.misses = _expected_misses(np.array(slopes))
         guided.fit(2 * _ROUNDS, with_misses=False)
-    except Stopped:
-        detections = detections.within(_STEPS_IN_A_HURRY)
-        guided = Chain(detections, labels, Clock(), draft, background)
+    else:
         guided.fit(_ROUNDS)
     shares = zip(detections.bits, guided.misses, guided.false_alarms, guided.shares @ labels, strict=True)
     return tuple(
         Rates(names[bit.bit_length() - 1], *(float(f"{min(share, 1):.3g}") for share in own))
         for bit, *own in shares
-        if bit & draft.tested
+        if bit & tested(flat)
     )
+
+
+def often_missed(rates: Sequence[Rates]) -> Iterator[str]:
+    """The detectors that seem to miss far more than the others. A step that the agent sometimes skips looks so too.
+
+    >>> list(often_missed([Rates("key", 0.1, 0, 0), Rates("torch", 0.2, 0, 0), Rates("door", 0.11, 0, 0)]))
+    ['torch']
+    """
+    usual = median_low(each.misses for each in rates) if rates else 0
+    return (each.name for each in rates if each.misses > max(_FAR_MORE_MISSES * usual, usual + _CLEARLY_MORE_MISSES))
 
 
 def _background(detections: Detections, labels: Array) -> list[int]:

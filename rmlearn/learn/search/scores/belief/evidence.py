@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlearn.learn.likelihood.detections import DEAD_END, GOAL, GOES_ON, Array, Detections
+from rmlearn.learn.data.arrays import GOAL, GOES_ON, OUTCOMES, Array
+from rmlearn.learn.data.detections import Detections
 
 LANES = 32
 """Fewer leave vector units idle. More are hard to fill evenly with one batch's traces."""
@@ -19,13 +20,18 @@ _SHARE_OF_A_USUAL_LABEL = 0.003
 """Of the steps."""
 _FEW_ONSETS = 0.75
 """Of the steps on which a proposition holds."""
+_ENDING_ODDS = 1.5
+"""A soft ending is tried on a proposition only if endings come with it so much more often than with any step."""
 
 
 class Batch(NamedTuple):
     """In each lane, traces follow one another."""
 
     seen: Array
-    """By step, column, kind and lane. The kinds are those of `Chain.truth`. The last column is always 1."""
+    """By step, column, kind and lane. The kinds are whether a proposition is true, and whether it also begins.
+
+    The last column but one is always 1. The last is 1 on the steps before which a trace has not ended.
+    """
     ends: Array
     """Each trace's last step, lane and ending, in order of time."""
     baseline: Array
@@ -38,9 +44,9 @@ class Evidence:
     def __init__(self, truth: Array, detections: Detections) -> None:
         self.propositions = truth.shape[1]
         self._bounds, self._endings, self._lengths = detections.bounds, detections.endings, np.diff(detections.bounds)
+        self._may_end_early = detections.may_end_early
         self.frequencies, self.onsets = truth.mean(0, float).T
-        lasting = np.flatnonzero(self.onsets < _FEW_ONSETS * self.frequencies)
-        self.lasting = sum(1 << int(column) for column in lasting)
+        self.lasting = _mask(self.onsets < _FEW_ONSETS * self.frequencies)
         """A bit for each proposition that tends to hold for several steps."""
         rows, counts = np.unique(np.packbits(truth[:, :, 0] > 0.5, 1, "little"), axis=0, return_counts=True)
         likely = [int.from_bytes(row.tobytes(), "little") for row in rows]
@@ -53,11 +59,21 @@ class Evidence:
         """For each proposition, the probabilities that 0 and 1 stand for."""
         self.table = np.stack([(truth[:, :, 0] - least) / (most - least + 1e-12), truth[:, :, 1]], 2)
         last, totals = self.table[self._bounds[1:] - 1, :, 0], self.table[:, :, 0].sum(0, float) + 1
-        self.hazards = np.array([last[self._endings == ending].sum(0) / totals for ending in (GOAL, DEAD_END)])
-        """For goals and for dead ends, the share of each proposition's detections that come with one."""
-        self.chances = np.bincount(self._endings, minlength=3) / len(truth)
-        """Of each ending, on any step."""
-        self.chances[GOES_ON] = max(1 - self.chances[:GOES_ON].sum(), 0)
+        last[self._may_end_early] = np.maximum.reduceat(self.table[:, :, 0], self._bounds[:-1])[self._may_end_early]
+        self.hazards = np.array([last[self._endings == ending].sum(0) / totals for ending in range(OUTCOMES)])
+        """For each ending, the share of each proposition's detections that come with one, or may do."""
+        # An ending that may have come early is taken to have come half way.
+        steps = len(truth) - (self._lengths - 1) @ self._may_end_early / 2
+        chances = np.bincount(self._endings, minlength=OUTCOMES) / steps
+        going_on = chances[GOES_ON] = max(1 - chances[GOAL:].sum(), 0)
+        self.likely_endings = [
+            _mask(own > _ENDING_ODDS * chance) for own, chance in zip(self.hazards, chances, strict=True)
+        ]
+        """For each ending, the propositions that often come with one."""
+        by_then = (1 - going_on**self._lengths) / max(1 - going_on, 1e-12)
+        self._baseline = chances[self._endings] * np.where(
+            self._may_end_early, by_then, going_on ** (self._lengths - 1)
+        )
         # Dealing them out in this order gives each batch its share of each outcome and length.
         self._deal(np.lexsort((self._lengths, self._endings)))
 
@@ -80,12 +96,15 @@ class Evidence:
             heapq.heapreplace(lanes, (end, lane))
             places.append((end, lane, trace))
         places.sort()
-        seen = np.zeros((places[-1][0], self.propositions + 1, 2, LANES), np.float32)
-        seen[:, -1, 0] = 1
+        seen = np.zeros((places[-1][0], self.propositions + 2, 2, LANES), np.float32)
+        seen[:, -2:, 0] = 1
         for end, lane, trace in places:
-            seen[end - self._lengths[trace] : end, :-1, :, lane] = self.table[
-                self._bounds[trace] : self._bounds[trace + 1]
-            ]
+            start = end - self._lengths[trace]
+            seen[start:end, :-2, :, lane] = self.table[self._bounds[trace] : self._bounds[trace + 1]]
+            seen[start + 1 : end, -1, 0, lane] = not self._may_end_early[trace]
         ends = np.array([(end - 1, lane, self._endings[trace]) for end, lane, trace in places], np.int64)
-        lengths = self._lengths[[trace for *_, trace in places]]
-        return Batch(seen, ends, self.chances[GOES_ON] ** (lengths - 1) * self.chances[ends[:, 2]])
+        return Batch(seen, ends, self._baseline[[trace for *_, trace in places]])
+
+
+def _mask(holds: Array) -> int:
+    return sum(1 << int(column) for column in np.flatnonzero(holds))

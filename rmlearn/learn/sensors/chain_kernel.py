@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from rmlearn.learn.likelihood.detections import GOES_ON, Array
-from rmlearn.learn.likelihood.kernel import vectorised
+from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.search.scores.belief.kernel import vectorised
 
 _WRONG_OUTCOME = 1e-4
 """The chance of an outcome other than the machine's, so that no trace is impossible."""
@@ -17,10 +17,19 @@ _WRONG_OUTCOME = 1e-4
 
 @vectorised
 def smooth(
-    fits: Array, bounds: Array, endings: Array, moves: Array, fresh: Array, stay: Array, out: Array, drawn: Array
+    fits: Array,
+    bounds: Array,
+    endings: Array,
+    moves: Array,
+    says: Array,
+    fresh: Array,
+    stay: Array,
+    out: Array,
+    drawn: Array,
 ) -> float:
-    """The log-likelihood. `fits` has each label's on each step, and `moves` the next state, or -1 less an ending.
+    """The log-likelihood. `fits` has each label's on each step, and `moves` the next state, or -1 if there is none.
 
+    `says` has the outcome after each move.
     `out` gets, by step and label, the posteriors of a first step, of a later one, and of a first one that has a second.
     `drawn` gets how often each label was drawn in each state.
     """
@@ -45,8 +54,7 @@ def smooth(
                     fit, target = fits[first + step, label] * shrink[step], moves[state, label]
                     new, old = drawing[step, state] * fresh[state, label] * fit, lasting[step, state, label] * fit
                     if step == last:
-                        is_right = (GOES_ON if target >= 0 else -1 - target) == endings[trace]
-                        mass += (new + old) * (1 if is_right else _WRONG_OUTCOME)
+                        mass += (new + old) * (1 if says[state, label] == endings[trace] else _WRONG_OUTCOME)
                     elif target >= 0:
                         stays = new * stay[0, label] + old * stay[1, label]
                         mass += new + old
@@ -62,8 +70,7 @@ def smooth(
                     fit, target = fits[first + step, label] * shrink[step + 1], moves[state, label]
                     stays = ends = 0.0
                     if step == last:
-                        is_right = (GOES_ON if target >= 0 else -1 - target) == endings[trace]
-                        stays = ends = fit * (1 if is_right else _WRONG_OUTCOME)
+                        stays = ends = fit * (1 if says[state, label] == endings[trace] else _WRONG_OUTCOME)
                     elif target >= 0:
                         stays, ends = fit * if_lasting[after, target, label], fit * if_drawing[after, target]
                     if_new = fresh[state, label] * (ends + stay[0, label] * (stays - ends))

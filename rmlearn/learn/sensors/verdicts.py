@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from statistics import median_low
+from collections.abc import Sequence
 
 from rmlearn.analysis.likelihood import Likelihood
-from rmlearn.learn.likelihood.rivals import Rivals
+from rmlearn.learn.sensors.rivals import Rivals
 from rmlearn.model.sensing import Rates
 
 _STRAYS_THAT_LEAVE_IT_OPEN, _STRAYS_THAT_RULE_IT_OUT = 0.08, 0.2
@@ -17,22 +16,13 @@ _LEAST_SHARE_WITH_LOWERED_ODDS = 0.4
 """A machine that lacks a stage predicts too many goals, and lowering the odds of its steps hides that."""
 _LEAST_UNCERTAINTY = 20.0
 """In nats. Where nearly all traces end alike, a share of it says nothing."""
-_FAR_MORE_MISSES, _CLEARLY_MORE_MISSES = 1.5, 0.05
-"""As a factor, and as a difference of shares."""
+_MOST_MISSES_TO_SETTLE = 0.4
+"""Where a detector misses more, whole steps of the task can go unseen, and no rival would show it."""
 
 
-def often_missed(rates: Sequence[Rates]) -> Iterator[str]:
-    """The detectors that seem to miss far more than the others. A step that the agent sometimes skips looks so too.
-
-    >>> list(often_missed([Rates("key", 0.1, 0, 0), Rates("torch", 0.2, 0, 0), Rates("door", 0.11, 0, 0)]))
-    ['torch']
-    """
-    usual = median_low(each.misses for each in rates) if rates else 0
-    return (each.name for each in rates if each.misses > max(_FAR_MORE_MISSES * usual, usual + _CLEARLY_MORE_MISSES))
-
-
-def is_open(rivals: Rivals) -> bool:
-    return bool(rivals.close) or not rivals.is_complete or rivals.strays > _STRAYS_THAT_LEAVE_IT_OPEN
+def is_open(rivals: Rivals, rates: Sequence[Rates] = ()) -> bool:
+    is_blind = any(each.misses > _MOST_MISSES_TO_SETTLE for each in rates)
+    return is_blind or bool(rivals.close) or not rivals.is_complete or rivals.strays > _STRAYS_THAT_LEAVE_IT_OPEN
 
 
 def misfit_of(found: Likelihood, rivals: Rivals) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.machines import Tariff
-from rmlearn.model.reward_logging import pays_goal_only
+from rmlearn.model.reward_logging import pays_goal_only, step_of_the_ending
 from rmlearn.model.traces import Outcome, Trace
 
 _MOST_ODD_TRACES = 0.02
@@ -22,15 +22,16 @@ def tariff_of(task: str, traces: Sequence[Trace], leniency: Leniency) -> Tariff 
     if all(pays_goal_only(trace, trace.outcome, leniency) for trace in traces):
         return None
     paid: dict[Outcome, Counter[float]] = {outcome: Counter() for outcome in Outcome}
-    for trace in traces:
-        if trace.rewards:
-            paid[Outcome.INCOMPLETE].update(trace.rewards[:-1])
-            paid[trace.outcome][trace.rewards[-1]] += 1
+    idle = _one_amount(Counter(trace.rewards[0] for trace in traces if trace.rewards and trace.rewards[1:]), leniency)
+    logs = [(t, t.rewards[: step_of_the_ending(t, leniency, idle or 0)]) for t in traces if t.rewards]
+    for trace, rewards in logs:
+        paid[Outcome.INCOMPLETE].update(rewards[:-1])
+        paid[trace.outcome][rewards[-1]] += 1
     step, prize, penalty = (
         _one_amount(paid[end], leniency) for end in (Outcome.INCOMPLETE, Outcome.GOAL, Outcome.DEAD_END)
     )
     tariff = Tariff(step or 0, 1 if prize is None else prize, penalty or 0)
-    odd = [found for trace in traces if (found := _odd_step(trace, tariff, leniency))]
+    odd = [found for trace, rewards in logs if (found := _odd_step(trace, rewards, tariff, leniency))]
     strange = Counter(reward for reward, _ in odd if not any(leniency.accepts(reward, usual) for usual in tariff))
     if len(odd) > _MOST_ODD_TRACES * len(traces) or max(strange.values(), default=0) >= _TIMES_OF_A_REAL_REWARD:
         raise InputError(
@@ -54,10 +55,10 @@ def _one_amount(rewards: Counter[float], leniency: Leniency) -> float | None:
     return next(amounts, commonest)
 
 
-def _odd_step(trace: Trace, tariff: Tariff, leniency: Leniency) -> tuple[float, str] | None:
+def _odd_step(trace: Trace, rewards: Sequence[float], tariff: Tariff, leniency: Leniency) -> tuple[float, str] | None:
     """The first reward that the tariff does not pay, and that in words."""
-    for step, reward in enumerate(trace.rewards or (), 1):
-        usual = tariff.pays(trace.outcome) if step == len(trace.labels) else tariff.step
+    for step, reward in enumerate(rewards, 1):
+        usual = tariff.pays(trace.outcome) if step == len(rewards) else tariff.step
         if reward != usual and not leniency.accepts(reward, usual):
             return reward, f"{trace.origin}: step {step} pays {reward:.9g} where others pay {usual:.9g}"
     return None
