@@ -6,6 +6,7 @@ other. Test episodes are always clean, and end where their outcome is decided.
 
 from __future__ import annotations
 
+import argparse
 import gzip
 import json
 import random
@@ -33,7 +34,7 @@ Draw = Callable[[int], Split]
 
 WORLDS = ("craft", "craft-lava", "craft-random", "office", "water", "water-black")
 AGENTS = recorders.AGENTS | recorders.MORE_AGENTS
-_READING_OPTIONS = ("relational", "readings")
+_READING_OPTIONS = ("relational", "readings", "probabilities")
 
 
 class Quality(NamedTuple):
@@ -57,7 +58,7 @@ class Case(NamedTuple):
 
     def files(self, seed: int, folder: Path) -> tuple[Path, Path]:
         """The training file and the test file, which are written unless the folder has them already."""
-        folder = folder / self.name.replace("/", "-") / str(seed)
+        folder = folder.resolve() / self.name.replace("/", "-") / str(seed)
         train, test = folder / "train.jsonl", folder / "test.jsonl"
         if not test.exists():
             folder.mkdir(parents=True, exist_ok=True)
@@ -65,8 +66,11 @@ class Case(NamedTuple):
                 path.write_text("".join(json.dumps({"task": "task"} | record) + "\n" for record in records))
         return train, test
 
+    def read(self, file: Path) -> list[rmlearn.Trace]:
+        return rmlearn.read_traces(file, **{k: v for k, v in self.options.items() if k in _READING_OPTIONS})
+
     def quality(self, library: rmlearn.Library | None, test: Path) -> Quality:
-        traces = rmlearn.read_traces(test, **{k: v for k, v in self.options.items() if k in _READING_OPTIONS})
+        traces = self.read(test)
         if library is None or not (judged := [trace for trace in traces if trace.task in library.machines]):
             return Quality(frozenset(), frozenset(), 0, 0)
         wrong = rmlearn.verify(library, judged, noise=0, fixed_horizon=False, label_noise=False).mismatches
@@ -239,6 +243,13 @@ GROUPS = {
     "probabilities": _each("craft/quill while-lit", _sensed, "probabilities"),
     "label-noise": _each("craft-lava/quill office/coffee-mail", _sensed, "label_noise"),
 }
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("cases", nargs="*", help=f"default: every group, which are {', '.join(GROUPS)}")
+    parser.add_argument("--seeds", type=int, default=1, metavar="N")
+    parser.add_argument("--first-seed", type=int, default=0, metavar="N")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep what was drawn here, and use it again")
 
 
 def chosen(names: Iterable[str]) -> list[tuple[str, Case]]:

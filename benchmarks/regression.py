@@ -4,8 +4,10 @@
 
 Each case of cases.py is one `rmlearn fit`, as a whole process. A world, a WORLD/TASK, a family or a FAMILY@AGENT may be
 named too. A row sums the tasks over the seeds, and has the mean accuracy with its range, and the median times.
+It ends with the methods that found the machines, and a second table has what each method cost and won in all.
 With `--against`, the other checkout runs on the same files, and its figures stand before each arrow. The exit code is
 then 1 if a solution or a proof is lost, or if a case's accuracy falls by more than its spread between seeds.
+`--keep` keeps its runs too, under the name of its folder.
 """
 
 from __future__ import annotations
@@ -20,7 +22,8 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
-from cases import Case, Quality, chosen
+import methods
+from cases import Case, Quality, add_arguments, chosen
 from measure import FIT, Run, timed
 
 import rmlearn
@@ -35,6 +38,7 @@ class Result(NamedTuple):
     seconds: float
     cpu_seconds: float
     timed_out: bool
+    log: list[methods.Entry]
 
 
 Results = Sequence[Result]
@@ -50,15 +54,16 @@ def measured(case: Case, seed: int, checkout: Path, options: argparse.Namespace)
     train, test = case.files(seed, options.keep)
     arguments = [*case.flags, f"--seed={seed}", *([f"--jobs={options.jobs}"] if options.jobs else [])]
     kept = train.with_name(f"{checkout.name}{''.join(arguments).replace('*', '')}.json")
-    if checkout == options.against and kept.exists():
+    if checkout != options.against:
+        run = fitted(checkout, [train, *arguments, "--verbose"])
+    elif kept.exists():
         run = Run(*json.loads(kept.read_text()))
     else:
-        run = fitted(checkout, [train, *arguments])
-        if checkout == options.against:
-            kept.write_text(json.dumps(run))
+        kept.write_text(json.dumps(run := fitted(checkout, [train, *arguments])))
     document = json.loads(run.output or "{}")
     library = rmlearn.from_json(json.dumps(document["library"])) if document.get("library") else None
-    return Result(case.quality(library, test), run.seconds, run.cpu_seconds, document.get("timed_out", False))
+    quality, timed_out = case.quality(library, test), document.get("timed_out", False)
+    return Result(quality, run.seconds, run.cpu_seconds, timed_out, methods.entries(run.log))
 
 
 def accuracies(results: Results) -> list[float]:
@@ -80,9 +85,9 @@ COLUMNS: dict[str, Callable[[Results], str]] = {
 }
 
 
-def show(name: str, checkouts: Sequence[Results]) -> None:
+def show(name: str, checkouts: Sequence[Results], found_by: str = "") -> None:
     cells = (" → ".join(dict.fromkeys(map(cell, checkouts))) for cell in COLUMNS.values())
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    print(f"| {name} | {' | '.join(cells)} | {found_by} |", flush=True)
 
 
 def losses(seeds: range, before: Results, after: Results) -> Iterator[str]:
@@ -96,17 +101,9 @@ def losses(seeds: range, before: Results, after: Results) -> Iterator[str]:
 
 def parsed() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cases", nargs="*", help="default: every group")
-    parser.add_argument("--seeds", type=int, default=1, metavar="N")
-    parser.add_argument("--first-seed", type=int, default=0, metavar="N")
+    add_arguments(parser)
     parser.add_argument("--against", type=lambda path: Path(path).resolve(), metavar="CHECKOUT")
     parser.add_argument("--jobs", type=int, metavar="N", help="passed on to `rmlearn fit`")
-    parser.add_argument(
-        "--keep",
-        type=lambda path: Path(path).resolve(),
-        metavar="FOLDER",
-        help="keep the episodes and the other checkout's runs here, and use them again",
-    )
     options = parser.parse_intermixed_args()
     if options.against and not (options.against / "rmlearn").is_dir():
         parser.error(f"{options.against} is no checkout of rmlearn")
@@ -119,19 +116,20 @@ def main() -> None:
     checkouts = [*filter(None, [options.against]), THIS_CHECKOUT]
     totals: list[list[Result]] = [[] for _ in checkouts]
     lost = []
-    print(f"| Case | {' | '.join(COLUMNS)} |\n|---{'|--:' * len(COLUMNS)}|")
+    print(f"| Case | {' | '.join(COLUMNS)} | Found by |\n|---{'|--:' * len(COLUMNS)}|---|")
     with tempfile.TemporaryDirectory() as scratch:
         options.keep = options.keep or Path(scratch)
         for group, case in cases:
             # The checkouts take turns, so that a change in the computer's load falls on both.
             by_seed = [[measured(case, seed, checkout, options) for checkout in checkouts] for seed in seeds]
             results = list(zip(*by_seed, strict=True))
-            show(f"{group}:{case.name}", results)
+            show(f"{group}:{case.name}", results, methods.summary(result.log for result in results[-1]))
             for total, own in zip(totals, results, strict=True):
                 total.extend(own)
             if options.against:
                 lost += [f"{group}:{case.name} lost {loss}" for loss in losses(seeds, *results)]
     show("all", totals)
+    print(f"\n{methods.table([result.log for result in totals[-1]])}")
     if any(result.timed_out for total in totals for result in total):
         print("\n! A run was cut off by the clock, so its result depends on the computer's load.")
     if options.against:
