@@ -37,8 +37,6 @@ SENSORS = ["--probabilities", "--label-noise"]
 NOT_WITH_SENSORS = ["--relational", "--readings", "--noise", "--minimize", "--ask"]
 REFUSED = [
     {"--flat", "--library"},
-    {"--fixed-horizon", "--fatal"},
-    {"--fixed-horizon", "--minimize description"},
     set(SENSORS),
     *({sensor, other} for sensor in SENSORS for other in NOT_WITH_SENSORS),
 ]

@@ -257,7 +257,7 @@ def test_a_search_goes_on_from_round_to_round(monkeypatch):
 
 
 def test_a_search_that_the_clock_cuts_off_gives_an_open_machine_with_rates(counted_time):
-    result = rmlearn.fit(sensed(episodes(ANY_ORDER, 400)), label_noise=True, time_limit=0.4)
+    result = rmlearn.fit(sensed(episodes(ANY_ORDER, 400)), label_noise=True, time_limit=0.15)
     fit = result.library.machines["task"].fit
     assert (result.timed_out, fit.verdict, bool(fit.sensing.rates)) == (True, "open", True)
 

@@ -53,7 +53,7 @@ def test_a_step_that_may_be_only_a_habit_leaves_it_open_with_a_doubt_about_that_
 def test_a_machine_that_beats_the_baseline_but_leaves_much_unexplained_is_not_kept(cli, tmp_path):
     """Some goals come on an event that no detector sees."""
     rng = random.Random(2)
-    unseen = [([*rng.choices(["c", "d", ""], k=rng.randint(3, 12)), "e"], "goal") for _ in range(70)]
+    unseen = [([*rng.choices(["c", "d", ""], k=rng.randint(3, 12)), "e"], "goal") for _ in range(110)]
     traces = detected([*episodes(200), *unseen], 0.02, 0.005)
     write_traces(tmp_path / "task.jsonl", traces)
     result = cli("fit", "task.jsonl", "--label-noise", "--json", "-o", "m.json")

@@ -14,6 +14,7 @@ from rmlearn import Edge, InputError, InputWarning, Library, Machine, Runner, Tr
 from rmlearn.analysis.verify import Judge
 from rmlearn.cli.main import main
 from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
 from rmlearn.model.leniency import Leniency
 from rmlearn.suggestions import asking, edits, table
 from rmlearn.suggestions.crowd import Crowd
@@ -115,7 +116,7 @@ def test_questions_are_new_use_seen_labels_and_are_predicted_rightly(seed):
 def as_library(cells, rival):
     """A rival as an ordinary machine, so that `verify` can judge it."""
     names = frozenset().union(*cells.alphabet)
-    name = {table.GOAL: "accept", table.DEAD_END: "reject"} | {n: f"u{n}" for n in range(2 * len(cells.rows))}
+    name = {ACCEPT: "accept", REJECT: "reject"} | {n: f"u{n}" for n in range(2 * len(cells.rows))}
     edges = []
     for state in range(2 * len(cells.rows)):
         for letter, label in enumerate(cells.alphabet):
