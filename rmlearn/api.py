@@ -20,6 +20,7 @@ from rmlearn.learn.invention.factoring import factor
 from rmlearn.learn.results import Asking, Diagnosis, FitResult, Interrupted, JudgeError, TaskResult, Way
 from rmlearn.learn.schedule.loop import Progress
 from rmlearn.model.belief import BeliefRunner, BeliefStep
+from rmlearn.model.counters import Counters, Effect
 from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import Guard, Term
@@ -68,6 +69,8 @@ __all__ = [  # noqa: RUF022
     "Edge",
     "Guard",
     "Term",
+    "Counters",
+    "Effect",
     "Fit",
     "Rule",
     "Sensing",

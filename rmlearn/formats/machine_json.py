@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from rmlearn.formats import machine_limits as limits
+from rmlearn.formats.counters_json import CounterRecord, EffectRecord, counters_document, counters_from
 from rmlearn.formats.definitions_json import definitions_document, definitions_from
 from rmlearn.formats.fit_json import KEYS, FitRecord, call_document, fit_document, fit_from, optional, plainest
 from rmlearn.model.errors import InputError
@@ -67,6 +68,8 @@ class _File(msgspec.Struct):
     readings: tuple[str, ...] = ()
     probabilities: bool = False
     definitions: dict[str, Any] = {}
+    counters: tuple[CounterRecord, ...] = ()
+    effects: tuple[EffectRecord, ...] = ()
     exclusive: tuple[tuple[str, ...], ...] = ()
     assumed: dict[str, list[_Edge]] = {}
 
@@ -88,8 +91,8 @@ def from_json(text: str | bytes) -> Library:
         machines = {name: _machine(body, file.assumed.get(name, ())) for name, body in bodies.items()}
         columns = tuple((role, name) for name, role in file.columns.items())
         reading = ReadingOptions(file.ignore, columns, file.relational, file.readings, file.probabilities)
-        definitions = definitions_from(file.definitions)
-        library = Library(machines, file.root, file.propositions, reading, definitions, file.exclusive)
+        definitions, counters = definitions_from(file.definitions), counters_from(file.counters, file.effects)
+        library = Library(machines, file.root, file.propositions, reading, definitions, file.exclusive, counters)
     limits.check_library(library)
     return library
 
@@ -162,6 +165,7 @@ def to_document(library: Library) -> dict[str, Any]:
             definitions=definitions_document(library.definitions) or None,
             exclusive=list(map(list, library.exclusive)) or None,
         ),
+        **counters_document(library.counters),
         "machines": {name: _machine_document(library.machines[name]) for name in library.starts},
         **optional(assumed=_assumed_document(library) or None),
     }

@@ -23,6 +23,8 @@ LIMITS = {
     "literals": 2_000_000,
     "propositions": 100_000,
     "definitions": 10_000,
+    "counters": 1_000,
+    "effects": 10_000,
     "characters in a definition": 10_000,
     "patterns and columns": 20_000,
     "levels of calls": 200,

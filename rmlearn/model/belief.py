@@ -41,6 +41,11 @@ class UncertainMachine:
 
     def __init__(self, library: Library, task: str | None = None, favour: float = 1) -> None:
         self.flat, self._favour = numbered_states(library, task).table(), favour
+        if counters := library.counters_of([self.flat.task]):
+            raise InputError(
+                f"{self.flat.task!r} has the counter {next(iter(counters.maxima))!r}, and counters need steps that are "
+                "certain. For probabilities or label noise, unroll them with export --flat"
+            )
         self.names = sorted(library.tested_by([self.flat.task]))
         if defined := library.definitions.keys() & self.names:
             raise InputError(f"{self.flat.task!r} tests {min(defined)!r}, and definitions need steps that are certain")

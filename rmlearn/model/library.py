@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
+from rmlearn.model.counters import NO_COUNTERS, Counters
 from rmlearn.model.definitions import Definition
 from rmlearn.model.display import Displayable
 from rmlearn.model.errors import InputError
@@ -35,10 +36,13 @@ class Library(Displayable):
     """What some propositions mean in terms of the raw step. Those that no guard or rule tests are dropped."""
     exclusive: Exclusive = field(default=(), compare=False)
     """Groups of propositions of which no two occurred together in the traces. Only listings and pictures use it."""
+    counters: Counters = NO_COUNTERS
+    """What comparisons such as `wood >= 2` are about. Those that no guard or rule depends on are dropped."""
     starts: dict[str, Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
     """For each machine, callees first, the labels on which a call to it starts."""
     _started: dict[Call, tuple[Stack, ...]] = field(init=False, compare=False, repr=False, default_factory=dict)
     _triggers: dict[tuple[Guard, Call], Guard] = field(init=False, compare=False, repr=False, default_factory=dict)
+    _counters_of: dict[tuple[str, ...], Counters] = field(init=False, compare=False, repr=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.root is not None and self.root not in self.machines:
@@ -57,15 +61,30 @@ class Library(Displayable):
                 raise GuardTooLarge(f"machine {name!r}: {error}") from None
         tested = (edge.guard.propositions for machine in self.machines.values() for edge in machine.edges)
         object.__setattr__(self, "propositions", tuple(sorted(set(self.propositions).union(*tested))))
+        if self.counters:
+            self._settle_counters()
         if self.definitions:
             self._settle_definitions()
         if self.reading.readings or any(each.readings for each in self.definitions.values()):
             self._settle_readings()
 
+    def _in_guards_and_rules(self) -> frozenset[str]:
+        rules = (rule for machine in self.machines.values() if machine.fit for rule in machine.fit.rules)
+        return self.tested_by(self.machines).union(*(rule.when.literals for rule in rules))
+
+    def _settle_counters(self) -> None:
+        """Keep those in use. Comparisons are not among the `propositions`, since no step is given with them."""
+        given, used = self.counters, self._in_guards_and_rules()
+        given.refuse_misspelt((used | given.inputs).difference(self.definitions))
+        kept = given.behind(used)
+        propositions = sorted(name for name in kept.inputs.union(self.propositions) if not given.comparison(name))
+        groups = (tuple(name for name in group if not given.comparison(name)) for group in self.exclusive)
+        exclusive = tuple(dict.fromkeys(group for group in groups if len(group) > 1))
+        vars(self).update(counters=kept, propositions=tuple(propositions), exclusive=exclusive)
+
     def _settle_definitions(self) -> None:
         """Keep those in use, and make sure that facts are read if they need any."""
-        rules = (rule for machine in self.machines.values() if machine.fit for rule in machine.fit.rules)
-        used = self.tested_by(self.machines).union(*(rule.when.literals for rule in rules))
+        used = self._in_guards_and_rules() | self.counters.inputs
         kept = {name: self.definitions[name] for name in sorted(used & self.definitions.keys())}
         arities: dict[str, int] = {}
         for relation, arity in (item for each in kept.values() for item in each.arities.items()):
@@ -78,7 +97,7 @@ class Library(Displayable):
     def _settle_readings(self) -> None:
         """Those of the thresholds are read. A pattern must not take `door: 1`, or a new object's fact, for one."""
         tested = {f"{relation}(" for each in self.definitions.values() for relation in each.arities}
-        reading = replace(self.reading, tested=self.tested_by(self.machines).difference(self.definitions) | tested)
+        reading = replace(self.reading, tested=self.read_by(self.machines).difference(self.definitions) | tested)
         needed = sorted(
             {name for each in self.definitions.values() for name in each.readings if not reading.reads(name)}
         )
@@ -130,6 +149,19 @@ class Library(Displayable):
         """The propositions in the guards of these tasks, and of all that they call."""
         edges = (edge for name in self.below(tasks) for edge in self.machines[name].edges)
         return frozenset().union(*(edge.guard.propositions for edge in edges))
+
+    def counters_of(self, tasks: Iterable[str]) -> Counters:
+        """Those that these tasks run: what they and their callees compare, and all that this depends on."""
+        if not self.counters:
+            return NO_COUNTERS
+        if (counters := self._counters_of.get(key := tuple(tasks))) is None:
+            counters = self._counters_of[key] = self.counters.behind(self.tested_by(key))
+        return counters
+
+    def read_by(self, tasks: Iterable[str]) -> frozenset[str]:
+        """The propositions of a step that matter to these tasks, through their guards or through their counters."""
+        counters = self.counters_of(tasks := tuple(tasks))
+        return self.tested_by(tasks).difference(counters.comparisons) | counters.inputs
 
     def select(self, task: str | None = None) -> Library:
         """A task, by default the root, with what it calls. With neither, the whole library."""

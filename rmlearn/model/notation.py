@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from rmlearn.model.counters import Comparison
 from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.errors import InputError
@@ -50,6 +51,8 @@ def name_text(name: str) -> str:
     """
     if comparison := _COMPARISON.fullmatch(name):
         return f"{_word(comparison[1])} {comparison[2]} {comparison[3]}"
+    if count := Comparison.spelt_by(name):
+        return f"{_word(count.counter)} >= {count.at_least}"
     return name if _is_formula(name) or _parameter_value(name) else _word(name)
 
 
@@ -76,6 +79,8 @@ def _literal_text(name: str, value: bool, connectives: Connectives) -> str:
     if not value and (comparison := _COMPARISON.fullmatch(name)):
         opposite = connectives.at_most if comparison[2] == ">" else connectives.at_least
         return f"{_word(comparison[1])} {opposite} {comparison[3]}"
+    if count := Comparison.spelt_by(name):
+        return f"{_word(count.counter)} {connectives.at_least if value else '<'} {count.at_least}"
     text = name_text(name)
     if _is_formula(name):
         signs = {"!": connectives.negation, " & ": connectives.conjunction}

@@ -76,7 +76,8 @@ def test_any_bytes_give_a_machine_or_a_clear_error(tmp_path, world, format):
     ],
 )
 def test_each_limit_is_enforced(tmp_path, monkeypatch, what, format):
-    with_everything = (ROOT / "tests" / "data" / "version-3.json").read_text(encoding="utf-8")
+    stored = "version-4-counters.json" if what in ("counters", "effects") else "version-3.json"
+    with_everything = (ROOT / "tests" / "data" / stored).read_text(encoding="utf-8")
     (tmp_path / "machine").write_text(with_everything if format == "json" else rmlearn.export(HIERARCHY, format))
     monkeypatch.setitem(LIMITS, what, 0)
     with pytest.raises(InputError, match=f"more than 0 {what}"):

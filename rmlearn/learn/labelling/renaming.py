@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
 from rmlearn.learn.run import SECONDS_OF_GRACE, with_machines
 from rmlearn.model.definitions import Definition
-from rmlearn.model.guards import Guard, Term
-from rmlearn.model.machines import Machine
+from rmlearn.model.renaming import renamed_effects, renamed_machine
 
 
 def recentred_cuts(result: FitResult, request: Request, given: Collection[str]) -> Mapping[str, Definition]:
@@ -32,17 +30,9 @@ def with_definitions_replaced(result: FitResult, moved: Mapping[str, Definition]
         return result
     return with_machines(
         result,
-        {name: _renamed(machine, names) for name, machine in library.machines.items()},
+        {name: renamed_machine(machine, names) for name, machine in library.machines.items()},
         definitions={each.name: each for each in definitions.values()},
+        counters=renamed_effects(library.counters, names),
         propositions=tuple(names.get(name, name) for name in library.propositions),
         exclusive=tuple(tuple(names.get(name, name) for name in group) for group in library.exclusive),
     )
-
-
-def _renamed(machine: Machine, names: Mapping[str, str]) -> Machine:
-    def term(old: Term) -> Term:
-        return Term.of({names.get(name, name): value for name, value in old.literals.items()})
-
-    edges = tuple(replace(edge, guard=Guard(tuple(map(term, edge.guard.terms)))) for edge in machine.edges)
-    fit = machine.fit and replace(machine.fit, rules=tuple(replace(r, when=term(r.when)) for r in machine.fit.rules))
-    return replace(machine, edges=edges, fit=fit)

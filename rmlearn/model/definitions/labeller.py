@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from itertools import repeat
 from typing import Any
 
+from rmlearn.model.counters import NO_COUNTERS, Counters
 from rmlearn.model.definitions import Definition, RawStep
 from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.facts import Fact, fact_of
@@ -20,12 +21,19 @@ _STEPS_TO_REMEMBER = 4096
 
 
 class Labeller:
-    """A label is a step's plain propositions, its facts that are `kept`, and the definitions that hold."""
+    """A label is a step's plain propositions, its facts that are `kept`, and the definitions that hold.
+
+    Comparisons depend on the steps before, so only `trace` adds them. For a single step, `counters.step` does.
+    """
 
     def __init__(
-        self, definitions: Mapping[str, Definition], reading: ReadingOptions = NO_OPTIONS, kept: Iterable[str] = ()
+        self,
+        definitions: Mapping[str, Definition],
+        reading: ReadingOptions = NO_OPTIONS,
+        kept: Iterable[str] = (),
+        counters: Counters = NO_COUNTERS,
     ) -> None:
-        self.definitions, self._reading = definitions, reading
+        self.definitions, self._reading, self.counters = definitions, reading, counters
         self.params = frozenset[str]().union(*(each.params for each in definitions.values()))
         self.readings = frozenset[str]().union(*(each.readings for each in definitions.values()))
         arities = {relation: arity for each in definitions.values() for relation, arity in each.arities.items()}
@@ -36,15 +44,14 @@ class Labeller:
 
     def __reduce__(self) -> tuple[type[Labeller], tuple[Any, ...]]:
         """Runners are copied and sent to other processes, which the caches would not survive."""
-        return Labeller, (self.definitions, self._reading, tuple(self._facts.kept.values()))
+        return Labeller, (self.definitions, self._reading, tuple(self._facts.kept.values()), self.counters)
 
     @classmethod
     def of(cls, library: Library, task: str | None = None) -> Labeller:
-        """With the definitions that this task and its callees test. With no task, those of every machine."""
-        tested = library.tested_by(library.machines if task is None else [task])
-        return cls(
-            {name: each for name, each in library.definitions.items() if name in tested}, library.reading, tested
-        )
+        """With the definitions and counters of this task and its callees. With no task, those of every machine."""
+        read = library.read_by(tasks := list(library.machines) if task is None else [task])
+        definitions = {name: each for name, each in library.definitions.items() if name in read}
+        return cls(definitions, library.reading, read, library.counters_of(tasks))
 
     def checked_params(self, params: Mapping[str, object] | None) -> dict[str, str]:
         """An episode's parameters as `label` takes them. All that the definitions read must be there."""
@@ -86,9 +93,9 @@ class Labeller:
 
     def trace(self, trace: Trace) -> Trace:
         """With its labels in place of its raw steps. Probabilities stay, as they are about the labels."""
-        if trace.labelled or not (self.definitions or trace.facts or (trace.numbers and not trace.is_uncertain)):
-            return trace
-        return trace.with_labels(self.labels(trace))
+        if not trace.labelled and (self.definitions or trace.facts or (trace.numbers and not trace.is_uncertain)):
+            trace = trace.with_labels(self.labels(trace))
+        return counted(trace, self.counters)
 
     def folded_into(self, trace: Trace) -> Trace:
         """Still raw, but with these definitions among its plain propositions, for a search for others."""
@@ -127,6 +134,15 @@ class Labeller:
         return self._shared.setdefault(label, label)
 
 
+def counted(trace: Trace, counters: Counters) -> Trace:
+    """With the comparisons that hold on each step, in place of any that its labels had."""
+    if not counters:
+        return trace
+    copied = Trace.__new__(Trace)
+    vars(copied).update(vars(trace), labels=counters.labels(trace.labels))
+    return copied
+
+
 def definitions_of(libraries: Iterable[Library]) -> dict[str, Definition]:
     """A definition's name is its text, so no two libraries disagree about one."""
     return {name: each for library in libraries for name, each in library.definitions.items()}
@@ -144,13 +160,13 @@ def evaluable(definitions: Mapping[str, Definition], trace: Trace) -> dict[str, 
 def labels_for(libraries: Sequence[Library], traces: Iterable[Trace]) -> Iterator[Label]:
     """Each step's label for all these machines at once. A trace of one of their tasks must have what that needs."""
     definitions = definitions_of(libraries)
-    tested = [name for library in libraries for name in library.tested_by(library.machines)]
+    tested = [name for library in libraries for name in library.read_by(library.machines)]
     labeller_of = cache(lambda names: Labeller({name: definitions[name] for name in names}, kept=tested))
 
     @cache
     def needed_by(task: str | None) -> set[str]:
         tasks = ((library, task if task in library.machines else library.default_task) for library in libraries)
-        return {name for library, own in tasks if own for name in library.tested_by([own]) if name in definitions}
+        return {name for library, own in tasks if own for name in library.read_by([own]) if name in definitions}
 
     for trace in traces:
         yield from labeller_of(frozenset(needed_by(trace.task)).union(evaluable(definitions, trace))).labels(trace)

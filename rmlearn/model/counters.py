@@ -1,0 +1,221 @@
+"""Stocks, flags and timers. They follow from the labels alone, and reach a machine as propositions like `wood >= 2`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from rmlearn.model.errors import InputError, quoted
+from rmlearn.model.guards import Term
+from rmlearn.model.steps import Label
+
+LARGEST = 10**9
+"""Of maxima, amounts and constants."""
+Values = tuple[int, ...]
+"""What each counter holds, in the order in which they are declared."""
+
+_COMPARISON = re.compile(r"(.+) >= ([1-9][0-9]{0,9})", re.DOTALL)
+_LIKE_A_COMPARISON = re.compile(r"(.+?) ?(?:[<>]=?|[=!]?=) ?[-+]?[0-9.]+", re.DOTALL)
+_STEPS_TO_REMEMBER = 100_000
+
+
+class Comparison(NamedTuple):
+    """
+    >>> Comparison("wood", 2).name, Comparison.spelt_by("wood >= 2"), Comparison.spelt_by("wood")
+    ('wood >= 2', Comparison(counter='wood', at_least=2), None)
+    """
+
+    counter: str
+    at_least: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.counter} >= {self.at_least}"
+
+    @classmethod
+    def spelt_by(cls, name: str) -> Comparison | None:
+        return cls(match[1], int(match[2])) if (match := _COMPARISON.fullmatch(name)) else None
+
+
+class Effect(NamedTuple):
+    """On a step where `when` holds, all its changes happen, or none if what it takes is not there."""
+
+    when: Term
+    changes: tuple[tuple[str, int | None], ...]
+    """For each counter, an amount to add, a negative one to take, or None to reset it."""
+
+    @classmethod
+    def of(cls, when: Mapping[str, bool], changes: Mapping[str, int | None]) -> Effect:
+        return cls(Term.of(when), tuple(sorted(changes.items())))
+
+    @property
+    def adds(self) -> dict[str, int]:
+        return {name: amount for name, amount in self.changes if amount is not None and amount > 0}
+
+    @property
+    def takes(self) -> dict[str, int]:
+        return {name: -amount for name, amount in self.changes if amount is not None and amount < 0}
+
+    @property
+    def resets(self) -> list[str]:
+        return [name for name, amount in self.changes if amount is None]
+
+
+@dataclass(frozen=True)
+class Counters:
+    """Each starts an episode at 0. Effects apply in order, and all comparisons read the values from before the step.
+
+    >>> effects = Effect.of({"chop": True}, {"wood": 1}), Effect.of({"make": True}, {"wood": -2})
+    >>> counters = Counters({"wood": 9}, effects).behind(["wood >= 2"])
+    >>> [sorted(label) for label in counters.labels(map(frozenset, [["chop"], ["chop"], ["make"], ["make"]]))]
+    [['chop'], ['chop'], ['make', 'wood >= 2'], ['make']]
+    """
+
+    maxima: Mapping[str, int | None] = field(default_factory=dict)
+    """By name. Sums stop there."""
+    effects: tuple[Effect, ...] = ()
+    tested: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    """The comparisons that guards test. A library fills this in."""
+
+    def __post_init__(self) -> None:
+        for name, maximum in self.maxima.items():
+            if not name or not (maximum is None or 0 < maximum <= LARGEST):
+                raise InputError(
+                    f"the counter {quoted(name)} needs a name, and a maximum from 1 to {LARGEST:,} or none"
+                )
+        for number, effect in enumerate(self.effects, 1):
+            if problem := self._fault_of(effect):
+                raise InputError(f"effect {number}: {problem}")
+
+    def _fault_of(self, effect: Effect) -> str | None:
+        if not effect.changes or len(dict(effect.changes)) < len(effect.changes):
+            return "it must change some counter, and each at most once"
+        for name, amount in effect.changes:
+            if name not in self.maxima:
+                return f"it changes {quoted(name)}, which is not one of the counters"
+            if amount is not None and not 0 < abs(amount) <= LARGEST:
+                return f"what it adds to {quoted(name)} or takes must be from 1 to {LARGEST:,}"
+        return None
+
+    def __bool__(self) -> bool:
+        return bool(self.maxima)
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.maxima.items()), self.effects))
+
+    def __reduce__(self) -> tuple[type[Counters], tuple[object, ...]]:
+        """The steps that it remembers need not travel to other processes."""
+        return Counters, (self.maxima, self.effects, self.tested)
+
+    def comparison(self, name: str) -> Comparison | None:
+        """What a proposition compares, if it is about one of these counters."""
+        found = Comparison.spelt_by(name)
+        return found if found and found.counter in self.maxima else None
+
+    def refuse_misspelt(self, names: Iterable[str]) -> None:
+        """`wood > 1` would otherwise be a plain proposition, which no step holds."""
+        for name in sorted(names):
+            if (like := _LIKE_A_COMPARISON.fullmatch(name)) and like[1] in self.maxima and not self.comparison(name):
+                raise InputError(
+                    f"{quoted(name)} is no comparison. Those are written like {quoted(like[1] + ' >= 2')}, with a "
+                    'whole number from 1 up, and are set to false for "less than"'
+                )
+
+    @cached_property
+    def comparisons(self) -> dict[str, Comparison]:
+        """All that guards or effects test, by name."""
+        names = self.tested.union(*(effect.when.literals for effect in self.effects))
+        found = filter(None, map(self.comparison, names))
+        return {each.name: each for each in sorted(found)}
+
+    @cached_property
+    def inputs(self) -> frozenset[str]:
+        """The other propositions that effects test."""
+        return frozenset().union(*(effect.when.literals for effect in self.effects)).difference(self.comparisons)
+
+    def needs(self, effect: Effect) -> set[str]:
+        """The counters that decide whether an effect happens."""
+        return {*effect.takes, *(each.counter for each in map(self.comparison, effect.when.literals) if each)}
+
+    def behind(self, names: Iterable[str]) -> Counters:
+        """Just those that the comparisons among these propositions depend on."""
+        compared = [each for each in map(self.comparison, names) if each] if self else []
+        changers: dict[str, list[Effect]] = {name: [] for name in self.maxima}
+        for effect in self.effects:
+            for name, _ in effect.changes:
+                changers[name].append(effect)
+        needed, seen = {each.counter for each in compared}, set[Effect]()
+        for name in (queue := list(needed)):
+            for effect in set(changers[name]) - seen:
+                seen.add(effect)
+                queue += self.needs(effect) - needed
+                needed |= self.needs(effect)
+        return self.only(needed, frozenset(each.name for each in compared))
+
+    def only(self, names: Collection[str], tested: frozenset[str] = frozenset()) -> Counters:
+        """Without the others. No effect on these may need them."""
+        kept = (Effect(when, tuple(it for it in changes if it[0] in names)) for when, changes in self.effects)
+        maxima = {name: maximum for name, maximum in self.maxima.items() if name in names}
+        return Counters(maxima, tuple(effect for effect in kept if effect.changes), tested)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Of each counter among the values."""
+        return {name: place for place, name in enumerate(self.maxima)}
+
+    @property
+    def start(self) -> Values:
+        return (0,) * len(self.maxima)
+
+    def holding(self, values: Values) -> Label:
+        """The comparisons that are true."""
+        places = self.places
+        return frozenset(name for name, it in self.comparisons.items() if values[places[it.counter]] >= it.at_least)
+
+    def step(self, values: Values, label: Label) -> tuple[Label, Values]:
+        """The label as the machine reads it, with its comparisons worked out anew, and the values after the step."""
+        if (found := self._steps.get((values, label))) is None:
+            if len(self._steps) >= _STEPS_TO_REMEMBER:
+                self._steps.clear()
+            read = label.difference(self.comparisons) | self.holding(values)
+            after = self.after(values, (effect for effect in self.effects if effect.when.holds(read)))
+            found = self._steps[values, label] = self._shared.setdefault(read, read), after
+        return found
+
+    def after(self, values: Values, effects: Iterable[Effect]) -> Values:
+        """Once these effects, whose conditions hold, have been tried in turn."""
+        held, places = list(values), self.places
+        for _, changes in effects:
+            if all(amount is None or held[places[name]] + amount >= 0 for name, amount in changes):
+                for name, amount in changes:
+                    total, maximum = 0 if amount is None else held[places[name]] + amount, self.maxima[name]
+                    held[places[name]] = total if maximum is None else min(total, maximum)
+        return tuple(held)
+
+    def along(self, labels: Iterable[Label]) -> Iterator[tuple[Label, Values]]:
+        """`step` after `step`, from the start of an episode."""
+        values = self.start
+        for label in labels:
+            read, values = self.step(values, label)
+            yield read, values
+
+    def labels(self, labels: Iterable[Label]) -> tuple[Label, ...]:
+        """Those of an episode, as the machine reads them."""
+        return tuple(read for read, _ in self.along(labels)) if self else tuple(labels)
+
+    def named(self, values: Sequence[int]) -> dict[str, int]:
+        return dict(zip(self.maxima, values, strict=True))
+
+    @cached_property
+    def _steps(self) -> dict[tuple[Values, Label], tuple[Label, Values]]:
+        return {}
+
+    @cached_property
+    def _shared(self) -> dict[Label, Label]:
+        return {}
+
+
+NO_COUNTERS = Counters()
