@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from rmlearn.analysis.belonging import with_tasks
 from rmlearn.analysis.demands import Demands
 from rmlearn.analysis.likelihood import Baseline, Likelihood, likelihood, mixed
+from rmlearn.analysis.witness_check import WitnessCheck, check_witness
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency
@@ -74,6 +75,8 @@ class Tally:
     """For traces from unreliable detectors. Those that the machine explains then count as fitting."""
     fitting_as_labelled: int | None = None
     """For such traces, how many fit exactly if their labels are taken at their word, and probabilities rounded."""
+    witness: WitnessCheck | None = None
+    """For a machine that has one, on traces with clean labels."""
 
     @classmethod
     def by_likelihood(cls, traces: Sequence[Trace], found: Likelihood) -> Tally:
@@ -96,8 +99,8 @@ class Verification:
 
     @property
     def ok(self) -> bool:
-        """Whether no task has more mismatches than the noise allows, or is no better than its baseline."""
-        return all(tally.ok for tally in self.tasks.values())
+        """Whether no task has more mismatches than the noise allows, loses to its baseline, or has a false witness."""
+        return all(tally.ok and not (tally.witness and tally.witness.fault) for tally in self.tasks.values())
 
 
 def verify(
@@ -151,7 +154,19 @@ def verify(
                 places[place] = mismatch
             else:
                 tally.fitting[trace.outcome] += 1
+        tally.witness = _checked_witness(library, task, leniency, theirs, mismatches)
     return Verification(tallies, [places[place] for place in sorted(places)])
+
+
+def _checked_witness(
+    library: Library, task: str, leniency: Leniency, traces: Sequence[Trace], mismatches: Sequence[Mismatch | None]
+) -> WitnessCheck | None:
+    """It speaks of traces that are read as its own were. Others, such as noisy ones, cannot contradict or back it."""
+    if (fit := library.machines[task].fit) is None or fit.witness is None:
+        return None
+    judged = list(zip(traces, mismatches, strict=True)) if leniency == fit.leniency else []
+    fitting, misjudged = ([trace for trace, found in judged if bool(found) is wrong] for wrong in (False, True))
+    return check_witness(fit.witness, fit.leniency, Judge(library, task, fit.leniency, ()).mismatch, fitting, misjudged)
 
 
 def _likelihood_if_unreliable(

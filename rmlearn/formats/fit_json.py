@@ -8,10 +8,12 @@ from typing import Any, Literal
 import msgspec
 
 from rmlearn.formats.doubts_json import Doubt, doubt_document
+from rmlearn.formats.witness_json import WitnessRecord, witness_document
 from rmlearn.model.guards import Term
 from rmlearn.model.leniency import Leniency
-from rmlearn.model.machines import Call, Fit, FitObjective, MachineClass, Rule, VerdictName, call_to
+from rmlearn.model.machines import Call, Fit, FitObjective, Rule, VerdictName, call_to
 from rmlearn.model.sensing import Rates, Sensing, SensingKind
+from rmlearn.model.witness import MachineClass
 
 KEYS = {"source": "from", "target": "to", "machine_class": "class"}
 
@@ -53,6 +55,7 @@ class FitRecord(msgspec.Struct, rename=KEYS):
     sensing: _Sensing | None = None
     verdict: VerdictName | None = None
     doubts: tuple[Doubt, ...] = ()
+    witness: WitnessRecord | None = None
 
 
 def fit_from(proof: FitRecord) -> Fit:
@@ -63,7 +66,8 @@ def fit_from(proof: FitRecord) -> Fit:
     leniency = Leniency(proof.noise, proof.fixed_horizon, float(proof.reward_tolerance), proof.shrinking_prize)
     sensing = _sensing(proof.sensing) if proof.sensing else None
     doubts = tuple(doubt.question() for doubt in proof.doubts)
-    return Fit(*claim, rules, proof.set_aside, leniency, proof.fatal, sensing, proof.verdict, doubts)
+    witness = proof.witness.witness() if proof.witness else None
+    return Fit(*claim, rules, proof.set_aside, leniency, proof.fatal, sensing, proof.verdict, doubts, witness)
 
 
 def _sensing(raw: _Sensing) -> Sensing:
@@ -105,6 +109,7 @@ def fit_document(fit: Fit) -> dict[str, Any]:
             | optional(reward=rule.reward)
             for rule in fit.rules
         ],
+        **optional(witness=fit.witness and witness_document(fit.witness)),
     }
 
 

@@ -10,9 +10,10 @@ from rmlearn.analysis.likelihood import Likelihood
 from rmlearn.analysis.verify import Mismatch, Tally
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
-from rmlearn.model.machines import FitObjective, Machine, MachineClass
+from rmlearn.model.machines import FitObjective, Machine
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Origin
+from rmlearn.model.witness import MachineClass
 
 Refusal = Literal["no edges", "bloated", "callee"]
 """A machine says nothing, spends states on a handful of lines, or calls one that does."""

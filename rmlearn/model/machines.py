@@ -13,10 +13,10 @@ from rmlearn.model.leniency import STRICT, Leniency
 from rmlearn.model.questions import Question
 from rmlearn.model.sensing import Sensing
 from rmlearn.model.traces import Outcome
+from rmlearn.model.witness import MachineClass, Witness
 
 ObjectiveName = Literal["size", "states", "description"]
 FitObjective = Literal["size", "states", "description", "likelihood"]
-MachineClass = Literal["all", "ignores-empty-steps"]
 VerdictName = Literal["settled", "open"]
 Call = str | tuple[str, ...] | None
 """One callee, several that run side by side, or none."""
@@ -104,6 +104,8 @@ class Fit:
     """Whether other machines that fit would disagree, on the labels seen. It is evidence, and no proof."""
     doubts: tuple[Question, ...] = ()
     """For an open verdict, short episodes on which they do."""
+    witness: Witness | None = None
+    """Answers of a judge that bound the states of flat machines, whatever the objective."""
 
     @property
     def proved(self) -> bool:
@@ -112,7 +114,7 @@ class Fit:
     def for_another_form(self, rules: tuple[Rule, ...] = ()) -> Fit:
         """For an equivalent machine: traces are judged alike and the verdict holds, but the bound does not."""
         doubts = tuple(replace(doubt, untried=()) for doubt in self.doubts)  # Those name the old states.
-        return replace(self, lower_bound=0, machine_class="all", callable=(), rules=rules, doubts=doubts)
+        return replace(self, lower_bound=0, machine_class="all", callable=(), rules=rules, doubts=doubts, witness=None)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from rmlearn.analysis.verify import Mismatch, Tally, Verification
-from rmlearn.cli.reports import likelihood_report
+from rmlearn.cli.reports import likelihood_report, witness_report
 from rmlearn.cli.reports.tables import print_table
 from rmlearn.model.library import Library
 from rmlearn.model.notation import name_text, printable
@@ -33,6 +33,7 @@ def show(verification: Verification) -> None:
     print_table(["task", *Outcome, "all", *more], rows, {"task"})
     if len(likelihoods) < len(verification.tasks):
         _show_mismatches(verification, bool(likelihoods))
+    witness_report.show_checks(verification)
     likelihood_report.show_unexplained(likelihoods)
     for name, likelihood in likelihoods.items():
         verdict = "it beats the baseline" if likelihood.beats_the_baseline else likelihood_report.shortfall(likelihood)
@@ -99,6 +100,7 @@ def document(verification: Verification) -> dict[str, Any]:
             }
             | ({"fitting_as_labelled": tally.fitting_as_labelled} if tally.likelihood else {})
             | likelihood_report.likelihood_document(tally.likelihood)
+            | witness_report.check_document(tally.witness)
             for name, tally in verification.tasks.items()
         },
         "mismatches": [_mismatch_document(mismatch) for mismatch in verification.mismatches[:_MISMATCHES_IN_JSON]],

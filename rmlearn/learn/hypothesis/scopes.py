@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 from typing import NamedTuple
 
-from rmlearn.model.machines import MachineClass
+from rmlearn.model.witness import MachineClass
 
 
 class Scope(NamedTuple):

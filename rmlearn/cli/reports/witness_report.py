@@ -1,0 +1,39 @@
+"""What a witness proves, for `fit` and for `verify`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from rmlearn.analysis.verify import Verification
+from rmlearn.analysis.witness_check import WitnessCheck
+from rmlearn.cli.reports.wording import counted
+from rmlearn.model.notation import name_text, printable
+from rmlearn.model.witness import Witness
+
+
+def show_checks(verification: Verification) -> None:
+    for name, tally in verification.tasks.items():
+        if (check := tally.witness) is None:
+            continue
+        if check.fault:
+            click.echo(f"\n{name_text(name)}: the witness proves nothing, since {printable(check.fault)}.")
+        else:
+            source = "these traces" if check.is_backed else "its own record. To check that too, add the judge's answers"
+            click.echo(f"\n{name_text(name)}: the witness holds: {_claim(check.witness)}. That rests on {source}.")
+
+
+def _claim(witness: Witness) -> str:
+    which = "flat machine" + " that ignores empty steps" * (witness.machine_class != "all")
+    return f"a {which} needs {counted(witness.states, 'state')}"
+
+
+def check_document(check: WitnessCheck | None) -> dict[str, Any]:
+    if check is None:
+        return {}
+    return {"witness": _document(check.witness) | {"fault": check.fault, "backed": check.is_backed}}
+
+
+def _document(witness: Witness) -> dict[str, Any]:
+    return {"states": witness.states, "class": witness.machine_class, "experiments": len(witness.experiments)}
