@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TypedDict, Unpack, overload
 
 from rmlearn.analysis.values import DEFAULT_DISCOUNT
-from rmlearn.formats.export import ALWAYS_FLAT, FORMATS, BinaryFormat, Shaping, TextFormat, written
+from rmlearn.formats.export import ALWAYS_FLAT, ALWAYS_UNROLLED, FORMATS, BinaryFormat, Shaping, TextFormat, written
 from rmlearn.learn.invention.factoring import factor
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.library import Library
@@ -17,6 +17,7 @@ from rmlearn.model.steps import Step
 class _Options(TypedDict, total=False):
     task: str | None
     flat: bool
+    bound: int | None
     factored: bool
     labels: Iterable[Step] | None
     every_edge: bool
@@ -37,6 +38,7 @@ def export(
     *,
     task: str | None = None,
     flat: bool = False,
+    bound: int | None = None,
     factored: bool = False,
     labels: Iterable[Step] | None = None,
     every_edge: bool = False,
@@ -47,6 +49,7 @@ def export(
     """A task, by default the root, with the machines that it calls, or made flat. With no root, every task.
 
     PNG, PDF and NPZ are bytes, and the rest is text. With `every_edge`, listings and pictures are not shortened.
+    Where counters are unrolled, they stop at the `bound`.
     With `factored`, it is a smaller hierarchy that behaves the same on all traces, or on those made of `labels`.
     With `shaping`, JSON is flat and holds each state's value, by default at `discount` 0.9 and `temperature` 0.
     """
@@ -57,6 +60,8 @@ def export(
         raise InputError(f"--factored gives a hierarchy and {other} a flat machine, so they cannot be combined")
     if labels is not None and not factored:
         raise InputError("--labels-from says on which labels a factored machine must be equivalent: add --factored")
+    if bound is not None and not (flat or shaping or format in ALWAYS_UNROLLED):
+        raise InputError(f"--bound says how far to unroll counters, and the format {format} keeps them: add --flat")
     if shaping and format != "json":
         raise InputError(f"shaping potentials go in the format json, not {format}")
     if not shaping and (discount, temperature) != (None, None):
@@ -64,7 +69,7 @@ def export(
     if factored:
         library = _factored(library, task, labels)
     potentials = Shaping(DEFAULT_DISCOUNT if discount is None else discount, temperature or 0.0) if shaping else None
-    return written(library, format, task, flat, every_edge, potentials)
+    return written(library, format, task, flat, every_edge, potentials, bound)
 
 
 def _factored(library: Library, task: str | None, labels: Iterable[Step] | None) -> Library:

@@ -20,7 +20,7 @@ from rmlearn.formats.python_module import to_python
 from rmlearn.formats.shaping import to_json_with_shaping
 from rmlearn.formats.text import to_text
 from rmlearn.model.errors import InputError
-from rmlearn.model.flattening import flatten, tasks_to_flatten
+from rmlearn.model.flattening import flatten, tasks_to_flatten, without_calls
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.work import limited_work
 
@@ -33,6 +33,8 @@ ALWAYS_FLAT = ("icarte", "hoa", "pycrm", "python", "npz")
 _MINIMISED = ("icarte", "hoa", "pycrm")
 """The other flat formats number states as the runner does, so they merge none unless they are asked to."""
 _OF_ONE_TASK = (*_MINIMISED, "npz")
+ALWAYS_UNROLLED = ("icarte", "hoa", "npz")
+"""They have no room for counters."""
 _READ_BACK = ("json", "hoa", "icarte")
 
 _WRITERS: dict[str, Callable[[Library], str | bytes]] = {
@@ -56,16 +58,25 @@ class Shaping(NamedTuple):
 
 
 def written(
-    library: Library, format: str, task: str | None, flat: bool, every_edge: bool, shaping: Shaping | None
+    library: Library,
+    format: str,
+    task: str | None,
+    flat: bool,
+    every_edge: bool,
+    shaping: Shaping | None,
+    bound: int | None,
 ) -> str | bytes:
     """The work of `rmlearn.export`, which has checked that the options agree."""
     require_library(library)
     task = library.task(task) if format in _OF_ONE_TASK else task
     with limited_work(limits.STEPS_TO_EXPORT, "export"):
+        flat = flat or (format in ALWAYS_UNROLLED and bool(library.counters_of([library.task(task)])))
         if flat or shaping or format in _MINIMISED:
             for name in tasks_to_flatten(library, task) if format in _READ_BACK else ():
                 limits.check_before_flattening(library, name)
-            chosen = flatten(library, task)
+            chosen = (
+                flatten(library, task, bound=bound) if flat or shaping else without_calls(library, library.task(task))
+            )
             limits.check_spelled_out(chosen.machines.values())
         else:
             chosen = library.select(task)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from rmlearn.formats.legends import Legend
+from rmlearn.formats.legends import CountingLegend
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.notation import term_text
 from rmlearn.model.traces import Outcome
@@ -25,7 +25,7 @@ def to_networkx(library: Library, task: str | None = None) -> nx.MultiDiGraph:
     task = library.task(task)
     machine = library.machines[task]
     graph = nx.MultiDiGraph(name=task, initial=machine.initial, idle_reward=float(machine.idle_reward))
-    graph.graph["legend"] = Legend.of(library.select(task)).text()
+    graph.graph["legend"] = CountingLegend.of(library.select(task)).text()
     ends = {machine.accepting: Outcome.GOAL, machine.rejecting: Outcome.DEAD_END}
     for state in machine.states:
         graph.add_node(state, initial=state == machine.initial, outcome=ends.get(state, Outcome.INCOMPLETE).value)

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from rmlearn.formats import machine_limits as limits
+from rmlearn.formats.counters_json import counters_document
 from rmlearn.formats.definitions_json import definitions_document, definitions_from
 from rmlearn.formats.fit_json import FitRecord, fit_document, fit_from
 from rmlearn.model.errors import InputError
@@ -64,6 +65,17 @@ class Legend(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
         except msgspec.ValidationError as error:
             raise InputError(f"the legend is damaged: {printable(str(error))}") from None
         return Library({self.task: machine}, self.task, tuple(propositions), reading, definitions)
+
+
+class CountingLegend(Legend):
+    """For a format that keeps the counters, and is not read back."""
+
+    counters: list[Any] | UnsetType = UNSET
+    effects: list[Any] | UnsetType = UNSET
+
+    @classmethod
+    def of(cls, library: Library, **fields: Any) -> Self:
+        return super().of(library, **counters_document(library.counters), **fields)
 
 
 def unused(name: str, taken: Container[str]) -> str:

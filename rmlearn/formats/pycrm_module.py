@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from rmlearn.formats import machine_limits as limits
-from rmlearn.formats.legends import Legend
+from rmlearn.formats.counters_code import COUNTERS_CLASS, counters_expression
+from rmlearn.formats.legends import CountingLegend
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
@@ -27,7 +28,7 @@ Event("a proposition") is the member for that name.
 
 from enum import Enum
 
-from pycrm.automaton import RewardMachine
+from pycrm.automaton import {base}
 
 LEGEND = {legend!r}
 
@@ -45,6 +46,9 @@ RULES = {{
 }}
 
 
+{machine}'''
+
+_MACHINE = """\
 class Machine(RewardMachine):
     def __init__(self):
         super().__init__(env_prop_enum=Event)
@@ -58,21 +62,73 @@ class Machine(RewardMachine):
 
     def _get_reward_transition_function(self):
         return {{state: {{formula: reward for formula, _, reward in rules}} for state, rules in RULES.items()}}
+"""
+
+_COUNTING_MACHINE = '''\
+{counters_class}
+
+COUNTERS = {counters}
+
+
+class Machine(CountingRewardMachine):
+    """The counters are pycrm's own, in the order of COUNTERS.maxima.
+
+    Its formulas test them only for zero, and add only constants. So `transition` applies the effects, and gives the
+    formulas each comparison that holds as one more Event. Your labelling function need not return those.
+    """
+
+    u_0, c_0 = {initial}, (0,) * len(COUNTERS.maxima)
+    CONFIGURATIONS_TO_SAMPLE = 64
+
+    def __init__(self):
+        super().__init__(env_prop_enum=Event)
+        self.met = {{self.c_0: None}}
+
+    def transition(self, u, c, props):
+        c = tuple(map(int, c))
+        self.met.pop(c, None)
+        self.met[c] = None
+        if len(self.met) > self.CONFIGURATIONS_TO_SAMPLE:
+            del self.met[next(iter(self.met))]
+        label, values = COUNTERS.step(dict(zip(COUNTERS.maxima, c)), {{event.value for event in props}})
+        state, _, reward = super().transition(u, c, set(map(Event, label)))
+        return state, tuple(values.values()), reward
+
+    def sample_counter_configurations(self):
+        """For counterfactual experience: those that were met last, the present one among them."""
+        return list(self.met)
+
+    def _table(self, entry):
+        return {{state: {{rule[0] + " / (-)": entry(*rule[1:]) for rule in rules}} for state, rules in RULES.items()}}
+
+    def _get_state_transition_function(self):
+        return self._table(lambda target, reward: target)
+
+    def _get_counter_transition_function(self):
+        return self._table(lambda target, reward: self.c_0)
+
+    def _get_reward_transition_function(self):
+        return self._table(lambda target, reward: reward)
 '''
 
 
-class _Legend(Legend):
+class _Legend(CountingLegend):
     states: tuple[str, ...] = ()
 
 
 def to_pycrm(flat: Library) -> str:
-    machine, members = flat.machines[flat.task()], members_for(flat.propositions)
+    machine, members = flat.machines[flat.task()], members_for([*flat.propositions, *flat.counters.comparisons])
     inner = tuple(state for state in machine.states if state not in (machine.accepting, machine.rejecting))
     text = _MODULE.format(
+        base="CountingRewardMachine" if flat.counters else "RewardMachine",
         legend=_Legend.of(flat, states=inner).document(),
         events="\n".join(f"    {member} = {str(name)!r}" for name, member in members.items()) or "    pass",
         rules="\n".join(_rules(machine, inner, members)),
-        initial=inner.index(machine.initial),
+        machine=(_COUNTING_MACHINE if flat.counters else _MACHINE).format(
+            initial=inner.index(machine.initial),
+            counters_class=COUNTERS_CLASS,
+            counters="\n".join(counters_expression(flat.counters)),
+        ),
     )
     limits.check_export(len(text))
     return text

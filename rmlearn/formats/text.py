@@ -14,10 +14,11 @@ from rmlearn.formats.abridging import (
     with_short_guards,
     without_common_dead_end,
 )
+from rmlearn.model.counters import Counters
 from rmlearn.model.guards import FALSE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
-from rmlearn.model.notation import name_text, printable, reward_text, term_text
+from rmlearn.model.notation import counters_text, effect_text, name_text, printable, reward_text, term_text
 
 _WIDEST_COLUMN = 60
 
@@ -40,6 +41,7 @@ def to_text(library: Library, every_edge: bool = False) -> str:
     if parts:
         rows = [(f"{name_text(name)}:", _one_after_another(steps)) for name, steps in parts.items()]
         blocks.insert(0, "Invented machines\n" + _indented(_aligned(rows)))
+    blocks = [counters_listing(library.counters), *blocks] if library.counters else blocks
     notes = [f"In every state of every machine, {_formula(fatal)} leads to the dead end, and is checked first.\n"]
     notes = notes * bool(fatal) + [f"{SHORTENED} For the exact ones, export with --every-edge.\n"] * (shown != machines)
     notes += [f"{ABOUT_ASSUMED}\n"] * has_assumed_steps(shown)
@@ -52,6 +54,11 @@ def listing(machine: Machine) -> str:
         rows.append(("otherwise", f"stay, pays {reward_text(machine.idle_reward)}"))
     about = [", ".join(_unusual_roles(machine)), tariff_text(machine)]
     return _indented([*filter(None, about), *(_aligned(rows) or ["no edges"])])
+
+
+def counters_listing(counters: Counters) -> str:
+    rows = _aligned(list(map(effect_text, counters.effects)))
+    return f"Counters: {', '.join(counters_text(counters))}\n{_indented(rows)}"
 
 
 def tariff_text(machine: Machine) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 from typing import NamedTuple
 
 from rmlearn.model.errors import InputError, quoted
@@ -179,17 +180,20 @@ class Counters:
         """The label as the machine reads it, with its comparisons worked out anew, and the values after the step."""
         if (found := self._steps.get((values, label))) is None:
             if len(self._steps) >= _STEPS_TO_REMEMBER:
-                self._steps.clear()
+                for remembered in (self._steps, self._shared, self._due):
+                    remembered.clear()
             read = label.difference(self.comparisons) | self.holding(values)
-            after = self.after(values, (effect for effect in self.effects if effect.when.holds(read)))
+            after = self.after(values, label & self.inputs, read)
             found = self._steps[values, label] = self._shared.setdefault(read, read), after
         return found
 
-    def after(self, values: Values, effects: Iterable[Effect]) -> Values:
-        """Once these effects, whose conditions hold, have been tried in turn."""
+    def after(self, values: Values, label: Label, read: Label) -> Values:
+        """A step with this label, which is `read` with its comparisons."""
+        if (due := self._due.get(label)) is None:
+            due = self._due[label] = [it for it in self.effects if it.when.present & self.inputs <= label]
         held, places = list(values), self.places
-        for _, changes in effects:
-            if all(amount is None or held[places[name]] + amount >= 0 for name, amount in changes):
+        for when, changes in due:
+            if when.holds(read) and all(amount is None or held[places[name]] >= -amount for name, amount in changes):
                 for name, amount in changes:
                     total, maximum = 0 if amount is None else held[places[name]] + amount, self.maxima[name]
                     held[places[name]] = total if maximum is None else min(total, maximum)
@@ -206,11 +210,28 @@ class Counters:
         """Those of an episode, as the machine reads them."""
         return tuple(read for read, _ in self.along(labels)) if self else tuple(labels)
 
+    def plain(self, labels: Iterable[Label]) -> tuple[Label, ...]:
+        """Without comparisons."""
+        return tuple(label.difference(self.comparisons) for label in labels) if self else tuple(labels)
+
+    def values_from(self, held: Mapping[str, int]) -> Values:
+        """What a user says that the counters hold. Any that is left out is 0."""
+        for name, value in held.items():
+            if name not in self.maxima:
+                raise InputError(f"there is no counter {quoted(str(name))}, only {list(self.maxima)}")
+            if not (isinstance(value, Integral) and 0 <= int(value) <= (self.maxima[name] or value)):
+                raise InputError(f"the counter {quoted(name)} cannot hold {value!r}")
+        return tuple(int(held.get(name, 0)) for name in self.maxima)
+
     def named(self, values: Sequence[int]) -> dict[str, int]:
         return dict(zip(self.maxima, values, strict=True))
 
     @cached_property
     def _steps(self) -> dict[tuple[Values, Label], tuple[Label, Values]]:
+        return {}
+
+    @cached_property
+    def _due(self) -> dict[Label, list[Effect]]:
         return {}
 
     @cached_property

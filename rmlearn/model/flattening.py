@@ -6,18 +6,33 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
+from rmlearn.model.errors import InputError
 from rmlearn.model.flat import unfold
 from rmlearn.model.guards import Guard
-from rmlearn.model.library import Library
+from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, Machine
 from rmlearn.model.traces import Outcome
 from rmlearn.model.twins import behaviour, merged, union_of
+from rmlearn.model.unrolling import unrolled
 
 
-def flatten(library: Library, task: str | None = None) -> Library:
-    """A task, by default the root, as one machine without calls. With neither, all but the invented ones."""
-    machines = {name: _minimised(library, name) for name in tasks_to_flatten(library, task)}
+def flatten(library: Library, task: str | None = None, *, bound: int | None = None) -> Library:
+    """A task, by default the root, as one machine without calls or counters. With neither, all but the invented ones.
+
+    Counters are unrolled up to their maxima or the `bound`. Where that cuts one short, there is a warning.
+    """
+    require_library(library)
+    if bound is not None and not (isinstance(bound, int) and bound >= 1):
+        raise InputError(f"the bound must be a whole number that is at least 1, not {bound!r}")
+    machines = {}
+    for name in tasks_to_flatten(library, task):
+        machines[name] = unrolled(library, name, bound) if library.counters_of([name]) else _minimised(library, name)
     return replace(library, machines=machines, root=library.root if task is None else task)
+
+
+def without_calls(library: Library, task: str) -> Library:
+    """As one machine that still has its counters."""
+    return replace(library, machines={task: _minimised(library, task)}, root=task)
 
 
 def tasks_to_flatten(library: Library, task: str | None) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from rmlearn.model.counters import Comparison
+from rmlearn.model.counters import Comparison, Counters, Effect
 from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.errors import InputError
@@ -94,8 +94,35 @@ def term_text(term: Term, connectives: Connectives = ASCII) -> str:
     >>> print(term_text(Term.of({"open($first)": True, "angle > 1": False, "some X: at(X) & !dest(X)": False})))
     open($first) & angle <= 1 & !(some X: at(X) & !dest(X))
     """
-    literals = (_literal_text(name, value, connectives) for name, value in term.literals.items())
-    return connectives.conjunction.join(literals) or "true"
+    return connectives.conjunction.join(literal_texts(term, connectives)) or "true"
+
+
+def literal_texts(term: Term, connectives: Connectives) -> list[str]:
+    """What happens comes before what the counters hold."""
+    literals = sorted(term.literals.items(), key=lambda literal: bool(Comparison.spelt_by(literal[0])))
+    return [_literal_text(name, value, connectives) for name, value in literals]
+
+
+def counters_text(counters: Counters) -> list[str]:
+    """Each with its maximum."""
+    return [_word(name) + f" (at most {most})" * (most is not None) for name, most in counters.maxima.items()]
+
+
+def effect_text(effect: Effect, connectives: Connectives = ASCII) -> tuple[str, str]:
+    """When it happens, and what it does.
+
+    >>> effect_text(Effect.of({"saw": True}, {"log": -1, "plank": 2, "nail": -3, "rest": None}))
+    ('saw', 'takes 1 log and 3 nail, adds 2 plank, resets rest')
+    """
+    deeds = {
+        "takes": [f"{amount} {_word(name)}" for name, amount in effect.takes.items()],
+        "adds": [f"{amount} {_word(name)}" for name, amount in effect.adds.items()],
+        "resets": list(map(_word, effect.resets)),
+    }
+    when = term_text(effect.when, connectives)
+    if all(map(Comparison.spelt_by, effect.when.literals)):
+        when = f"every step with {when}" if effect.when.literals else "every step"
+    return when, ", ".join(f"{verb} {' and '.join(objects)}" for verb, objects in deeds.items() if objects)
 
 
 def reward_text(reward: float) -> str:

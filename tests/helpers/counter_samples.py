@@ -1,11 +1,14 @@
 """Machines with counters: stocks, prices, timers and flags."""
 
+import random
 import re
 from dataclasses import replace
 
+import pytest
 from support import library, paying
 
-from rmlearn import Counters, Effect
+from rmlearn import Counters, Effect, Trace
+from rmlearn.model import running
 from rmlearn.model.renaming import renamed_machine
 
 
@@ -110,3 +113,32 @@ SMALL = {
     "first-times": first_times(3),
     "errands": errands(),
 }
+
+
+def replayed(world, labels):
+    """The reward and outcome of each step, by the two interpreters that `verify` uses."""
+    position, results = running.Position(world, running.start(world, world.task())), []
+    for label in world.counters_of([world.task()]).labels(map(frozenset, labels)):
+        move, position, _ = position[label]
+        results.append((move.reward, move.outcome))
+        if position is None:
+            break
+    return results
+
+
+def random_episodes(world, count=60, length=40, seed=0):
+    """Most steps hold one proposition, and some hold none or several."""
+    rng, names = random.Random(seed), sorted(world.read_by([world.task()]))
+    for _ in range(count):
+        weights = [rng.random() ** 2 for _ in names]
+        labels = [frozenset(rng.choices(names, weights, k=rng.choice([0, 1, 1, 1, 1, 2, 3]))) for _ in range(length)]
+        yield labels[: len(replayed(world, labels))]
+
+
+def recorded(world, **options):
+    pays = world.machines[world.task()].has_own_rewards
+    runs = ((labels, replayed(world, labels)) for labels in random_episodes(world, **options))
+    return [Trace(labels, run[-1][1], rewards=[paid for paid, _ in run] if pays else None) for labels, run in runs]
+
+
+each_world = pytest.mark.parametrize("world", SMALL.values(), ids=SMALL)

@@ -31,7 +31,8 @@ def _print_schema(context: click.Context, _: click.Parameter, is_asked: bool) ->
     "--format", type=click.Choice(FORMATS, case_sensitive=False), help="Default: by the name after -o, or dot."
 )
 @click.option("--task", metavar="NAME", help="Default: the root, or every task if there is none.")
-@click.option("--flat", is_flag=True, help="An equivalent machine without calls.")
+@click.option("--flat", is_flag=True, help="An equivalent machine without calls or counters.")
+@click.option("--bound", metavar="N", type=click.IntRange(1), help="Unroll counters up to N. Default: their maxima.")
 @click.option("--factored", is_flag=True, help="An equivalent, smaller hierarchy, with invented machines.")
 @labels_option
 @click.option(

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from rmlearn.formats.abridging import ASSUMED
-from rmlearn.model.guards import Guard, Term
+from rmlearn.model.guards import Guard
 from rmlearn.model.machines import Edge
-from rmlearn.model.notation import LOGIC, term_text
+from rmlearn.model.notation import LOGIC, literal_texts
 
 CALL, GOAL, DEAD_END, DOUBT = "#1f5fa8", "#1b7837", "#b2182b", "#a35a00"
 CALL_FILL, GOAL_FILL, DEAD_END_FILL, DOUBT_FILL = "#e6eef8", "#e3f3e1", "#fbe3e1", "#fdf0dc"
@@ -52,7 +52,7 @@ def marked(arrow: Arrow, edge: Edge) -> Arrow:
 
 def formula_lines(guard: Guard) -> list[str]:
     """A line to a conjunction, unless many differ in just one literal. Long ones are broken between literals."""
-    terms = [[term_text(Term.of({name: value}), LOGIC) for name, value in t.literals.items()] for t in guard.terms]
+    terms = [literal_texts(term, LOGIC) for term in guard.terms]
     if all(len(literals) == 1 for literals in terms):
         return _wrapped([literal for (literal,) in terms] or ["false"], _OR)
     common = [literal for literal in terms[0] if all(literal in literals for literals in terms)]

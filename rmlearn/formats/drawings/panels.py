@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from rmlearn.formats.abridging import (
@@ -18,13 +19,15 @@ from rmlearn.formats.drawings.branches import Branches, Parts, parts_to_draw_ins
 from rmlearn.formats.drawings.marks import Arrow, Node, Panel, formula_lines, marked
 from rmlearn.formats.drawings.rows import in_rows
 from rmlearn.formats.text import tariff_text
+from rmlearn.model.counters import Counters
 from rmlearn.model.guards import FALSE, TRUE, Guard, Term
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
-from rmlearn.model.notation import name_text, printable, reward_text
+from rmlearn.model.notation import LOGIC, counters_text, effect_text, name_text, printable, reward_text
 
 _MOST_STATES_TO_LIST = 4
 """More names would stretch the box that holds them."""
+_COUNTERS_TO_A_LINE = 4
 _CHECKED_FIRST = "(checked first)"
 _BOXES = "A box counts once all boxes that point to it are done. Otherwise the order is free."
 
@@ -45,6 +48,8 @@ def panels(shown: Library | Machines, every_edge: bool = False) -> list[Panel]:
     ]
     if fatal:
         _add_common_dead_end(drawn[-1], fatal)
+    if isinstance(shown, Library):
+        drawn[-1].notes.extend(_counter_notes(shown.counters))
     if any(node.kind in ("event", "callee", "assumed") for panel in drawn for node in panel.nodes):
         drawn[-1].notes.append(_BOXES)
     if short != machines:
@@ -52,6 +57,13 @@ def panels(shown: Library | Machines, every_edge: bool = False) -> list[Panel]:
     if has_assumed_steps(short):
         drawn[-1].notes.append(ABOUT_ASSUMED)
     return drawn if every_edge else list(map(in_rows, drawn))
+
+
+def _counter_notes(counters: Counters) -> Iterator[str]:
+    names = counters_text(counters)
+    for first in range(0, len(names), _COUNTERS_TO_A_LINE):
+        yield "Counters: " + ", ".join(names[first : first + _COUNTERS_TO_A_LINE])
+    yield from (": ".join(effect_text(effect, LOGIC)) for effect in counters.effects)
 
 
 def _panel(prefix: str, name: str, machine: Machine, shared: list[list[Edge]], parts: Parts) -> Panel:

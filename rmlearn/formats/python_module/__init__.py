@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from rmlearn.formats import machine_limits as limits
+from rmlearn.formats.counters_code import COUNTERS_CLASS, counters_expression
 from rmlearn.formats.python_module import templates
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.facts import FACT
@@ -34,15 +35,19 @@ def to_python(library: Library) -> str:
     data = [
         _table(tables[name]) if name in tables else _hierarchy(library, name, states) for name, states in tasks.items()
     ]
+    label, counts = templates.DEFINED_LABEL if is_raw else templates.PLAIN_LABEL, bool(library.counters)
     pieces = [
         templates.OPENING + templates.LABELLER_IMPORTS * is_raw,
         f"ROOT = {None if root is None else str(root)!r}\nPROPOSITIONS = {_names(library.propositions)}\n",
-        templates.RUNNER % (templates.DEFINED_LABEL if is_raw else templates.PLAIN_LABEL),
+        templates.RUNNER % ("MachineRunner" if counts else "Runner", label),
+        templates.COUNTING_RUNNER % {"label": label} * counts,
+        COUNTERS_CLASS * counts,
         templates.TABLE * bool(tables),
         templates.HIERARCHY * (len(tables) < len(tasks)),
         templates.LISTING % (HEX_PER_ENTRY, MOST_ENTRIES) * lists_calls,
         templates.LABELLER % FACT.pattern * is_raw,
         _dictionary("TASKS", data),
+        _dictionary("COUNTERS", (_counters(library, name) for name in tasks)) if counts else "",
         _dictionary("LABELLERS", (_labeller(library, name) for name in tasks)) if is_raw else "",
     ]
     return "\n\n".join(filter(None, pieces))
@@ -99,6 +104,11 @@ def _hierarchy(library: Library, task: str, states: States) -> Iterator[str]:
     for place in states.listed:
         yield f"    {numbering.number_of(place):#x},"
     yield f"], {states.is_flat}),"
+
+
+def _counters(library: Library, task: str) -> Iterator[str]:
+    first, *middle, last = counters_expression(library.counters_of([task]))
+    yield from (f"{str(task)!r}: {first}", *middle, f"{last},")
 
 
 def _labeller(library: Library, task: str) -> Iterator[str]:

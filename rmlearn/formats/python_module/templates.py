@@ -21,7 +21,7 @@ class StepResult(namedtuple("StepResult", "state reward outcome")):
         return self.outcome != "incomplete"
 
 
-class Runner:
+class %s:
     def __init__(self, task=ROOT):
         if task not in TASKS:
             raise ValueError(f"name one of the tasks {sorted(TASKS)}, not {task!r}")
@@ -65,6 +65,30 @@ def names_in(step):
     return names
 '''
 PLAIN_LABEL, DEFINED_LABEL = "names_in(label)", "LABELLERS[self.task].label(label, self.params)"
+
+COUNTING_RUNNER = '''\
+class Runner(MachineRunner):
+    """The state of a run is `state` together with `counters`, which maps each counter's name to its value."""
+
+    def __init__(self, task=ROOT):
+        super().__init__(task)
+        self.reset()
+
+    def reset(self, params=None):
+        self.counters = dict.fromkeys(COUNTERS[self.task].maxima, 0)
+        return super().reset(params)
+
+    def step(self, label):
+        label = label if isinstance(label, str) or hasattr(label, "items") else list(label)  # It is read twice.
+        result = super().step(label)
+        self.counters = COUNTERS[self.task].step(self.counters, %(label)s)[1]
+        return result
+
+    def transition(self, state, label, counters=None):
+        """What step would give in that state, with these counters or else the present ones."""
+        values = self.counters if counters is None else {**dict.fromkeys(self.counters, 0), **counters}
+        return StepResult(*TASKS[self.task].transition(state, COUNTERS[self.task].step(values, %(label)s)[0]))
+'''
 
 TABLE = '''\
 class Table:

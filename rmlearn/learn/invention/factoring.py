@@ -19,6 +19,8 @@ from rmlearn.learn.invention.naming import spelt, with_machines
 from rmlearn.learn.invention.outlines import Move, Outline, body_of, moves_of, outline_of, region
 from rmlearn.learn.invention.products import with_parallel_calls
 from rmlearn.learn.invention.repeats import with_repeats_as_parts
+from rmlearn.model.counters import NO_COUNTERS
+from rmlearn.model.errors import InputError
 from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library, require_library
@@ -39,9 +41,12 @@ def factor(library: Library, task: str | None = None, *, labels: Iterable[Step] 
     """
     require_library(library)
     library, alphabet = library.select(task), None if labels is None else distinct_labels(labels)
+    if (counters := library.counters) and labels is not None:
+        raise InputError("--factored with --labels-from does not work with counters, whose comparisons no label holds")
+    library = replace(library, counters=NO_COUNTERS)  # To a machine, comparisons are propositions like any other.
     for name in library.tasks:
         library = _smaller(library, name, alphabet) or library
-    return library
+    return replace(library, counters=counters)
 
 
 def _smaller(library: Library, task: str, labels: Sequence[Label] | None) -> Library | None:
