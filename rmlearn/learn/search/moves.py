@@ -300,6 +300,13 @@ def commute(draft: Candidate, _: Parts) -> Iterator[Candidate]:
             )
 
 
+def overtake(draft: Candidate, parts: Parts) -> Iterator[Candidate]:
+    """Together with the hole, a step may be taken one state early."""
+    for (_place, first), (_other, second) in permutations(_of_states(draft), 2):
+        if first.target == second.source:
+            yield (parts.narrowed(second)._replace(source=first.source), *draft)
+
+
 def lapse(draft: Candidate, parts: Parts) -> Iterator[Candidate]:
     """A step is undone, or fatal, once a condition is over that it needed. That may be a new one."""
     for index, rule in _of_states(draft):

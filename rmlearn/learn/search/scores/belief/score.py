@@ -28,10 +28,12 @@ TELLING_CALIBRATION = 20.0
 """In nats. Where calibration gains less, it hides no move that would pay its price."""
 IDLE_ATTEMPTS_UNDER_A_BELIEF = 7
 """Two or three of them begin from nothing."""
+ROUNDS_AFTER_A_MOVE = 3
+"""Of tuning a soft draft from the parameters of the one before."""
 LEAST_GAIN_UNDER_A_BELIEF = 0.3
 """In nats. Tuning alone may gain this much."""
 
-_CONDITIONS: Sequence[Move] = moves.narrow, moves.lapse, moves.diverge
+_CONDITIONS: Sequence[Move] = moves.narrow, moves.overtake, moves.lapse, moves.diverge
 _NEAR: Sequence[Move] = (
     *(moves.add_ending, moves.add_rule, moves.insert, moves.interpose, moves.require, moves.commute, moves.vary),
     *(moves.divide_goals, moves.exempt, moves.narrow, moves.reguard, moves.retarget, moves.relocate, moves.merge),
@@ -56,10 +58,15 @@ class Belief(Score):
         count, labels = scales.evidence.propositions, scales.evidence.labels
         super().__init__(Vocabulary([Propositions(count)], count), scales.budget)
         self.scales, self.rng, self._is_soft, self._is_trusting = scales, rng, soft is not None, False
-        self.weighed = cache(partial(scales.tuned, parameters=soft or scales.uncalibrated()))
+        self._first, self._weighed = soft or scales.uncalibrated(), dict[Candidate, Weighed]()
         self.ends = ends
         """The costs of the drafts that no move improves, with their rules sorted. No descent goes on from one."""
         self._seen_beside = cache(lambda mask: reduce(or_, (each for each in labels if each & mask == mask), 0) & ~mask)
+
+    def weighed(self, draft: Candidate) -> Weighed:
+        if draft not in self._weighed:
+            self._weighed[draft] = self.scales.tuned(draft, self._first)
+        return self._weighed[draft]
 
     def cost(self, draft: Candidate) -> float:
         """A soft descent takes up a first ending even at a loss, since that may pay only with what comes next."""
@@ -103,7 +110,12 @@ class Belief(Score):
                 if (gain := self.scales.gain(draft, standard, to_beat, first)) is not None:
                     winner, to_beat = draft, gain
             if winner is not None:
-                yield [tidied(winner)]
+                # The costs of soft drafts are never compared from one descent to another, so their tuning can go on.
+                if (winner := tidied(winner)) not in self._weighed and self._is_soft:
+                    self._weighed[winner] = self.scales.tuned(
+                        winner, self.weighed(current).parameters, ROUNDS_AFTER_A_MOVE
+                    )
+                yield [winner]
 
     def neighbours(self, draft: Candidate, kinds: Sequence[Move]) -> list[Candidate]:
         """With their holes filled."""
@@ -135,7 +147,8 @@ class Belief(Score):
             return [(0, 0, None)]
         if beside := next((rule.present & ~hole for rule in holed if rule.present & ~hole), 0):
             return [(*masks, None) for bit in bits(self._seen_beside(beside)) for masks in ((bit, 0), (0, bit))]
-        events = hole - 1
+        # The absence of a brief event is just the next step.
+        events = self.scales.evidence.lasting if all(rule.absent & hole for rule in holed) else hole - 1
         if self._is_soft and all(rule.target in FINAL for rule in holed):
             events = self.scales.evidence.likely_endings[FINAL[holed[0].target]]
         may_call = all(rule.source != EVERYWHERE and rule[1:4] == (hole, 0, None) for rule in holed)
