@@ -8,17 +8,16 @@ from rmlearn.analysis.likelihood import likelihood
 from rmlearn.learn.curriculum.given import prepare
 from rmlearn.learn.data.detections import propositions_of
 from rmlearn.learn.hypothesis.assembly import assemble, named_rules
-from rmlearn.learn.hypothesis.candidates import size
+from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult
 from rmlearn.learn.run import Learned
 from rmlearn.learn.search.scores.belief.transfers import MOST_STATES
-from rmlearn.learn.sensors.rates import estimated
 from rmlearn.learn.sensors.stages import EXAMINING, SEARCHING, SensedTask
 from rmlearn.learn.sensors.verdicts import is_open, misfit_of
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.library import Library, on_top
-from rmlearn.model.machines import Fit, VerdictName
+from rmlearn.model.machines import Fit, Machine, Rule, VerdictName
 from rmlearn.model.sensing import Sensing, SensingKind
 
 SHARE_FOR_THE_SEARCH_UNDER_A_BELIEF = 0.8
@@ -44,35 +43,29 @@ def fit_likeliest(request: Request, kind: SensingKind) -> Learned:
 
 
 def _verified(task: SensedTask, library: Library, request: Request) -> TaskResult:
-    unsolved, standing, rivals = TaskResult(None, 0, "all", len(task.traces)), task.standing, task.rivals
-    if standing is None and task.has_steps:
+    def machine_of(draft: Candidate) -> tuple[Machine, tuple[Rule, ...]]:
+        rules = named_rules(task.around.fixed + draft, task.names)
+        return replace(assemble(rules, library.starts), tariff=task.tariff), rules
+
+    unsolved, rivals, was_stopped = TaskResult(None, 0, "all", len(task.traces)), task.rivals, not task.has_ended
+    if was_stopped and not task.best:
         return unsolved
-    draft, rates = task.around.fixed + (standing.best if standing else ()), task.rates
-    if standing and rates is None:
-        rates = estimated(task.detections, standing.labels, task.around.flat(standing.best), task.names, None)
-    rules, sensing = named_rules(draft, task.names), Sensing(task.kind, 0, 0, rates or ())
-    fatal = tuple(sorted(set(request.fatal)))
-    fit = Fit("likelihood", size(draft), 0, "all", (), rules, 0, task.leniency, fatal, sensing=sensing)
-    machine = replace(assemble(rules, library.starts), fit=fit, tariff=task.tariff)
-    found = likelihood(Library({**library.machines, task.name: machine}), task.name, task.traces, task.leniency)
-    is_useful = (
-        standing
-        and machine.edges
-        and found.beats_the_baseline
-        and found.log_likelihood - standing.price > found.baseline
-    )
-    if (misfit := misfit_of(found, rivals) if is_useful else None) or not is_useful:
-        return unsolved if task.is_searching else replace(unsolved, likelihood=replace(found, misfit=misfit))
-    is_in_doubt = is_open(rivals, sensing.rates) or task.is_searching
+    (machine, rules), sensing = machine_of(task.best), Sensing(task.kind, 0, 0, task.known_rates())
+    size, fatal = sum(rule.size for rule in rules), tuple(sorted(set(request.fatal)))
+    fit = Fit("likelihood", size, 0, "all", (), rules, 0, task.leniency, fatal, sensing=sensing)
+    alone = Library({**library.machines, task.name: replace(machine, fit=fit)})
+    found = likelihood(alone, task.name, task.traces, task.leniency)
+    is_useful = machine.edges and found.beats_the_baseline and found.log_likelihood - task.price > found.baseline
+    misfit = misfit_of(found, rivals) if is_useful else None
+    if misfit or not is_useful:
+        return unsolved if was_stopped else replace(unsolved, likelihood=replace(found, misfit=misfit))
+    is_in_doubt = was_stopped or is_open(rivals, sensing.rates)
     sensing = replace(sensing, log_likelihood=round(found.log_likelihood, 1), baseline=round(found.baseline, 1))
     verdict: VerdictName | None = ("open" if is_in_doubt else "settled") if request.diagnose else None
-    others = (task.around.fixed + each for each in (rivals.close or rivals.nearest) if is_in_doubt)
     return replace(
         unsolved,
         machine=replace(machine, fit=replace(fit, set_aside=len(found.unexplained), sensing=sensing, verdict=verdict)),
         set_aside=tuple(trace.origin for trace in found.unexplained if trace.origin),
         likelihood=found,
-        rivals=tuple(
-            replace(assemble(named_rules(each, task.names), library.starts), tariff=task.tariff) for each in others
-        ),
+        rivals=tuple(machine_of(each)[0] for each in rivals.close or rivals.nearest if is_in_doubt),
     )

@@ -14,7 +14,7 @@ GAIN_OVER_THE_START = 3.0
 """In nats. Two spellings of one machine may differ by this much."""
 
 
-def without_habits(standing: Standing, start: Candidate, clock: Clock, seed: int) -> Standing:
+def without_habits(standing: Standing, start: Candidate, clock: Clock, seed: int) -> Candidate:
     """The `start` is kept unless what is left is likelier."""
     score, draft = standing.score(clock, seed), standing.best
     harm = HARM_BY_CHANCE * score.scales.unit + HARM_PER_DOUBTFUL_GOAL * score.scales.doubtful_goals(
@@ -23,7 +23,7 @@ def without_habits(standing: Standing, start: Candidate, clock: Clock, seed: int
     while (cut := _first_cut(draft, score, harm)) is not None:
         draft = cut
     is_kept = start and score.cost(start) < score.cost(draft) + GAIN_OVER_THE_START * score.scales.unit
-    return standing._replace(best=start if is_kept else draft)
+    return start if is_kept else draft
 
 
 def _first_cut(draft: Candidate, score: Belief, harm: float) -> Candidate | None:

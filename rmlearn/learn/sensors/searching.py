@@ -37,10 +37,6 @@ class Standing(NamedTuple):
     """As `Belief` has them."""
     has_ended: bool = False
 
-    @property
-    def price(self) -> float:
-        return Scales(self.evidence, self.around, Budget(Clock())).price(self.best)
-
     def score(self, clock: Clock, seed: object) -> Belief:
         return Belief(Scales(self.evidence, self.around, Budget(clock)), random.Random(str(seed)), dict(self.ends))
 
