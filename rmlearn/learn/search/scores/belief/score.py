@@ -130,7 +130,8 @@ class Belief(Score):
         """In random order, and not yet tidied."""
         hole, choices = self.vocabulary.hole, list[tuple[Candidate, int, int, str | None]]()
         for each in neighbours:
-            if not any(rule.call and rule.source == EVERYWHERE for rule in each):
+            # A rule for every state that led onward would escape the prices of quirks.
+            if not any(rule.source == EVERYWHERE and (rule.call or rule.target > 0) for rule in each):
                 holed = [rule for rule in each if (rule.present | rule.absent) & hole]
                 choices += [(each, *filling) for filling in self._fillings(holed)]
         self.rng.shuffle(choices)
