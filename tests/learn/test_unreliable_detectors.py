@@ -1,11 +1,10 @@
 import json
-import pickle
 import random
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from distributed import LocalCluster
 from support import equivalent, guided, library, record, single_labels, write_traces
 
 import rmlearn
@@ -234,20 +233,21 @@ def test_a_given_machine_that_a_belief_cannot_hold_is_passed_over_with_a_warning
         assert rmlearn.fit(sensed(episodes(CHAIN)), label_noise=True, library=long).solved
 
 
-def test_tasks_are_learned_side_by_side_with_the_same_bytes_and_each_stage_is_logged(caplog):
-    class Pickling(ThreadPoolExecutor):
-        submitted = 0
+def test_tasks_are_learned_side_by_side_with_the_same_bytes_and_each_stage_is_logged(cli, tmp_path):
+    write_traces(tmp_path / "t.jsonl", sensed([*episodes(CHAIN), *(replace(t, task="other") for t in episodes(FATAL))]))
+    in_processes = cli("fit", "t.jsonl", "--label-noise", "--jobs", 2, "-v", "-o", "local.json")
+    options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, **options) as cluster:
+        cli("fit", "t.jsonl", "--label-noise", "--jobs", 1, "--scheduler", cluster.scheduler_address, "-o", "far.json")
+        assert cluster.scheduler.n_tasks > 0
+    assert (tmp_path / "local.json").read_bytes() == (tmp_path / "far.json").read_bytes()
+    assert all(f"other: {stage}" in in_processes.stderr for stage in ("search", "rates", "rivals"))
 
-        def submit(self, unit):
-            self.submitted += 1
-            return super().submit(lambda: pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(unit))())))
 
-    traces = sensed([*episodes(CHAIN), *(replace(trace, task="other") for trace in episodes(FATAL))])
-    with Pickling(2) as executor, caplog.at_level("INFO", "rmlearn"):
-        spread = rmlearn.fit(traces, label_noise=True, jobs=2, executor=executor).library
-    assert executor.submitted
-    assert rmlearn.to_json(spread) == rmlearn.to_json(rmlearn.fit(traces, label_noise=True, jobs=1).library)
-    assert {each.stage for each in caplog.records if each.task == "other"} >= {"search", "rates", "rivals"}
+def test_a_start_is_kept_however_soon_the_time_runs_out(counted_time):
+    result = rmlearn.fit(sensed(episodes(ANY_ORDER, 400)), label_noise=True, start=ANY_ORDER, time_limit=0.001)
+    assert equivalent(result.library, ANY_ORDER, LABELS)
+    assert (result.timed_out, result.library.machines["task"].fit.verdict) == (True, "open")
 
 
 def test_a_search_goes_on_from_round_to_round(monkeypatch):
