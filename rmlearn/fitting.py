@@ -47,6 +47,7 @@ def fit(
     readings: str | Iterable[str] = (),
     probabilities: bool = False,
     label_noise: bool = False,
+    chance: bool = False,
     ask: AskFunction | str | Sequence[str] | None = None,
     answers: str | os.PathLike[str] | None = None,
     flat: bool = False,
@@ -80,6 +81,9 @@ def fit(
     and with `label_noise` its labels may be wrong: the likeliest machine is then found. Options that `read_traces` was
     given need not be repeated.
 
+    With `chance`, an edge into a final state may be taken only some of the time. Traces that need no chance get the
+    ordinary machine.
+
     The share `noise` of each task's traces may be set aside, at a price. With `fixed_horizon` an outcome may have been
     decided before the last step. With `holdout`, accuracy is first estimated on that share of the traces.
     Without `diagnose` there is no verdict, no search for suspect traces and no refusal, which suits frequent refits.
@@ -111,7 +115,8 @@ def fit(
         fatal,
         {"--flat": flat, "--library": library, "--start": start, "--scheduler": executor, "--noise": noise}
         | {"--minimize": minimize, "--minimize description": minimize == "description"}
-        | {"--fixed-horizon": fixed_horizon, "--label-noise": label_noise, "--ask": ask is not None},
+        | {"--fixed-horizon": fixed_horizon, "--label-noise": label_noise, "--ask": ask is not None}
+        | {"--chance": chance},
     )
     check_options(reading)
     if answers is not None and ask is None:
@@ -137,7 +142,7 @@ def fit(
         with closing(Workers(jobs, executor)) as workers:
             request = Request(groups, leniency, clock, seed, fatal, minimize, flat, library, start, holdout, diagnose)
             request = replace(request, uses_all_the_time=bool(time_limit), workers=workers, status=status)
-            request = replace(request, insists=noise is not None)
+            request = replace(request, insists=noise is not None, chance=chance)
             loop = judge and Loop(request, reading, judge, kept)
             work = loop.run if loop else partial(learn_and_judge, request, reading, label_noise)
             result, remarks = in_a_thread(work, clock, show_progress, errands)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rmlearn.analysis.cases import Cases, joint_cases
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import distinct_labels, plainness
-from rmlearn.model import running
+from rmlearn.model import chances, running
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import MAX_FLAT_STATES
@@ -30,6 +30,8 @@ class Verdict(NamedTuple):
     stack: Stack
     outcome: Outcome
     reward: float
+    chances: Mapping[Outcome, float]
+    """Of each outcome that the step can have. `outcome` is the likeliest."""
 
 
 @dataclass(frozen=True)
@@ -68,19 +70,24 @@ def compare(
     task: str | None = None,
     labels: Iterable[Step] | None = None,
     reward_tolerance: float = 0,
+    chance_tolerance: float = 0,
 ) -> Comparison:
     """Compare outcomes and rewards exactly, on all traces or on those made of `labels`.
 
     Without `task` it compares the roots, whatever their names, or if one is missing the tasks in common.
-    Each step's rewards may differ by `reward_tolerance`, so with infinity only outcomes count.
+    Each step's rewards may differ by `reward_tolerance`, so with infinity only outcomes count. Its chances
+    of each outcome may differ by `chance_tolerance`.
     """
     require_library(a)
     require_library(b)
     tolerance = Leniency(reward_tolerance=reward_tolerance).reward_tolerance
+    if not 0 <= chance_tolerance <= 1:
+        raise InputError(f"the chance tolerance must be from 0 to 1, not {chance_tolerance:g}")
+    a, b = map(chances.with_draws_apart, (a, b))
     pairs = _paired_tasks(a, b, task)
     alphabet = None if labels is None else _told_apart(distinct_labels(labels), {*a.propositions, *b.propositions})
     possible = Possibility((a, [x for x, _ in pairs]), (b, [y for _, y in pairs]))
-    search = _Search(Cases(a, alphabet, possible), Cases(b, alphabet, possible), tolerance)
+    search = _Search(Cases(a, alphabet, possible), Cases(b, alphabet, possible), tolerance, chance_tolerance)
     numbers: dict[Hashable, int] = {}
     found = (search.difference(x, y) for x, y in pairs if _shape(a, x, numbers) != _shape(b, y, numbers))
     return Comparison(pairs, sorted(filter(None, found), key=lambda difference: len(difference.trace)))
@@ -120,7 +127,9 @@ def _shape(library: Library, task: str, numbers: dict[Hashable, int]) -> Hashabl
             (edge.source, edge.target, edge.guard, edge.reward, frozenset(map(shapes.__getitem__, edge.callees)))
             for edge in machine.edges
         )
-        shapes[name] = numbers.setdefault((machine.initial, machine.accepting, machine.rejecting, edges), len(numbers))
+        in_order = machine.edges if machine.has_chances else ()
+        shape = machine.initial, machine.accepting, machine.rejecting, edges, in_order
+        shapes[name] = numbers.setdefault(shape, len(numbers))
     return shapes[task], library.machines[task].idle_reward, library.machines[task].tariff
 
 
@@ -138,6 +147,12 @@ class _Visit(NamedTuple):
         return labels[::-1]
 
 
+def _verdict(library: Library, task: str, stack: Stack, label: Label) -> Verdict:
+    found = chances.chances(library, stack, label)
+    move = chances.step(library, stack, label, max(found, key=found.__getitem__))
+    return Verdict(task, stack, move.outcome, move.reward, found)
+
+
 def _too_large(task: str, cause: str, visit: _Visit) -> TooLarge:
     agreement = f". They agree on all traces of up to {len(visit.trace())} steps" if visit.before else ""
     return TooLarge(f"{task!r} is too large to compare: {cause}{agreement}")
@@ -151,9 +166,10 @@ class _Search:
     Rewards that are each close to the next need not be close, so with a tolerance only a repeated pair is skipped.
     """
 
-    def __init__(self, a: Cases, b: Cases, tolerance: float) -> None:
+    def __init__(self, a: Cases, b: Cases, tolerance: float, chance_tolerance: float) -> None:
         self._a, self._b, self._margin = a, b, tolerance + REWARD_TOLERANCE
-        self._is_transitive = tolerance in (0, math.inf)
+        self._chance_margin = chance_tolerance + REWARD_TOLERANCE
+        self._is_transitive = tolerance in (0, math.inf) and not chance_tolerance
         self._steps = cache(self._plainest_steps)
 
     def difference(self, task_a: str, task_b: str) -> Difference | None:
@@ -161,7 +177,7 @@ class _Search:
 
         a, b = self._a.library, self._b.library
         visits = [_Visit(running.start(a, task_a), running.start(b, task_b))]
-        linked = UnionFind()
+        linked, has_chances = UnionFind(), a.machines[task_a].has_chances or b.machines[task_b].has_chances
         linked.union(*self._keys(visits[0].a, visits[0].b))
         for visit in visits:
             try:
@@ -170,12 +186,14 @@ class _Search:
                 raise _too_large(task_a, error.cause, visit) from None
             for label, by_a, by_b in steps:
                 x, y = running.follow(a, visit.a, by_a), running.follow(b, visit.b, by_b)
-                if x.outcome is not y.outcome or abs(x.reward - y.reward) > self._margin:
-                    return Difference(
-                        (*visit.trace(), label),
-                        Verdict(task_a, visit.a, x.outcome, x.reward),
-                        Verdict(task_b, visit.b, y.outcome, y.reward),
-                    )
+                if has_chances or x.outcome is not y.outcome or abs(x.reward - y.reward) > self._margin:
+                    if self._differ(visit, label):
+                        verdicts = _verdict(a, task_a, visit.a, label), _verdict(b, task_b, visit.b, label)
+                        return Difference((*visit.trace(), label), *verdicts)
+                    if any(
+                        Outcome.INCOMPLETE not in chances.chances(*at, label) for at in ((a, visit.a), (b, visit.b))
+                    ):
+                        continue
                 ours, theirs = self._keys(x.stack, y.stack)
                 if x.outcome is Outcome.INCOMPLETE and linked[ours] != linked[theirs]:
                     linked.union(ours, theirs)
@@ -186,6 +204,19 @@ class _Search:
                     cause = f"traces reach more than {2 * MAX_FLAT_STATES} pairs of states"
                 raise _too_large(task_a, cause, visit)
         return None
+
+    def _differ(self, visit: _Visit, label: Label) -> bool:
+        """In the chance of an outcome, or in the mean reward for one that both can have."""
+        sides = (self._a.library, visit.a), (self._b.library, visit.b)
+        ours, theirs = (list(chances.moves(*side, label)) for side in sides)
+        for outcome in Outcome:
+            x, y = ([(p, move.reward) for p, move in moves if move.outcome is outcome] for moves in (ours, theirs))
+            p, q = (sum(p for p, _ in each) for each in (x, y))
+            if abs(p - q) > self._chance_margin:
+                return True
+            if x and y and abs(sum(w / p * paid for w, paid in x) - sum(w / q * paid for w, paid in y)) > self._margin:
+                return True
+        return False
 
     def _keys(self, a: Stack, b: Stack) -> tuple[Hashable, Hashable]:
         """The two positions as elements to link. With a tolerance each pair has its own, so no links form chains."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from rmlearn.model.belief import UncertainMachine
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
+from rmlearn.model.machines import Count, Edge
 from rmlearn.model.reward_logging import step_of_the_ending
 from rmlearn.model.trace_order import in_own_order, place_in_the_files
 from rmlearn.model.traces import Origin, Outcome, Trace
@@ -47,6 +48,14 @@ class Unexplained(NamedTuple):
         return f"{where}: the trace {happened}, which the machine gives a chance of {self.chance:.2g}"
 
 
+class Draws(NamedTuple):
+    """What became of an edge with a chance on the steps that tried it, and the baseline's mean chance on those."""
+
+    edge: Edge
+    outcomes: Count
+    baseline: float
+
+
 @dataclass(frozen=True)
 class Likelihood:
     """In nats, of each trace's outcome on its last step and none before. At a fixed horizon, it may come sooner."""
@@ -63,6 +72,16 @@ class Likelihood:
     """What the outcomes' shares leave open, and so the most that the gain on outcomes could be."""
     misfit: str | None = None
     """Why `fit` did not keep a machine that beats the baseline by more than its price."""
+    draws: tuple[Draws, ...] | None = None
+    """For a machine with chances. Its baseline also reads a step that closes goals and dead ends alike."""
+
+    @property
+    def calibration_errors(self) -> tuple[float, float]:
+        """The machine's and the baseline's: how far a chance is from the share that came true, in the mean of tries."""
+        draws = self.draws or ()
+        gaps = [[abs(taken - tries * p) for p in (edge.chance or 0, usual)] for edge, (taken, tries), usual in draws]
+        tries = max(1, sum(each.outcomes.tries for each in draws))
+        return sum(own for own, _ in gaps) / tries, sum(usual for _, usual in gaps) / tries
 
     @property
     def beats_the_baseline(self) -> bool:

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rmlearn.analysis.belonging import with_tasks
+from rmlearn.analysis.calibration import likelihood_of_chances
 from rmlearn.analysis.demands import Demands
 from rmlearn.analysis.likelihood import Baseline, Likelihood, likelihood, mixed
 from rmlearn.analysis.witness_check import WitnessCheck, check_witness
 from rmlearn.model import running
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
@@ -88,6 +90,18 @@ class Tally:
         return self.traces.total() - self.fitting.total()
 
     @property
+    def baseline(self) -> int:
+        """How many traces have the commonest outcome."""
+        return max(self.traces.values(), default=0)
+
+    @property
+    def beats_the_baseline(self) -> bool:
+        """Where all traces end alike, naming that outcome is no rival: a machine also has to say when."""
+        if self.likelihood:
+            return self.likelihood.beats_the_baseline
+        return self.fitting.total() > (self.baseline if self.baseline < self.traces.total() else 0)
+
+    @property
     def ok(self) -> bool:
         return self.likelihood.beats_the_baseline if self.likelihood else self.misjudged <= self.allowance
 
@@ -100,7 +114,10 @@ class Verification:
     @property
     def ok(self) -> bool:
         """Whether no task has more mismatches than the noise allows, loses to its baseline, or has a false witness."""
-        return all(tally.ok and not (tally.witness and tally.witness.fault) for tally in self.tasks.values())
+        return all(
+            tally.ok and tally.beats_the_baseline and not (tally.witness and tally.witness.fault)
+            for tally in self.tasks.values()
+        )
 
 
 def verify(
@@ -124,7 +141,7 @@ def verify(
 
     Traces with probabilities are judged by their likelihood. So are plain labels on a machine that was learned with
     label noise, unless they are plainly clean. `label_noise` settles that either way. If it is False, probabilities
-    are rounded.
+    are rounded. A machine with chances is judged by likelihood too.
     """
     places: dict[int, Mismatch] = {}
     groups: dict[str, dict[int, Trace]] = {}
@@ -136,6 +153,9 @@ def verify(
     for task, own in sorted(groups.items()):
         recorded, theirs = library.machines[task].leniency, list(own.values())
         leniency = recorded.overridden(noise, fixed_horizon, reward_tolerance, shrinking_prize)
+        if library.machines[task].has_chances:
+            tallies[task] = Tally.by_likelihood(theirs, _with_chances(library, task, theirs, leniency, label_noise))
+            continue
         mismatches = list(map(Judge(library, task, leniency, theirs).mismatch, theirs))
         if found := _likelihood_if_unreliable(library, task, theirs, mismatches, leniency, label_noise):
             is_paid_on_the_way = any(edge.reward is not None for edge in library.machines[task].edges)
@@ -167,6 +187,16 @@ def _checked_witness(
     judged = list(zip(traces, mismatches, strict=True)) if leniency == fit.leniency else []
     fitting, misjudged = ([trace for trace, found in judged if bool(found) is wrong] for wrong in (False, True))
     return check_witness(fit.witness, fit.leniency, Judge(library, task, fit.leniency, ()).mismatch, fitting, misjudged)
+
+
+def _with_chances(
+    library: Library, task: str, traces: Sequence[Trace], leniency: Leniency, label_noise: bool | None
+) -> Likelihood:
+    options = {"--noise": leniency.noise, "--fixed-horizon": leniency.fixed_horizon, "--label-noise": label_noise}
+    options["--probabilities"] = label_noise is None and any(trace.is_uncertain for trace in traces)
+    for option in filter(options.get, options):
+        refuse_chances(library, [task], option)
+    return likelihood_of_chances(library, task, traces, leniency)
 
 
 def _likelihood_if_unreliable(

@@ -15,6 +15,7 @@ Machines = Mapping[str, Machine]
 SHORTENED = "Guards are shortened for the labels seen."
 ASSUMED = "(assumed)"
 ABOUT_ASSUMED = "An assumed step is one that only the agent's behaviour suggests. The outcomes fit without it."
+ABOUT_CHANCES = "Where a chance fails, the machine takes the next edge that applies, or stays."
 
 
 def callees_first(library: Library) -> Machines:
@@ -55,7 +56,8 @@ def with_short_guards(machines: Machines, library: Library) -> Machines:
 
 def without_common_dead_end(machines: Machines) -> tuple[Machines, Guard]:
     """The machines on the labels that are left once the propositions that are fatal everywhere are ruled out."""
-    if len(machines) < 2 or any(edge.reward is not None for machine in machines.values() for edge in machine.edges):
+    edges = [edge for machine in machines.values() for edge in machine.edges]
+    if len(machines) < 2 or any(edge.reward is not None or edge.chance for edge in edges):
         return machines, FALSE
     # A call passes the label on to its callees, where it is fatal in turn.
     fatal_by_state = (

@@ -19,7 +19,7 @@ from rmlearn.formats.fit_json import KEYS, FitRecord, call_document, fit_documen
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
-from rmlearn.model.machines import Call, Edge, Machine, Tariff
+from rmlearn.model.machines import Call, Count, Edge, Machine, Tariff
 from rmlearn.model.notation import printable
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.work import limited_work
@@ -38,6 +38,8 @@ class _Edge(msgspec.Struct, rename=KEYS, forbid_unknown_fields=True):
     when: list[dict[str, bool]]
     call: Call = None
     reward: float | None = None
+    chance: float | None = None
+    count: tuple[int, int] | None = None
 
 
 class _Tariff(msgspec.Struct, forbid_unknown_fields=True):
@@ -214,7 +216,12 @@ def _check_counts(bodies: Collection[_Machine]) -> None:
 
 
 def _edge(raw: _Edge) -> Edge:
-    return Edge(raw.source, raw.target, Guard.of(*raw.when), plainest(raw.call), raw.reward)
+    edge = Edge(raw.source, raw.target, Guard.of(*raw.when), plainest(raw.call), raw.reward)
+    return (
+        replace(edge, chance=raw.chance, count=raw.count and Count(*raw.count))
+        if raw.count or raw.chance is not None
+        else edge
+    )
 
 
 def _machine(raw: _Machine, assumed: Iterable[_Edge]) -> Machine:
@@ -248,7 +255,9 @@ def _machine_document(machine: Machine) -> dict[str, Any]:
 
 def _edge_document(edge: Edge) -> dict[str, Any]:
     move = {"from": edge.source, "to": edge.target, "when": [term.literals for term in edge.guard.terms]}
-    return move | optional(call=call_document(edge.call), reward=edge.reward)
+    return move | optional(
+        call=call_document(edge.call), reward=edge.reward, chance=edge.chance, count=edge.count and list(edge.count)
+    )
 
 
 def _assumed_document(library: Library) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rmlearn.formats.abridging import (
     ABOUT_ASSUMED,
+    ABOUT_CHANCES,
     SHORTENED,
     callees_first,
     has_assumed_steps,
@@ -14,6 +15,7 @@ from rmlearn.formats.abridging import (
     with_short_guards,
     without_common_dead_end,
 )
+from rmlearn.model.chances import chance_text
 from rmlearn.model.counters import Counters
 from rmlearn.model.guards import FALSE, Guard
 from rmlearn.model.library import Library
@@ -45,6 +47,7 @@ def to_text(library: Library, every_edge: bool = False) -> str:
     notes = [f"In every state of every machine, {_formula(fatal)} leads to the dead end, and is checked first.\n"]
     notes = notes * bool(fatal) + [f"{SHORTENED} For the exact ones, export with --every-edge.\n"] * (shown != machines)
     notes += [f"{ABOUT_ASSUMED}\n"] * has_assumed_steps(shown)
+    notes += [f"{ABOUT_CHANCES}\n"] * any(machine.has_chances for machine in shown.values())
     return "\n".join([*blocks, "".join(notes)] if notes else blocks)
 
 
@@ -92,7 +95,12 @@ def _step(edge: Edge) -> str:
 
 def _action(machine: Machine, edge: Edge) -> str:
     pays = machine.has_own_rewards and machine.tariff is None
-    return _step(edge) + f", pays {reward_text(machine.reward_of(edge))}" * pays + mark_of(edge)
+    return (
+        _step(edge)
+        + f", pays {reward_text(machine.reward_of(edge))}" * pays
+        + f", {chance_text(edge)}" * bool(edge.chance)
+        + mark_of(edge)
+    )
 
 
 def _one_after_another(steps: list[Edge]) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rmlearn.analysis.verify import Tally, verify
 from rmlearn.learn.budget import Stopped
 from rmlearn.learn.request import Request
-from rmlearn.learn.run import Learned, with_machines
+from rmlearn.learn.run import Learned
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.trace_order import in_own_order
@@ -27,13 +27,7 @@ def with_a_holdout(learner: Learner, request: Request) -> Learned:
     tallies = _tallies(learner, request)
     result, remarks = learner(request)
     tasks = {name: replace(task, holdout=tallies.get(name)) for name, task in result.tasks.items()}
-    # A learner that gives its own verdicts cannot know how it did on those traces.
-    opened = {
-        name: replace(machine, fit=replace(machine.fit, verdict="open"))
-        for name, task in tasks.items()
-        if (machine := task.machine) and machine.fit and machine.fit.verdict and task.holdout and not task.holdout.ok
-    }
-    return Learned(with_machines(replace(result, tasks=tasks), opened), remarks)
+    return Learned(replace(result, tasks=tasks), remarks)
 
 
 def _tallies(learner: Learner, request: Request) -> dict[str, Tally]:

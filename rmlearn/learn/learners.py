@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from rmlearn.analysis.verify import verify
+from rmlearn.learn.chance.signs import signs_of_chance
 from rmlearn.learn.data.checks import Contradiction
 from rmlearn.learn.data.shrinking_prize import shrinking_prize, with_unchecked_prize
 from rmlearn.learn.diagnosis.other_options import advice_from, signs_in
@@ -17,7 +18,9 @@ from rmlearn.learn.labelling.raw_checks import check_raw, with_truth_values_apar
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
 from rmlearn.learn.run import Learned, run, with_machines
+from rmlearn.model.chances import refuse_chances, with_draws_settled
 from rmlearn.model.errors import InputError, InputWarning, InternalError
+from rmlearn.model.library import Library
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.rereading import reread
 from rmlearn.model.sensing import SensingKind
@@ -34,6 +37,7 @@ def learn(request: Request, reading: ReadingOptions, label_noise: bool) -> Learn
     learner: Learner = partial(_exactly, reading=reading)
     if has_sensors := reading.probabilities or label_noise:
         learner = partial(_by_likelihood, kind="label-noise" if label_noise else "probabilities")
+    request = _without_chances_in_what_is_given(request)
     result, remarks = with_a_holdout(learner, request) if request.holdout else learner(request)
     paid = {name: machine for name in prizes if name in result.tasks and (machine := result.tasks[name].machine)}
     machines = {name: with_unchecked_prize(machine) for name, machine in paid.items()}
@@ -41,6 +45,21 @@ def learn(request: Request, reading: ReadingOptions, label_noise: bool) -> Learn
     if not has_sensors and (prizes or reading.relational or reading.readings):
         _verify_again(result, raw)
     return Learned(result, [*(found.warning for found in prizes.values()), *remarks])
+
+
+def _without_chances_in_what_is_given(request: Request) -> Request:
+    """A machine with chances can only be started from, and then for its states."""
+    library, start = request.library or Library({}), request.start or Library({})
+    refuse_chances(library, library.machines, "--library")
+    own = {*request.tasks, start.default_task if len(request.tasks) == 1 else None}
+    refuse_chances(start, sorted(start.machines.keys() - own), "A further machine in --start")
+    return replace(request, start=request.start and with_draws_settled(request.start))
+
+
+def _with_chances(request: Request) -> Learned:
+    from rmlearn.learn.chance.fitting import fit_with_chances
+
+    return fit_with_chances(request)
 
 
 def _by_likelihood(request: Request, kind: SensingKind) -> Learned:
@@ -57,9 +76,11 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
     for each in parameters.values():
         each.check_spellings()
     try:
-        result, remarks = (fit_with_definitions if reading.relational or reading.readings else run)(request)
+        result, remarks = (
+            fit_with_definitions if reading.relational or reading.readings else _with_chances if request.chance else run
+        )(request)
     except Contradiction as error:
-        signs = list(signs_in(traces := request.tasks[error.task], reading, request.leniency))
+        signs = list(_signs(traces := request.tasks[error.task], reading, request))
         # An error that traces the contradiction to a key that is not read gives no advice beside it.
         is_explained = not (signs or error.advice) and any(trace.ignored_fields for trace in traces)
         more = "" if is_explained else advice_from(signs, reading, request.leniency, has_guessed=True)
@@ -70,11 +91,17 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
         remarks.append(InputWarning(f"{labelled.origin}: {problem}. Give the machine that defines them with --start"))
     for name, each in parameters.items():
         remarks += each.remarks(result.library) if name in result.tasks and result.tasks[name].machine else ()
-    unsolved = [name for name, task in result.tasks.items() if not (task.machine or task.diagnosis)]
-    signs = [sign for name in unsolved for sign in signs_in(request.tasks[name], reading, request.leniency)]
+    unsolved = [name for name, task in result.tasks.items() if not (task.machine or task.diagnosis or task.likelihood)]
+    signs = [sign for name in unsolved for sign in _signs(request.tasks[name], reading, request)]
     signs += [sign for name in unsolved if name in parameters for sign in parameters[name].signs()]
     advice = advice_from(signs, reading, request.leniency) if unsolved else ""
     return Learned(replace(result, advice=advice), remarks)
+
+
+def _signs(traces: Sequence[Trace], reading: ReadingOptions, request: Request) -> Iterator[str]:
+    yield from signs_in(traces, reading, request.leniency)
+    if not (request.chance or request.leniency.fixed_horizon):
+        yield from signs_of_chance(traces)
 
 
 def _verify_again(result: FitResult, raw: Mapping[str, Sequence[Trace]]) -> None:

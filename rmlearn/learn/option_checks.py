@@ -18,6 +18,11 @@ _REFUSED_PAIRS = [
     (_SENSORS, ["--noise"], "it already allows for traces that the machine cannot explain"),
     (_SENSORS, ["--minimize"], "it finds the likeliest machine"),
     (_SENSORS, ["--ask"], "questions take labels as certain"),
+    (["--chance"], _SENSORS, "a step that fails could not be told from one that was misread"),
+    (["--chance"], ["--noise"], "it already allows for outcomes that differ"),
+    (["--chance"], ["--minimize"], "it finds the likeliest machine"),
+    (["--chance"], ["--fixed-horizon"], "a chance is counted on the step on which an episode ends"),
+    (["--chance"], ["--ask"], "one answer cannot tell a step that failed from one that never works"),
 ]
 
 

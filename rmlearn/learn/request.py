@@ -43,6 +43,7 @@ class Request:
     phases: Collection[Phase] = EVERY_PHASE
     """Of the plan. A loop that refits often leaves some out."""
     status: Status = field(default_factory=Status)
+    chance: bool = False
     purpose: str = "fit"
     """For the log, which has the runs for a holdout or a diagnosis too."""
 

@@ -15,8 +15,8 @@ from rmlearn.model.steps import Label
 from rmlearn.model.traces import Origin
 from rmlearn.model.witness import MachineClass
 
-Refusal = Literal["no edges", "bloated", "callee"]
-"""A machine says nothing, spends states on a handful of lines, or calls one that does."""
+Refusal = Literal["no edges", "bloated", "callee", "baseline"]
+"""A machine says nothing, spends states on a handful of lines, calls one that is refused, or fails when held out."""
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,29 @@ MOST_STATES_FOR_A_FLAT_RIVAL = 40
 LARGEST_SIZE_IN_REACH_OF_A_PROOF = 40
 """A flat machine that is larger, and that a hierarchy beats, is not worth further attempts."""
 
+# Endings that are left to chance
+
+PRICE_OF_A_CHANCE = 1.0
+"""In nats, beside half the logarithm of its tries. So a rule that is certain is preferred to one that nearly is."""
+PRICE_OF_ANY_CHANCE = 10.0
+"""In nats. A rule that one trace needs costs about this much more than calling that trace a fluke."""
+PRICE_OF_CERTAINTY = 3.0
+"""In nats. A rule that never failed shares another's chance unless that makes its record rarer than one in twenty."""
+SLACK_FOR_THE_AGENT = 10.0
+"""In nats. A machine that was fitted to the outcomes alone can beat the true one on them by so much."""
+MARGIN_OF_A_RIVAL, CHANCES_THAT_DIFFER = 3.0, 0.1
+"""A rival counts if it is at least a twentieth as likely, and a chance of its own is further off than this."""
+NATS_PER_ENDING_WHEN_NEARLY_CERTAIN = 0.1
+"""That is a chance of about 0.98."""
+SHARE_WITHOUT_CHANCE, SHARE_FOR_CHANCE = 1 / 8, 0.8
+"""Of the time that is left. The ordinary learner needs seconds if it succeeds, and would use all there is if not."""
+FIRST_DESCENT, WORK_UNDER_CHANCE = 0.7 * SECOND, 6 * SECOND
+"""The first has only to show whether the task has stages. The other finds machines of 25 states."""
+PATIENCE_UNDER_CHANCE = 12, 1.5 * SECOND
+"""In attempts and in work. Only a few states pay for themselves in a log of a few thousand runs."""
+EPISODES_UNDER_CHANCE, STEPS_UNDER_CHANCE = 5000, 500_000
+"""Whichever comes first. What only a larger sample shows is added by one descent on all of it."""
+
 # Which unproved machines to believe
 
 LARGEST_SIZE_BEYOND_SUSPICION = 50

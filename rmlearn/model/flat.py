@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from rmlearn.model import running
 from rmlearn.model.branching import Branching, TooLarge
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.fork_sizes import largest_fork
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
@@ -70,6 +71,7 @@ class FlatSearch(Generic[When]):
         places: Iterable[Place] = (),
     ) -> None:
         self.library, self.task, self.machine = library, task, library.machines[task]
+        refuse_chances(library, [task], "The flat form")
         self.places: list[Place] = list(places) or [running.start(library, task)]
         self.number = {place: number for number, place in reversed(list(enumerate(self.places)))}
         self.n_edges = self._expanded = self._terms = self._frames = self._fork_edges = 0
@@ -92,6 +94,10 @@ class FlatSearch(Generic[When]):
                 transitions.append(Transition(source, when, target, move.reward, taken))
                 if isinstance(when, Guard):
                     terms, frames = terms + len(when.terms), frames + len(move.stack)
+            for edge in self.machine.listed[top.state] if self.machine.has_chances else ():
+                if edge.chance is not None and (end := self.machine.ending_of(edge)) not in self.number:
+                    self.number[end] = len(self.places)
+                    self.places.append(end)
             self._fork_edges += len(transitions) if is_forked and terms else 0
         self.n_edges += len(transitions)
         self._expanded, self._terms, self._frames = source + 1, self._terms + terms, self._frames + frames

@@ -187,6 +187,8 @@ class Library(Displayable):
             if callee not in self.machines:
                 known = ", ".join(map(repr, sorted(self.machines)))
                 return f"it calls {callee!r}, which is not one of the machines ({known})"
+            if machine.has_chances or self.machines[callee].has_chances:
+                return f"it calls {callee!r}, but a machine with chances neither calls nor is called"
             if machine.has_own_rewards and machine.tariff is None:
                 return f'it calls {callee!r}, so it takes no reward or idle_reward: give it "rewards" as a whole'
         for edge in machine.edges:
@@ -227,7 +229,8 @@ def on_top(tasks: Iterable[str], machines: Mapping[str, Machine]) -> str | None:
 
 def fault_of(machine: Machine) -> str | None:
     """What is wrong with a machine, as far as can be told without its callees."""
-    return _states_are_sound(machine) or _edges_join_known_states(machine) or _rewards_are_finite(machine)
+    checks = _states_are_sound, _edges_join_known_states, _rewards_are_finite, _chances_are_sound
+    return next(filter(None, (check(machine) for check in checks)), None)
 
 
 def _name(edge: Edge) -> str:
@@ -265,4 +268,15 @@ def _rewards_are_finite(machine: Machine) -> str | None:
     for reward in (machine.idle_reward, *(machine.tariff or ()), *(edge.reward for edge in machine.edges)):
         if reward is not None and not math.isfinite(reward):
             return f"the reward {reward} is not a finite number"
+    return None
+
+
+def _chances_are_sound(machine: Machine) -> str | None:
+    for edge in machine.edges:
+        if edge.chance is not None and edge.target not in (machine.accepting, machine.rejecting):
+            return f"{_name(edge)} has a chance, which only an edge into the accepting or rejecting state can have"
+        if edge.chance is not None and not 0 < edge.chance <= 1:
+            return f"the chance of {_name(edge)} must be above 0 and at most 1, not {edge.chance:g}"
+        if edge.count and not (edge.chance and 0 <= edge.count.taken <= edge.count.tries > 0):
+            return f"the count of {_name(edge)} goes with a chance, and is how often it was taken, of 1 or more tries"
     return None

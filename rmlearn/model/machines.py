@@ -35,6 +35,13 @@ def call_to(callees: Iterable[str]) -> Call:
     return names if len(names) > 1 else next(iter(names), None)
 
 
+class Count(NamedTuple):
+    """How often an edge with a chance was taken, of the steps that tried it."""
+
+    taken: int
+    tries: int
+
+
 @dataclass(frozen=True)
 class Edge:
     """With a `call`, `target` is where the machine goes once every callee has accepted."""
@@ -46,6 +53,10 @@ class Edge:
     reward: float | None = None
     assumed: bool = field(default=False, compare=False)
     """The outcomes would fit without this step. Only the agent's behaviour suggests it."""
+    chance: float | None = None
+    """Of an edge into a final state, that it is taken when it applies. Otherwise the next edge that applies is."""
+    count: Count | None = field(default=None, compare=False)
+    """What the chance was estimated from. Edges that share a chance share their count."""
 
     @property
     def callees(self) -> tuple[str, ...]:
@@ -139,6 +150,16 @@ class Machine(Displayable):
 
     @cached_property
     def outgoing(self) -> dict[str, list[Edge]]:
+        """The certain edges, which exclude each other."""
+        return {state: [edge for edge in edges if edge.chance is None] for state, edges in self.listed.items()}
+
+    @cached_property
+    def has_chances(self) -> bool:
+        return any(edge.chance is not None for edge in self.edges)
+
+    @cached_property
+    def listed(self) -> dict[str, list[Edge]]:
+        """All the edges of each state, in the order in which they are tried."""
         by_source: dict[str, list[Edge]] = {state: [] for state in self.states}
         for edge in self.edges:
             by_source[edge.source].append(edge)
@@ -162,5 +183,7 @@ class Machine(Displayable):
         """What an edge pays in a machine that makes no calls."""
         if edge.reward is not None:
             return float(edge.reward)
-        ends = {self.accepting: Outcome.GOAL, self.rejecting: Outcome.DEAD_END}
-        return (self.tariff or Tariff()).pays(ends.get(edge.target, Outcome.INCOMPLETE))
+        return (self.tariff or Tariff()).pays(self.ending_of(edge))
+
+    def ending_of(self, edge: Edge) -> Outcome:
+        return {self.accepting: Outcome.GOAL, self.rejecting: Outcome.DEAD_END}.get(edge.target, Outcome.INCOMPLETE)

@@ -14,6 +14,7 @@ from rmlearn.learn.learners import learn
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult, Way
 from rmlearn.learn.run import SECONDS_OF_GRACE, Learned, with_machines
+from rmlearn.model.chances import with_draws_settled
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge, Machine
@@ -102,6 +103,8 @@ def _heard(
         return finding
     fit = (machine := library.machines[name]).fit
     assert fit is not None
+    if machine.has_chances:
+        return _with_chances(name, result, traces, budget)
     record = Record(Places(library, name, budget), name, task.invented, traces)
     hearing = Hearing(record, fit.set_aside < fit.leniency.max_wrong_traces(task.traces) and fit.set_aside > 0)
     callees = [earlier[callee] for callee in machine.callees if callee in earlier]
@@ -124,6 +127,15 @@ def _heard(
     budget.clock = Clock()  # Putting what was found into words takes no time to speak of.
     finding.is_open, finding.rivals = hearing.is_open, [doubt.rival for doubt in hearing.doubts]
     finding.doubts = hearing.questions() if hearing.is_open else ()
+    return finding
+
+
+def _with_chances(name: str, result: FitResult, traces: Sequence[Trace], budget: Budget) -> _Finding:
+    """Its learner gave the verdict. The ways are those of an agent that is lucky."""
+    finding = _Finding(result.tasks[name].is_fully_checked)
+    with suppress(Stopped):
+        record = Record(Places(with_draws_settled(result.library), name, budget), name, (), traces)
+        finding.ways = Hearing(record, False).episodes.ways()
     return finding
 
 
@@ -159,7 +171,8 @@ def _marked(result: FitResult, findings: Mapping[str, _Finding]) -> Iterator[tup
             edges = set(filter(None, own))
             spared[part] = spared.get(part, edges) & edges
     for name, edges in spared.items():
-        machine = result.library.machines[name]
+        if (machine := result.library.machines[name]).has_chances:
+            continue
         machine = replace(machine, edges=tuple(replace(edge, assumed=edge in edges) for edge in machine.edges))
         if name in findings and (fit := machine.fit):
             finding = findings[name]

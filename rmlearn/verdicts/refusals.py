@@ -40,4 +40,6 @@ def warnings_of_refusals(result: FitResult, given: Leniency) -> list[DiagnosisWa
 def _refusal_of(task: TaskResult, insists: bool) -> Refusal | None:
     if task.machine and not task.machine.edges:
         return "no edges"
+    if task.machine and task.holdout and not task.holdout.beats_the_baseline:
+        return "baseline"
     return "bloated" if task.diagnosis and task.diagnosis.shows_bloat and not insists else None

@@ -137,7 +137,13 @@ def test_the_command_shows_a_shortest_difference(cli):
     report = json.loads(cli("compare", "a.json", "b.json", "--json").stdout)
     assert (report["equivalent"], report["trace"]) == (False, [["key"], ["door", "lava"]])
     stack = [{"machine": "t", "state": "u1"}]
-    assert report["differences"][0]["b"] == {"task": "t", "stack": stack, "outcome": "dead-end", "reward": 0}
+    assert report["differences"][0]["b"] == {
+        "task": "t",
+        "stack": stack,
+        "outcome": "dead-end",
+        "reward": 0,
+        "chances": {"dead-end": 1},
+    }
 
 
 def test_the_command_keeps_to_the_labels_of_all_the_files_given(cli, tmp_path):

@@ -1,12 +1,14 @@
 """`--holdout`: accuracy on traces that a first machine did not see."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support import CRAFTING, KEY_DOOR, library
 
 import rmlearn
 from rmlearn import Trace
+from rmlearn.formats.trace_lines import to_line
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 
@@ -24,10 +26,17 @@ def test_the_result_is_that_of_a_plain_fit(crafting):
 @pytest.mark.parametrize("has_start", [False, True])
 def test_the_first_machine_has_not_seen_what_is_held_out(has_start):
     start = rmlearn.fit(LONE_GOALS).library if has_start else None
-    result = rmlearn.fit(LONE_GOALS, holdout=0.25, start=start)
+    result = rmlearn.fit(LONE_GOALS, holdout=0.25, start=start, diagnose=False)
     tally = result.tasks["task"].holdout
     assert (tally.traces["goal"], tally.traces["incomplete"], tally.fitting["goal"]) == (1, 3, 0)
     assert rmlearn.verify(result.library, LONE_GOALS).ok
+
+
+def test_a_machine_that_does_no_better_than_the_commonest_outcome_is_refused(cli):
+    Path("runs.jsonl").write_text("".join(to_line(trace) + "\n" for trace in LONE_GOALS))
+    result = cli("fit", "runs.jsonl", "--holdout", 0.25, "-o", "machine.json")
+    assert (result.exit_code, Path("machine.json").exists()) == (3, False)
+    assert "no better than the baseline" in result.stderr
 
 
 def test_the_order_of_the_traces_changes_nothing():

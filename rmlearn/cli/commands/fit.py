@@ -31,6 +31,7 @@ _GROUPS = {
     "What is in the files?": "--input-format --column --ignore --as --task",
     "What does a step hold, besides propositions?": "--relational --readings --probabilities",
     "What may be wrong in the traces?": "--noise --label-noise --fixed-horizon --reward-tolerance",
+    "Can the same steps end in different ways?": "--chance",
     "What do you know already?": "--fatal --library --start",
     "Who can answer questions?": "--ask --answers",
     "Which machine do you want?": "--minimize --flat",
@@ -54,6 +55,7 @@ _GROUPS = {
 @reader_options
 @leniency_options(as_recorded=False)
 @click.option("--label-noise", is_flag=True, help="Labels have misses and false alarms, at rates to be estimated.")
+@click.option("--chance", is_flag=True, help="Edges into final states may have a chance.")
 @click.option("--holdout", metavar="SHARE", default=0.0, help="First test on this share of the traces, then use all.")
 @click.option("--start", metavar="FILE", type=PATH, help="Earlier machines to keep if they fit, or else to repair.")
 @click.option("--library", metavar="FILE", type=PATH, help="Machines that the tasks may call.")

@@ -32,7 +32,8 @@ from rmlearn.cli.reports import verify_report
 def verify(machine: Path, traces: tuple[Path, ...], reader: Reader, as_json: bool, **options: Any) -> None:
     """Replay traces on a machine. Exits with 1 if it misjudges any, or more than --noise allows.
 
-    Traces from unreliable detectors are judged by their likelihood. Exits with 3 if that is no better than a baseline.
+    Unreliable labels, and machines with chances, are judged by likelihood. Exits with 3 if a machine that passes is no
+    better than a baseline.
     """
     library = rmlearn.load(machine)
     episodes = list(reader.like(library).traces(traces))
@@ -44,6 +45,6 @@ def verify(machine: Path, traces: tuple[Path, ...], reader: Reader, as_json: boo
         verify_report.show(verification)
     for hint in verify_report.hints(verification, library, frozenset().union(*labels), options["fixed_horizon"]):
         say(hint)
-    if any(tally.likelihood and not tally.ok for tally in verification.tasks.values()):
+    if any((each.likelihood or each.ok) and not each.beats_the_baseline for each in verification.tasks.values()):
         raise SystemExit(Exit.NO_MACHINE)
     raise SystemExit(Exit.DONE if verification.ok else Exit.DIFFERENCE)

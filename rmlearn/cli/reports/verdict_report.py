@@ -28,7 +28,8 @@ def lines(result: FitResult) -> Iterator[str]:
             yield f"  {_steps_text(doubt.labels, _at_issue(doubt, result.library))}"
             yield f"    This machine {_prediction(doubt)}, but {doubt.explanation}."
     if doubted:
-        yield "Record or judge such episodes, and fit again. `rmlearn suggest` lists more."
+        has_more = any(task.machine and not task.machine.has_chances for task in doubted.values())
+        yield "Record or judge such episodes, and fit again." + " `rmlearn suggest` lists more." * has_more
     if unchecked := [name_text(name) for name, task in result.tasks.items() if _is_unchecked(task)]:
         names, verb = listed(unchecked, most=_TASKS_NAMED), "are" if len(unchecked) > 1 else "is"
         yield f"\n{names} {verb} open only because the check for other machines that fit was cut short."

@@ -20,17 +20,20 @@ _MISMATCHES_IN_JSON = 1000
 
 def show(verification: Verification) -> None:
     likelihoods = {name: tally.likelihood for name, tally in verification.tasks.items() if tally.likelihood}
+    has_sensors = any(likelihood.draws is None for likelihood in likelihoods.values())
     rows = (
         [
             name,
             *(f"{tally.fitting[outcome]}/{tally.traces[outcome]}" for outcome in Outcome),
             f"{tally.fitting.total()}/{tally.traces.total()}",
-            *([_as_labelled(tally), *likelihood_report.cells(tally.likelihood)] if likelihoods else ()),
+            *[_as_labelled(tally)] * has_sensors,
+            *(likelihood_report.cells(tally.likelihood) if likelihoods else ()),
         ]
         for name, tally in verification.tasks.items()
     )
-    more = ["as labelled", *likelihood_report.COLUMNS] if likelihoods else []
+    more = [*["as labelled"] * has_sensors, *likelihood_report.COLUMNS] if likelihoods else []
     print_table(["task", *Outcome, "all", *more], rows, {"task"})
+    _show_baselines(verification)
     if len(likelihoods) < len(verification.tasks):
         _show_mismatches(verification, bool(likelihoods))
     witness_report.show_checks(verification)
@@ -38,11 +41,20 @@ def show(verification: Verification) -> None:
     for name, likelihood in likelihoods.items():
         verdict = "it beats the baseline" if likelihood.beats_the_baseline else likelihood_report.shortfall(likelihood)
         click.echo(f"\n{name_text(name)} is judged by likelihood: {verdict}.")
-    if likelihoods:
+        likelihood_report.show_calibration(likelihood)
+    if has_sensors:
         click.echo(
             "By likelihood, a trace counts unless its outcome is implausible. That is no measure of accuracy.\n"
             '"As labelled" counts those that fit with labels taken at their word. --no-label-noise lists the rest.'
         )
+
+
+def _show_baselines(verification: Verification) -> None:
+    for name, tally in verification.tasks.items():
+        if tally.misjudged and not tally.likelihood and tally.baseline < (traces := tally.traces.total()):
+            [(outcome, count)] = tally.traces.most_common(1)
+            verdict = f"{name_text(name)} does {'better' if tally.beats_the_baseline else 'no better'}"
+            click.echo(f"\n{verdict} than the baseline, which always says {outcome} and gets {count}/{traces}.")
 
 
 def _as_labelled(tally: Tally) -> str:
@@ -96,9 +108,10 @@ def document(verification: Verification) -> dict[str, Any]:
                 "traces": tally.traces.total(),
                 "fitting": tally.fitting.total(),
                 "allowance": tally.allowance,
+                **likelihood_report.baseline_document(tally),
                 "outcomes": {kind: {"traces": tally.traces[kind], "fitting": tally.fitting[kind]} for kind in Outcome},
             }
-            | ({"fitting_as_labelled": tally.fitting_as_labelled} if tally.likelihood else {})
+            | ({"fitting_as_labelled": tally.fitting_as_labelled} if tally.fitting_as_labelled is not None else {})
             | likelihood_report.likelihood_document(tally.likelihood)
             | witness_report.check_document(tally.witness)
             for name, tally in verification.tasks.items()

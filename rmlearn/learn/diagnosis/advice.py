@@ -22,6 +22,8 @@ def about_a_refusal(name: str, task: TaskResult, given: Leniency) -> str:
         )
     if task.refusal == "callee":
         return f"the machine for {name!r} is not kept either, since it calls one that is not."
+    if task.refusal == "baseline":
+        return f"the machine for {name!r} is not kept, since on held-out traces it does no better than the baseline."
     assert task.diagnosis is not None
     them = "that line" if len(task.diagnosis.suspects) == 1 else "those lines"
     return (

@@ -35,8 +35,8 @@ def tariff_of(task: str, traces: Sequence[Trace], leniency: Leniency) -> Tariff 
     strange = Counter(reward for reward, _ in odd if not any(leniency.accepts(reward, usual) for usual in tariff))
     if len(odd) > _MOST_ODD_TRACES * len(traces) or max(strange.values(), default=0) >= _TIMES_OF_A_REAL_REWARD:
         raise InputError(
-            f"{odd[0][1]}, and {len(odd)} traces of {task!r} have such a step. With --probabilities or --label-noise, "
-            "a task has one prize, one penalty, and one reward for all other steps.",
+            f"{odd[0][1]}, and {len(odd)} traces of {task!r} have such a step. With --chance, --probabilities or "
+            "--label-noise, a task has one prize, one penalty, and one reward for all other steps.",
             "With --reward-tolerance inf, it is learned from the outcomes alone.",
         )
     return None if all(map(leniency.accepts, tariff, Tariff())) else tariff

@@ -64,15 +64,21 @@ class Search:
     """Whatever the objective, the agent's score leads the way. Only the last phases and the ranking differ."""
 
     def __init__(
-        self, words: Sequence[Word], problem: Problem, objective: Objective, seed: int, budget: Budget
+        self,
+        words: Sequence[Word],
+        problem: Problem,
+        objective: Objective,
+        seed: int,
+        budget: Budget,
+        score: type[AgentScore] = AgentScore,
     ) -> None:
         self._problem, self._objective, self._budget = problem, objective, budget
         self._description = description = Description(words, problem.sample, walk)
-        self._score = AgentScore(description, problem, budget)
+        self._score = score(description, problem, budget)
         self._rng = np.random.default_rng(seed % 2**64)
         self._annealer = Annealer(problem, description.steps, self._rng, budget)
         self._words, self._traces = len(words), int(description.steps.copies.sum())
-        self._describes, self._is_noisy = objective == DESCRIPTION, bool(problem.sample.max_wrong_traces)
+        self._describes, self._is_noisy = objective == DESCRIPTION, self._score.allows_misfits
         landmarks = Successes(description).landmarks()[:_MOST_LANDMARKS] if self._describes else []
         shown = description.labels.present[landmarks][:, description.steps.letter]
         self._landmarks = (1 << np.arange(len(landmarks), dtype=np.int64)) @ shown
@@ -207,7 +213,8 @@ class Search:
             is_exploring=phase.is_exploring,
             agent=Traits(*(agent or self._score.reading(machine.rules).agent)[:4]),
         )
-        return self._annealer.run(steps, machine.wiring, prices, phase)
+        rules, wiring = self._annealer.run(steps, machine.wiring, prices, phase)
+        return Annealed(self._score.with_endings(wiring, rules), wiring)
 
     def _between(self, low: float, high: float) -> float:
         return math.exp(self._rng.uniform(math.log(low), math.log(high)))

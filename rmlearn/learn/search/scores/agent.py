@@ -33,7 +33,8 @@ class AgentScore(Score):
     def __init__(self, description: Description, problem: Problem, budget: Budget) -> None:
         super().__init__(Vocabulary([Propositions(description.propositions)], description.propositions), budget)
         self._description, self._problem = description, problem
-        self.bits_per_misfit = DESCRIPTION.price if problem.sample.max_wrong_traces else BITS_PER_MISFIT
+        self.allows_misfits = bool(problem.sample.max_wrong_traces)
+        self.bits_per_misfit = DESCRIPTION.price if self.allows_misfits else BITS_PER_MISFIT
         self._readings: dict[Candidate, Reading] = {}
 
     def cost(self, draft: Candidate) -> float:
@@ -43,6 +44,10 @@ class AgentScore(Score):
         agent, misfits = self.reading(draft)
         own = machine_bits(stated_size(draft), self._description.propositions)
         return own + agent.bits + self.bits_per_misfit * misfits
+
+    def with_endings(self, wiring: Candidate, by_majority: Candidate) -> Candidate:
+        """Given a draft without endings, and the same where each rule ends the episode as most of its steps do."""
+        return by_majority
 
     def reading(self, draft: Candidate) -> Reading:
         if draft not in self._readings:

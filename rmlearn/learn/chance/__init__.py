@@ -1,0 +1,1 @@
+"""Learning where endings are left to chance: what comes before and after the search under the chance scores."""

@@ -1,0 +1,108 @@
+"""The searches under the chance scores, as functions that a worker can run. Each returns its best if the clock stops.
+
+A draft has no final states here: what a rule's steps did says how it ends.
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import accumulate, takewhile
+from typing import NamedTuple
+
+from rmlearn.learn import tuning
+from rmlearn.learn.budget import Budget, Clock, Stopped
+from rmlearn.learn.data.arrays import GOAL
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import EMPTY, in_order
+from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate
+from rmlearn.learn.hypothesis.description.length import Description, spread
+from rmlearn.learn.hypothesis.objectives import DESCRIPTION
+from rmlearn.learn.hypothesis.problem import Problem
+from rmlearn.learn.search import moves
+from rmlearn.learn.search.annealing.search import Search
+from rmlearn.learn.search.descent import Descent
+from rmlearn.learn.search.drafts import tidied
+from rmlearn.learn.search.lanes import Episode, Lanes
+from rmlearn.learn.search.literals.plain import Propositions
+from rmlearn.learn.search.restarts import search
+from rmlearn.learn.search.scores.chance import Chance, ChanceAndAgent
+from rmlearn.learn.search.scores.endings.counting import Counting
+from rmlearn.learn.search.vocabulary import Vocabulary
+from rmlearn.model.traces import Outcome
+
+
+class Standing(NamedTuple):
+    """Where one task's search has got to."""
+
+    best: Candidate
+    loss: float
+    """In nats: what it leaves open about the endings, with the price of its chances."""
+    has_stages: bool = False
+    """No goal is reached from its first state, and the goal's last step is elsewhere in vain."""
+    is_described: bool = False
+    """The agent's behaviour had a say in it."""
+
+
+def score_of(sample: Sample, clock: Clock, seed: int | None = None) -> Chance:
+    """With a seed, on a random part of a large sample. It is not chosen by outcome, which would shift the chances."""
+    words = [word for word in sample.words if word.letters for _ in range(word.copies)]
+    if seed is not None:
+        words = random.Random(seed).sample(words, min(len(words), tuning.EPISODES_UNDER_CHANCE))
+        steps = accumulate(len(word.letters) for word in words)
+        words = words[: 1 + len(list(takewhile(lambda total: total < tuning.STEPS_UNDER_CHANCE, steps)))]
+    lanes, count = Lanes([Episode(word, {}, (), {}) for word in words], sample), len(sample.propositions)
+    return Chance(Counting(lanes, Vocabulary([Propositions(count, lanes)], count), Budget(clock)))
+
+
+def without_endings(draft: Candidate) -> Candidate:
+    return tidied(rule._replace(target=max(rule.target, STAY)) for rule in draft)
+
+
+def descended(sample: Sample, start: Candidate, clock: Clock, seed: int) -> Standing:
+    score = score_of(sample, clock, seed)
+    near_first = Chance(score.counting, tiers=[moves.NEAR, moves.FAR])
+    return _standing(sample, _last(Descent(near_first).path(start), start, score.budget, tuning.FIRST_DESCENT))
+
+
+def searched(sample: Sample, start: Candidate, clock: Clock, seed: int) -> Standing:
+    score, whole = score_of(sample, clock, seed), score_of(sample, clock)
+    best = _last(search(start, score, random.Random(seed)), start, score.budget, tuning.WORK_UNDER_CHANCE)
+    if len(score.counting.lanes.episodes) < len(whole.counting.lanes.episodes):
+        best = _last(Descent(whole).path(best), best, whole.budget, tuning.WORK_UNDER_CHANCE)
+    return _standing(sample, best)
+
+
+def described(sample: Sample, standing: Standing, clock: Clock, seed: int) -> Standing:
+    """The likeliest account of the outcomes and the agent together, unless it is a worse one of the outcomes."""
+    heeds_empty_steps = any(not rule.present and rule.target != STAY for rule in standing.best)
+    if not (heeds_empty_steps or any(w.letters[-1] == EMPTY for w in sample.words if w.outcome != Outcome.INCOMPLETE)):
+        problem = Problem(replace(sample, words=in_order(w.without_empty_steps() for w in sample.words)), (), True)
+    else:
+        problem = Problem(sample, (), False)
+    annealing = Search(spread(problem.sample), problem, DESCRIPTION, seed, budget := Budget(clock), ChanceAndAgent)
+    found = _standing(sample, without_endings(_last(annealing.machines(()), (), budget, tuning.WORK_UNDER_CHANCE)))
+    return found._replace(is_described=True) if found.loss < standing.loss + tuning.SLACK_FOR_THE_AGENT else standing
+
+
+def with_the_agent(sample: Sample, budget: Budget) -> ChanceAndAgent:
+    return ChanceAndAgent(Description(spread(sample), sample), Problem(sample, (), False), budget)
+
+
+def _last(drafts: Iterable[Candidate], last: Candidate, budget: Budget, work: float) -> Candidate:
+    with suppress(Stopped), budget.allowing(work):
+        for last in drafts:  # noqa: B007
+            pass
+    return last
+
+
+def _standing(sample: Sample, draft: Candidate) -> Standing:
+    score = score_of(sample, Clock())
+    goals = score.outcomes(draft)[:, GOAL]
+    sources = [*(rule.source for rule in draft), *range(len(goals) - len(draft))]
+    waits = not any(count for source, count in zip(sources, goals, strict=True) if source in (EVERYWHERE, 0))
+    last = {letters[-1] for letters in sample.goals}
+    is_in_vain = any(not last.isdisjoint(word.letters[:-1]) for word in sample.words)
+    return Standing(draft, score.loss(draft), waits and is_in_vain)

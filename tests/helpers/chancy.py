@@ -1,0 +1,27 @@
+"""Episodes whose endings are left to chance."""
+
+import random
+
+from rmlearn import Trace
+
+
+def door_runs(count, chance, seed=0):
+    """After the key, each try at the door opens it with that chance."""
+    rng, traces = random.Random(seed), []
+    for _ in range(count):
+        steps, outcome = [], "incomplete"
+        while len(steps) < 8 and outcome == "incomplete":
+            steps.append(step := rng.choice(["key", "door", "wall", []]))
+            outcome = "goal" if step == "door" and "key" in steps and rng.random() < chance else outcome
+        traces.append(Trace(steps, outcome))
+    return traces
+
+
+def logged_runs(count, with_a_check=0.8, seed=0):
+    """Every run closes with `end`, and succeeds three times in ten unless it made a check."""
+    rng, traces = random.Random(seed), []
+    for _ in range(count):
+        steps = rng.choices(["check", "search", "read", "write"], k=rng.randrange(5))
+        succeeds = rng.random() < (with_a_check if "check" in steps else 0.3)
+        traces.append(Trace([*steps, "end"], "goal" if succeeds else "dead-end"))
+    return traces
