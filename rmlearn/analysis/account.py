@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
 
 from rmlearn.analysis.belonging import with_tasks
+from rmlearn.analysis.charts import Planner, reaches_the_goal, single_steps, steps_among
 from rmlearn.analysis.routes import Routes, along_routes
 from rmlearn.analysis.verify import Mismatch, verify
+from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
 from rmlearn.model.running import Taken
+from rmlearn.model.situations import Product
 from rmlearn.model.stacks import Fork, Frame, Stack
 from rmlearn.model.steps import Label, Step
 from rmlearn.model.traces import Outcome, Trace
@@ -33,6 +36,8 @@ class AccountedStep(NamedTuple):
     outcome: Outcome
     steps_left: int | None
     """The fewest more to the goal, or None if it is out of reach."""
+    counters: Mapping[str, int] = {}
+    """After the step."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Account:
     steps: Sequence[AccountedStep]
     mismatch: Mismatch | None
     one_at_a_time: bool
-    """In parallel calls, `steps_left` counts only on the least label of each edge."""
+    """In parallel calls and with counters, `steps_left` counts only on the least label of each edge."""
 
 
 def explain_trace(
@@ -59,7 +64,12 @@ def explain_trace(
 ) -> Account:
     """Run one trace on its task, and judge it, as `verify` does. `labels` are those that `steps_left` may count on."""
     [(task, trace)] = with_tasks(library, [trace], [] if task is None else [task], default_task)
-    steps, is_narrowed = along_routes(library, [task], labels, partial(_accounted, task, trace.labels))
+    counts = bool(library.counters_of([task]))
+    steps, is_narrowed = along_routes(
+        library, [task], None if counts else labels, partial(_accounted, task, trace.labels)
+    )
+    if counts:
+        steps, is_narrowed = list(_with_counters(library, task, steps, labels)), labels is None
     judged = verify(
         library, [replace(trace, task=task)], fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance
     )
@@ -87,6 +97,17 @@ def _accounted(
         if step.outcome is not Outcome.INCOMPLETE:
             break
     return steps, is_narrowed
+
+
+def _with_counters(
+    library: Library, task: str, steps: Sequence[AccountedStep], given: Iterable[Step] | None
+) -> Iterator[AccountedStep]:
+    """Where the machine alone could reach the goal, it is the counters that say how far that is."""
+    labels = single_steps(library, task) if given is None else steps_among(library, task, distinct_labels(given))
+    counters, product, planner = library.counters_of([task]), Product(library, task), Planner(labels, reaches_the_goal)
+    for step, (_, values) in zip(steps, counters.along(step.label for step in steps), strict=True):
+        left = step.steps_left and planner.steps_left(product.at(step.stack, values))
+        yield step._replace(label=counters.plain([step.label])[0], steps_left=left, counters=counters.named(values))
 
 
 def _accepts(library: Library, stack: Stack, taken: Taken, returns: dict[str, None], known: dict[Stack, bool]) -> bool:

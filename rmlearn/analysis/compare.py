@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 from rmlearn.analysis.cases import Cases, joint_cases
+from rmlearn.analysis.counted_differences import PairSearch, with_common_names
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import distinct_labels, plainness
 from rmlearn.model import chances, running
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import MAX_FLAT_STATES
+from rmlearn.model.guards import Term
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.running import Taken
+from rmlearn.model.situations import Product
 from rmlearn.model.stacks import Stack, Top
 from rmlearn.model.steps import Label, Step
 from rmlearn.model.traces import REWARD_TOLERANCE, Outcome
@@ -36,11 +40,13 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Difference:
-    """The machines agree on every step of `trace` but the last, and on every shorter trace."""
+    """The machines agree on every step of `trace` but the last, and if it `is_shortest`, on every shorter trace."""
 
     trace: tuple[Label, ...]
     a: Verdict
     b: Verdict
+    is_shortest: bool = True
+    """False only where counters take too many values to go through them all."""
 
 
 @dataclass(frozen=True)
@@ -89,8 +95,54 @@ def compare(
     possible = Possibility((a, [x for x, _ in pairs]), (b, [y for _, y in pairs]))
     search = _Search(Cases(a, alphabet, possible), Cases(b, alphabet, possible), tolerance, chance_tolerance)
     numbers: dict[Hashable, int] = {}
-    found = (search.difference(x, y) for x, y in pairs if _shape(a, x, numbers) != _shape(b, y, numbers))
+    found = []
+    for x, y in pairs:
+        if a.counters_of([x]) or b.counters_of([y]):
+            found.append(_difference_with_counters(a, x, b, y, alphabet, tolerance))
+        elif _shape(a, x, numbers) != _shape(b, y, numbers):
+            found.append(search.difference(x, y))
     return Comparison(pairs, sorted(filter(None, found), key=lambda difference: len(difference.trace)))
+
+
+def _difference_with_counters(
+    a: Library, x: str, b: Library, y: str, labels: Sequence[Label] | None, tolerance: float
+) -> Difference | None:
+    for library, task in ((a, x), (b, y)):
+        chances.refuse_chances(library, [task], "Comparing with a machine that has counters")
+    labels = labels and list(dict.fromkeys(a.counters.plain(b.counters.plain(labels))))
+    if _agree_on_any_comparisons(a, x, b, y, labels, tolerance):
+        return None
+    ours, theirs, margin = Product(a, x), Product(b, y), tolerance + REWARD_TOLERANCE
+    possible = Possibility((a, [x]), (b, [y]))
+    if (found := PairSearch(ours, theirs, labels, possible, margin).difference()) is None:
+        return None
+    return Difference(
+        found.trace, _verdict_after(a, x, found.trace), _verdict_after(b, y, found.trace), found.is_shortest
+    )
+
+
+def _agree_on_any_comparisons(
+    a: Library, x: str, b: Library, y: str, labels: Sequence[Label] | None, tolerance: float
+) -> bool:
+    """Then they agree on those that episodes give, however many values the counters can take."""
+    numbers: dict[Hashable, int] = {}
+    read = a.read_by([x]) | b.read_by([y])
+    if not (ours := with_common_names(a, x, numbers)) or not (theirs := with_common_names(b, y, numbers)):
+        return a.select(x) == b.select(y)
+    if _shape(ours, x, numbers) == _shape(theirs, y, numbers):
+        return True
+    within = [Term(label & read, read - label) for label in labels or ()]
+    possible = Possibility((ours, [x]), (theirs, [y]), within=within)
+    with suppress(TooLarge):
+        return not _Search(Cases(ours, None, possible), Cases(theirs, None, possible), tolerance, 0).difference(x, y)
+    return False
+
+
+def _verdict_after(library: Library, task: str, trace: Sequence[Label]) -> Verdict:
+    stack, (*before, last) = running.start(library, task), library.counters_of([task]).labels(trace)
+    for label in before:
+        stack = running.step(library, stack, label).stack
+    return _verdict(library, task, stack, last)
 
 
 def _paired_tasks(a: Library, b: Library, task: str | None) -> list[tuple[str, str]]:

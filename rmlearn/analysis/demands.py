@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from rmlearn.model.counters import Counters
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
@@ -43,3 +45,9 @@ class Demands(NamedTuple):
         """The labels that the file may have left out after this one, or at the start. They must not move a machine."""
         repeated = [label] if self.repeats_removed and label is not None else []
         return [*repeated, frozenset()] if self.empty_steps_removed else repeated
+
+    def removed_along(self, labels: Sequence[Label], counters: Counters) -> Iterator[list[tuple[Label, bool]]]:
+        """At the start and after each step: those labels as a machine reads them, and whether they change a counter."""
+        for logged, values in ((None, counters.start), *counters.along(labels)):
+            steps = (counters.step(values, label) for label in self.removed_after(logged))
+            yield [(read, after != values) for read, after in steps]

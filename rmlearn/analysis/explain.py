@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
 from rmlearn.analysis.assumptions import assumed_edges
 from rmlearn.analysis.belonging import with_tasks
+from rmlearn.analysis.charts import single_steps, steps_among
 from rmlearn.analysis.hazards import Hazards, hazards_at
 from rmlearn.analysis.landmarks import Landmark, Landmarks
+from rmlearn.analysis.prospects import Prospects
 from rmlearn.analysis.returns import LONGEST_WAY, Play, Returns
 from rmlearn.analysis.routes import Routes, along_routes
 from rmlearn.analysis.support import EdgeKey, edge_support
 from rmlearn.analysis.values import DEFAULT_DISCOUNT, check_discount
 from rmlearn.analysis.verify import Verification, verify
+from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model import running
 from rmlearn.model.errors import InputError
+from rmlearn.model.guards import FALSE
 from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, VerdictName
@@ -42,6 +47,8 @@ class StateSummary:
     value: float
     best: tuple[Label, ...]
     hazards: Hazards
+    counters: Mapping[str, int] = field(default_factory=dict)
+    """The values that the rest is about: those with which the state is reached soonest."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,8 @@ class TaskSummary:
     verdict: VerdictName | None
     """As `fit` recorded it, with the episodes that left it open."""
     doubts: Sequence[Question]
+    exhaustive_to: int | None = None
+    """If counters can take too many values to go through them all: every episode of up to so many steps was tried."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,7 @@ class Explanation:
     parts: Mapping[str, Sequence[Landmark]]
     """The landmarks of each machine that is only called."""
     one_at_a_time: bool
-    """In parallel calls, only the least label of each edge was counted on."""
+    """In parallel calls and with counters, only the least label of each edge and effect was counted on."""
     assumed: Sequence[tuple[str, Edge]]
     """The edges that only the agent's behaviour suggests, each with its machine's name."""
 
@@ -103,7 +112,12 @@ def explain(
     covers_all = task is None and library.default_task is None and library.tasks
     tasks = library.tasks if covers_all else [library.task(task)]
     names = library.below(tasks) if covers_all else library.below(tasks)[::-1]
-    explanation = along_routes(library, tasks, labels, partial(_explained, tasks, names, discount))
+    given, explained = None if labels is None else distinct_labels(labels), partial(_explained, tasks, names, discount)
+    # No label that a user gives holds a comparison, so what follows from the guards alone is found over all labels.
+    explanation = along_routes(library, tasks, None if library.counters_of(tasks) else given, explained)
+    for name in names if library.counters_of(tasks) else ():
+        if given is not None or library.counters_of([name]):
+            explanation = _with_counters(explanation, library, name, given)
     evidence = None
     if traces is not None:
         if not (own := list(with_tasks(library, traces, [] if task is None else [task], default_task))):
@@ -149,3 +163,34 @@ def _summary(routes: Routes, returns: Returns, landmarks: Landmarks, task: str) 
         verdict=fit.verdict if fit else None,
         doubts=fit.doubts if fit else (),
     )
+
+
+def _with_counters(explanation: Explanation, library: Library, name: str, given: list[Label] | None) -> Explanation:
+    """The guards alone tell landmarks and what is fatal. A machine's ways and values must come from real episodes."""
+    labels = single_steps(library, name) if given is None else steps_among(library, name, given)
+    pays = name in explanation.tasks and library.machines[name].has_own_rewards
+    prospects = Prospects(library, name, labels, explanation.discount, pays)
+    chart, to_goal, states = prospects.chart, prospects.to_goal, dict(explanation.states)
+    may_be_entered_otherwise = chart.exhaustive_to < math.inf or name not in explanation.tasks
+    for frame in (frame for frame in states if frame.machine == name):
+        hazards, reachable = replace(states[frame].hazards, setback=FALSE), states[frame].reachable
+        if (first := prospects.first.get(frame)) is None:
+            states[frame] = StateSummary(reachable and may_be_entered_otherwise, None, 0.0, (), hazards)
+            continue
+        steps, value, best = to_goal.steps.get(first), prospects.values.get(first, 0.0), tuple(prospects.best(first))
+        held = library.counters_of([name]).named(first.values_held)
+        states[frame] = StateSummary(reachable, steps, value, best, hazards, held)
+    tasks = dict(explanation.tasks)
+    if name in tasks:
+        steps = to_goal.steps.get(chart.start)
+        ways = list(islice(to_goal.ways(chart.start), MOST_WAYS + 1)) if steps and steps <= LONGEST_WAY else []
+        tasks[name] = replace(
+            tasks[name],
+            steps=steps,
+            value=prospects.values.get(chart.start, 0.0),
+            shortest_ways=ways[:MOST_WAYS],
+            has_more_ways=steps is not None and not 0 < len(ways) <= MOST_WAYS,
+            best_play=prospects.play(),
+            exhaustive_to=None if chart.exhaustive_to == math.inf else int(chart.exhaustive_to) + 1,
+        )
+    return replace(explanation, tasks=tasks, states=states, one_at_a_time=given is None)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rmlearn.analysis.legs import Leg
 from rmlearn.analysis.routes import Routes
+from rmlearn.model.counters import Counters
 from rmlearn.model.machines import Edge, callees_of
 from rmlearn.model.stacks import Fork, Frame, Stack
 
@@ -48,14 +49,14 @@ class Landmarks:
 
     def of(self, start: Frame) -> list[Landmark]:
         """In the order in which they are first entered. The last is the accepting state."""
-        landmarks = []
+        landmarks, counters = [], self._routes.library.counters
         for first, between, last in self._stages(start) if start in self._routes.distance else ():
             facts = sorted(self._unavoidable(last, between)[first])
             arrivals = [leg.taken[leg.source] for leg in self._routes.graph.legs_into(last) if leg.source in between]
             landmarks.append(
                 Landmark(
                     last.state,
-                    sees=tuple(fact.name for fact in facts if not fact.is_call),
+                    sees=_with_comparisons_last([fact.name for fact in facts if not fact.is_call], counters),
                     completes=tuple(fact.name for fact in facts if fact.is_call),
                     arrivals=tuple(dict.fromkeys(arrivals)),
                 )
@@ -102,3 +103,9 @@ class Landmarks:
         top, frames = branch[-1], (Frame(item.machine, item.state) for item in branch)
         below = map(self._until_done, top.branches) if isinstance(top, Fork) else ()
         return frozenset[_Fact]().union(*map(self._until_return.__getitem__, frames), *below)
+
+
+def _with_comparisons_last(names: list[str], counters: Counters) -> tuple[str, ...]:
+    """Only the strongest of each counter, which implies the others."""
+    strongest = {each.counter: name for name, each in counters.comparisons.items() if name in names}
+    return *(name for name in names if name not in counters.comparisons), *strongest.values()

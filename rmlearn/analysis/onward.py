@@ -8,20 +8,28 @@ from itertools import chain
 from typing import Any
 
 from rmlearn.analysis.cases import usual_labels
+from rmlearn.analysis.charts import Aim, Planner, earning_in, reaches_the_goal, single_steps
 from rmlearn.analysis.routes import Routes
 from rmlearn.analysis.values import DEFAULT_DISCOUNT, best_returns
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.model import running
+from rmlearn.model.counters import Values
 from rmlearn.model.library import Library
 from rmlearn.model.running import Move
+from rmlearn.model.situations import Product
 from rmlearn.model.stacks import Stack
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 
 _ALPHABETS_TO_REMEMBER = 16
+_SITUATIONS_TO_REMEMBER = 100_000
 _ROUNDING = 1e-9
 _SCALE = 1e200
 """Value iteration takes tiny values for settled, and a reward may be thousands of steps away."""
+
+
+def guide_to(library: Library, task: str) -> Guide:
+    return (_CountingGuide if library.counters_of([task]) else Guide)(library, task)
 
 
 class Guide:
@@ -33,7 +41,7 @@ class Guide:
         self._values = lru_cache(_ALPHABETS_TO_REMEMBER)(self._new_values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Guide, (self._library, self._task)
+        return type(self), (self._library, self._task)
 
     @cached_property
     def usual_labels(self) -> list[Label]:
@@ -41,9 +49,9 @@ class Guide:
 
     @cached_property
     def _tested(self) -> frozenset[str]:
-        return self._library.tested_by([self._task])
+        return self._library.read_by([self._task])
 
-    def onward(self, stack: Stack, labels: Sequence[Label]) -> list[Label]:
+    def onward(self, stack: Stack, values: Values, labels: Sequence[Label]) -> list[Label]:
         """The rest of the way counts on these labels alone if they are enough, and else on the usual ones too."""
         given = frozenset(label & self._tested for label in labels)
         alphabets = [given, given.union(self.usual_labels)] if given else []
@@ -88,3 +96,33 @@ class Guide:
                 gain = machine.reward_of(leg.taken[leg.source]) - machine.idle_reward
                 choices[number[leg.source]].append((number[leg.target], _SCALE * gain))
         return {(frame,): value for frame, value in zip(legs, best_returns(choices, DEFAULT_DISCOUNT), strict=True)}
+
+
+class _CountingGuide(Guide):
+    """With no goal in reach, it heads for the nearest step that earns something."""
+
+    @cached_property
+    def usual_labels(self) -> list[Label]:
+        return single_steps(self._library, self._task)
+
+    @cached_property
+    def _planning(self) -> tuple[Product, Callable[[frozenset[Label], Aim], Planner]]:
+        new = lru_cache(_ALPHABETS_TO_REMEMBER)(lambda labels, aim: Planner(sorted(labels, key=plainness), aim))
+        return Product(self._library, self._task), new
+
+    @cached_property
+    def _aims(self) -> list[Aim]:
+        machine, earning = self._library.machines[self._task], earning_in(self._library, self._task)
+        pays_on_the_way = machine.has_own_rewards and not machine.tariff
+        return [reaches_the_goal] * (machine.accepting is not None) + [earning] * pays_on_the_way
+
+    def onward(self, stack: Stack, values: Values, labels: Sequence[Label]) -> list[Label]:
+        if len(self._planning[0]) > _SITUATIONS_TO_REMEMBER:
+            del self._planning
+        product, planner_for = self._planning
+        situation, given = product.at(stack, values), frozenset(label & self._tested for label in labels)
+        for aim in self._aims if given else ():
+            for alphabet in (given, given.union(self.usual_labels)):
+                if (planner := planner_for(alphabet, aim)).steps_left(situation):
+                    return [label for label in labels if planner.leads_on(situation, label & self._tested)]
+        return []

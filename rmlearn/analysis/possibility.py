@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations, islice, product
 
@@ -20,16 +20,22 @@ _MOST_BINDINGS = 10_000
 
 
 class Possibility:
-    """About the propositions that these tasks test, each with its library. Any other may be true or false at will."""
+    """About the propositions that these tasks test, each with its library. Any other may be true or false at will.
 
-    def __init__(self, *tasks: tuple[Library, Iterable[str]]) -> None:
-        self._thresholds: dict[str, dict[str, Threshold]] = {}
+    A label must also satisfy one of the terms `within`, if there are any.
+    """
+
+    def __init__(self, *tasks: tuple[Library, Sequence[str]], within: Sequence[Term] = ()) -> None:
+        self._within = within
+        self._thresholds: dict[tuple[str, ...], dict[str, Threshold]] = {}
         self._relational: dict[str, Sequence[Atom]] = {}
         values: dict[str, set[str]] = {}
         for library, names in tasks:
-            for name in sorted(library.tested_by(names)) if library.definitions else ():
+            for name, (counter, at_least) in library.counters_of(names).comparisons.items():
+                self._thresholds.setdefault(("counter", counter), {})[name] = Threshold(counter, True, at_least - 1)
+            for name in sorted(library.read_by(names)) if library.definitions else ():
                 if isinstance(definition := library.definitions.get(name), Threshold):
-                    self._thresholds.setdefault(definition.reading, {})[name] = definition
+                    self._thresholds.setdefault(("reading", definition.reading), {})[name] = definition
                 elif isinstance(definition, ParameterValue):
                     values.setdefault(definition.param, set()).add(name)
                 elif isinstance(definition, Conjunction):
@@ -47,6 +53,8 @@ class Possibility:
 
     def witness(self, terms: Sequence[Term], avoiding: Sequence[Term] = ()) -> Label | None:
         """As `witnesses.witness`, among the labels that can occur. Those that cannot are learned as they turn up."""
+        if self._within:
+            terms = [term.both(other) for term in terms for other in self._within if term.meets(other)]
         while (label := witness(terms, [*avoiding, *self._impossible] if self._impossible else avoiding)) is not None:
             if not self._names or (conflict := self._conflict(label & self._names)) is None:
                 break

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TypeVar, overload
 
-from rmlearn.analysis.onward import Guide
+from rmlearn.analysis.onward import guide_to
 from rmlearn.model import running
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
@@ -25,13 +25,15 @@ class Runner:
     """Runs a task, by default the root. Its states, calls in progress included, are `range(n_states)`.
 
     They are those of the flat form. If that is too large, `n_states` is vast and some numbers go unused.
+    Any `counters` are not part of the state's number.
     """
 
     def __init__(self, library: Library, task: str | None = None) -> None:
         self._states = numbered_states(library, task)
         self._library, self.task = library, library.task(task)
-        self._guide = Guide(library, self.task)
+        self._guide = guide_to(library, self.task)
         self._labeller, self._params = Labeller.of(library, self.task), dict[str, str]()
+        self._counters, self._values = self._labeller.counters, self._labeller.counters.start
         self._move = self._start = running.Move(running.start(library, self.task), 0.0, Outcome.INCOMPLETE)
 
     @property
@@ -41,6 +43,11 @@ class Runner:
     @property
     def state(self) -> int:
         return self._states.number_of(place_after(self._move))
+
+    @property
+    def counters(self) -> dict[str, int]:
+        """What each holds now."""
+        return self._counters.named(self._values)
 
     @property
     def stack(self) -> Stack:
@@ -53,13 +60,15 @@ class Runner:
     def reset(self, params: Mapping[str, object] | None = None) -> int:
         """Start an episode, with the objects that its parameters name. Returns the initial state, 0."""
         self._params, self._move = self._labeller.checked_params(params), self._start
+        self._values = self._counters.start
         return self.state
 
     def step(self, label: Step) -> StepResult:
         """Read the propositions and facts that are true now, and any readings. What no guard tests is ignored."""
         if self.outcome is not Outcome.INCOMPLETE:
             raise RuntimeError(f"the episode has ended as a {self.outcome}: call reset() before the next step")
-        self._move = running.step(self._library, self.stack, self._labeller.label(label, self._params))
+        read, self._values = self._counters.step(self._values, self._labeller.label(label, self._params))
+        self._move = running.step(self._library, self.stack, read)
         return StepResult(self.state, self._move.reward, self.outcome)
 
     @overload
@@ -76,11 +85,16 @@ class Runner:
         if self.outcome is not Outcome.INCOMPLETE:
             return []
         if labels is None:
-            return self._guide.onward(self.stack, self._guide.usual_labels)
+            return self._guide.onward(self.stack, self._values, self._guide.usual_labels)
         steps = [(step, self._labeller.label(step, self._params)) for step in labels]
-        found = set(self._guide.onward(self.stack, [label for _, label in steps]))
+        found = set(self._guide.onward(self.stack, self._values, [label for _, label in steps]))
         return [step for step, label in steps if label in found]
 
-    def transition(self, state: int, label: Step) -> StepResult:
-        """What `step` would give in that state, for counterfactual updates. A final state stays, and pays nothing."""
-        return numbered_step(self._library, self._states, state, self._labeller.label(label, self._params))
+    def transition(self, state: int, label: Step, counters: Mapping[str, int] | None = None) -> StepResult:
+        """What `step` would give in that state, for counterfactual updates. A final state stays, and pays nothing.
+
+        By default the counters hold what they do now.
+        """
+        values = self._values if counters is None else self._counters.values_from(counters)
+        read, _ = self._counters.step(values, self._labeller.label(label, self._params))
+        return numbered_step(self._library, self._states, state, read)

@@ -13,9 +13,10 @@ from random import Random
 from typing import TypeVar
 
 from rmlearn.analysis.cases import Cases, has_parallel_calls
+from rmlearn.analysis.counted_walks import CountingWalker
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.probes import Probes, Way
-from rmlearn.analysis.walks import Walker
+from rmlearn.analysis.walks import ParallelWalker
 from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import FlatMachine, StepResult
@@ -63,8 +64,10 @@ def stream_sample(
 def _traces(library: Library, task: str, labels: Sequence[Label] | None, rng: Random) -> Iterator[Trace]:
     if library.definitions:  # Those of other tasks would have to be kept consistent too.
         library = library.select(task)
-    if has_parallel_calls(library, [task]):
-        traces = Walker(library, task, labels, rng).traces()
+    if library.counters_of([task]):
+        traces = CountingWalker(library, task, labels, rng).traces()
+    elif has_parallel_calls(library, [task]):
+        traces = ParallelWalker(library, task, labels, rng).traces()
     else:
         possible = Possibility((library, [task])) if labels is None else Possibility()
         traces = _Sampler(Cases(library, labels, possible), task, rng).traces()

@@ -31,8 +31,11 @@ def state_values(
     """
     require_library(library)
     check_discount(discount)
-    if not 0 <= temperature < math.inf:
-        raise InputError(f"the temperature must be a number that is at least 0, not {temperature}")
+    check_temperature(temperature)
+    if library.counters_of([task := library.task(task)]):
+        raise InputError(
+            f"what a state of {task!r} is worth depends on its counters: give this rmlearn.flatten(library)"
+        )
     return values_of(numbered_states(library, task).table(), discount, temperature)
 
 
@@ -43,6 +46,11 @@ def values_of(flat: FlatMachine[Guard], discount: float, temperature: float = 0)
 def check_discount(discount: float) -> None:
     if not 0 <= discount < 1:
         raise InputError(f"the discount must be at least 0 and less than 1, not {discount}")
+
+
+def check_temperature(temperature: float) -> None:
+    if not 0 <= temperature < math.inf:
+        raise InputError(f"the temperature must be a number that is at least 0, not {temperature}")
 
 
 def best_returns(

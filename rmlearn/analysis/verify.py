@@ -14,6 +14,7 @@ from rmlearn.analysis.likelihood import Baseline, Likelihood, likelihood, mixed
 from rmlearn.analysis.witness_check import WitnessCheck, check_witness
 from rmlearn.model import running
 from rmlearn.model.chances import refuse_chances
+from rmlearn.model.counters import Comparison
 from rmlearn.model.errors import InputError
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
@@ -50,7 +51,7 @@ class Mismatch:
 
     def __str__(self) -> str:
         if self.is_removed_step:
-            removed = "repeated" if self.label else "empty"
+            removed = "repeated" if any(not Comparison.spelt_by(name) for name in self.label) else "empty"
             where = f"after step {self.step} of {self.steps}, in state {self.state}"
             return (
                 f"{self.origin}: {where}: {removed} steps were removed, but {label_text(self.label)} moves the machine"
@@ -234,6 +235,7 @@ class Judge:
     def __init__(self, library: Library, task: str, leniency: Leniency, traces: Sequence[Trace]) -> None:
         self._task, self._leniency, machine = task, leniency, library.machines[task]
         self._start = running.Position(library, running.start(library, task))
+        self._counters = library.counters_of([task])
         logging = reward_logging(traces, leniency) if leniency.fixed_horizon else RewardLogging.WHEN_EARNED
         self._reward_after_end = None if logging is RewardLogging.WHEN_EARNED else machine.idle_reward
         # A few traces of a task that was learned with rewards of its own may pay a single 1 by chance.
@@ -266,13 +268,13 @@ class Judge:
         return None
 
     def _on_removed_steps(self, trace: Trace, demands: Demands) -> Mismatch | None:
-        position = self._start
-        for step, logged in enumerate((None, *trace.labels)):
+        position, gaps = self._start, demands.removed_along(trace.labels, self._counters)
+        for step, (logged, removed) in enumerate(zip((None, *trace.labels), gaps, strict=True)):
             if (onward := position if logged is None else position[logged][1]) is None:
                 break
             position = onward
-            for label in demands.removed_after(logged):
-                if (move := position[label][0]).stack != position.stack:
+            for label, is_counted in removed:
+                if (move := position[label][0]).stack != position.stack or is_counted:
                     place = self._task, trace.origin, step, len(trace.labels), label, position.stack
                     return Mismatch(*place, Outcome.INCOMPLETE, move.outcome, is_removed_step=True)
         return None

@@ -61,7 +61,7 @@ class Reader:
             return None
         traces = stream_traces(self.files(paths), self.format, replace(self.options, expected=frozenset()))
         labels = set(labels_for(libraries or self.libraries, traces))
-        tested = {name for library in libraries for name in library.tested_by(library.machines)}
+        tested = {name for library in libraries for name in library.read_by(library.machines)}
         if labels and tested and all(map(tested.isdisjoint, labels)):
             problem = f"no label of --labels-from holds a proposition that an edge tests, such as {min(tested)!r}"
             warnings.warn(problem, InputWarning, 2)

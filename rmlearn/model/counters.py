@@ -133,6 +133,10 @@ class Counters:
         return {each.name: each for each in sorted(found)}
 
     @cached_property
+    def names_of_comparisons(self) -> frozenset[str]:
+        return frozenset(self.comparisons)
+
+    @cached_property
     def inputs(self) -> frozenset[str]:
         """The other propositions that effects test."""
         return frozenset().union(*(effect.when.literals for effect in self.effects)).difference(self.comparisons)
@@ -173,16 +177,21 @@ class Counters:
 
     def holding(self, values: Values) -> Label:
         """The comparisons that are true."""
-        places = self.places
-        return frozenset(name for name, it in self.comparisons.items() if values[places[it.counter]] >= it.at_least)
+        return frozenset([name for name, place, at_least in self._tests if values[place] >= at_least])
+
+    @cached_property
+    def _tests(self) -> list[tuple[str, int, int]]:
+        return [(name, self.places[counter], at_least) for name, (counter, at_least) in self.comparisons.items()]
 
     def step(self, values: Values, label: Label) -> tuple[Label, Values]:
         """The label as the machine reads it, with its comparisons worked out anew, and the values after the step."""
+        if not values:
+            return label, values
         if (found := self._steps.get((values, label))) is None:
             if len(self._steps) >= _STEPS_TO_REMEMBER:
                 for remembered in (self._steps, self._shared, self._due):
                     remembered.clear()
-            read = label.difference(self.comparisons) | self.holding(values)
+            read = label - self.names_of_comparisons | self.holding(values)
             after = self.after(values, label & self.inputs, read)
             found = self._steps[values, label] = self._shared.setdefault(read, read), after
         return found
@@ -191,6 +200,8 @@ class Counters:
         """A step with this label, which is `read` with its comparisons."""
         if (due := self._due.get(label)) is None:
             due = self._due[label] = [it for it in self.effects if it.when.present & self.inputs <= label]
+        if not due:
+            return values
         held, places = list(values), self.places
         for when, changes in due:
             if when.holds(read) and all(amount is None or held[places[name]] >= -amount for name, amount in changes):
@@ -212,7 +223,7 @@ class Counters:
 
     def plain(self, labels: Iterable[Label]) -> tuple[Label, ...]:
         """Without comparisons."""
-        return tuple(label.difference(self.comparisons) for label in labels) if self else tuple(labels)
+        return tuple(label - self.names_of_comparisons for label in labels) if self else tuple(labels)
 
     def values_from(self, held: Mapping[str, int]) -> Values:
         """What a user says that the counters hold. Any that is left out is 0."""

@@ -76,6 +76,9 @@ class Library(Displayable):
         """Keep those in use. Comparisons are not among the `propositions`, since no step is given with them."""
         given, used = self.counters, self._in_guards_and_rules()
         given.refuse_misspelt((used | given.inputs).difference(self.definitions))
+        for name, machine in self.machines.items():
+            if machine.has_chances and any(map(given.comparison, self.tested_by([name]))):
+                raise InputError(f"machine {name!r}: it compares a counter, but a machine with chances has no counters")
         kept = given.behind(used)
         propositions = sorted(name for name in kept.inputs.union(self.propositions) if not given.comparison(name))
         groups = (tuple(name for name in group if not given.comparison(name)) for group in self.exclusive)
@@ -202,7 +205,9 @@ class Library(Displayable):
                 a, b = (edges[place] for place in pair)
                 on_a, on_b = self.trigger(a), self.trigger(b)
                 label = sorted(next(x.present | y.present for x in on_a.terms for y in on_b.terms if x.meets(y)))
-                return f"guards overlap in state {state!r}: {_name(a)} and {_name(b)} both apply to the label {label}"
+                hint = ". Comparisons are taken to be independent" * any(map(self.counters.comparison, label))
+                both = f"{_name(a)} and {_name(b)} both apply to the label {label}"
+                return f"guards overlap in state {state!r}: {both}{hint}"
         return None
 
 

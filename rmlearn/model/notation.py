@@ -104,8 +104,14 @@ def literal_texts(term: Term, connectives: Connectives) -> list[str]:
 
 
 def counters_text(counters: Counters) -> list[str]:
-    """Each with its maximum."""
-    return [_word(name) + f" (at most {most})" * (most is not None) for name, most in counters.maxima.items()]
+    """
+    >>> counters_text(Counters({"wood": 9, "time": None, "stone": 9}))
+    ['wood, stone (at most 9)', 'time (no maximum)']
+    """
+    groups: dict[str, list[str]] = {}
+    for name, most in counters.maxima.items():
+        groups.setdefault("no maximum" if most is None else f"at most {most}", []).append(_word(name))
+    return [f"{', '.join(names)} ({limit})" for limit, names in groups.items()]
 
 
 def effect_text(effect: Effect, connectives: Connectives = ASCII) -> tuple[str, str]:

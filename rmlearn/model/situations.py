@@ -82,4 +82,4 @@ class Product:
 
     def _conditions(self, top: Top, holding: Label) -> tuple[Guard, ...]:
         guards = [*(guard for _, guard in self._cases(top)), *(Guard((each.when,)) for each in self.counters.effects)]
-        return given(guards, holding, frozenset(self.counters.comparisons) - holding)
+        return given(guards, holding, self.counters.names_of_comparisons - holding)

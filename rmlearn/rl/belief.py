@@ -15,7 +15,7 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.steps import reward_of
 from rmlearn.rl.labelling import Info, Labelling, label_in_info
 from rmlearn.rl.resets import ResetCheck
-from rmlearn.rl.shaping import Shaping
+from rmlearn.rl.shaping import Shaping, check_shaping
 from rmlearn.rl.specs import GivenLibrary, function_from, library_from, spec_of
 
 
@@ -39,8 +39,7 @@ class RunBelief(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCon
     ) -> None:
         library, labelling = library_from(library), function_from(labelling)
         shaping = Shaping(**shaping) if isinstance(shaping, Mapping) else shaping
-        if not isinstance(shaping, Shaping | None):
-            raise InputError(f"shaping must be None or a Shaping, such as Shaping(discount=0.99), not {shaping!r}")
+        check_shaping(shaping)
         if ends_at is not None and not 0 < ends_at <= 1:
             raise InputError(f"ends_at is a probability above 0, such as 0.95, not {ends_at!r}")
         gymnasium.utils.RecordConstructorArgs.__init__(

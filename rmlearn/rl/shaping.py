@@ -29,8 +29,16 @@ class Shaping:
         if not 0 <= self.discount <= 1:
             raise InputError(f"the discount must be between 0 and 1, not {self.discount}")
 
+    @property
+    def per_edge(self) -> float:
+        usual = min(self.discount**_STEPS_PER_EDGE, DEFAULT_DISCOUNT)
+        return usual if self.machine_discount is None else self.machine_discount
+
     def potentials(self, library: Library, task: str | None = None) -> list[float]:
         """For each state of `Runner(library, task)`."""
-        usual = min(self.discount**_STEPS_PER_EDGE, DEFAULT_DISCOUNT)
-        per_edge = usual if self.machine_discount is None else self.machine_discount
-        return state_values(library, task, discount=per_edge, temperature=self.temperature)
+        return state_values(library, task, discount=self.per_edge, temperature=self.temperature)
+
+
+def check_shaping(shaping: object) -> None:
+    if not isinstance(shaping, Shaping | None):
+        raise InputError(f"shaping must be None or a Shaping, such as Shaping(discount=0.99), not {shaping!r}")

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rmlearn.model.errors import InputError
 from rmlearn.model.flat import FlatMachine, StepResult
 from rmlearn.model.guards import Guard
 from rmlearn.model.steps import Label
-from rmlearn.rl.shaping import Shaping
+from rmlearn.rl.shaping import Shaping, check_shaping
+
+_LABELS_TO_REMEMBER = 20_000
+"""With many counters, nearly every step is read with other comparisons."""
 
 
 class Experience(NamedTuple):
@@ -28,11 +30,10 @@ class MachineTable:
     """The steps of a task's `flat` form, from all its states at once. `inner` marks the states that are not final."""
 
     def __init__(self, flat: FlatMachine[Guard], shaping: Shaping | None = None) -> None:
-        if not isinstance(shaping, Shaping | None):
-            raise InputError(f"shaping must be None or a Shaping, such as Shaping(discount=0.99), not {shaping!r}")
+        check_shaping(shaping)
         self.flat, self.n_states, library = flat, flat.n_states, flat.library
         self.inner = np.array([state in self.flat.stacks for state in range(self.n_states)])
-        self._tested = frozenset(library.propositions)
+        self._tested = frozenset(library.propositions).union(library.counters.comparisons)
         self._potentials = np.array(shaping.potentials(library, flat.task)) if shaping else np.zeros(self.n_states)
         self._discount = shaping.discount if shaping else 1.0
         self._moves: dict[Label, list[StepResult]] = {}
@@ -41,6 +42,9 @@ class MachineTable:
     def moves(self, label: Label) -> list[StepResult]:
         """From each state, with the machine's own reward."""
         if label not in self._moves and (label := label & self._tested) not in self._moves:
+            if len(self._moves) >= _LABELS_TO_REMEMBER:
+                self._moves.clear()
+                self._experience.clear()
             self._moves[label] = [self.flat.step(state, label) for state in range(self.n_states)]
         return self._moves[label]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rmlearn.model.machines import Edge
 from rmlearn.model.stacks import Frame
@@ -17,6 +18,7 @@ Step = tuple[Place, float, Hashable]
 @dataclass(frozen=True)
 class Change:
     frame: Frame
+    may_show_anywhere: ClassVar[bool] = False
 
     def concerns(self, label: Label, own: Edge | None) -> bool:
         """Whether reading the label in the frame, where the machine takes that edge, could show the change."""
@@ -73,6 +75,7 @@ class Skipped(Change):
     """The state is gone: whatever led to it leads on along this edge at once."""
 
     edge: Edge
+    may_show_anywhere = True  # An episode may end as it enters the state.
 
     def start(self, place: Place) -> Place:
         return self._passed_on(place, 0)[0]

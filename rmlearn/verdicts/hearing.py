@@ -13,6 +13,7 @@ from rmlearn.model.notation import reward_text
 from rmlearn.model.questions import Question, Untried
 from rmlearn.model.stacks import position_text
 from rmlearn.verdicts.changes import Change
+from rmlearn.verdicts.counted_episodes import CountedEpisodes
 from rmlearn.verdicts.disagreements import Episodes, Labels
 from rmlearn.verdicts.places import Node, Place, moves_along
 from rmlearn.verdicts.record import Record
@@ -38,8 +39,10 @@ class Doubt(NamedTuple):
 
 class Hearing:
     def __init__(self, record: Record, may_misjudge_one: bool) -> None:
-        self._record, self._may_misjudge_one, self.episodes = record, may_misjudge_one, Episodes(record)
+        self._record, self._may_misjudge_one = record, may_misjudge_one
+        self.episodes = CountedEpisodes(record) if record.places.counters else Episodes(record)
         self.doubts: list[Doubt] = []
+        self._shown: list[Labels] = []
         self._upheld: set[Hashable] = set()
 
     @property
@@ -110,16 +113,15 @@ class Hearing:
         return odds
 
     def questions(self) -> tuple[Question, ...]:
-        return tuple(map(self._question, islice(self._telling_doubts(), MOST_DOUBTS)))
+        return tuple(islice(self.further_questions(_DOUBTS_TO_CHOOSE_FROM), MOST_DOUBTS))
 
-    def _telling_doubts(self) -> Iterator[Doubt]:
+    def further_questions(self, among: int | None = None) -> Iterator[Question]:
         """The likeliest first, and none that an earlier episode would settle along the way."""
-        shown: list[Labels] = []
         ranked = sorted(self.doubts, key=lambda each: (-round(math.log(each.rival.odds)), len(each.labels)))
-        for doubt in ranked[:_DOUBTS_TO_CHOOSE_FROM]:
-            if not any(self.episodes.steps_until_they_differ(doubt.start, labels) for labels in shown):
-                shown.append(doubt.labels)
-                yield doubt
+        for doubt in ranked[:among]:
+            if not any(self.episodes.steps_until_they_differ(doubt.start, labels) for labels in self._shown):
+                self._shown.append(doubt.labels)
+                yield self._question(doubt)
 
     def _question(self, doubt: Doubt) -> Question:
         record, (rival, start, labels) = self._record, doubt
@@ -127,18 +129,19 @@ class Hearing:
         rewards = tuple(node.pays[label] for node, label in zip(ours, labels, strict=False))
         outcome, paid = theirs[-1].outcome, theirs[-2].pays[labels[-1]]
         claim = f"pays {reward_text(paid)}" if outcome is ours[-1].outcome else f"says {outcome}"
+        steps = record.places.counters.plain(labels)
         untried = tuple(
-            Untried(step, label, position_text(place.stack))
+            Untried(step, steps[step - 1], position_text(place.stack))
             for step, (place, label) in enumerate(zip(ours, labels, strict=False), 1)
             if isinstance(place, Place) and not all(record.tries(frame, label) for frame in place.readers)
         )
         return Question(
             record.task,
-            labels,
+            steps,
             ours[-1].outcome,
             rewards if record.has_rewards else None,
             "rival",
             f"another machine that fits {claim}: {rival.describe()}",
             untried,
-            not record.tested.isdisjoint(record.places.library.definitions),
+            record.is_labelled,
         )

@@ -98,10 +98,11 @@ class Place(Node):
 
 
 class Places:
-    """Those of one task."""
+    """Those of one task. They read labels that hold the comparisons of its `counters`."""
 
     def __init__(self, library: Library, task: str, budget: Budget) -> None:
         self.library, self.budget, self.edges_taken = library, budget, running.edge_finder(library)
+        self.counters = library.counters_of([task])
         self._known: dict[Stack, Place] = {}
         self._edges: dict[tuple[Frame, Label], Edge | None] = {}
         self.start = self.after(Move(running.start(library, task), 0, Outcome.INCOMPLETE))

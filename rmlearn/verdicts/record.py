@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -15,17 +15,20 @@ from rmlearn.analysis.verify import Judge
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.learn.data.fatal import Fatal
 from rmlearn.learn.hypothesis.disassembly import rules_of
+from rmlearn.model.counters import Counters
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.definitions.parameters import ParameterValue
 from rmlearn.model.rereading import reread
 from rmlearn.model.stacks import Frame
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome, Trace
-from rmlearn.verdicts.changes import Change, Skipped
+from rmlearn.verdicts.changes import Change
 from rmlearn.verdicts.places import Node, Place, Places
 
 _EPISODES_PER_SIZE, _SUCCESSES_PER_SIZE = 7, 0.5
 """With fewer, about half of the machines that no plausible rival contests are wrong all the same."""
+_STEPS_TO_TRY_EVERYWHERE = 48
+"""Among the values of counters, each further label leaves a search less room to go deep."""
 _WORK_PER_EPISODE, _WORK_PER_NEW_STEP = 40, 25
 
 
@@ -35,23 +38,26 @@ class Episode(NamedTuple):
     succeeds: bool
     """It reached the goal or earned something, and so vouches for all its steps."""
 
-    def removed_steps(self, nodes: Sequence[Node]) -> Iterator[tuple[Node, Label]]:
+    def removed_steps(self, nodes: Sequence[Node], counters: Counters) -> Iterator[tuple[Node, Label]]:
         """The labels that its file may have left out, each with the node that would have read it."""
         if self.demands.repeats_removed or self.demands.empty_steps_removed:
-            for node, label in zip(nodes, (None, *self.labels), strict=True):
-                yield from ((node, removed) for removed in self.demands.removed_after(label))
+            for node, removed in zip(nodes, self.demands.removed_along(self.labels, counters), strict=True):
+                yield from ((node, label) for label, _ in removed)
 
 
 class Record:
     """The different episodes that the machine fits. Short successes come first, since they refute the most."""
 
-    def __init__(self, places: Places, task: str, parts: Sequence[str], traces: Sequence[Trace]) -> None:
+    def __init__(
+        self, places: Places, task: str, parts: Sequence[str], traces: Sequence[Trace], further: Iterable[Label] = ()
+    ) -> None:
         library, machine = places.library, places.library.machines[task]
         assert machine.fit is not None
         self.places, self.task, self.leniency = places, task, machine.leniency
         self.machines = task, *parts
         """Its own, and those that were invented for it."""
-        self.tested = library.tested_by([task])
+        self.tested = library.tested_by([task]) | library.read_by([task])
+        self.is_labelled = not self.tested.isdisjoint(library.definitions)
         self.constants = frozenset(name for name, it in library.definitions.items() if isinstance(it, ParameterValue))
         """They test an episode's parameters, and so hold on all of its steps or on none."""
         # What the user has said to be fatal is not in doubt.
@@ -61,10 +67,11 @@ class Record:
             misjudges = Judge(library, task, self.leniency, traces).mismatch
             traces = [safe for trace in traces if (safe := fatal.before_the_end(trace, misjudges))]
         self.has_rewards = machine.has_own_rewards and any(trace.rewards for trace in traces)
-        self.alphabet = sorted(set(chain.from_iterable(trace.labels for trace in traces)), key=plainness)
+        self.alphabet = sorted(set(further).union(*(trace.labels for trace in traces)), key=plainness)
         self._traces, self._idle_reward = traces, machine.idle_reward
         self._has_misfits = bool(machine.fit.set_aside)
         self._plainest: dict[frozenset[str], list[Label]] = {}
+        self._plainest_without_comparisons: dict[frozenset[str], list[Label]] = {}
         self.tried: dict[Frame, dict[Label, list[list[int]]]] = defaultdict(dict)
         """The episodes that read each label in each state, as one list of indices for each place."""
         self.beside: dict[Frame, dict[Frame, None]] = defaultdict(dict)
@@ -94,6 +101,7 @@ class Record:
         """Whether the episodes are so few that quite another machine of this size could have fitted them by chance."""
         library = self.places.library
         size = sum(rule.size for name in self.machines for rule in rules_of(library.machines[name], library.starts))
+        size += sum(len(effect.changes) + len(effect.when.literals) for effect in self.places.counters.effects)
         successes = sum(episode.succeeds for episode in self.episodes)
         return len(self.episodes) < _EPISODES_PER_SIZE * size or 0 < successes < _SUCCESSES_PER_SIZE * size
 
@@ -109,7 +117,7 @@ class Record:
             budget.check()
             nodes = self.places.start.along(episode.labels)
             for node, label in dict.fromkeys(
-                chain(zip(nodes, episode.labels, strict=False), episode.removed_steps(nodes))
+                chain(zip(nodes, episode.labels, strict=False), episode.removed_steps(nodes, self.places.counters))
             ):
                 cells[node][label].append(index)
         for place, row in cast(dict[Place, dict[Label, list[int]]], cells).items():
@@ -131,7 +139,7 @@ class Record:
             frame, own = change.frame, self.places.edge_from
             lists = (each for label, each in self.tried[frame].items() if change.concerns(label, own(frame, label)))
             indices = chain.from_iterable(chain.from_iterable(lists))
-        if change is None or isinstance(change, Skipped):  # An episode may end as it enters the state.
+        if change is None or change.may_show_anywhere:
             indices = chain(indices, range(len(self.episodes)))
         seen = set()
         for index in indices:
@@ -162,19 +170,46 @@ class Record:
             ):
                 if (paid := node.pays[label]) != reward and demands.unmet(step, Outcome.INCOMPLETE, paid):
                     return False
-        return all(node[label] is node for node, label in episode.removed_steps(nodes))
+        return all(node[label] is node for node, label in episode.removed_steps(nodes, self.places.counters))
 
     def plainest_labels(self, names: frozenset[str] = frozenset()) -> list[Label]:
         """One for each way in which the machine, or a rival that also tests these names, could read a label."""
         if (names := names - self.tested) not in self._plainest:
-            read = self.tested | names
-            first = {(label & read, bool(label)): label for label in reversed(self.alphabet)}
-            self._plainest[names] = sorted(first.values(), key=plainness)
+            self._plainest[names] = _one_of_each(self.alphabet, self.tested | names)
         return self._plainest[names]
 
+    def _plainest_steps(self, names: frozenset[str]) -> list[Label]:
+        if not self.places.counters:
+            return self.plainest_labels(names)
+        if (names := names - self.tested) not in self._plainest_without_comparisons:
+            steps = _one_of_each(self.steps_seen, self.tested | names)
+            self._plainest_without_comparisons[names] = _without_most_unions(steps)
+        return self._plainest_without_comparisons[names]
+
+    @cached_property
+    def steps_seen(self) -> list[Label]:
+        """The alphabet, without comparisons."""
+        return sorted(set(self.places.counters.plain(self.alphabet)), key=plainness)
+
     def labels_of_one_episode(self, names: frozenset[str] = frozenset()) -> list[list[Label]]:
-        """The plainest labels, in groups that agree about the constants."""
+        """The plainest labels, without comparisons, in groups that agree about the constants."""
         groups: dict[Label, list[Label]] = {}
-        for label in self.plainest_labels(names):
+        for label in self._plainest_steps(names):
             groups.setdefault(label & self.constants, []).append(label)
         return list(groups.values())
+
+
+def _one_of_each(labels: Sequence[Label], read: frozenset[str]) -> list[Label]:
+    first = {(label & read, bool(label)): label for label in reversed(labels)}
+    return sorted(first.values(), key=plainness)
+
+
+def _without_most_unions(labels: Sequence[Label]) -> list[Label]:
+    """The plainest, and any other that has a proposition which none before it has."""
+    kept = list(labels[:_STEPS_TO_TRY_EVERYWHERE])
+    seen = set[str]().union(*kept)
+    for label in labels[_STEPS_TO_TRY_EVERYWHERE:]:
+        if not label <= seen:
+            kept.append(label)
+            seen |= label
+    return kept

@@ -25,6 +25,7 @@ from rmlearn.model.steps import Label
 from rmlearn.verdicts.changes import Change, Freed, Gated, Ordered, Primed, Rewired, Skipped
 from rmlearn.verdicts.places import Node
 from rmlearn.verdicts.record import Episode, Record
+from rmlearn.verdicts.recounting import Variant, Variants
 from rmlearn.verdicts.shapes import Customs, Deed, Shape
 
 _NEGLIGIBLE = 1e-4
@@ -67,6 +68,7 @@ class Rivals:
     def __init__(self, record: Record) -> None:
         self._record, self._library = record, record.places.library
         self._least_odds = sys.float_info.min if record.is_thin else _NEGLIGIBLE
+        self._variants = Variants(record)
         self._shapes = {name: Shape(self._library.machines[name]) for name in record.machines}
         self._names = sorted(frozenset[str]().union(*record.alphabet))
         self._frames = [Frame(name, state) for name, shape in self._shapes.items() for state in shape.inner_states]
@@ -103,6 +105,7 @@ class Rivals:
 
     def others(self) -> Iterator[Rival]:
         """Roughly the most plausible first."""
+        yield from map(_recounted, self._variants.near())
         for frame in self._frames:
             yield from self._with_states_merged(frame)
         for frame, edge in self._label_of:
@@ -117,6 +120,7 @@ class Rivals:
 
     def far_fetched(self) -> Iterator[Rival]:
         """A step that seems to do nothing bars the way on, or opens another. These are for thin evidence."""
+        yield from map(_recounted, self._variants.far())
 
         def describe(frame: Frame, edge: Edge, first: Label, second: Label | None) -> str:
             how = "no longer counts" if second is None else f"may be replaced by {label_text(second)}"
@@ -309,6 +313,10 @@ class Rivals:
         label = self._label_of[frame, edge] & edge.guard.propositions
         step = " and ".join(map(name_text, edge.callees or sorted(label))) or label_text(label)
         return form.format(f"{step} in {self._state_text(frame)}", *map(name_text, names))
+
+
+def _recounted(variant: Variant) -> Rival:
+    return Rival(variant.change, lambda: variant.text, variant.odds, names=variant.names)
 
 
 def _names_in(label: Label) -> list[str | None]:

@@ -7,14 +7,16 @@ from dataclasses import replace
 import pytest
 from support import library, paying
 
-from rmlearn import Counters, Effect, Trace
+from rmlearn import Counters, Effect, Fit, FitResult, TaskResult, Trace, verdicts
+from rmlearn.learn.budget import Clock
+from rmlearn.learn.request import Request
 from rmlearn.model import running
 from rmlearn.model.renaming import renamed_machine
 
 
 def spelt(name):
     """`wood>=2` has no spaces in these short texts."""
-    return name.replace(">=", " >= ")
+    return re.sub(r" ?>= ?", " >= ", name)
 
 
 def effect(text):
@@ -79,10 +81,10 @@ def kitchen(steps=20):
 
 def pickaxe():
     effects = (
-        "hit_tree: wood+1; try_place_table: wood-2 table+1; try_make_wood_pickaxe&table>=1: wood-1 pickaxe+1;"
+        "hit_tree: wood+1; try_table: wood-2 table+1; try_wood_pickaxe&table>=1: wood-1 pickaxe+1;"
         "hit_stone&pickaxe>=1: stone+1; try_place_stone: stone-1"
     )
-    edges = "u0 accept try_make_stone_pickaxe&wood>=1&stone>=1&!dead; u0 reject dead"
+    edges = "u0 accept try_stone_pickaxe&wood>=1&stone>=1&!dead; u0 reject dead"
     return counting(library(task=edges), effects, wood=9, stone=9, table=1, pickaxe=1)
 
 
@@ -142,3 +144,11 @@ def recorded(world, **options):
 
 
 each_world = pytest.mark.parametrize("world", SMALL.values(), ids=SMALL)
+
+
+def judged(world, traces):
+    """The task's result, as if `fit` had found this machine."""
+    machine = replace(world.machines["task"], fit=Fit("size", 0, 0, "all", (), ()))
+    world = replace(world, machines={**world.machines, "task": machine})
+    result = FitResult(world, {"task": TaskResult(machine, 0, "all", len(traces))}, "size")
+    return verdicts.judged(result, Request({"task": traces}, clock=Clock(), diagnose=True)).tasks["task"]

@@ -104,6 +104,7 @@ def test_a_machine_without_counters_is_written_without_their_keys():
         ('{"wood": 2}', '{"table": 2}', "effect 2: .* each at most once"),
         (', "add": {"wood": 1}', "", "effect 1: it must change some counter"),
         ("wood >= 1", "wood > 0", "'wood > 0' is no comparison"),
+        ('"to": "reject"', '"to": "reject", "chance": 0.5', "a machine with chances has no counters"),
         ("wood >= 1", "wood>=1", "'wood>=1' is no comparison"),
     ],
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import click
 
@@ -22,9 +22,10 @@ def print_account(account: Account, library: Library) -> None:
     click.echo(f"{printable(str(trace.origin))}: {steps} of {name_text(account.task)}, labelled {trace.outcome}.\n")
     if account.steps:
         shown = {"pays": machine.has_own_rewards, "to goal": machine.accepting is not None}
+        shown["counters"] = bool(account.steps[0].counters)
         header = [title for title in _COLUMNS if shown.get(title, True)]
         rows = ([row[title] for title in header] for row in _rows(account.steps))
-        print_table(header, rows, ("label", "what happens", "call stack"))
+        print_table(header, rows, ("label", "what happens", "call stack", "counters"))
         click.echo(f"{ONE_AT_A_TIME}\n" * account.one_at_a_time)
     if account.mismatch:
         click.echo(printable(f"The trace does not fit. {account.mismatch}"))
@@ -37,14 +38,18 @@ def print_account(account: Account, library: Library) -> None:
 # A wide fork would make a row too long to read, and the JSON report has everything.
 _MOST_FRAMES = 3
 _MOST_CALLS = 6
-_COLUMNS = "step", "label", "pays", "to goal", "call stack", "what happens"
+_COLUMNS = "step", "label", "pays", "to goal", "call stack", "counters", "what happens"
 
 
 def _rows(steps: Sequence[AccountedStep]) -> Iterator[dict[str, str]]:
     """Idle steps in a row share a line."""
-    for _, group in groupby(enumerate(steps, 1), key=lambda item: item[0] if item[1].edges else 0):
+    held = [dict.fromkeys(steps[0].counters, 0), *(step.counters for step in steps)]
+    changes = [{name: now[name] for name in now if now[name] != before[name]} for before, now in pairwise(held)]
+    for _, group in groupby(
+        enumerate(steps, 1), key=lambda item: item[0] if item[1].edges or changes[item[0] - 1] else 0
+    ):
         numbers, run = zip(*group, strict=True)
-        step = run[-1]
+        step, changed = run[-1], changes[numbers[0] - 1]
         ignored = list(dict.fromkeys(label_text(step.label) for step in run if step.label))
         idle = f"ignores {listed(ignored, most=4)}" if ignored and len(run) > 1 else "nothing"
         cells = (
@@ -53,7 +58,8 @@ def _rows(steps: Sequence[AccountedStep]) -> Iterator[dict[str, str]]:
             f"{step.reward:g}" + ("" if len(run) == 1 else " each"),
             "never" if step.steps_left is None else f"{step.steps_left:,}",
             _stack_text(step.stack),
-            _events(step) if step.edges else idle,
+            ", ".join(f"{name_text(name)} = {value}" for name, value in changed.items()),
+            _events(step) if step.edges else "" if changed else idle,
         )
         yield dict(zip(_COLUMNS, cells, strict=True))
 

@@ -30,7 +30,8 @@ def comparison_lines(
 
 def _difference_lines(difference: Difference, files: tuple[str, str]) -> Iterator[str]:
     steps = counted(len(difference.trace), "step")
-    yield f"{_pair(difference.a.task, difference.b.task)}: different. A shortest trace that shows it has {steps}:"
+    trace = "A shortest trace" if difference.is_shortest else "One trace"
+    yield f"{_pair(difference.a.task, difference.b.task)}: different. {trace} that shows it has {steps}:"
     yield f"  {trace_text(difference.trace)}"
     for file, verdict in zip(files, (difference.a, difference.b), strict=True):
         yield (

@@ -24,6 +24,7 @@ from rmlearn.cli.reports.wording import (
     trace_text,
 )
 from rmlearn.formats.abridging import mark_of
+from rmlearn.formats.text import counters_listing
 from rmlearn.model.definitions.thresholds import Threshold, number_text
 from rmlearn.model.guards import TRUE
 from rmlearn.model.library import Library
@@ -41,6 +42,9 @@ _FATAL = "Fatal:"
 _HOPELESS = "Puts the goal out of reach, though the episode goes on:"
 _SETBACK = "Puts the goal further away:"
 _REWARDS = "Rewards:"
+_ABOUT_COUNTERS = (
+    "Each starts at 0. What cannot be paid for changes nothing. Comparisons read the values before the step."
+)
 
 
 def print_explanation(explanation: Explanation, library: Library, labels: Collection[Label] | None) -> None:
@@ -50,8 +54,11 @@ def print_explanation(explanation: Explanation, library: Library, labels: Collec
     if is_parallel or any(library.machines[name].invented for name in explanation.parts):
         lines = list(recipe_lines(explanation, library))
         click.echo("\n".join(["Recipe:", *lines[:_MOST_ROWS], *_left_out(len(lines)), ""]))
+    if counters := library.counters_of(explanation.tasks):
+        click.echo(f"{counters_listing(counters)}{_ABOUT_COUNTERS}\n")
     for name, summary in explanation.tasks.items():
-        click.echo("\n".join(chain(_task_lines(name, summary, library.machines[name]), _verdict_lines(summary))) + "\n")
+        lines = list(_task_lines(name, summary, library.machines[name], is_sure=not library.counters_of([name])))
+        click.echo("\n".join(chain(lines, _verdict_lines(summary))) + "\n")
     if explanation.assumed:
         click.echo("\n".join(_assumption_lines(explanation)) + "\n")
     steps = (label for task in explanation.tasks.values() for way in task.shortest_ways for label in way)
@@ -68,11 +75,15 @@ def print_explanation(explanation: Explanation, library: Library, labels: Collec
         _print_evidence(explanation.evidence, library)
 
 
-def _task_lines(name: str, task: TaskSummary, machine: Machine) -> Iterator[str]:
+def _task_lines(name: str, task: TaskSummary, machine: Machine, is_sure: bool) -> Iterator[str]:
     if machine.accepting is None:
         yield f"{name_text(name)} has no goal."
     elif task.steps is None:
-        yield f"No episode of {name_text(name)} can reach the goal."
+        yield (
+            f"No episode of {name_text(name)} can reach the goal."
+            if is_sure
+            else f"No way to the goal of {name_text(name)} was found."
+        )
     else:
         stages = [f"reaches {landmark_text(landmark, machine)}" for landmark in task.landmarks[:_MOST_ROWS]]
         if len(stages) == 1:
@@ -81,12 +92,17 @@ def _task_lines(name: str, task: TaskSummary, machine: Machine) -> Iterator[str]
             yield f"Every successful episode of {name_text(name)}, in this order:"
             yield from (f"  {number}. {stage}" for number, stage in enumerate(stages, 1))
             yield from _left_out(len(task.landmarks))
-        ways = "way takes" if len(task.shortest_ways) == 1 else "ways take"
+        found = "found " * (task.steps > (task.exhaustive_to or task.steps))
+        ways = f"way {found}takes" if len(task.shortest_ways) == 1 else f"ways {found}take"
         ending = "." if not task.shortest_ways else ". Among them:" if task.has_more_ways else ":"
         yield f"The shortest {ways} {counted(task.steps, 'step')}{ending}"
         yield from (f"  {trace_text(way)}" for way in task.shortest_ways)
     if task.best_play:
-        yield f"The best discounted return is {task.value:.4g}, from:\n  {_play_text(task.best_play)}"
+        found = "" if task.exhaustive_to is None else " found"
+        yield f"The best discounted return{found} is {task.value:.4g}, from:\n  {_play_text(task.best_play)}"
+    if task.exhaustive_to is not None:
+        tried = counted(task.exhaustive_to, "step")
+        yield f"The counters can take too many values to list. Of episodes over {tried}, only some were tried."
 
 
 def _verdict_lines(task: TaskSummary) -> Iterator[str]:
@@ -176,7 +192,7 @@ def _states_text(frames: Sequence[Frame], everywhere: Collection[Frame]) -> str:
 
 
 def _gap_lines(explanation: Explanation, library: Library) -> Iterator[str]:
-    for name in sorted(library.tested_by(explanation.tasks) & library.definitions.keys()):
+    for name in sorted(library.read_by(explanation.tasks) & library.definitions.keys()):
         if isinstance(threshold := library.definitions[name], Threshold) and threshold.gap:
             low, high = map(number_text, threshold.gap)
             yield f"  {name_text(name)}: any cut between {low} and {high} fits the training traces as well"
@@ -197,6 +213,8 @@ def _print_states(explanation: Explanation, library: Library) -> None:
     _print_by_machine(header, rows, ("state", "best next step"))
     if any(library.machines[frame.machine].callees for frame in explanation.states):
         click.echo("A called machine's distances and values are to its own goal, at which its caller moves on.")
+    if library.counters_of(explanation.tasks):
+        click.echo("Each state is taken with the values of the counters with which it is reached soonest.")
 
 
 def _print_evidence(evidence: Evidence, library: Library) -> None:

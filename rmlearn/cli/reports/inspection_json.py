@@ -10,6 +10,7 @@ from rmlearn.analysis.compare import Comparison, Verdict
 from rmlearn.analysis.explain import Evidence, Explanation, TaskSummary
 from rmlearn.analysis.landmarks import Landmark
 from rmlearn.cli.reports.explanations import FEW_TRACES
+from rmlearn.formats.counters_json import counters_document
 from rmlearn.formats.doubts_json import doubt_document
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
@@ -26,6 +27,7 @@ def comparison_document(comparison: Comparison, labels: Collection[Label] | None
         "tasks": [{"a": a, "b": b} for a, b in comparison.tasks],
         "differences": [
             {"trace": _trace(found.trace), "a": _verdict_document(found.a), "b": _verdict_document(found.b)}
+            | ({} if found.is_shortest else {"is_shortest": False})
             for found in comparison.differences
         ],
     }
@@ -45,8 +47,9 @@ def explanation_document(explanation: Explanation, library: Library) -> dict[str
         },
         "definitions": {
             name: {"kind": library.definitions[name].kind, **library.definitions[name].to_document()}
-            for name in sorted(library.tested_by(explanation.tasks) & library.definitions.keys())
+            for name in sorted(library.read_by(explanation.tasks) & library.definitions.keys())
         },
+        **counters_document(library.counters_of(explanation.tasks)),
         "one_at_a_time": explanation.one_at_a_time,
         "assumed": [{"machine": name, **_edge(edge)} for name, edge in explanation.assumed],
         "states": [
@@ -60,6 +63,7 @@ def explanation_document(explanation: Explanation, library: Library) -> dict[str
                 "fatal_calls": state.hazards.fatal_calls,
                 "hopeless": _guard(state.hazards.hopeless),
                 "setback": _guard(state.hazards.setback),
+                "counters": state.counters,
             }
             for frame, state in explanation.states.items()
         ],

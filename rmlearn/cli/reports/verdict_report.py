@@ -43,7 +43,7 @@ def _at_issue(doubt: Question, library: Library) -> frozenset[str]:
     """The propositions that the machine tests, and any with which the explanation ends."""
     names = (name for label in doubt.labels for name in label)
     named = (name for name in names if doubt.explanation.replace("!", "").endswith(f" {name_text(name)}"))
-    return library.tested_by([doubt.task]).union(named)
+    return library.read_by([doubt.task]).union(named)
 
 
 def _is_unchecked(task: TaskResult) -> bool:

@@ -85,7 +85,7 @@ def hints(verification: Verification, library: Library, seen: Set[str], fixed_ho
     """Likely reasons for a failure, other than a wrong machine. `seen` has the propositions of the traces."""
     failed = [name for name, tally in verification.tasks.items() if not tally.ok]
     fits = {name: library.machines[name].fit for name in failed if not verification.tasks[name].likelihood}
-    tested = library.tested_by(failed)
+    tested = library.read_by(failed)
     logged = [m for m in verification.mismatches if not m.is_removed_step]
     early = [m for m in logged if m.step < m.steps and m.expected is Outcome.INCOMPLETE]
     if fixed_horizon is None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from rmlearn.model.counters import Comparison
 from rmlearn.model.guards import Guard, Term
-from rmlearn.model.notation import label_text, name_text, term_text
+from rmlearn.model.notation import ASCII, label_text, literal_texts, name_text, term_text
 from rmlearn.model.steps import Label
 
 LABELS_HINT = "If your environment never makes those propositions true together, add --labels-from TRACES."
@@ -58,6 +59,9 @@ def _term_text(term: Term) -> str:
         """A definition of several atoms comes in brackets."""
         return listed([term_text(Term(frozenset([name]))) for name in names], conjunction, most=12)
 
+    if counts := {name: value for name, value in term.literals.items() if Comparison.spelt_by(name)}:
+        event = _term_text(Term(term.present.difference(counts), term.absent.difference(counts)))
+        return f"{event} when {listed(literal_texts(Term.of(counts), ASCII), most=12)}"
     present = sorted(term.present)
     text = " with ".join(literals(part) for part in (present[:1], present[1:]) if part) or "any step"
     absent = literals(sorted(term.absent), "or")

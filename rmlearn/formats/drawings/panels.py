@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -27,7 +28,7 @@ from rmlearn.model.notation import LOGIC, counters_text, effect_text, name_text,
 
 _MOST_STATES_TO_LIST = 4
 """More names would stretch the box that holds them."""
-_COUNTERS_TO_A_LINE = 4
+_LONGEST_NOTE = 80
 _CHECKED_FIRST = "(checked first)"
 _BOXES = "A box counts once all boxes that point to it are done. Otherwise the order is free."
 
@@ -48,7 +49,7 @@ def panels(shown: Library | Machines, every_edge: bool = False) -> list[Panel]:
     ]
     if fatal:
         _add_common_dead_end(drawn[-1], fatal)
-    if isinstance(shown, Library):
+    if isinstance(shown, Library) and shown.counters:
         drawn[-1].notes.extend(_counter_notes(shown.counters))
     if any(node.kind in ("event", "callee", "assumed") for panel in drawn for node in panel.nodes):
         drawn[-1].notes.append(_BOXES)
@@ -60,9 +61,7 @@ def panels(shown: Library | Machines, every_edge: bool = False) -> list[Panel]:
 
 
 def _counter_notes(counters: Counters) -> Iterator[str]:
-    names = counters_text(counters)
-    for first in range(0, len(names), _COUNTERS_TO_A_LINE):
-        yield "Counters: " + ", ".join(names[first : first + _COUNTERS_TO_A_LINE])
+    yield from textwrap.wrap("Counters: " + ", ".join(counters_text(counters)), _LONGEST_NOTE, break_on_hyphens=False)
     yield from (": ".join(effect_text(effect, LOGIC)) for effect in counters.effects)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
-from rmlearn.model.library import Library
+from rmlearn.model.flattening import flatten
+from rmlearn.model.library import Library, require_library
 from rmlearn.model.states import numbered_states
 from rmlearn.rl.agents.tabular import Learning, Values, choose
 from rmlearn.rl.episodes import Episode, Task
@@ -22,6 +23,7 @@ class QAgent:
     """Learns from the rewards of the machine that is named like the task.
 
     With `counterfactual`, each step teaches every state of the machine (CRM, Toro Icarte et al., JAIR 2022).
+    Counters are unrolled into states, as by `flatten`.
     """
 
     def __init__(
@@ -33,6 +35,9 @@ class QAgent:
         counterfactual: bool = True,
         shaping: Shaping | None = None,
     ) -> None:
+        require_library(library)
+        if library.counters_of([library.task(task.name)]):
+            library = flatten(library, task.name)
         self.task, self.table = task, MachineTable(numbered_states(library, task.name).table(), shaping)
         self._labeller = Labeller.of(library, task.name)
         self.learning = learning = learning or Learning()

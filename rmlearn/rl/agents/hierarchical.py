@@ -81,6 +81,8 @@ class HierarchicalAgent:
         name = self._library.task(episode.task.name if machine is None else machine)
         if (own := self._library.machines[name]).accepting is None and own.has_own_rewards:
             raise InputError(f"{name!r} pays for ever, but this agent aims only for a goal: use QAgent")
+        if self._library.counters_of([name]):
+            raise InputError(f"{name!r} has counters, but this agent's options aim only at guards: use QAgent")
         if self._library.definitions:
             episode.label_with(Labeller.of(self._library, name))
         move = Move(running.start(self._library, name), 0, Outcome.INCOMPLETE)

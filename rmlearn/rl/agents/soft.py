@@ -54,6 +54,9 @@ class SoftQAgent(QAgent):
         super().__init__(task, library, learning, counterfactual=counterfactual, shaping=shaping)
         if not temperature > 0:
             raise InputError(f"the temperature must be above 0, not {temperature}. At 0, use QAgent")
+        if solved and library.counters_of([task.name]):
+            raise InputError(f"subtasks= does not work with the counters of {task.name!r}, which are unrolled")
+        library = self.table.flat.library
         callees = library.machines[task.name].callees
         if strays := sorted(solved.keys() - set(callees)):
             raise InputError(f"{task.name!r} does not call {strays[0]!r}. It calls {list(callees)}")

@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import pytest
+from counter_samples import counting, each_world, first_times, judged, kitchen, recorded, replayed, savings, stock
+from support import library
+
+import rmlearn
+from rmlearn import Trace
+from rmlearn.model.definitions.labeller import counted
+from rmlearn.model.leniency import STRICT
+from rmlearn.verdicts.questioning import Questioning
+
+PRICED = counting(library(task="u0 accept go&kit>=1"), "chop: wood+1; craft: wood-2 kit+1; burn: wood-1", kit=1)
+
+
+@each_world
+def test_ways_and_doubts_are_real_episodes(world):
+    task = judged(world, recorded(world, count=6, length=15))
+    doubts = task.machine.fit.doubts
+    assert task.machine.fit.verdict == "open" and doubts and task.ways
+    for way in task.ways:
+        assert replayed(world, way.labels)[len(way.labels) - 1][0] == (way.reward or 1)
+    for doubt in doubts:
+        assert all(label <= set(world.propositions) for label in doubt.labels)
+        assert rmlearn.verify(world, [Trace(doubt.labels, doubt.prediction, rewards=doubt.predicted_rewards)]).ok
+
+
+@pytest.mark.parametrize("world", [stock(), kitchen(2), first_times(5)])
+def test_plenty_of_episodes_settle_it(world):
+    assert judged(world, rmlearn.sample(world, 200)).machine.fit.verdict == "settled"
+
+
+@pytest.mark.parametrize(
+    ("world", "other", "words"),
+    [
+        (savings(4), replace(savings(3), counters=savings(4).counters), "coin >= 3 in place of coin >= 4"),
+        (PRICED, counting(PRICED, "chop: wood+1; craft: wood-1 kit+1; burn: wood-1", kit=1), "chop adds 2 wood"),
+        (PRICED, counting(PRICED, "chop: wood+1; craft: wood-2 kit+1", kit=1), "does without this: burn takes 1"),
+        (savings(2), counting(savings(2), "wage: coin+3; tip: coin+1; snack: coin-1; rent: coin-3", coin=6), "adds 3"),
+        (savings(2), replace(savings(2), counters=replace(savings(2).counters, maxima={"coin": 7})), "coin has no max"),
+    ],
+    ids=["constant", "price", "effect", "amount", "maximum"],
+)
+def test_what_the_episodes_leave_undecided_is_doubted(world, other, words):
+    labels = [[name] for name in world.propositions]
+    both = [trace for trace in rmlearn.sample(world, 100, labels=labels) if rmlearn.verify(other, [trace]).ok]
+    if "max" in words:
+        both = [trace for trace in both if max(held for _, (held,) in world.counters.along(trace.labels)) < 6]
+    labelled = [counted(trace, world.counters) for trace in both]
+    questions = Questioning(world, "task", labelled, STRICT).about_rivals()
+    telling = (each for each in questions if replayed(world, each.labels) != replayed(other, each.labels))
+    assert any(words in each.explanation for each in telling)
