@@ -13,7 +13,7 @@ import rmlearn.fitting as fitting
 from rmlearn.asking import judges
 from rmlearn.cli.commands import fit as fit_command
 from rmlearn.cli.main import main
-from rmlearn.learn import budget
+from rmlearn.learn import budget, tuning
 from rmlearn.learn.curriculum import proposers
 from rmlearn.learn.schedule.workers import Workers
 
@@ -52,8 +52,12 @@ def counted_time(monkeypatch):
 
 
 @pytest.fixture
-def brief_rounds(monkeypatch):
-    """For traces that no proposer can fit, on which each would use all the work that it is given."""
+def brief_searches(monkeypatch):
+    """For tests in which a search would use all the work that it is given, and find nothing more."""
+    for name, value in list(vars(tuning).items()):
+        is_work = name != "SECOND" and isinstance(value, int | float) and value >= budget.SECOND / 100
+        if is_work:
+            monkeypatch.setattr(tuning, name, type(value)(value / 8))
     for name in ("IN_ROUNDS", "FOR_A_DESCRIPTION"):
         monkeypatch.setattr(proposers, name, [use._replace(work=use.work / 20) for use in getattr(proposers, name)])
 

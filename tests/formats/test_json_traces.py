@@ -144,7 +144,8 @@ def test_a_file_cut_anywhere_within_a_record_says_so(tmp_path, write):
             rmlearn.read_traces(tmp_path / "a.json")
 
 
-VALUES = st.recursive(st.none() | st.integers() | st.floats(allow_nan=False) | st.text(), st.lists, max_leaves=6)
+TEXTS = st.text('a1 ,:[]{}"\\/\n\0é\U0001f600')
+VALUES = st.recursive(st.none() | st.integers() | st.floats(allow_nan=False) | TEXTS, st.lists, max_leaves=6)
 
 
 @settings(max_examples=25)

@@ -42,6 +42,7 @@ def test_python_refuses_it_too_unless_told_to_insist():
     assert rmlearn.verify(insisted.library, flipped(102)).ok
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_a_wrong_line_in_a_recipe_is_refused_and_the_other_tasks_are_written(cli, tmp_path):
     world = library(recipe="u0 u1 a; u1 u2 b; u2 u3 c; u3 u4 a; u4 accept d")
     traces = guided(world, "recipe", count=100, length=25)
@@ -84,6 +85,7 @@ def test_rare_behaviour_is_neither_refused_nor_blamed(rare):
     assert (result.solved, result.tasks["task"].diagnosis) == (True, None)
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_a_rare_route_of_everyday_steps_is_not_refused():
     world = library(task="u0 u1 key; u1 accept door; u0 u2 lamp&!key; u2 u1 key; u2 accept coin&!key")
     traces = list(numbered(record(world, single_labels(["key", "door", "coin", "lamp"]), count=200, length=16)))

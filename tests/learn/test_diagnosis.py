@@ -38,7 +38,7 @@ def test_a_wrong_reward_is_not_taken_for_a_log_that_runs_on():
         assert not rmlearn.fit(traces, noise=0).tasks["task"].diagnosis.fixed_horizon
 
 
-@pytest.mark.usefixtures("brief_rounds")
+@pytest.mark.usefixtures("brief_searches")
 def test_logs_that_run_on_are_recognised_and_the_old_file_is_kept(cli, tmp_path):
     (tmp_path / "m.json").write_text("old")
     result = cli("fit", write_traces(tmp_path / "runs.jsonl", logged_on(CLEAN, SEEN, 30)), "-o", "m.json")
@@ -56,6 +56,7 @@ def test_goals_that_end_on_an_event_do_not_seem_to_run_on(runs_on):
     assert not seem_to_run_on([trace for trace in traces if trace.outcome == "goal"], too_soon)
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_a_machine_that_counts_to_the_horizon_is_doubted():
     short = [trace for trace in CLEAN if len(trace.labels) < 9]
     traces = [replace(t, labels=[*t.labels, *[["door"]] * 9][:9]) if t.outcome == "goal" else t for t in short]
@@ -70,7 +71,7 @@ def test_collecting_in_any_order_does_not_end_at_random():
     assert end_at_random(Trace(word, "goal") for word in words)
 
 
-@pytest.mark.usefixtures("brief_rounds")
+@pytest.mark.usefixtures("brief_searches")
 def test_many_wrong_outcomes_end_the_run_early_with_their_lines():
     wrong = range(0, 400, 20)
     traces = mislabelled([trace for trace in record(TRUTH, SEEN, 900, 30) if len(trace.labels) > 7][:400], wrong)
@@ -80,7 +81,7 @@ def test_many_wrong_outcomes_end_the_run_early_with_their_lines():
     assert [origin.line - 1 for origin in result.tasks["task"].diagnosis.suspects] == list(wrong)
 
 
-@pytest.mark.usefixtures("brief_rounds")
+@pytest.mark.usefixtures("brief_searches")
 def test_a_prize_that_grows_with_time_is_recognised():
     def prize(trace):
         return (0.1 + 0.9 * len(trace.labels) / 100) * (trace.outcome == "goal")
@@ -106,6 +107,7 @@ def test_verify_hints_at_why_it_failed(cli, tmp_path, traces, hint):
     assert cli("verify", "m.json", write_traces(tmp_path / "runs.jsonl", CLEAN)).stderr == ""
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_sound_traces_raise_no_doubt():
     with warnings.catch_warnings():
         warnings.simplefilter("error", InputWarning)

@@ -149,7 +149,7 @@ def test_a_task_that_pays_for_ever_keeps_the_steps_before_its_reward():
     assert equivalent(world, rmlearn.fit(traces).library, LABELS)
 
 
-@pytest.mark.usefixtures("brief_rounds")
+@pytest.mark.usefixtures("brief_searches")
 def test_the_flipped_lines_of_a_lock_are_named_and_no_machine_is_kept():
     traces = played(LOCK, skilled, 200, 16)
     flipped = [index for index, trace in enumerate(traces) if trace.outcome == "goal" and len(trace.labels) > 11][:2]

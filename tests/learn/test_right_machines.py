@@ -67,6 +67,7 @@ def test_a_proposition_that_always_holds_is_in_no_guard():
     assert not any("always" in edge.guard.propositions for edge in machine.edges)
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_states_that_behave_alike_are_written_once():
     rest = [f"u{n} u{n + 1} {event}" for n, event in enumerate("cdecdecdec", 3)]
     twins = library(task=";".join(["u0 u1 a; u0 u2 b&!a; u1 u3 e; u2 u3 e", *rest, "u13 accept a"]))

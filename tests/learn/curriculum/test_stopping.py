@@ -44,11 +44,11 @@ def test_a_run_that_solves_nothing_leaves_the_old_file(cli, tmp_path, noise):
         assert (tmp_path / "m.json").read_text() == "old"
 
 
-@pytest.mark.usefixtures("brief_rounds")
+@pytest.mark.usefixtures("brief_searches")
 def test_without_a_limit_the_run_ends_when_bounds_stop_moving(monkeypatch):
     monkeypatch.setattr(tuning, "PATIENCE_WITHOUT_A_MACHINE", 1_000_000)
     monkeypatch.setattr(tuning, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 1)
-    result = rmlearn.fit(coin_flips())
+    result = rmlearn.fit(coin_flips(), diagnose=False)
     assert (result.solved, result.timed_out) == (False, False)
     assert result.tasks["noise"].lower_bound > 4
 

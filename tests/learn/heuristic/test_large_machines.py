@@ -55,6 +55,7 @@ def searched(problem, objective=SIZE, number=0):
     return candidate
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_a_flat_task_of_14_states_is_learned_with_honest_bounds():
     world = crafting_world()
     result = rmlearn.fit(guided(world, "raft", count=600), flat=True, minimize="size")
@@ -132,6 +133,7 @@ def test_a_machine_that_merely_memorises_is_no_result(cli, tmp_path):
     assert (result.exit_code, "merely memorise" in result.stderr, (tmp_path / "m.json").exists()) == (3, True, False)
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_many_irrelevant_propositions_are_seen_through():
     world, rng = library(task="u0 u1 a; u0 u2 b&!a; u1 u3 b; u2 u3 a; u3 accept c"), random.Random(0)
     noisy = [label | {f"x{n}" for n in range(60) if rng.random() < 0.1} for label in single_labels("abc") * 500]

@@ -68,13 +68,6 @@ def is_true(learned, world, task="task"):
     return bool(rmlearn.compare(learned.select(task), world, labels=labels_of(world)))
 
 
-@pytest.fixture
-def brief_searches(monkeypatch, brief_rounds):
-    """No flat search can find these tasks, and each would use all the work that it is given."""
-    monkeypatch.setattr(tuning, "TURN", tuning.TURN / 20)
-    monkeypatch.setattr(tuning, "FIRST_ROUND", tuning.FIRST_ROUND / 20)
-
-
 @pytest.fixture(scope="module")
 def tree():
     return described(episodes(TREE))
@@ -112,6 +105,7 @@ def test_a_proved_machine_stays_flat_though_a_hierarchy_is_smaller():
     assert list(learned.machines) == ["task"] and learned.machines["task"].fit.proved
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_flat_forbids_it_but_still_gains_from_the_recipe():
     world = any_order(6)
     learned = described(episodes(world), flat=True).library

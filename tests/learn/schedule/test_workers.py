@@ -11,21 +11,25 @@ from dataclasses import replace
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from support import COMMAND, KEY_DOOR, coin_flips, command, crafting_world, guided, write_traces
+from support import COMMAND, KEY_DOOR, coin_flips, command, guided, library, write_traces
 
+import rmlearn
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.schedule.workers import Job, Workers
+
+OPTIONS = ["--flat", "--noise", "0"]
 
 
 @pytest.fixture(scope="module")
 def hard(tmp_path_factory):
-    """Two tasks that need local search, and the bytes that one job makes of them."""
-    folder, world = tmp_path_factory.mktemp("hard"), crafting_world()
-    traces = write_traces(
-        folder / "t.jsonl",
-        [replace(t, task=f"crate-{n}") for n in (0, 1) for t in guided(world, "crate", count=150, seed=n)],
-    )
-    assert command("fit", traces, "--flat", "--jobs", 1, "-o", folder / "m.json").returncode == 0
+    """A task that is left to a bound search and one that is annealed, and the bytes that one job makes of them."""
+    folder, episodes = tmp_path_factory.mktemp("hard"), rmlearn.read_traces(KEY_DOOR)
+    episodes[101] = replace(episodes[101], outcome="goal")
+    lock = guided(library(lock="u0 u1 a; u1 u2 b; u1 u0 c&!b; u2 accept a; u2 u0 c&!a"), "lock", count=100, length=20)
+    traces = write_traces(folder / "t.jsonl", episodes + lock)
+    result = command("fit", traces, *OPTIONS, "--jobs", 1, "-o", folder / "m.json", "-v")
+    assert result.returncode == 0
+    assert ", bound search: " in result.stderr and ", annealing: " in result.stderr, result.stderr
     return traces, (folder / "m.json").read_bytes()
 
 
@@ -53,7 +57,7 @@ def has_ended(process):
 
 def test_more_jobs_and_a_killed_worker_give_the_same_bytes(hard, tmp_path):
     traces, expected = hard
-    arguments = ["fit", traces, "--flat", "--jobs", "3", "-o", tmp_path / "m.json"]
+    arguments = ["fit", traces, *OPTIONS, "--jobs", "2", "-o", tmp_path / "m.json"]
     with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL) as process:
         workers_of(process)[0].kill()
         workers = workers_of(process)
@@ -64,7 +68,7 @@ def test_more_jobs_and_a_killed_worker_give_the_same_bytes(hard, tmp_path):
 def test_a_dask_cluster_gives_the_same_bytes(hard, tmp_path):
     traces, expected = hard
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
-        result = command("fit", traces, "--flat", "--scheduler", cluster.scheduler_address, "-o", tmp_path / "m.json")
+        result = command("fit", traces, *OPTIONS, "--scheduler", cluster.scheduler_address, "-o", tmp_path / "m.json")
         assert cluster.scheduler.n_tasks > 0
     assert (result.returncode, (tmp_path / "m.json").read_bytes()) == (0, expected)
 
