@@ -14,7 +14,8 @@ import msgspec
 
 from rmlearn.formats.traces.json_cursor import Cursor
 from rmlearn.formats.traces.names import resembles
-from rmlearn.formats.traces.records import EXAMPLE, Records
+from rmlearn.formats.traces.record_keys import EXAMPLE
+from rmlearn.formats.traces.records import Records
 from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.logging_fields import plain
 from rmlearn.model.traces import Origin, Outcome, Trace

@@ -12,8 +12,9 @@ from rmlearn.formats.traces.json_cursor import CUT_OFF, Cursor
 from rmlearn.formats.traces.json_documents import read_documents
 from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.formats.traces.opening import numbered_lines
-from rmlearn.formats.traces.recognition import holds_csv, holds_words
-from rmlearn.formats.traces.records import EXAMPLE, Records
+from rmlearn.formats.traces.recognition import holds_chats, holds_csv, holds_words
+from rmlearn.formats.traces.record_keys import EXAMPLE
+from rmlearn.formats.traces.records import Records
 from rmlearn.model.errors import InputError
 from rmlearn.model.traces import Origin, Trace
 
@@ -33,7 +34,9 @@ def read_json(pieces: Iterable[str], origin: Origin, vocabulary: Vocabulary) -> 
 
 def _starts_a_document(line: str) -> bool:
     if line.startswith("{"):
-        return not line.endswith("}") or ('"trace"' not in line and "examples" in line.lower())
+        return not line.endswith("}") or (
+            '"trace"' not in line and "examples" in line.lower() and not holds_chats(line)
+        )
     return line.startswith("[")
 
 

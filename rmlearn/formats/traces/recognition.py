@@ -13,7 +13,7 @@ from rmlearn.formats.traces.csv_columns import NotSteps
 from rmlearn.formats.traces.csv_steps import read_csv
 from rmlearn.formats.traces.names import Vocabulary
 from rmlearn.formats.traces.opening import GZIP_ERRORS, open_text
-from rmlearn.formats.traces.records import SPELLINGS
+from rmlearn.formats.traces.record_keys import SPELLINGS
 from rmlearn.model.errors import InputError
 from rmlearn.model.reading_options import NO_OPTIONS, ReadingOptions
 from rmlearn.model.traces import Origin
@@ -74,7 +74,7 @@ def family_in(head: str, options: ReadingOptions = NO_OPTIONS) -> str | None:
     """The family of the traces that a text starts with, or None if it seems to be something else."""
     if head.lstrip().startswith(("{", "[")):
         is_traces = _SURE_SIGN.search(head) or (_STEPS.search(head) and _OUTCOME.search(head))
-        return "json" if is_traces and not holds_machines(head) else None
+        return "json" if (is_traces or holds_chats(head)) and not holds_machines(head) else None
     return "abbadingo" if holds_words(head) else "csv" if holds_csv(head, options) else None
 
 
@@ -88,6 +88,11 @@ def other_than_traces(path: Path) -> str | None:
 
 def holds_machines(head: str) -> bool:
     return bool(re.search(r'"format"\s*:\s*"rmlearn-machine"', head))
+
+
+def holds_chats(head: str) -> bool:
+    """Unlike a prompt that is kept beside the logs, they have a call."""
+    return bool(re.search(r'"(tool_calls|function_call)"\s*:\s*[\[{]', head))
 
 
 def holds_words(head: str) -> bool:
