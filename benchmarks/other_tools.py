@@ -3,7 +3,8 @@
     python benchmarks/other_tools.py [spot] [pycrm] [numpy] [jax]
 
 `spot` needs Spot's commands on the PATH (conda-forge has it), `pycrm` needs pyrewardmachines, and `jax` needs JAX.
-The machines are the true ones of the corpus, and one with awkward names and rewards. A disagreement is an error.
+The machines are the true ones of the corpus, and one with awkward names and rewards. pycrm also gets machines with
+counters. A disagreement is an error.
 """
 
 from __future__ import annotations
@@ -40,6 +41,15 @@ def tasks() -> Iterator[tuple[Library, list[Trace]]]:
     edges = tuple(Edge(name, states[n + 1], Guard.of({name: True}), reward=n / 4) for n, name in enumerate(AWKWARD))
     world = Library({"awkward": Machine(states, states[0], "accept", None, edges, -1)}, "awkward")
     yield world, rmlearn.sample(world)
+
+
+def tasks_with_counters() -> Iterator[tuple[Library, list[Trace]]]:
+    """Those of the tests: stocks, prices, timers, a callee that compares, and 22 flags."""
+    sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "helpers"))
+    from counter_samples import SMALL, first_times, recorded
+
+    for world in (*SMALL.values(), first_times()):
+        yield world, [*rmlearn.sample(world, 100), *recorded(world)]
 
 
 def spot(*command: str, given: str = "") -> str:
@@ -143,7 +153,7 @@ def check_pycrm() -> None:
             return np.zeros(1), 0, False, False, {}
 
     steps = 0
-    for world, traces in tasks():
+    for world, traces in (*tasks(), *tasks_with_counters()):
         exec(rmlearn.export(world, "pycrm"), module := {})
         events, runner = {event.value: event for event in module["Event"]}, Runner(world)
 
@@ -156,8 +166,11 @@ def check_pycrm() -> None:
             for label in trace.labels:
                 result = runner.step(label)
                 assert product.step(label)[1:3] == (result.reward, result.done), trace.origin
+                assert not world.counters or product.c == tuple(runner.counters.values())
             steps += len(trace.labels)
-    print(f"pycrm: {steps:,} steps pay and end alike")
+        if world.counters:
+            assert len(product.generate_counterfactual_experience(np.zeros(1), label, np.zeros(1))[0])
+    print(f"pycrm: {steps:,} steps pay, count and end alike")
 
 
 def check_arrays(use_jax: bool) -> None:

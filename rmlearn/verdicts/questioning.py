@@ -55,7 +55,11 @@ class Questioning:
         """The likeliest first."""
         self._record.replay()
         hearing, rivals = Hearing(self._record, may_misjudge_one=False), Rivals(self._record)
-        for kind in (chain(rivals.without_a_step(), rivals.others()), rivals.far_fetched()):
+        for kind in (
+            chain(rivals.without_a_step(), rivals.others()),
+            rivals.with_a_further_effect(),
+            rivals.far_fetched(),
+        ):
             is_complete = False
             with self._budget.allowing(_WORK_PER_KIND_OF_RIVAL):
                 hearing.hear(kind)

@@ -120,7 +120,6 @@ class Rivals:
 
     def far_fetched(self) -> Iterator[Rival]:
         """A step that seems to do nothing bars the way on, or opens another. These are for thin evidence."""
-        yield from map(_recounted, self._variants.far())
 
         def describe(frame: Frame, edge: Edge, first: Label, second: Label | None) -> str:
             how = "no longer counts" if second is None else f"may be replaced by {label_text(second)}"
@@ -128,6 +127,7 @@ class Rivals:
 
         for frame, edge in self._label_of:
             idle = [label for label in self._record.alphabet if not self._record.places.edge_from(frame, label)]
+            idle = list(filter(self._record.places.counters.names_of_comparisons.isdisjoint, idle))
             for first in (idle := idle[:_IDLE_LABELS_TO_PAIR]):
                 for second in (None, *idle * (not edge.callees)):
                     instead = partial(_in_place_of, edge, None) if second is None else partial(_on_label, second, edge)
@@ -135,6 +135,10 @@ class Rivals:
                     yield Rival(
                         Primed(frame, instead, first), text, _NEGLIGIBLE, names=names, claim=(frame, edge, "far")
                     )
+
+    def with_a_further_effect(self) -> Iterator[Rival]:
+        """They are many, and together too unlikely to tip a verdict."""
+        return map(_recounted, self._variants.far())
 
     def _with_states_merged(self, frame: Frame) -> Iterator[Rival]:
         shape = self._shapes[frame.machine]

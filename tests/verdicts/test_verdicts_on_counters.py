@@ -37,7 +37,11 @@ def test_plenty_of_episodes_settle_it(world):
         (PRICED, counting(PRICED, "chop: wood+1; craft: wood-1 kit+1; burn: wood-1", kit=1), "chop adds 2 wood"),
         (PRICED, counting(PRICED, "chop: wood+1; craft: wood-2 kit+1", kit=1), "does without this: burn takes 1"),
         (savings(2), counting(savings(2), "wage: coin+3; tip: coin+1; snack: coin-1; rent: coin-3", coin=6), "adds 3"),
-        (savings(2), replace(savings(2), counters=replace(savings(2).counters, maxima={"coin": None})), "coin has no max"),
+        (
+            savings(2),
+            replace(savings(2), counters=replace(savings(2).counters, maxima={"coin": None})),
+            "coin has no max",
+        ),
     ],
     ids=["constant", "price", "effect", "amount", "maximum"],
 )
