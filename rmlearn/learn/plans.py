@@ -9,12 +9,12 @@ plan here, and `sensors/stages.py` takes their place where labels are unreliable
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 
 from rmlearn.learn import tuning
-from rmlearn.learn.curriculum import describing, finishing, inventing, rounds, turns
+from rmlearn.learn.curriculum import describing, finishing, inventing, rounds, tabulating, turns
 from rmlearn.learn.curriculum.aims import Aim, FewestStates, ShortestDescription, SmallestUntilDoubted
 from rmlearn.learn.curriculum.conditions import (
     Condition,
@@ -30,6 +30,7 @@ from rmlearn.learn.curriculum.conditions import (
     has_long_goals,
     has_met_its_bound,
     is_a_language,
+    is_a_table,
     is_explained,
     is_in_doubt,
     is_noisy,
@@ -39,6 +40,7 @@ from rmlearn.learn.curriculum.conditions import (
     machine,
     main_scope,
     may_be_a_sequence,
+    suits_merging,
     unless,
     widest_scope,
     with_all_callees,
@@ -89,11 +91,21 @@ PARTS: Stages = [
 ]
 ROUND = Stage("round", rounds.next_round, [is_open], attrgetter("rounds"))
 
+
+def _merging(do: Callable[[LabelledTask], None]) -> tuple[Stages, Stages]:
+    """A language is merged at once, unless a turn settles it. Other traces wait until the turns have failed."""
+    at_once = [TURN.only_if(is_a_language), Stage("merging", do, [is_a_language, _wants_a_guess])]
+    return at_once, [Stage("merging", do, [is_unsolved, suits_merging])]
+
+
+_GUESS_A_LANGUAGE, _GUESS_A_TABLE = _merging(tabulating.guess_by_merging)
+_TAKE_A_LANGUAGE, _TAKE_A_TABLE = _merging(tabulating.take_the_likeliest_table)
+
 # The plans, without diagnosis
 
 SMALLEST: Plan[LabelledTask] = {
-    Phase.TURN: [*STARTS, *GUESSES, TURN, EMPTY_STEPS.only_if(unless(keeps_the_start)), TIES],
-    Phase.SECOND_TURN: [SECOND_TURN],
+    Phase.TURN: [*STARTS, *_GUESS_A_LANGUAGE, *GUESSES, TURN, EMPTY_STEPS.only_if(unless(keeps_the_start)), TIES],
+    Phase.SECOND_TURN: [SECOND_TURN, *_GUESS_A_TABLE],
     Phase.WIDENING: WIDER_SCOPES,
     Phase.PARTS: [*PARTS, Stage("recipe", inventing.try_the_smallest_recipe, [could_be_a_recipe, is_open])],
     Phase.ROUND: [ROUND],
@@ -110,6 +122,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
     return {
         Phase.TURN: [
             *STARTS,
+            *_TAKE_A_LANGUAGE,
             # A recipe can fit a product too, by ignoring all but the first turn of each counter.
             Stage("counters", describing.by_counters, [unless(is_noisy), *wants_a_shape]),
             recipe.only_if(*wants_a_shape),
@@ -121,7 +134,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
             TURN,
             # A smaller machine does not replace a likelier one that was given, but it bears on the verdict.
             EMPTY_STEPS.only_if(has_failures, any_of(is_proved, unless(is_explained))),
-            TIES,
+            TIES.only_if(unless(is_a_table)),
             Stage(
                 "review",
                 partial(describing.review, is_tested=is_tested),
@@ -129,7 +142,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
                 machine,
             ),
         ],
-        Phase.SECOND_TURN: [SECOND_TURN],
+        Phase.SECOND_TURN: [SECOND_TURN, *_TAKE_A_TABLE],
         Phase.WIDENING: WIDER_SCOPES,
         Phase.PARTS: [*PARTS, recipe.only_if(is_open)],
         Phase.ROUND: [
@@ -152,6 +165,7 @@ SHORTEST_DESCRIPTION = _describing(shapes_first=is_open, is_tested=lambda _: Fal
 _BY_SIZE = Trial(Aim(), only(SMALLEST, ONLY_TURNS))
 _BY_STATES = Trial(FewestStates(), only(FEWEST_STATES, ONLY_TURNS))
 _BY_DESCRIPTION = Trial(ShortestDescription(), only(SHORTEST_DESCRIPTION, ONLY_TURNS))
+_BY_MERGING = Trial(Aim(), {Phase.TURN: _TAKE_A_TABLE})
 _BY_A_RECIPE = Trial(Aim(), {Phase.TURN: [Stage("recipe", inventing.glance_at_recipes, [could_be_a_recipe])]})
 
 
@@ -173,7 +187,13 @@ def _with_diagnosis(plan: Plan[LabelledTask], trial: Trial) -> Plan[LabelledTask
             [unless(after("description")), relearning.rests_on_few_traces],
         ),
     ]
+    by_merging = Stage("lenient merging", partial(relearning.with_noise, trial=_BY_MERGING))
+    diagnosis = [
+        by_merging.only_if(is_a_table, relearning.rests_on_few_traces),
+        *(stage.only_if(unless(is_a_table)) for stage in diagnosis),
+    ]
     before_a_round = [
+        by_merging.only_if(is_a_language, is_unsolved, is_open),
         *(stage.only_if(relearning.cannot_wait) for stage in diagnosis),
         # The first round may take all the time there is.
         glance.only_if(is_unsolved, is_open, any_of(has_a_time_limit, unless(has_likely_callees))),

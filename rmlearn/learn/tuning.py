@@ -128,3 +128,43 @@ EPISODES_UNDER_CHANCE, STEPS_UNDER_CHANCE = 5000, 500_000
 LARGEST_SIZE_BEYOND_SUSPICION = 50
 TRACES_PER_RULE = 4
 """A larger machine with fewer distinct traces than this to each rule has to show that it does more than list them."""
+
+# State merging. Gains are in nats.
+
+LEAST_SHARED_STEPS = 0.3
+"""Where words with no end marker share fewer in their prefixes, as episodes do, merging has too little evidence."""
+MOST_LETTERS_FOR_MERGING, MOST_STATES_FOR_MERGING = 500, 1000
+"""A larger table would take more words to fill than can be merged."""
+MOST_STEPS_FOR_MERGING = 300_000
+"""At first. Each pass folds them all, and more words seldom show another move."""
+WORK_FOR_MERGING, LONGEST_PASS_OF_MERGING = 3 * SECOND, 3 * SECOND
+"""Most automata need a sixth of it. A pass cannot be interrupted."""
+SHARE_FOR_ONE_ACCOUNT = 0.7
+"""Of the work that is left, so that the other account of the words can still be tried."""
+WORK_AGAINST_SHORT_WALKS = 2
+"""For a pass by endings, times that of the pass by walks. A shorter automaton would not take longer to find."""
+BLUE_NODES_COMPARED, DECISIVE_MARGIN = 32, 30.0
+"""Doubtful merges wait until the clear ones have brought more evidence together. That saves a third of the errors."""
+HOPELESS_MERGE, HOPELESS_NOISY_MERGE = -20.0, -12.0
+"""A right merge seldom starts so badly. With noise no contradiction ends a wrong one, so this has to."""
+WARINESS_OF_MERGES = 0.5
+"""On average. Two states that lead to the same ones gain much by merging, and only their first letters object."""
+ODDS_OF_ONE_MORE_LETTER = 0.65
+"""That a state allows. So the usual state has about three."""
+SHARE_OF_THE_NOISE_EXPECTED = 0.5
+"""`--noise` is an upper limit. Expecting too much of it hides states, whereas too little only costs time."""
+SHARE_THAT_FORGETS_STATES, MOST_STATES_FORGOTTEN = 0.2, 4
+"""Of the passes. The others forget rare moves, which gains more until the automaton is nearly right."""
+GROWTH_IN_A_PASS, FURTHER_STATES_IN_A_PASS = 1.3, 5
+"""A pass that needs more states than that has gone wrong, and is given up."""
+PASSES_WITHOUT_A_GAIN, STATES_FOR_LEAST_PATIENCE = 1, 20
+"""For each state, and for so many more. By then most moves have been in question several times."""
+MOST_STATES_TO_FINISH = 14
+"""Up to these, the exact search for the fewest states mostly ends within a turn."""
+FOLDS_FOR_MERGING, WORK_FOR_A_FOLD = 5, 0.1 * SECOND
+DEVIATIONS_BEYOND_CHANCE, ACCURACY_THAT_IS_PLAIN = 2.5, 0.9
+"""On the folds that are held out. Outcomes drawn at random pass the first about once in fifty times."""
+MOST_STAYING_IN_A_TABLE = 0.5
+"""Of the steps. An agent's task ignores most events, whereas a random automaton ignores few."""
+SUSPECTED_NOISE, SHARE_THAT_SHOWS_BLOAT = 0.02, 0.7
+"""A table is learned again with noise if one pass that expects this much shrinks its description to that share."""

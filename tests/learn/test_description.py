@@ -3,7 +3,6 @@
 import math
 import random
 import warnings
-from functools import reduce
 
 import pytest
 from support import (
@@ -25,8 +24,7 @@ from rmlearn import Runner, Trace
 from rmlearn.learn.budget import SECOND, Budget, Clock
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
-from rmlearn.learn.heuristic.state_merging import is_dense, propose_by_merging
-from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, NumberedRule, size, state_count
+from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, NumberedRule, size
 from rmlearn.learn.hypothesis.description import corrections
 from rmlearn.learn.hypothesis.description.analogies import with_likely_setbacks
 from rmlearn.learn.hypothesis.description.length import description_of
@@ -184,21 +182,6 @@ def test_the_least_of_traces_are_fitted(traces):
 def test_idle_steps_that_come_by_chance_are_not_named():
     with warnings.catch_warnings(action="error"):
         assert rmlearn.fit(record(chain("abc"), LABELS, count=300, length=200)).solved
-
-
-def test_state_merging_fits_a_large_automaton():
-    rng = random.Random(0)
-    table = [[(state + 1) % 30, rng.randrange(30)] for state in range(30)]
-    accepting = set(rng.sample(range(30), 15))
-    words = {tuple(rng.choices([0, 1], k=rng.randint(1, 14))) for _ in range(4000)}
-    ends = {word: reduce(lambda state, letter: table[state][letter], word, 0) for word in words}
-    sample = sample_of(
-        [Trace([*map(str, w), "end"], "goal" if end in accepting else "dead-end") for w, end in ends.items()]
-    )
-    problem = Problem(sample, (), True)
-    found = best_proposal(propose_by_merging, Request(problem, SIZE, math.inf), SECOND, Clock())
-    assert (is_dense(sample), problem.fits(found, Budget(Clock()))) == (True, True)
-    assert state_count(found) <= 32
 
 
 def test_a_likely_dead_end_that_some_trace_contradicts_is_not_added(monkeypatch):

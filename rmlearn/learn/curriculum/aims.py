@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, SIZE, STATES
@@ -81,3 +83,12 @@ class SmallestUntilDoubted(Aim):
 
 class ShortestDescription(Likeliest):
     proves = False
+
+
+class LikeliestTable(Aim):
+    """The shortest description of a machine that state merging has shown to be a table. No agent is modelled."""
+
+    invents = False
+
+    def __init__(self, bits: Callable[[Candidate, Problem], int], proves: bool) -> None:
+        self.objective, self.proves = DESCRIPTION._replace(measure=bits, price=0), proves

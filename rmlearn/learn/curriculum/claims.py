@@ -15,7 +15,7 @@ def claimed_objective(standing: Standing) -> Objective:
 
 
 def claimed_bound(standing: Standing, lower_bound: int) -> int:
-    if (objective := claimed_objective(standing)) == DESCRIPTION:
+    if (objective := claimed_objective(standing)).name == DESCRIPTION.name:
         return 0
     bound = standing.data.sample.bound_for_any_rewards(lower_bound, objective.price)
     return bound + standing.aim.value_of_fatal_rules(standing.data)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Hashable
 from itertools import groupby
 
 from rmlearn.learn import tuning
+from rmlearn.learn.curriculum.aims import LikeliestTable
 from rmlearn.learn.curriculum.stopping import is_open
 from rmlearn.learn.curriculum.task import LabelledTask
-from rmlearn.learn.heuristic.state_merging import is_dense
+from rmlearn.learn.data.words import EMPTY
+from rmlearn.learn.heuristic.merging.signs import Signs, signs_of
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.model.traces import Outcome
 
@@ -45,12 +47,21 @@ def has_long_goals(task: LabelledTask) -> bool:
 
 
 def suits_merging(task: LabelledTask) -> bool:
-    return is_dense(task.sample)
+    """Where words share few of their steps in their prefixes, as episodes do, merging has little evidence."""
+    return is_a_language(task) or _signs(task).is_dense
 
 
 def is_a_language(task: LabelledTask) -> bool:
-    """The traces are words that an automaton accepts or rejects at an end marker, and no agent's episodes."""
-    return len({word.letters[-1:] for word in task.sample.words}) == 1 and suits_merging(task)
+    """The traces are words that are accepted or rejected as a whole, at an end marker."""
+    return _signs(task).is_a_language
+
+
+def _signs(task: LabelledTask) -> Signs:
+    return signs_of(task.sample.without_empty_steps or task.sample)
+
+
+def is_a_table(task: LabelledTask) -> bool:
+    return isinstance(task.standing.aim, LikeliestTable)
 
 
 def can_describe(task: LabelledTask) -> bool:
@@ -149,6 +160,11 @@ def widest_scope(task: LabelledTask) -> Scope:
 
 def without_calls(task: LabelledTask) -> Scope:
     return main_scope(task).with_callees(frozenset())
+
+
+def for_merging(task: LabelledTask) -> Scope:
+    """If no step is empty, one rule with no literal can stand for all the moves that a state forbids."""
+    return Scope(EMPTY in task.sample.letters_seen and task.sample.without_empty_steps is not None, frozenset())
 
 
 def with_all_callees(task: LabelledTask) -> Scope:

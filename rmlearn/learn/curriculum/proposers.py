@@ -11,16 +11,17 @@ from rmlearn.learn.budget import SECOND
 from rmlearn.learn.curriculum.conditions import (
     Condition,
     can_describe,
+    for_merging,
     has_a_flat_machine,
     has_failures,
     in_turn_with_empty_steps,
+    is_a_language,
     is_confirming,
     is_first_round,
     is_hard,
     is_noisy,
     looks_random,
     main_scope,
-    suits_merging,
     unless,
     widest_scope,
     with_empty_steps,
@@ -30,8 +31,8 @@ from rmlearn.learn.curriculum.conditions import (
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
 from rmlearn.learn.heuristic.counters import propose_counters
+from rmlearn.learn.heuristic.merging import propose_by_merging
 from rmlearn.learn.heuristic.proposer import Proposer
-from rmlearn.learn.heuristic.state_merging import propose_by_merging
 from rmlearn.learn.hypothesis.scopes import Scope
 
 
@@ -77,12 +78,15 @@ FOR_A_DESCRIPTION = [
 
 IN_ROUNDS = [
     Use(propose_counters, 1 * SECOND, [*_first_without_a_machine, unless(is_noisy)], without_calls),
-    Use(propose_by_merging, 1.5 * SECOND, [*_first_without_a_machine, suits_merging], without_calls),
     _anneal(1.2 * SECOND, [is_first_round], from_best=True, is_fallback=True),
     _anneal_at_length(10 * SECOND, [*_first_without_a_machine, can_describe], from_best=True, is_fallback=True),
     _anneal(0.5 * SECOND, [is_confirming], from_best=True),
     _anneal_at_length(6 * SECOND, [is_hard, can_describe], in_turn_with_empty_steps, from_best=True),
     _anneal(1.5 * SECOND, [is_hard]),
+    Use(propose_by_merging, 2 * SECOND, [is_hard, is_a_language], for_merging),
     _anneal(0.3 * SECOND, [is_hard], widest_scope),
 ]
 """Beside the bound searches."""
+
+FOR_A_TABLE = [Use(propose_by_merging, 2 * SECOND, scope=for_merging, from_best=True)] * 2
+"""In place of those, where a time limit is to be filled."""

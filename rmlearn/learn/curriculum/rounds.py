@@ -12,7 +12,7 @@ from functools import cache
 from rmlearn.learn import tuning
 from rmlearn.learn.curriculum import proposers
 from rmlearn.learn.curriculum.attempts import proposer_jobs
-from rmlearn.learn.curriculum.conditions import has_a_time_limit, with_all_callees, with_empty_steps
+from rmlearn.learn.curriculum.conditions import has_a_time_limit, is_a_table, with_all_callees, with_empty_steps
 from rmlearn.learn.curriculum.describing import leaves_something_out
 from rmlearn.learn.curriculum.proving import can_raise_bound, prover_job
 from rmlearn.learn.curriculum.stopping import is_open, patience, wants_proposals
@@ -23,7 +23,8 @@ from rmlearn.learn.schedule.workers import Job
 
 
 def next_round(task: LabelledTask) -> list[Job]:
-    jobs = proposer_jobs(task, proposers.IN_ROUNDS, _growth(task)) if wants_proposals(task) else []
+    uses = proposers.FOR_A_TABLE if is_a_table(task) else proposers.IN_ROUNDS
+    jobs = proposer_jobs(task, uses, _growth(task)) if wants_proposals(task) else []
     task.hopes.failed_attempts += wants_proposals(task) and not jobs  # No proposer suits the task any more.
     return _beside_the_bound_searches(task, jobs, is_enough=lambda _: True)
 

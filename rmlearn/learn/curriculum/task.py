@@ -145,10 +145,13 @@ class LabelledTask(Task):
 
     def look_past_the_smallest(self) -> None:
         """From now on, machines are ranked as the aim ranks them when in doubt."""
+        self.aim_at(self.standing.aim.in_doubt)
+
+    def aim_at(self, aim: Aim) -> None:
         standing = self.standing
-        if standing.aim.in_doubt is standing.aim:
+        if aim is standing.aim:
             return
-        standing.aim = standing.aim.in_doubt
+        standing.aim = aim
         self.drop_invention()
         if (best := standing.best) is not None:
             corrected, rank = self._corrected(best, is_whole=False)

@@ -38,7 +38,7 @@ class Objective(NamedTuple):
     @property
     def provable(self) -> Objective:
         """What the bound searches minimise. No bound on a description is proved, but small machines are candidates."""
-        return SIZE if self == DESCRIPTION else self
+        return SIZE if self.name == DESCRIPTION.name else self
 
     def floor(self, sample: Sample) -> int:
         """What any machine needs, whatever it calls."""

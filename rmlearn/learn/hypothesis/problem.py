@@ -92,9 +92,12 @@ class Problem:
 
     def unfold(self, candidate: Candidate) -> Unfolding[int]:
         """The candidate's states by number."""
+        by_state: dict[int, Candidate] = {}
 
         def from_state(state: int, letter: int) -> Node:
-            rule = self.first_rule(candidate, state, letter)
+            if state not in by_state:
+                by_state[state] = tuple(rule for rule in candidate if rule.source in (state, EVERYWHERE))
+            rule = self.first_rule(by_state[state], state, letter)
             if rule is None or rule.call is None:
                 return states[state if rule is None or rule.target == STAY else rule.target]
             return from_call((self.callee[rule.call].initial, rule.target), letter)

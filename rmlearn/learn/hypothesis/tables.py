@@ -93,14 +93,26 @@ class RuleWriter:
         return tuple(self._cover(EVERYWHERE, {entry: twice & ~others, _STAYING: others}))
 
     def _rules_of_each_state(self, rows: list[_Demands]) -> Candidate:
-        return tuple(rule for state, row in enumerate(rows) for rule in self._cover(state, row))
+        return tuple(rule for state, row in enumerate(rows) for rule in self._rules_of_a_state(state, row))
 
-    def _cover(self, source: int, demands: _Demands) -> Iterator[NumberedRule]:
+    def _rules_of_a_state(self, state: int, demands: _Demands) -> Candidate:
+        """A last rule with no literal may serve most letters, which greedy covering would take one at a time."""
+        usual = max(demands, key=lambda entry: demands[entry].bit_count(), default=_STAYING)
+        if usual == _STAYING or usual.call or self._problem.ignores_empty_steps:
+            return tuple(self._cover(state, demands))
+        with_a_default = (*self._cover(state, demands, usual), NumberedRule(state, 0, 0, None, usual.target))
+        greedy: Candidate = ()
+        for rule in self._cover(state, demands):
+            if size(greedy := (*greedy, rule)) > size(with_a_default):
+                return with_a_default
+        return greedy
+
+    def _cover(self, source: int, demands: _Demands, default: Entry = _STAYING) -> Iterator[NumberedRule]:
         """Write the rule that serves the most letters for its size. Later rules are free to hold on those too."""
         while options := [
             (*self._grow(source, entry, letters, _letters_of_others(demands, entry)), letters)
             for entry, letters in demands.items()
-            if letters and entry != _STAYING
+            if letters and entry != default
         ]:
             rule, served, wanted = max(options, key=lambda option: option[1].bit_count() / size(option[:1]))
             if not served & wanted:

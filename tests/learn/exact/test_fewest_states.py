@@ -16,7 +16,7 @@ from rmlearn.learn.exact.states import merging
 from rmlearn.learn.exact.states.merging import Merging
 from rmlearn.learn.exact.states.search import StatesSearch
 from rmlearn.learn.exact.states.solving import Solving
-from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, NumberedRule, state_count
+from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY, NumberedRule, state_count
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import Entry, RuleWriter
 from rmlearn.learn.hypothesis.unfolding import Callee
@@ -204,7 +204,7 @@ def test_rules_agree_with_every_entry(calls, ignores_empty_steps):
             own = [line for line in rules if line.source in (state, EVERYWHERE)]
             for letter, entry in (row | ({EMPTY: (None, state)} if ignores_empty_steps else {})).items():
                 first = next((line for line in own if line.holds(masks[letter]) and starts[line.call][letter]), None)
-                assert entry[:2] == ((first.call, first.target) if first else (None, state))
+                assert entry[:2] == ((first.call, first.target) if first and first.target != STAY else (None, state))
 
 
 def test_rules_test_only_what_matters():

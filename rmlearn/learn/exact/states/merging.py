@@ -92,10 +92,10 @@ class Merging:
             for state, node in enumerate(red):
                 if refused.get(blue, 0) >> state & 1:
                     continue
-                if not (merge := tree.try_merge(parent, letter, node, budget)):
+                if not (pairs := tree.try_merge(parent, letter, node, budget)):
                     refused[blue] = refused.get(blue, 0) | 1 << state
                     continue
-                merges.append((len(merge.pairs), node))
+                merges.append((pairs, node))
                 if best and len(merges) >= len(best.options):
                     break
             else:

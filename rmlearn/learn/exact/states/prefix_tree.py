@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
@@ -15,12 +14,6 @@ ROOT = 0
 _WORK_PER_STEP = 6
 _WORK_PER_MERGE = 20
 _WORK_PER_PAIR = 6
-
-
-class Merge(NamedTuple):
-    pairs: list[tuple[int, int]]
-    """The nodes that became one, each kept one with the one that was folded onto it."""
-    agreeing_endings: int
 
 
 class PrefixTree:
@@ -59,13 +52,13 @@ class PrefixTree:
         """For `undo`."""
         return len(self._trail)
 
-    def merge(self, parent: int, letter: int, into: int, budget: Budget) -> Merge | None:
+    def merge(self, parent: int, letter: int, into: int, budget: Budget) -> int:
         """Lead an edge to `into`, and fold the subtree that it led to onto what follows there.
 
-        Returns None if two words then disagree. Either way it can be undone.
+        Returns how many pairs of nodes became one, or 0 if two words then disagree. It can be undone.
         """
         edges, trail = self.edges, self._trail
-        pairs, agreeing = [(into, edges[parent][letter])], 0
+        pairs = [(into, edges[parent][letter])]
         trail.append((edges[parent], letter, edges[parent][letter]))
         edges[parent][letter] = into
         for done, (kept, folded) in enumerate(pairs):
@@ -76,13 +69,11 @@ class PrefixTree:
                     trail.append((row, letter, None))
                 elif twin >= 0 and child >= 0:
                     pairs.append((twin, child))
-                elif twin == child:
-                    agreeing += 1
-                else:
+                elif twin != child:
                     budget.charge(_WORK_PER_MERGE + _WORK_PER_PAIR * done)
-                    return None
+                    return 0
         budget.charge(_WORK_PER_MERGE + _WORK_PER_PAIR * len(pairs))
-        return Merge(pairs, agreeing)
+        return len(pairs)
 
     def undo(self, mark: int) -> None:
         for row, letter, before in reversed(self._trail[mark:]):
@@ -92,7 +83,7 @@ class PrefixTree:
                 row[letter] = before
         del self._trail[mark:]
 
-    def try_merge(self, parent: int, letter: int, into: int, budget: Budget) -> Merge | None:
+    def try_merge(self, parent: int, letter: int, into: int, budget: Budget) -> int:
         mark = self.mark
         try:
             return self.merge(parent, letter, into, budget)

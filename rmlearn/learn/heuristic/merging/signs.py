@@ -1,0 +1,47 @@
+"""Whether words are worth merging. This loads no compiled code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+from operator import eq
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from rmlearn.learn import tuning
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import Word
+from rmlearn.model.traces import Outcome
+
+
+class Signs(NamedTuple):
+    is_a_language: bool
+    is_dense: bool
+
+
+_SIGNS: WeakKeyDictionary[Sample, Signs] = WeakKeyDictionary()
+
+
+def end_marker(words: Sequence[Word]) -> int | None:
+    """The letter on which words are accepted or rejected as a whole, if any: all end on it, and none survives it."""
+    ended = [word for word in words if word.outcome is not Outcome.INCOMPLETE]
+    if len({word.outcome for word in ended}) < 2 or len(last := {word.letters[-1] for word in ended}) > 1:
+        return None
+    marker = last.pop()
+    return marker if sum(word.letters.count(marker) for word in words) == len(ended) else None
+
+
+def signs_of(sample: Sample) -> Signs:
+    """A table knows only endings, and has a column for each letter."""
+    if sample not in _SIGNS:
+        is_narrow = len(sample.alphabet) <= tuning.MOST_LETTERS_FOR_MERGING
+        words = sample.words if sample.demands_only_endings and len(sample.outcomes) > 1 and is_narrow else ()
+        _SIGNS[sample] = Signs(end_marker(words) is not None, _shared_steps(words) > tuning.LEAST_SHARED_STEPS)
+    return _SIGNS[sample]
+
+
+def _shared_steps(words: Sequence[Word]) -> float:
+    """The share of the steps that lie in a prefix which another word has too."""
+    spelled = sorted(word.letters for word in words)
+    shared = sum(sum(takewhile(bool, map(eq, a, b))) for a, b in pairwise(spelled))
+    return int(shared) / max(1, sum(map(len, spelled)))
