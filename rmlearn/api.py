@@ -9,6 +9,7 @@ from rmlearn.analysis.runner import Runner, StepResult
 from rmlearn.analysis.sample import sample
 from rmlearn.analysis.values import state_values
 from rmlearn.analysis.verify import Mismatch, Tally, Verification, verify
+from rmlearn.analysis.witness_check import WitnessCheck
 from rmlearn.exporting import export
 from rmlearn.fitting import fit as _fit
 from rmlearn.formats.graphs import to_networkx
@@ -30,6 +31,7 @@ from rmlearn.model.sensing import Rates, Sensing
 from rmlearn.model.stacks import Fork, Frame
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Origin, Outcome, Trace
+from rmlearn.model.witness import Witness
 from rmlearn.suggestions import Question, Suggestions, suggest
 
 # The learner knows no formats, so the two meet here.
@@ -73,6 +75,7 @@ __all__ = [  # noqa: RUF022
     "Effect",
     "Fit",
     "Rule",
+    "Witness",
     "Sensing",
     "Rates",
     "to_json",
@@ -84,6 +87,7 @@ __all__ = [  # noqa: RUF022
     "Verification",
     "Mismatch",
     "Tally",
+    "WitnessCheck",
     "Explanation",
     "TaskSummary",
     "Landmark",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 from rmlearn.model.leniency import Leniency
@@ -39,17 +39,37 @@ class Observations:
 
     def of(self, prefix: Steps, continuation: Steps) -> Observation | None:
         """As far into the continuation as any trace went. None if none tells how things stand after the prefix."""
-        path = [self._root]
-        for label in prefix + continuation:
-            if (onward := path[-1].get(label)) is None:
-                break
-            path.append(onward)
+        path = self._path(prefix + continuation)
         while (outcome := path[-1].outcome) is None:
             path.pop()
         if (steps := len(path) - 1 - len(prefix)) < 0:
             return None
         rewards = tuple(node.reward for node in path[1:] if node.reward is not None)
         return Observation(steps, outcome, rewards if rewards and len(rewards) == len(path) - 1 else None)
+
+    def telling_continuations(self, prefixes: Sequence[Steps]) -> Iterator[tuple[Steps, list[int]]]:
+        """Those on whose last step the traces differ, each with the places of the prefixes that it has followed."""
+        paths = ((place, self._path(prefix), len(prefix)) for place, prefix in enumerate(prefixes))
+        pending = [(Steps(), {place: path[-1] for place, path, length in paths if len(path) > length})]
+        while pending:
+            steps, nodes = pending.pop()
+            if steps and len({(node.outcome, node.reward) for node in nodes.values()}) > 1:
+                yield steps, list(nodes)
+            onward: dict[Label, dict[int, _Node]] = {}
+            for place, node in nodes.items():
+                for label, child in node.items():
+                    onward.setdefault(label, {})[place] = child
+            shared = sorted((label for label in onward if len(onward[label]) > 1), key=sorted)
+            pending += [((*steps, label), onward[label]) for label in shared]
+
+    def _path(self, steps: Steps) -> list[_Node]:
+        """From the root, as far as any trace went."""
+        path = [self._root]
+        for label in steps:
+            if (onward := path[-1].get(label)) is None:
+                break
+            path.append(onward)
+        return path
 
 
 def as_read_by(machine_class: MachineClass, trace: Trace) -> Trace:

@@ -64,7 +64,7 @@ class Doubts:
     def _thinned_goals(self) -> Iterator[Question]:
         """They stay near what has happened, and show whether the task needs a step that the machine does not."""
         subject = self._subject
-        goals = (each.letters for each in subject.evidence.witnesses if each.demands.outcome is Outcome.GOAL)
+        goals = (each.letters for each in subject.evidence.requirements if each.demands.outcome is Outcome.GOAL)
         for goal, _ in zip(goals, range(_GOALS_TO_THIN_OUT), strict=False):
             for step in (step for step, letter in enumerate(goal) if subject.table.alphabet[letter]):
                 letters = subject.table.until_the_end(goal[:step] + goal[step + 1 :])

@@ -69,11 +69,7 @@ class Inquiry:
         if task not in library.machines:
             fit = Fit("size", 0, 0, "all", (), (), 0, request.leniency, tuple(request.fatal))
             library = replace(library, machines={task: replace(assemble((), {}), fit=fit)}, root=None)
-        # A machine may move on the empty step although no episode has one.
-        edges = (edge for name in library.below([task]) for edge in library.machines[name].edges)
-        further = [Label()] * any(library.trigger(edge).holds(Label()) for edge in edges)
-        traces = labelled(library, task, self._record.traces)
-        return Subject(library, task, traces, library.machines[task].leniency, further)
+        return subject_of(library, task, self._record)
 
     def _can_be_mended(self, subject: Subject) -> bool:
         """Only if every trace says exactly what each of its steps did, on labels that will stay as they are."""
@@ -141,6 +137,17 @@ def _variants(subject: Subject, question: Question) -> Iterator[Question]:
     )
     longer = dict.fromkeys((*letters[:step], letter, *letters[step:]) for step, letter in idle)
     return (subject.question(each, explanation) for each in islice(longer, _CONFIRMATIONS))
+
+
+def subject_of(library: Library, task: str, record: Record) -> Subject:
+    """A machine may move on the empty step although no episode has one."""
+    further = [Label()] * moves_on_empty_steps(library, task)
+    return Subject(library, task, labelled(library, task, record.traces), library.machines[task].leniency, further)
+
+
+def moves_on_empty_steps(library: Library, task: str) -> bool:
+    edges = (edge for name in library.below([task]) for edge in library.machines[name].edges)
+    return any(library.trigger(edge).holds(Label()) for edge in edges)
 
 
 def labelled(library: Library, task: str, traces: Sequence[Trace]) -> list[Trace]:

@@ -40,12 +40,15 @@ class Judge(ABC):
     def __init__(self) -> None:
         self._replies: Queue[str | JudgeError] = Queue(1)
         self._slowest = self._latest = 0.0
+        self.owes_an_answer = False
+        """If it was left waiting, a late answer would be taken for that of the next question."""
 
     def answer(self, question: Question, clock: Clock) -> str:
         """Its line. Raises JudgeError if it fails, and Stopped if the time would not do for an answer."""
         if clock.has_stopped(-self._latest):
             raise Stopped
         started = in_time = time.monotonic()
+        self.owes_an_answer = True
         self._pose(question)
         while time.monotonic() < in_time + _SECONDS_FOR_A_LAST_ANSWER:
             try:
@@ -56,7 +59,7 @@ class Judge(ABC):
                 continue
             if isinstance(reply, JudgeError):
                 raise reply
-            self._latest = time.monotonic() - started
+            self._latest, self.owes_an_answer = time.monotonic() - started, False
             self._slowest = max(self._slowest, self._latest)
             return reply
         silence = time.monotonic() - started

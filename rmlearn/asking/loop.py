@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 from rmlearn.analysis.compare import compare
 from rmlearn.asking.answers import Answers
-from rmlearn.asking.inquiry import Inquiry, fits, labelled, misjudged
+from rmlearn.asking.inquiry import Inquiry, fits, labelled, misjudged, subject_of
 from rmlearn.asking.judges import Judge
+from rmlearn.asking.proving.claims import can_have_a_witness, with_witnesses
+from rmlearn.asking.proving.prover import Prover, Refuted
 from rmlearn.asking.record import Record
 from rmlearn.asking.refitting import attempt, nothing, refit
 from rmlearn.learn.budget import Clock, Stopped
@@ -25,6 +27,8 @@ from rmlearn.model.questions import Question
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Trace
+from rmlearn.model.witness import Witness
+from rmlearn.suggestions.subject import Subject
 from rmlearn.suggestions.table import TooLargeToQuestion
 from rmlearn.verdicts import judged
 from rmlearn.verdicts.refusals import warnings_of_refusals
@@ -35,6 +39,10 @@ _SHARE_FOR_A_DRAFT, _SHARE_FOR_DEFINITIONS = 0.15, 0.5
 """Of the time that is left. Mending needs no machine to start from, but it cannot choose definitions."""
 _SHARE_FOR_A_SEARCH = 0.5
 """Of the time that is left, since what it finds must be questioned too."""
+_SHARE_FOR_A_WITNESS = 0.7
+"""Of a task's time that is left. A part of a witness still gives a bound, and the search in earnest is yet to come."""
+_SHARE_FOR_LAST_WITNESSES = 0.4
+"""Of the time that is kept for fitting, if some machine is still being questioned by then."""
 _MOST_SEARCHES_REFUTED = 2
 """The first may start afresh, and the second keeps a machine that fits unless it finds a better one."""
 _SECONDS_AFTER_CTRL_C = 1
@@ -53,6 +61,8 @@ class Loop:
         """What the last search in earnest gave."""
         self._standing: dict[str, Library] = {}
         """For each task, the library whose machine has survived every question."""
+        self._witnesses: dict[str, tuple[Library, Witness]] = {}
+        self._unfinished_proofs: set[str] = set()
         self._given_up: dict[str, str] = {}
         self._searches_refuted = 0
         self._asking = Asking()
@@ -63,10 +73,10 @@ class Loop:
         self._take_up_earlier_answers()
         try:
             with closing(self._judge):
-                self._draft()
-                return self._reported(self._pursue(), is_finished=True)
-        except Stopped:
-            pass
+                with suppress(Stopped):
+                    self._draft()
+                    return self._reported(self._pursue(), is_finished=True)
+                self._prove_at_the_last()
         except JudgeError as error:
             self.failure = error
         return self._reported(self._best_so_far(), is_finished=False)
@@ -129,8 +139,13 @@ class Loop:
             try:
                 if inquiry.stands():
                     self._standing[task] = inquiry.library
+                    self._prove(
+                        subject_of(inquiry.library, task, self._records[task]), request.clock.part(_SHARE_FOR_A_WITNESS)
+                    )
                 else:
                     refuted.append(task)
+            except Refuted:
+                del self._standing[task]
             except TooLargeToQuestion as error:
                 self._given_up[task] = str(error)
             except Stopped:
@@ -139,6 +154,24 @@ class Loop:
                 self._library = inquiry.library
         if refuted:
             self._refit(refuted)
+
+    def _prove(self, subject: Subject, clock: Clock) -> None:
+        """Raises Refuted, since the questions for a witness test the machine too."""
+        task = subject.task
+        self._unfinished_proofs.discard(task)
+        if can_have_a_witness(subject):
+            prover = Prover(subject, self._records[task], self._ask, clock)
+            self._witnesses[task] = subject.library, prover.witness()
+            if prover.is_cut_short:
+                self._unfinished_proofs.add(task)
+
+    def _prove_at_the_last(self) -> None:
+        """Rivals can take up any amount of time, and a witness does not depend on them."""
+        self._clock = self._whole.clock.part(_SHARE_FOR_LAST_WITNESSES)
+        for task in self._open_tasks():
+            if not (self._judge.owes_an_answer or self._clock.has_stopped()) and self._fits(self._library, task):
+                with suppress(Refuted, TooLargeToQuestion):
+                    self._prove(subject_of(self._library, task, self._records[task]), self._clock)
 
     def _refit(self, refuted: list[str]) -> None:
         with self._blaming_the_answers():
@@ -279,11 +312,13 @@ class Loop:
         return judged(replace(result, tasks=tasks), request)
 
     def _reported(self, learned: Learned, is_finished: bool) -> Learned:
-        result, remarks = learned
+        result, remarks = with_witnesses(learned.result, self._witnesses), learned.remarks
         unsolved = {task: TaskResult(None, 0, "all", len(each.traces)) for task, each in self._records.items()}
         tasks = {**result.tasks, **{task: each for task, each in unsolved.items() if task not in result.tasks}}
         self._library = result.library
-        asking = replace(self._asking, unfinished=tuple(task for task in tasks if not self._stands(task)))
+        unfinished = (task for task in tasks if task in self._unfinished_proofs or not self._stands(task))
+        asking = replace(self._asking, unfinished=tuple(unfinished))
+        is_finished = is_finished and not self._unfinished_proofs
         timed_out = not (is_finished or self.failure or self._whole.clock.interrupted.is_set())
         remarks = [*remarks, *(InputWarning(problem) for problem in self._given_up.values() if problem)]
         remarks += warnings_of_refusals(result, self._whole.leniency)

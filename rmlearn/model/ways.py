@@ -66,3 +66,11 @@ def distances_to(nearest: Mapping[Node, int], steps: Iterable[tuple[Node, Node]]
                 distance[source] = distance[node] + 1
                 queue.append(source)
     return distance
+
+
+def shared_start(a: Letters, b: Letters) -> int:
+    """
+    >>> shared_start((1, 2, 3), (1, 2, 4)), shared_start((1,), (1, 2))
+    (2, 1)
+    """
+    return next((step for step, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))

@@ -12,7 +12,7 @@ from rmlearn.model.notation import label_text
 from rmlearn.model.questions import Question, Untried
 from rmlearn.model.ways import Letters, shortest
 from rmlearn.suggestions.crowd import Crowd
-from rmlearn.suggestions.evidence import Evidence, Witness
+from rmlearn.suggestions.evidence import Evidence, Requirement
 from rmlearn.suggestions.packing import MOST_EXTRA_STEPS, Packer
 from rmlearn.suggestions.rivals import Rival, disagreement
 from rmlearn.suggestions.table import Table, outcome_in
@@ -44,7 +44,7 @@ class Asker:
     ) -> None:
         self._task, self._table, self._evidence = task, table, evidence
         self._clock, self._is_bare, self._packer = clock or Clock(), room is None, Packer(table, room or 0)
-        self._asked: list[Witness] = []
+        self._asked: list[Requirement] = []
         self.ran_out_of_work = False
 
     def about(self, rivals: Iterator[Rival], pack: bool = False) -> Iterator[Question]:
@@ -56,7 +56,7 @@ class Asker:
                 self.ran_out_of_work = True
                 return
             crowd, faced = Crowd(self._table, batch, budget), 0
-            crowd.face(self._evidence.witnesses)
+            crowd.face(self._evidence.requirements)
             while True:
                 crowd.face(self._asked[faced:])
                 faced = len(self._asked)
@@ -81,15 +81,15 @@ class Asker:
             longer = self._packer.packed(whole, crowd, lead) if pack else whole
             letters = letters if self._evidence.answers(longer) else longer
         crowd.alive ^= lead
-        self._asked.append(witness := Witness.predicted(self._table, letters))
-        return self._question(witness, rival, pack)
+        self._asked.append(requirement := Requirement.predicted(self._table, letters))
+        return self._question(requirement, rival, pack)
 
     def _on_to_the_goal(self, letters: Letters) -> Letters:
         """An episode that ends as predicted vouches for every step, and one that is cut off for very few."""
         return shortest(self._table.states_on(letters)[-1], self._table.onward, lambda state: state == ACCEPT) or ()
 
-    def _question(self, witness: Witness, rival: Rival, is_packed: bool) -> Question:
-        table, letters = self._table, witness.letters
+    def _question(self, requirement: Requirement, rival: Rival, is_packed: bool) -> Question:
+        table, letters = self._table, requirement.letters
         untried: dict[tuple[int, int], Untried] = {}
         for step, (state, letter) in enumerate(zip(table.states_on(letters), letters, strict=False), 1):
             if (state, letter) not in self._evidence.tried:
@@ -98,8 +98,8 @@ class Asker:
         return Question(
             self._task,
             table.labels(letters),
-            witness.demands.outcome,
-            witness.demands.rewards,
+            requirement.demands.outcome,
+            requirement.demands.rewards,
             "untried" if is_about_untried else "rival",
             _never_tried(list(untried.values())) if is_about_untried else self._objection(letters, rival),
             tuple(untried.values()),

@@ -13,14 +13,14 @@ from rmlearn.model.ways import Letters
 from rmlearn.suggestions.table import Table, outcome_in
 
 
-class Witness(NamedTuple):
+class Requirement(NamedTuple):
     """An episode that every rival must fit."""
 
     letters: Letters
     demands: Demands
 
     @classmethod
-    def predicted(cls, table: Table, letters: Letters) -> Witness:
+    def predicted(cls, table: Table, letters: Letters) -> Requirement:
         """What a recording of these letters will show if the machine is right."""
         effects = list(table.run(letters))
         rewards = tuple(reward for _, reward in effects) if table.has_rewards else None
@@ -29,7 +29,7 @@ class Witness(NamedTuple):
 
 
 class Evidence:
-    """A trace that the machine misjudges is no witness, but what it tried or answered is not asked again."""
+    """A trace that the machine misjudges is no requirement, but what it tried or answered is not asked again."""
 
     def __init__(self, table: Table, traces: Sequence[Trace], judge: Judge) -> None:
         self.fitting: list[Trace] = []
@@ -38,7 +38,7 @@ class Evidence:
         """Pairs of a state and a letter."""
         self._ended: set[Letters] = set()
         words: set[Letters] = set()
-        witnesses: dict[Witness, None] = {}
+        found: dict[Requirement, None] = {}
         for trace in traces:
             letters = tuple(map(table.letter_of.__getitem__, trace.labels))
             self.tried.update(zip(table.states_on(letters)[:-1], letters, strict=False))
@@ -51,8 +51,8 @@ class Evidence:
             else:
                 self.fitting.append(trace)
                 demands = judge.demands(trace)
-                witnesses[Witness(letters[: demands.steps], demands)] = None
-        self.witnesses = sorted(witnesses, key=lambda it: (it.demands.outcome is not Outcome.GOAL, len(it.letters)))
+                found[Requirement(letters[: demands.steps], demands)] = None
+        self.requirements = sorted(found, key=lambda it: (it.demands.outcome is not Outcome.GOAL, len(it.letters)))
         """Short goals come first, because they refute the most rivals for the least work."""
         self._words = sorted(words)
 

@@ -15,7 +15,7 @@ from rmlearn.model.questions import Question
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Trace
 from rmlearn.model.ways import Letters
-from rmlearn.suggestions.evidence import Evidence, Witness
+from rmlearn.suggestions.evidence import Evidence, Requirement
 from rmlearn.suggestions.table import Table
 
 
@@ -46,7 +46,7 @@ class Subject:
 
     def question(self, letters: Letters, explanation: str) -> Question:
         """One that comes from no rival. The machine must not end the episode before its last letter."""
-        demands, labels = Witness.predicted(self.table, letters).demands, self.table.labels(letters)
+        demands, labels = Requirement.predicted(self.table, letters).demands, self.table.labels(letters)
         return self.marked(Question(self.task, labels, demands.outcome, demands.rewards, "untried", explanation, ()))
 
     def marked(self, question: Question) -> Question:

@@ -143,7 +143,7 @@ def assert_survivors_are_those_that_verify_accepts(world, traces, labels, fixed_
     rivals = [*edits.redirected(cells, evidence, random.Random(1)), *edits.with_memory(cells)]
     rivals += edits.with_a_hidden_step(cells)
     crowd = Crowd(cells, rivals, Budget(Clock()))
-    crowd.face(evidence.witnesses)
+    crowd.face(evidence.requirements)
     expected = [verify(as_library(cells, rival), traces, fixed_horizon=fixed_horizon).ok for rival in rivals]
     assert [bool(crowd.alive >> index & 1) for index in range(len(rivals))] == expected
     assert len(set(expected)) == 2

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
 from rmlearn.asking.mending.observations import Episode, Observations
 from rmlearn.asking.mending.widening import Widening
@@ -33,15 +34,17 @@ class Cells:
     def first_error(self, episode: Episode, state: int = 0) -> int | None:
         """The first step, counted from 1, on which a run from the state differs from the episode."""
         targets, rewards, (letters, end, paid) = self.targets, self.rewards, episode
+        is_paid = paid.count(None) < len(paid)
         for step, letter in enumerate(letters, 1):
-            if paid[step - 1] is not None and not self._are_alike(paid[step - 1], rewards[state][letter]):
+            if is_paid and paid[step - 1] is not None and not self._are_alike(paid[step - 1], rewards[state][letter]):
                 return step
             if (state := targets[state][letter]) < 0:
                 return None if (step, state) == (len(letters), end) else step
         return len(letters) if end else None
 
-    def errors(self, episodes: Iterable[Episode], state: int = 0) -> int:
-        return sum(self.first_error(episode, state) is not None for episode in episodes)
+    def errors(self, episodes: Iterable[Episode], state: int = 0, enough: int | None = None) -> int:
+        """Counts no further than `enough`."""
+        return sum(1 for _ in islice((each for each in episodes if self.first_error(each, state) is not None), enough))
 
     def path(self, letters: Letters, state: int = 0) -> Iterator[Cell]:
         """Up to the one that ends the episode."""

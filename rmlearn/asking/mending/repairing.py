@@ -9,7 +9,7 @@ Unlike there, each cell keeps its best guess until that is refuted, so most are 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, islice
 
 from rmlearn.asking.mending.cells import Cell, Cells
@@ -162,10 +162,10 @@ class Repair:
             return cells.errors(rests, target), cells.errors(episodes)
 
         allowed = (each for each in self._likeliest_first(cell) if not observations.are_apart(way, self._ways_in[each]))
-        ranked, new = sorted(allowed, key=misfit), len(cells.targets)
+        new = len(cells.targets)
         # A table with guards is mostly guesswork until late, and cannot be trusted.
-        checked = None if cells.widening.is_useful else _STATES_CHECKED + new // _STATES_PER_FURTHER_CHECK
-        for target in ranked[:checked]:
+        checked = new if cells.widening.is_useful else _STATES_CHECKED + new // _STATES_PER_FURTHER_CHECK
+        for target in self._least_misfit(cell, allowed, rests, episodes, checked):
             if self._may_lead_to(target, way, rests):
                 row[letter] = target
                 return
@@ -180,6 +180,25 @@ class Repair:
 
         row[letter] = old
         misfit_with(min(list(self._rows_for(new, cell)), key=misfit_with))
+
+    def _least_misfit(
+        self, cell: Cell, targets: Iterable[int], rests: list[Episode], episodes: list[Episode], count: int
+    ) -> list[int]:
+        """By the errors on the `rests`, and then on whole episodes. Those are counted only while they may matter."""
+        cells, (state, letter), best = self._cells, cell, list[tuple[int, int, int]]()
+        row, old = cells.targets[state], cells.targets[state][letter]
+        on_rests = {}
+        for target in targets:
+            row[letter] = target
+            on_rests[target] = cells.errors(rests, target)
+        for target in sorted(on_rests, key=on_rests.__getitem__):
+            if len(best) == count and on_rests[target] > best[-1][0]:
+                break
+            row[letter] = target
+            errors = cells.errors(episodes, enough=best[-1][1] if len(best) == count else None)
+            best = sorted([*best, (on_rests[target], errors, target)], key=lambda each: each[:2])[:count]
+        row[letter] = old
+        return [target for _, _, target in best]
 
     def _may_lead_to(self, target: int, way: Letters, rests: list[Episode]) -> bool:
         """Where the table says that the state would not go on as `way` did, it is the table that may be wrong."""

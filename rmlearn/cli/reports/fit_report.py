@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from rmlearn.cli.exits import Exit
-from rmlearn.cli.reports import likelihood_report, verdict_report
+from rmlearn.cli.reports import likelihood_report, verdict_report, witness_report
 from rmlearn.cli.reports.tables import print_table
 from rmlearn.formats.doubts_json import doubt_document
 from rmlearn.formats.machine_json import to_document
@@ -38,6 +38,7 @@ def show(result: FitResult, with_machines: bool, with_holdout: bool) -> None:
         likelihood_report.show(result, with_holdout)
     else:
         _show_table(result, with_holdout)
+    witness_report.show_bounds(result)
     if verdicts := "\n".join(verdict_report.lines(result)).lstrip():
         click.echo(f"\n{verdicts}")
 
@@ -210,6 +211,7 @@ def _task_document(task: TaskResult) -> dict[str, Any]:
         "calls": task.machine.callees,
         "invented": task.invented,
         "states": len(task.machine.states),
+        **witness_report.bound_document(task.machine),
         "verdict": fit.verdict,
         "doubts": [doubt_document(doubt) for doubt in fit.doubts],
         "fully_checked": task.is_fully_checked,

@@ -9,8 +9,30 @@ import click
 from rmlearn.analysis.verify import Verification
 from rmlearn.analysis.witness_check import WitnessCheck
 from rmlearn.cli.reports.wording import counted
+from rmlearn.learn.results import FitResult
+from rmlearn.model.machines import Machine
 from rmlearn.model.notation import name_text, printable
 from rmlearn.model.witness import Witness
+
+
+def show_bounds(result: FitResult) -> None:
+    lines = []
+    for name, task in result.tasks.items():
+        if (machine := task.machine) and machine.fit and (witness := machine.fit.witness):
+            proved = ", so this one has the fewest" * _has_the_fewest(machine, witness)
+            lines.append(f"{name_text(name)}: the answers prove that {_claim(witness)}{proved}.")
+    if lines:
+        click.echo("\n".join(["", *lines]))
+
+
+def bound_document(machine: Machine) -> dict[str, Any]:
+    if not (machine.fit and (witness := machine.fit.witness)):
+        return {}
+    return {"witness": _document(witness) | {"proved": _has_the_fewest(machine, witness)}}
+
+
+def _has_the_fewest(machine: Machine, witness: Witness) -> bool:
+    return not machine.callees and len(machine.states) == witness.states
 
 
 def show_checks(verification: Verification) -> None:

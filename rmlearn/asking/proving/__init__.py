@@ -1,0 +1,1 @@
+"""Asking for the episodes that prove how many states a flat machine needs."""
