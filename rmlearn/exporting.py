@@ -12,6 +12,7 @@ from rmlearn.learn.invention.factoring import factor
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.library import Library
 from rmlearn.model.steps import Step
+from rmlearn.model.traces import Trace
 
 
 class _Options(TypedDict, total=False):
@@ -24,6 +25,7 @@ class _Options(TypedDict, total=False):
     shaping: bool
     discount: float | None
     temperature: float | None
+    traces: Iterable[Trace] | None
 
 
 @overload
@@ -45,6 +47,7 @@ def export(
     shaping: bool = False,
     discount: float | None = None,
     temperature: float | None = None,
+    traces: Iterable[Trace] | None = None,
 ) -> str | bytes:
     """A task, by default the root, with the machines that it calls, or made flat. With no root, every task.
 
@@ -52,6 +55,7 @@ def export(
     Where counters are unrolled, they stop at the `bound`.
     With `factored`, it is a smaller hierarchy that behaves the same on all traces, or on those made of `labels`.
     With `shaping`, JSON is flat and holds each state's value, by default at `discount` 0.9 and `temperature` 0.
+    With `traces`, NPZ also holds how they fared from each state on.
     """
     if format not in FORMATS:
         raise InputError(f"the format {format!r} is none of {', '.join(FORMATS)}")
@@ -66,10 +70,12 @@ def export(
         raise InputError(f"shaping potentials go in the format json, not {format}")
     if not shaping and (discount, temperature) != (None, None):
         raise InputError("a discount and a temperature are for shaping: add --shaping")
+    if traces is not None and format != "npz":
+        raise InputError(f"--outlooks-from adds arrays to the format npz, not {format}")
     if factored:
         library = _factored(library, task, labels)
     potentials = Shaping(DEFAULT_DISCOUNT if discount is None else discount, temperature or 0.0) if shaping else None
-    return written(library, format, task, flat, every_edge, potentials, bound)
+    return written(library, format, task, flat, every_edge, potentials, bound, traces)
 
 
 def _factored(library: Library, task: str | None, labels: Iterable[Step] | None) -> Library:

@@ -9,11 +9,12 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from rmlearn.analysis.belonging import with_tasks
+from rmlearn.analysis.calibration import outcomes_by_step
 from rmlearn.analysis.charts import Planner, reaches_the_goal, single_steps, steps_among
 from rmlearn.analysis.routes import Routes, along_routes
 from rmlearn.analysis.verify import Mismatch, verify
 from rmlearn.analysis.witnesses import distinct_labels
-from rmlearn.model import running
+from rmlearn.model import chances, running
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
@@ -66,24 +67,36 @@ def explain_trace(
     [(task, trace)] = with_tasks(library, [trace], [] if task is None else [task], default_task)
     counts = bool(library.counters_of([task]))
     steps, is_narrowed = along_routes(
-        library, [task], None if counts else labels, partial(_accounted, task, trace.labels)
+        chances.with_draws_settled(library),
+        [task],
+        None if counts else labels,
+        partial(_accounted, library, task, trace),
     )
     if counts:
-        steps, is_narrowed = list(_with_counters(library, task, steps, labels)), labels is None
+        steps, is_narrowed = (
+            list(_with_counters(chances.with_draws_settled(library), task, steps, labels)),
+            labels is None,
+        )
     judged = verify(
         library, [replace(trace, task=task)], fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance
     )
-    return Account(task, trace, steps, next(iter(judged.mismatches), None), is_narrowed)
+    mismatches = _impossible(library, task, trace, steps) if library.machines[task].has_chances else judged.mismatches
+    return Account(task, trace, steps, next(iter(mismatches), None), is_narrowed)
+
+
+def _impossible(library: Library, task: str, trace: Trace, steps: Sequence[AccountedStep]) -> Iterator[Mismatch]:
+    stacks = [running.start(library, task), *(step.stack for step in steps)]
+    for number, (step, stack, outcome) in enumerate(zip(steps, stacks, outcomes_by_step(trace), strict=False), 1):
+        if step.outcome is not outcome:
+            yield Mismatch(task, trace.origin, number, len(trace.labels), step.label, stack, outcome, step.outcome)
 
 
 def _accounted(
-    task: str, labels: Sequence[Label], routes: Routes, is_narrowed: bool
+    library: Library, task: str, trace: Trace, routes: Routes, is_narrowed: bool
 ) -> tuple[list[AccountedStep], bool]:
-    library = routes.library
-
     @cache
-    def read(stack: Stack, label: Label) -> AccountedStep:
-        taken = routes.cases.edges_taken(stack[-1], label)
+    def read(stack: Stack, label: Label, outcome: Outcome) -> AccountedStep:
+        taken = chances.edges_taken(library, stack, label, outcome)
         move, returns = running.follow(library, stack, taken), dict[str, None]()
         _accepts(library, stack, taken, returns, {})
         returns.pop(task, None)
@@ -91,8 +104,8 @@ def _accounted(
         return AccountedStep(label, edges, tuple(returns), *move, routes.steps_left(move.stack))
 
     stack, steps = running.start(library, task), []
-    for label in labels:
-        steps.append(step := read(stack, label))
+    for label, outcome in zip(trace.labels, outcomes_by_step(trace), strict=True):
+        steps.append(step := read(stack, label, outcome))
         stack = step.stack
         if step.outcome is not Outcome.INCOMPLETE:
             break

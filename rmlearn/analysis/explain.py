@@ -13,6 +13,7 @@ from rmlearn.analysis.belonging import with_tasks
 from rmlearn.analysis.charts import single_steps, steps_among
 from rmlearn.analysis.hazards import Hazards, hazards_at
 from rmlearn.analysis.landmarks import Landmark, Landmarks
+from rmlearn.analysis.outlooks import Outlook, outlooks
 from rmlearn.analysis.prospects import Prospects
 from rmlearn.analysis.returns import LONGEST_WAY, Play, Returns
 from rmlearn.analysis.routes import Routes, along_routes
@@ -21,15 +22,17 @@ from rmlearn.analysis.values import DEFAULT_DISCOUNT, check_discount
 from rmlearn.analysis.verify import Verification, verify
 from rmlearn.analysis.witnesses import distinct_labels
 from rmlearn.model import running
+from rmlearn.model.chances import with_draws_settled
 from rmlearn.model.errors import InputError
+from rmlearn.model.flat import Place
 from rmlearn.model.guards import FALSE
 from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.machines import Edge, VerdictName
 from rmlearn.model.questions import Question
-from rmlearn.model.stacks import Frame
+from rmlearn.model.stacks import Frame, running_frames
 from rmlearn.model.steps import Label, Step
-from rmlearn.model.traces import Origin, Trace
+from rmlearn.model.traces import Origin, Outcome, Trace
 
 MOST_WAYS = 6
 """Shortest ways can be exponentially many, and a reader wants only a few examples."""
@@ -73,6 +76,8 @@ class Evidence:
     support: Mapping[EdgeKey, Sequence[Origin]]
     """The traces that take each edge, given as its machine and its index there. A caller's traces count too."""
     verification: Verification
+    outlooks: Mapping[Frame, Outlook]
+    """How the task's traces fared from each state on. Among several tasks, a machine's own traces speak for it."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +109,8 @@ def explain(
 ) -> Explanation:
     """Explain a task, by default the root or else every task, for an agent that can choose any label, or any `labels`.
 
-    Traces belong to tasks, and are judged, as in `verify`. If a `task` is named, only its own count.
+    Traces belong to tasks, and are judged, as in `verify`. If a `task` is named, only its own count. Where an
+    ending is left to chance, the agent is taken to be lucky.
     """
     require_library(library)
     check_discount(discount)
@@ -114,10 +120,11 @@ def explain(
     names = library.below(tasks) if covers_all else library.below(tasks)[::-1]
     given, explained = None if labels is None else distinct_labels(labels), partial(_explained, tasks, names, discount)
     # No label that a user gives holds a comparison, so what follows from the guards alone is found over all labels.
-    explanation = along_routes(library, tasks, None if library.counters_of(tasks) else given, explained)
+    lucky = with_draws_settled(library)
+    explanation = along_routes(lucky, tasks, None if library.counters_of(tasks) else given, explained)
     for name in names if library.counters_of(tasks) else ():
         if given is not None or library.counters_of([name]):
-            explanation = _with_counters(explanation, library, name, given)
+            explanation = _with_counters(explanation, lucky, name, given)
     evidence = None
     if traces is not None:
         if not (own := list(with_tasks(library, traces, [] if task is None else [task], default_task))):
@@ -125,8 +132,20 @@ def explain(
         support, named = edge_support(library, own), (replace(trace, task=name) for name, trace in own)
         keys = ((name, index) for name in names for index in range(len(library.machines[name].edges)))
         judged = verify(library, named, noise=noise, fixed_horizon=fixed_horizon, reward_tolerance=reward_tolerance)
-        evidence = Evidence({key: support[key] for key in keys}, judged)
+        evidence = Evidence({key: support[key] for key in keys}, judged, _outlooks(library, tasks, own))
     return replace(explanation, evidence=evidence)
+
+
+def _outlooks(library: Library, tasks: list[str], traces: Sequence[tuple[str, Trace]]) -> dict[Frame, Outlook]:
+    def frames(place: Place) -> Iterable[Frame]:
+        return () if isinstance(place, Outcome) else running_frames(place[-1])
+
+    return {
+        frame: outlook
+        for task in tasks
+        for frame, outlook in outlooks(library, task, (own for name, own in traces if name == task), frames).items()
+        if frame.machine == task or len(tasks) == 1
+    }
 
 
 def _explained(tasks: list[str], names: list[str], discount: float, routes: Routes, is_narrowed: bool) -> Explanation:

@@ -13,6 +13,7 @@ from rmlearn.analysis.routes import Routes
 from rmlearn.analysis.values import DEFAULT_DISCOUNT, best_returns
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.model import running
+from rmlearn.model.chances import with_draws_settled
 from rmlearn.model.counters import Values
 from rmlearn.model.library import Library
 from rmlearn.model.running import Move
@@ -29,7 +30,7 @@ _SCALE = 1e200
 
 
 def guide_to(library: Library, task: str) -> Guide:
-    return (_CountingGuide if library.counters_of([task]) else Guide)(library, task)
+    return (_CountingGuide if library.counters_of([task]) else Guide)(with_draws_settled(library), task)
 
 
 class Guide:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar, overload
 
 from rmlearn.analysis.onward import guide_to
-from rmlearn.model import running
+from rmlearn.analysis.outlooks import Outlook, state_outlooks
+from rmlearn.model import chances, running
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import StepResult, numbered_step, place_after
@@ -14,7 +15,7 @@ from rmlearn.model.library import Library
 from rmlearn.model.stacks import Stack
 from rmlearn.model.states import numbered_states
 from rmlearn.model.steps import Label, Step
-from rmlearn.model.traces import Outcome
+from rmlearn.model.traces import Outcome, Trace
 
 __all__ = ["Runner", "StepResult"]
 
@@ -25,12 +26,14 @@ class Runner:
     """Runs a task, by default the root. Its states, calls in progress included, are `range(n_states)`.
 
     They are those of the flat form. If that is too large, `n_states` is vast and some numbers go unused.
-    Any `counters` are not part of the state's number.
+    Any `counters` are not part of the state's number. Recorded `traces` of the task give each state its outlook.
     """
 
-    def __init__(self, library: Library, task: str | None = None) -> None:
+    def __init__(self, library: Library, task: str | None = None, *, traces: Iterable[Trace] | None = None) -> None:
         self._states = numbered_states(library, task)
         self._library, self.task = library, library.task(task)
+        self.outlooks = None if traces is None else state_outlooks(library, traces, self.task)
+        """By number, for the states that the traces got to."""
         self._guide = guide_to(library, self.task)
         self._labeller, self._params = Labeller.of(library, self.task), dict[str, str]()
         self._counters, self._values = self._labeller.counters, self._labeller.counters.start
@@ -57,18 +60,36 @@ class Runner:
     def outcome(self) -> Outcome:
         return self._move.outcome
 
+    @property
+    def outlook(self) -> Outlook:
+        """How the recorded episodes fared from the current state on."""
+        if self.outlooks is None:
+            raise InputError("an outlook comes from recorded episodes: give them as Runner(library, traces=...)")
+        return self.outlooks.get(self.state, Outlook())
+
+    def chances(self, label: Step) -> dict[Outcome, float]:
+        """Of each outcome that this step could have now."""
+        if self.outcome is not Outcome.INCOMPLETE:
+            return {self.outcome: 1.0}
+        read, _ = self._counters.step(self._values, self._labeller.label(label, self._params))
+        return chances.chances(self._library, self.stack, read)
+
     def reset(self, params: Mapping[str, object] | None = None) -> int:
         """Start an episode, with the objects that its parameters name. Returns the initial state, 0."""
         self._params, self._move = self._labeller.checked_params(params), self._start
         self._values = self._counters.start
         return self.state
 
-    def step(self, label: Step) -> StepResult:
-        """Read the propositions and facts that are true now, and any readings. What no guard tests is ignored."""
+    def step(self, label: Step, outcome: str | None = None) -> StepResult:
+        """Read the propositions and facts that are true now, and any readings. What no guard tests is ignored.
+
+        Where the step's `outcome` is left to chance, give the one that came about. Otherwise the episode goes on if it
+        can, and else ends in the likelier way.
+        """
         if self.outcome is not Outcome.INCOMPLETE:
             raise RuntimeError(f"the episode has ended as a {self.outcome}: call reset() before the next step")
         read, self._values = self._counters.step(self._values, self._labeller.label(label, self._params))
-        self._move = running.step(self._library, self.stack, read)
+        self._move = chances.step(self._library, self.stack, read, Outcome.parse(outcome) if outcome else None)
         return StepResult(self.state, self._move.reward, self.outcome)
 
     @overload

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from rmlearn.analysis.cases import Cases, has_parallel_calls
 from rmlearn.analysis.counted_walks import CountingWalker
+from rmlearn.analysis.drawn_episodes import drawn_traces
 from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.probes import Probes, Way
 from rmlearn.analysis.walks import ParallelWalker
@@ -64,7 +65,9 @@ def stream_sample(
 def _traces(library: Library, task: str, labels: Sequence[Label] | None, rng: Random) -> Iterator[Trace]:
     if library.definitions:  # Those of other tasks would have to be kept consistent too.
         library = library.select(task)
-    if library.counters_of([task]):
+    if library.machines[task].has_chances:
+        traces = drawn_traces(library, task, lambda settled: _traces(settled, task, labels, rng), rng)
+    elif library.counters_of([task]):
         traces = CountingWalker(library, task, labels, rng).traces()
     elif has_parallel_calls(library, [task]):
         traces = ParallelWalker(library, task, labels, rng).traces()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from rmlearn.model import running
+from rmlearn.model import chances, running
 from rmlearn.model.library import Library
 from rmlearn.model.traces import Origin, Trace
 
@@ -21,8 +21,10 @@ def edge_support(library: Library, traces: Iterable[tuple[str, Trace]]) -> dict[
     for task, trace in traces:
         assert trace.origin is not None
         position, used = starts[task], set()
-        for label in trace.labels:
+        for step, label in enumerate(trace.labels, 1):
             _, onward, edges = position[label]
+            if step == len(trace.labels) and machines[task].has_chances:
+                edges = chances.edges_taken(library, position.stack, label, trace.outcome)
             for (name, _), edge in edges.items():
                 used.add((name, indices[name, id(edge)]))
             if onward is None:

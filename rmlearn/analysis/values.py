@@ -11,6 +11,7 @@ from rmlearn.model.flat import FlatMachine
 from rmlearn.model.guards import TRUE, Guard
 from rmlearn.model.library import Library, require_library
 from rmlearn.model.states import numbered_states
+from rmlearn.model.traces import Outcome
 
 DEFAULT_DISCOUNT = 0.9
 """It applies per edge of the machine, so it is far lower than an agent's discount per step."""
@@ -23,6 +24,7 @@ def state_values(
 
     A state's choices are the distinct pairs of next state and reward that some label gives, staying idle among them.
     Above `temperature` 0, straying from a uniform choice costs that much per nat, so values fall towards the mean.
+    A goal that is left to chance is one more choice.
 
     >>> from rmlearn.model.machines import Edge, Machine
     >>> edges = Edge("u0", "u1", Guard.of({"key": True})), Edge("u1", "out", Guard.of({"door": True}))
@@ -90,4 +92,7 @@ def _choices(flat: FlatMachine[Guard]) -> list[list[tuple[int, float]]]:
         moving = [term for it in flat.transitions[state] for term in it.when.terms]
         if possible.witness(TRUE.terms, moving) is not None:
             choices[state].add((state, float(flat.machine.idle_reward)))
+        for edge in flat.machine.listed[flat.stacks[state][-1].state] if flat.machine.has_chances else ():
+            if edge.chance and edge.target == flat.machine.accepting:
+                choices[state].add((flat.number[Outcome.GOAL], flat.machine.reward_of(edge)))
     return list(map(sorted, choices))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -19,9 +19,11 @@ from rmlearn.formats.pycrm_module import to_pycrm
 from rmlearn.formats.python_module import to_python
 from rmlearn.formats.shaping import to_json_with_shaping
 from rmlearn.formats.text import to_text
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.errors import InputError
 from rmlearn.model.flattening import flatten, tasks_to_flatten, without_calls
 from rmlearn.model.library import Library, require_library
+from rmlearn.model.traces import Trace
 from rmlearn.model.work import limited_work
 
 TextFormat = Literal["dot", "graphviz", "json", "text", "mermaid", "icarte", "python", "pycrm", "hoa", "svg"]
@@ -35,6 +37,7 @@ _MINIMISED = ("icarte", "hoa", "pycrm")
 _OF_ONE_TASK = (*_MINIMISED, "npz")
 ALWAYS_UNROLLED = ("icarte", "hoa", "npz")
 """They have no room for counters."""
+_WITHOUT_CHANCES = ("icarte", "hoa", "pycrm", "python")
 _READ_BACK = ("json", "hoa", "icarte")
 
 _WRITERS: dict[str, Callable[[Library], str | bytes]] = {
@@ -43,7 +46,6 @@ _WRITERS: dict[str, Callable[[Library], str | bytes]] = {
     "python": to_python,
     "pycrm": to_pycrm,
     "hoa": to_hoa,
-    "npz": to_npz,
 }
 _BY_SUFFIX = {
     **{f".{format}": format for format in ("dot", "json", "mermaid", "icarte", "hoa", "npz", "svg", "png", "pdf")},
@@ -65,10 +67,13 @@ def written(
     every_edge: bool,
     shaping: Shaping | None,
     bound: int | None,
+    traces: Iterable[Trace] | None,
 ) -> str | bytes:
     """The work of `rmlearn.export`, which has checked that the options agree."""
     require_library(library)
     task = library.task(task) if format in _OF_ONE_TASK else task
+    if format in _WITHOUT_CHANCES:
+        refuse_chances(library, tasks_to_flatten(library, task), f"The format {format}")
     with limited_work(limits.STEPS_TO_EXPORT, "export"):
         flat = flat or (format in ALWAYS_UNROLLED and bool(library.counters_of([library.task(task)])))
         if flat or shaping or format in _MINIMISED:
@@ -84,6 +89,8 @@ def written(
             return to_json_with_shaping(chosen, *shaping)
         if format == "text":
             return to_text(chosen, every_edge)
+        if format == "npz":
+            return to_npz(chosen, traces)
         if format in _WRITERS:
             return _WRITERS[format](chosen)
     return _drawn(chosen, format, every_edge)

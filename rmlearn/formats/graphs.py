@@ -38,5 +38,6 @@ def to_networkx(library: Library, task: str | None = None) -> nx.MultiDiGraph:
             call=json.dumps(edge.callees),
             reward=machine.reward_of(edge),
             assumed=edge.assumed,
+            **({"chance": edge.chance} if edge.chance else {}),
         )
     return graph

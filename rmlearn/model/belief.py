@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.errors import InputError, quoted
 from rmlearn.model.flat import MAX_FLAT_TERMS
 from rmlearn.model.guards import Guard
@@ -41,6 +42,7 @@ class UncertainMachine:
 
     def __init__(self, library: Library, task: str | None = None, favour: float = 1) -> None:
         self.flat, self._favour = numbered_states(library, task).table(), favour
+        refuse_chances(library, [self.flat.task], "A belief")
         if counters := library.counters_of([self.flat.task]):
             raise InputError(
                 f"{self.flat.task!r} has the counter {next(iter(counters.maxima))!r}, and counters need steps that are "

@@ -15,7 +15,7 @@ from rmlearn.model.errors import InputError
 from rmlearn.model.guards import FALSE, TRUE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Count, Edge, Machine
-from rmlearn.model.running import Move
+from rmlearn.model.running import Move, Taken
 from rmlearn.model.stacks import Frame, Stack
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
@@ -56,8 +56,19 @@ def chances(library: Library, stack: Stack, label: Label) -> dict[Outcome, float
 
 def step(library: Library, stack: Stack, label: Label, outcome: Outcome | None) -> Move:
     """With that outcome, if it can have it. Otherwise the episode goes on if it can, or ends in the likelier way."""
+    if not library.machines[stack[0].machine].has_chances:
+        return running.step(library, stack, label)
     possible = list(moves(library, stack, label))
     return max(possible, key=lambda it: (it[1].outcome is outcome, it[1].outcome is Outcome.INCOMPLETE, it[0]))[1]
+
+
+def edges_taken(library: Library, stack: Stack, label: Label, outcome: Outcome) -> Taken:
+    """By a step that is known to have had this outcome."""
+    top = stack[-1]
+    for edge in draws(library, stack, label):
+        if library.machines[top.machine].ending_of(edge) is outcome:
+            return {Frame(top.machine, top.state): edge}
+    return running.edges_taken(library, top, label)
 
 
 def with_draws_settled(library: Library, outcome: Outcome = Outcome.GOAL) -> Library:

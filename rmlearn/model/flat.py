@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from rmlearn.model import running
+from rmlearn.model import chances, running
 from rmlearn.model.branching import Branching, TooLarge
-from rmlearn.model.chances import refuse_chances
 from rmlearn.model.fork_sizes import largest_fork
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library, require_library
@@ -71,7 +70,6 @@ class FlatSearch(Generic[When]):
         places: Iterable[Place] = (),
     ) -> None:
         self.library, self.task, self.machine = library, task, library.machines[task]
-        refuse_chances(library, [task], "The flat form")
         self.places: list[Place] = list(places) or [running.start(library, task)]
         self.number = {place: number for number, place in reversed(list(enumerate(self.places)))}
         self.n_edges = self._expanded = self._terms = self._frames = self._fork_edges = 0
@@ -142,15 +140,17 @@ class FlatMachine(FlatSearch[When]):
     def place_of(self, number: int) -> Place:
         return self.places[number]
 
-    def step(self, state: int, label: Label) -> StepResult:
-        return numbered_step(self.library, self, state, label)
+    def step(self, state: int, label: Label, drawn: Outcome | None = None) -> StepResult:
+        return numbered_step(self.library, self, state, label, drawn)
 
 
-def numbered_step(library: Library, states: NumberedStates, state: int, label: Label) -> StepResult:
-    """A final state stays where it is, and pays nothing."""
+def numbered_step(
+    library: Library, states: NumberedStates, state: int, label: Label, drawn: Outcome | None = None
+) -> StepResult:
+    """A final state stays where it is, and pays nothing. `drawn` is the outcome, if that was left to chance."""
     if isinstance(place := states.place_of(state), Outcome):
         return StepResult(state, 0.0, place)
-    move = running.step(library, place, label)
+    move = chances.step(library, place, label, drawn)
     return StepResult(states.number_of(place_after(move)), move.reward, move.outcome)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import unfold
 from rmlearn.model.guards import Guard
@@ -26,6 +27,7 @@ def flatten(library: Library, task: str | None = None, *, bound: int | None = No
         raise InputError(f"the bound must be a whole number that is at least 1, not {bound!r}")
     machines = {}
     for name in tasks_to_flatten(library, task):
+        refuse_chances(library, [name] if library.counters_of([name]) else [], "Unrolling counters")
         machines[name] = unrolled(library, name, bound) if library.counters_of([name]) else _minimised(library, name)
     return replace(library, machines=machines, root=library.root if task is None else task)
 
@@ -40,6 +42,8 @@ def tasks_to_flatten(library: Library, task: str | None) -> list[str]:
 
 
 def _minimised(library: Library, task: str) -> Machine:
+    if library.machines[task].has_chances:  # It makes no calls.
+        return library.machines[task]
     flat, original = unfold(library, task), library.machines[task]
     exits = {state: [(it.when, it.target, it.reward) for it in own] for state, own in enumerate(flat.transitions)}
     # The many copies of a callee have the same guards.

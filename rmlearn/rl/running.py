@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -27,7 +28,8 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
 
     In `info`, `progress` and `dead_ends` hold those of `labels` that would now be better than waiting, or fatal. By
     default the labels are each proposition alone, and the least that satisfies each guard. A task that is too large to
-    make flat runs too, but without `progress`, `counterfactual` and `shaping`.
+    make flat runs too, but without `progress`, `counterfactual` and `shaping`. The environment decides an ending that
+    the machine leaves to chance, and advice counts on luck.
     """
 
     def __init__(
@@ -84,7 +86,9 @@ class RunMachine(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCo
         label = self._labeller.label(self._labelling(observation, action, info), self._params)
         paid = reward_of(env_reward)
         added: Info = {"label": label, "env_reward": paid}
-        reward, outcome, experience = self._machine.step(label, bool(terminated))
+        reward, outcome, experience = self._machine.step(
+            label, bool(terminated), partial(self._judge.outcome, terminated, paid, info)
+        )
         if experience is not None:
             added["counterfactual"] = {name: array.copy() for name, array in experience._asdict().items()}
         # Any step may be the last, since a time limit outside this wrapper can truncate it.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from rmlearn.analysis.prospects import Potentials
 from rmlearn.analysis.values import values_of
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.ceilings import bounded, combinations
+from rmlearn.model.chances import chances
 from rmlearn.model.counters import Values
 from rmlearn.model.flat import MAX_FLAT_STATES, StepResult, numbered_step
 from rmlearn.model.library import Library
@@ -42,7 +43,7 @@ class Stepper:
 
     def __init__(self, library: Library, task: str, labels: Sequence[Label], shaping: Shaping | None) -> None:
         self._library, self._labels, self._counters = library, labels, library.counters_of([task])
-        self._states = numbered_states(library, task)
+        self._states, self._has_chances = numbered_states(library, task), library.machines[task].has_chances
         self._table = None if (flat := self._states.table_if_any) is None else MachineTable(flat, shaping)
         self._worth = [] if flat is None else values_of(flat, _DISCOUNT_FOR_ADVICE)
         self._advice: dict[tuple[int, Values], Info] = {}
@@ -51,16 +52,39 @@ class Stepper:
     def reset(self) -> None:
         self.state, self.values = 0, self._counters.start
 
-    def step(self, label: Label, terminated: bool) -> tuple[float, Outcome, Experience | None]:
-        """The reward with any shaping, the outcome, and unless the states are too many, this step in each."""
+    def step(
+        self, label: Label, terminated: bool, judge: Callable[[], Outcome]
+    ) -> tuple[float, Outcome, Experience | None]:
+        """The reward with any shaping, the outcome, and unless the states are too many, this step in each.
+
+        `judge` gives the environment's outcome, which decides one that is left to chance.
+        """
         state, (read, values) = self.state, self._counters.step(self.values, label)
-        if self._table is None:
-            (self.state, reward, outcome), experience = numbered_step(self._library, self._states, state, read), None
+        drawn = self._drawn(read, judge) if self._has_chances else None
+        if self._table is None or drawn:
+            (self.state, reward, outcome), experience = (
+                numbered_step(self._library, self._states, state, read, drawn),
+                None,
+            )
         else:
-            experience = self._with_counters(self._table.experience(state, read, terminated), values)
-            (self.state, _, outcome), reward = self._table.moves(read)[state], float(experience.reward[state])
+            self.state, _, outcome = self._table.moves(read)[state]
+        if self._table is not None:
+            plain = (
+                self._table.with_a_draw(state, read, terminated, drawn)
+                if drawn
+                else self._table.experience(state, read, terminated)
+            )
+            experience = self._with_counters(plain, values)
+            reward = float(experience.reward[state])
         self.values = values
         return reward, outcome, experience
+
+    def _drawn(self, label: Label, judge: Callable[[], Outcome]) -> Outcome:
+        """A step that has to end the episode is no goal unless the environment says so."""
+        place = self._states.place_of(self.state)
+        if isinstance(place, Outcome) or len(possible := chances(self._library, place, label)) == 1:
+            return Outcome.INCOMPLETE
+        return next(outcome for outcome in (judge(), Outcome.INCOMPLETE, Outcome.DEAD_END) if outcome in possible)
 
     def _with_counters(self, experience: Experience, after: Values) -> Experience:
         return experience
@@ -70,7 +94,9 @@ class Stepper:
             return self._advice[key]
         labels = [] if isinstance(self._states.place_of(self.state), Outcome) else self._labels
         read = {label: self._counters.step(self.values, label)[0] for label in labels}
-        moves = {label: numbered_step(self._library, self._states, self.state, read[label]) for label in labels}
+        moves = {
+            label: numbered_step(self._library, self._states, self.state, read[label], Outcome.GOAL) for label in labels
+        }
         advice = {"dead_ends": tuple(label for label in labels if moves[label].outcome is Outcome.DEAD_END)}
         if (progress := self._progress(moves)) is not None:
             advice["progress"] = tuple(progress)

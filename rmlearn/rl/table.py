@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rmlearn.model.chances import draws
 from rmlearn.model.flat import FlatMachine, StepResult
 from rmlearn.model.guards import Guard
 from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 from rmlearn.rl.shaping import Shaping, check_shaping
 
 _LABELS_TO_REMEMBER = 20_000
@@ -52,13 +54,21 @@ class MachineTable:
         """With shaped rewards. `state` is the actual one, and `terminated` is the environment's word."""
         key = label & self._tested, terminated, terminated and self.moves(label)[state].done
         if key not in self._experience:
-            self._experience[key] = self._work_out(*key)
+            self._experience[key] = self._work_out(self.moves(label), *key[1:])
         return self._experience[key]
 
-    def _work_out(self, label: Label, terminated: bool, machine_agrees: bool) -> Experience:
-        next_state = np.array([move.state for move in self.moves(label)])
+    def with_a_draw(self, state: int, label: Label, terminated: bool, drawn: Outcome) -> Experience:
+        """For a machine with chances. Only the actual state's draw is known, so any other that makes one is invalid."""
+        flat, moves = self.flat, list(self.moves(label))
+        moves[state] = flat.step(state, label, drawn)
+        experience = self._work_out(moves, terminated, terminated and moves[state].done)
+        unknown = [n for n, stack in flat.stacks.items() if n != state and draws(flat.library, stack, label)]
+        return experience._replace(valid=experience.valid & ~np.isin(range(self.n_states), unknown))
+
+    def _work_out(self, moves: list[StepResult], terminated: bool, machine_agrees: bool) -> Experience:
+        next_state = np.array([move.state for move in moves])
         ends = ~self.inner[next_state]
         potential_after = np.where(ends | terminated, 0, self._potentials[next_state])
-        reward = [move.reward for move in self.moves(label)] + self._discount * potential_after - self._potentials
+        reward = [move.reward for move in moves] + self._discount * potential_after - self._potentials
         # An environment that stops because this task is over might have gone on in another state, or might not.
         return Experience(next_state, reward, ends | terminated, self.inner & ends if machine_agrees else self.inner)

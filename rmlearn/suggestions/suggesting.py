@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 from rmlearn.analysis.belonging import with_tasks
 from rmlearn.analysis.witnesses import distinct_labels
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
@@ -53,6 +54,7 @@ def suggest(
     further = set(distinct_labels(labels) if labels else ())
     suggestions = Suggestions()
     for task, own in _by_task(library, traces, tasks, default_task).items():
+        refuse_chances(library, [task], "suggest")
         leniency = library.machines[task].leniency.overridden(noise, fixed_horizon, reward_tolerance)
         subject, fit = Subject(library, task, own, leniency, further), library.machines[task].fit
         table, evidence = subject.table, subject.evidence

@@ -2,7 +2,9 @@
 
 import random
 
-from rmlearn import Trace
+from support import guard
+
+from rmlearn import Edge, Library, Machine, Trace
 
 
 def door_runs(count, chance, seed=0):
@@ -25,3 +27,20 @@ def logged_runs(count, with_a_check=0.8, seed=0):
         succeeds = rng.random() < (with_a_check if "check" in steps else 0.3)
         traces.append(Trace([*steps, "end"], "goal" if succeeds else "dead-end"))
     return traces
+
+
+def door(chance):
+    edges = Edge("u0", "u1", guard("key")), Edge("u1", "accept", guard("door"), chance=chance)
+    return Library({"task": Machine(("u0", "u1", "accept"), "u0", "accept", None, edges)}, "task")
+
+
+def gamble():
+    """To fold loses. The first roll may win, lose or neither, and the second wins."""
+    edges = (
+        Edge("u0", "reject", guard("fold")),
+        Edge("u0", "accept", guard("roll"), chance=0.5),
+        Edge("u0", "reject", guard("roll"), chance=0.2),
+        Edge("u0", "u1", guard("roll&!fold")),
+        Edge("u1", "accept", guard("roll")),
+    )
+    return Library({"task": Machine(("u0", "u1", "accept", "reject"), "u0", "accept", "reject", edges)}, "task")

@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from chancy import door, gamble
 from corridor import LEFT, RIGHT, TO_THE_GOAL, WORLD, corridor, play
 from gymnasium.wrappers import Autoreset, TimeLimit
 from support import library
@@ -139,3 +140,22 @@ def test_truncated_episodes_count_in_the_success_rate(limit):
 def test_the_environments_own_success_is_handed_on(key):
     env = RunMachine(Script([1, 1], [{key: 0.0}, {key: 1.0}], terminates=False), BLIND)
     assert [result[4]["is_success"] for result in play(env, [0, 0])] == [False, True]
+
+
+@pytest.mark.parametrize(("paid", "outcome"), [(1, "goal"), (0, "incomplete")])
+def test_the_environment_decides_an_ending_that_is_left_to_chance(paid, outcome):
+    script = Script([0, 0, paid], [{"label": name} for name in ("key", "door", "door")], terminates=bool(paid))
+    (env := RunMachine(script, door(0.7))).reset()
+    steps = [env.step(0) for _ in range(3)]
+    assert [(reward, info["outcome"]) for _, reward, _, _, info in steps[1:]] == [(0, "incomplete"), (paid, outcome)]
+    assert (steps[0][4]["progress"], steps[2][4]["is_success"]) == (({"door"},), bool(paid))
+
+
+def test_a_draw_that_another_state_would_have_made_is_no_experience():
+    (env := RunMachine(Script([0, 0, 0], [{"label": "door"}, {"label": "key"}]), door(0.7))).reset()
+    assert [env.step(0)[4]["counterfactual"]["valid"][:2].tolist() for _ in range(2)] == [[True, False], [True, True]]
+
+
+def test_a_dead_end_that_is_left_to_chance_is_the_environments_too():
+    (env := RunMachine(Script([-1], [{"label": "roll"}]), gamble())).reset()
+    assert env.step(0)[4]["outcome"] == "dead-end"

@@ -25,6 +25,7 @@ from rmlearn.cli.reports.inspection_json import comparison_document
     default=0.0,
     help="How far rewards may differ. With inf, only outcomes count.",
 )
+@click.option("--chance-tolerance", metavar="AMOUNT", default=0.0, help="How far the chance of an outcome may differ.")
 @labels_option
 @reader_options
 @json_option
@@ -33,6 +34,7 @@ def compare(
     b: Path,
     task: str | None,
     reward_tolerance: float,
+    chance_tolerance: float,
     labels_from: tuple[Path, ...],
     reader: Reader,
     as_json: bool,
@@ -43,7 +45,9 @@ def compare(
     """
     first, second = rmlearn.load(a), rmlearn.load(b)
     labels = reader.like(first).like(second).labels(labels_from, first, second)
-    comparison = rmlearn.compare(first, second, task=task, labels=labels, reward_tolerance=reward_tolerance)
+    comparison = rmlearn.compare(
+        first, second, task=task, labels=labels, reward_tolerance=reward_tolerance, chance_tolerance=chance_tolerance
+    )
     if as_json:
         click.echo(json.dumps(comparison_document(comparison, labels), indent=2))
     else:

@@ -11,7 +11,7 @@ import click
 import rmlearn
 from rmlearn.cli.exits import say
 from rmlearn.cli.inputs import Reader, labels_option, reader_options
-from rmlearn.cli.options import machine_argument, output_option
+from rmlearn.cli.options import PATH, machine_argument, output_option
 from rmlearn.formats.export import BINARY_FORMATS, FORMATS, format_named_by
 from rmlearn.formats.files import STANDARD_STREAM, check_output, write_atomically
 from rmlearn.formats.machine_json import machine_schema
@@ -43,6 +43,13 @@ def _print_schema(context: click.Context, _: click.Parameter, is_asked: bool) ->
 @click.option("--shaping", is_flag=True, help="Flat JSON with a potential for each state.")
 @click.option("--discount", type=float, help="For --shaping. Default: 0.9.")
 @click.option("--temperature", type=float, help="For --shaping: above 0, entropy-regularised. Default: 0.")
+@click.option(
+    "--outlooks-from",
+    type=PATH,
+    metavar="TRACES",
+    multiple=True,
+    help="For npz: each state's chance of success and steps to go in these traces.",
+)
 @output_option
 @reader_options
 @click.option(
@@ -54,19 +61,26 @@ def _print_schema(context: click.Context, _: click.Parameter, is_asked: bool) ->
     help="Print the JSON Schema of machine files, and exit.",
 )
 def export(
-    machine: Path, format: str | None, output: Path, labels_from: tuple[Path, ...], reader: Reader, **options: Any
+    machine: Path,
+    format: str | None,
+    output: Path,
+    labels_from: tuple[Path, ...],
+    outlooks_from: tuple[Path, ...],
+    reader: Reader,
+    **options: Any,
 ) -> None:
     """Write a task or a library as a picture, as code, or for another tool."""
     chosen = format or format_named_by(output)
     format = chosen or ("json" if options["shaping"] else "dot")
-    if not labels_from and reader != Reader(None, NO_OPTIONS):
+    if not (labels_from or outlooks_from) and reader != Reader(None, NO_OPTIONS):
         raise InputError("the options for reading traces are for --labels-from, which is missing")
     to_file = str(output) != STANDARD_STREAM
     if to_file:
-        check_output(output, [machine, *labels_from])
+        check_output(output, [machine, *labels_from, *outlooks_from])
     elif format in BINARY_FORMATS and sys.stdout.isatty():
         raise InputError(f"{format.upper()} is not text, so it is not written to a terminal: add -o machine.{format}")
     library = rmlearn.load(machine)
+    options["traces"] = list(reader.like(library).traces(outlooks_from)) if outlooks_from else None
     content = rmlearn.export(library, format, labels=reader.like(library).labels(labels_from, library), **options)
     if to_file:
         write_atomically(output, content)

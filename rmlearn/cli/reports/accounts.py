@@ -80,4 +80,5 @@ def _events(step: AccountedStep) -> str:
     if step.outcome is not Outcome.INCOMPLETE:
         events.append("reaches the goal" if step.outcome is Outcome.GOAL else "ends in a dead end")
     edge = step.edges[-1][1]
+    events += [f"which had a chance of {edge.chance:g}"] if edge.chance else []
     return ", ".join(events) or ("stays" if edge.source == edge.target else f"moves on from {name_text(edge.source)}")

@@ -22,7 +22,9 @@ def comparison_lines(
         yield f"{listed(alike)}: equivalent, with the same outcomes{rewards} on every trace{scope}."
     for difference in comparison.differences:
         yield from _difference_lines(difference, files)
-    if any(difference.a.outcome is difference.b.outcome for difference in comparison.differences):
+    if any(len(each.a.chances) + len(each.b.chances) > 2 for each in comparison.differences):
+        yield "To let chances differ a little, add --chance-tolerance 0.05."
+    elif any(difference.a.outcome is difference.b.outcome for difference in comparison.differences):
         yield "To compare outcomes only, add --reward-tolerance inf."
     if labels is None and any(len(label) > 1 for difference in comparison.differences for label in difference.trace):
         yield LABELS_HINT
@@ -34,10 +36,10 @@ def _difference_lines(difference: Difference, files: tuple[str, str]) -> Iterato
     yield f"{_pair(difference.a.task, difference.b.task)}: different. {trace} that shows it has {steps}:"
     yield f"  {trace_text(difference.trace)}"
     for file, verdict in zip(files, (difference.a, difference.b), strict=True):
-        yield (
-            f"  {printable(file)} says {verdict.outcome} and pays {verdict.reward:.15g}, "
-            f"reading the last step in {position_text(verdict.stack)}"
-        )
+        says = f"{verdict.outcome} and pays {verdict.reward:.15g}"
+        if len(verdict.chances) > 1:
+            says = listed([f"{outcome} with chance {chance:.6g}" for outcome, chance in verdict.chances.items()])
+        yield f"  {printable(file)} says {says}, reading the last step in {position_text(verdict.stack)}"
 
 
 def _pair(a: str, b: str) -> str:

@@ -25,10 +25,11 @@ from rmlearn.cli.reports.wording import (
 )
 from rmlearn.formats.abridging import mark_of
 from rmlearn.formats.text import counters_listing
+from rmlearn.model.chances import chance_text, count_text
 from rmlearn.model.definitions.thresholds import Threshold, number_text
 from rmlearn.model.guards import TRUE
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Edge, Machine, callees_of
+from rmlearn.model.machines import Count, Edge, Machine, callees_of
 from rmlearn.model.notation import label_text, name_text, printable, reward_text
 from rmlearn.model.stacks import Frame
 from rmlearn.model.steps import Label
@@ -38,6 +39,7 @@ _MOST_ROWS = 300
 """Nobody reads a longer table in a terminal, and the JSON report has every row."""
 FEW_TRACES = 3
 """An edge that rests on so few traces may come from a wrong one, so they are named."""
+_ABOUT_LUCK = "Ways, distances, values and what is fatal are for an agent that is lucky in each of these."
 _FATAL = "Fatal:"
 _HOPELESS = "Puts the goal out of reach, though the episode goes on:"
 _SETBACK = "Puts the goal further away:"
@@ -67,11 +69,14 @@ def print_explanation(explanation: Explanation, library: Library, labels: Collec
     elif is_parallel and labels is None and any(len(label) > 1 for label in steps):
         click.echo(LABELS_HINT + "\n")
     click.echo("\n".join(_consequence_lines(explanation, library)) + "\n")
+    if draws := list(_chance_lines(explanation, library)):
+        click.echo("\n".join(["Left to chance:", *draws[:_MOST_ROWS], *_left_out(len(draws)), _ABOUT_LUCK, ""]))
     if gaps := list(_gap_lines(explanation, library)):
         click.echo("\n".join(["Thresholds:", *gaps, ""]))
     _print_states(explanation, library)
     if explanation.evidence:
         click.echo()
+        _print_outlooks(explanation)
         _print_evidence(explanation.evidence, library)
 
 
@@ -191,6 +196,13 @@ def _states_text(frames: Sequence[Frame], everywhere: Collection[Frame]) -> str:
     return listed([f"{names_text(names)} of {name_text(machine)}" for machine, names in states.items()], most=12)
 
 
+def _chance_lines(explanation: Explanation, library: Library) -> Iterator[str]:
+    for name in explanation.tasks:
+        for edge in (edge for edge in library.machines[name].edges if edge.chance):
+            where, ending = _states_text([Frame(name, edge.source)], explanation.states), name_text(edge.target)
+            yield f"  in {where}: {guard_text(edge.guard)} leads to {ending} with {chance_text(edge)}"
+
+
 def _gap_lines(explanation: Explanation, library: Library) -> Iterator[str]:
     for name in sorted(library.read_by(explanation.tasks) & library.definitions.keys()):
         if isinstance(threshold := library.definitions[name], Threshold) and threshold.gap:
@@ -217,6 +229,20 @@ def _print_states(explanation: Explanation, library: Library) -> None:
         click.echo("Each state is taken with the values of the counters with which it is reached soonest.")
 
 
+def _print_outlooks(explanation: Explanation) -> None:
+    outlooks = explanation.evidence.outlooks if explanation.evidence else {}
+    rows = []
+    for frame in (frame for frame in explanation.states if frame in outlooks):
+        episodes, goals, steps = outlook = outlooks[frame]
+        cells = f"{outlook.success:.2g}", count_text(Count(goals, episodes)), "-" if steps is None else f"{steps:,.1f}"
+        rows.append([*map(name_text, frame), *cells])
+    if any(outlook.goals for outlook in outlooks.values()):
+        click.echo("How the episodes that got to each state fared:")
+        header = ["machine", "state", "success", "count and 95% interval", "steps to go"]
+        _print_by_machine(header, rows, ("state", "count and 95% interval"))
+        click.echo()
+
+
 def _print_evidence(evidence: Evidence, library: Library) -> None:
     tallies = evidence.verification.tasks
     total = sum(tally.traces.total() for tally in tallies.values())
@@ -234,7 +260,9 @@ def _print_evidence(evidence: Evidence, library: Library) -> None:
     for name, tally in weighed.items():
         click.echo(
             f"{name_text(name)} is judged by likelihood, and {'beats' if tally.ok else 'does not beat'} the baseline: "
-            "see verify. The counts above take the labels at their word."
+            "see verify."
+            + " The counts above take the labels at their word."
+            * (not library.machines[name].has_chances)
         )
     if mismatches := evidence.verification.mismatches:
         wrong = counted(len(mismatches), "trace") + (", which the noise allows" if evidence.verification.ok else "")
@@ -247,6 +275,7 @@ def _edge_text(edge: Edge) -> str:
     text = guard_text(edge.guard)
     if edge.call is not None:
         text = f"a call to {call_text(edge.callees)}" + ("" if edge.guard == TRUE else f", starting on {text}")
+    text += f", with chance {edge.chance:g}" if edge.chance else ""
     return text if edge.reward is None else f"{text}, paying {edge.reward:g}"
 
 

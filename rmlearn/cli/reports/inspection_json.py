@@ -12,6 +12,7 @@ from rmlearn.analysis.landmarks import Landmark
 from rmlearn.cli.reports.explanations import FEW_TRACES
 from rmlearn.formats.counters_json import counters_document
 from rmlearn.formats.doubts_json import doubt_document
+from rmlearn.model.chances import interval
 from rmlearn.model.guards import Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Edge
@@ -52,6 +53,12 @@ def explanation_document(explanation: Explanation, library: Library) -> dict[str
         **counters_document(library.counters_of(explanation.tasks)),
         "one_at_a_time": explanation.one_at_a_time,
         "assumed": [{"machine": name, **_edge(edge)} for name, edge in explanation.assumed],
+        "chances": [
+            {"machine": name, **_edge(edge), "count": edge.count, "interval": edge.count and interval(edge.count)}
+            for name in explanation.tasks
+            for edge in library.machines[name].edges
+            if edge.chance
+        ],
         "states": [
             frame._asdict()
             | {
@@ -90,6 +97,10 @@ def _evidence_document(evidence: Evidence, library: Library) -> dict[str, Any]:
     return {
         "traces": {name: tally.traces.total() for name, tally in evidence.verification.tasks.items()},
         "misjudged": sum(tally.misjudged for tally in evidence.verification.tasks.values()),
+        "outlooks": [
+            frame._asdict() | outlook._asdict() | {"success": outlook.success, "interval": outlook.interval}
+            for frame, outlook in evidence.outlooks.items()
+        ],
         "edges": [
             {
                 "machine": name,
@@ -147,7 +158,7 @@ def _stack(stack: Stack) -> list[dict[str, Any]]:
 
 def _edge(edge: Edge) -> dict[str, Any]:
     move = {"from": edge.source, "to": edge.target, "when": _guard(edge.guard), "call": edge.call}
-    return move | ({"assumed": True} if edge.assumed else {})
+    return move | ({"assumed": True} if edge.assumed else {}) | ({"chance": edge.chance} if edge.chance else {})
 
 
 def _guard(guard: Guard) -> list[dict[str, bool]]:

@@ -120,14 +120,27 @@ def _arrow(machine: Machine, edge: Edge, source: str, target: str) -> Arrow:
     is_remarkable = reward != machine.idle_reward or edge.target == machine.accepting
     if machine.has_own_rewards and machine.tariff is None and is_remarkable:
         lines.append(f"pays {reward_text(reward)}")
+    if edge.chance:
+        lines.append(f"chance {edge.chance:g}")
+    elif _meets_a_chance(machine, edge):
+        lines.append("otherwise")
     return Arrow(source, target, "fatal" if edge.target == machine.rejecting else "step", lines)
+
+
+def _meets_a_chance(machine: Machine, edge: Edge) -> bool:
+    return machine.has_chances and any(it.chance and it.guard.meets(edge.guard) for it in machine.listed[edge.source])
 
 
 def _shared_edges(machine: Machine, fewest: float) -> list[list[Edge]]:
     """Groups of edges that say the same in many states, such as that lava is fatal or that a pit costs 1."""
     groups: dict[tuple[frozenset[Term], bool, float], list[Edge]] = {}
     for edge in machine.edges:
-        if edge.call is None and edge.target in (edge.source, machine.rejecting) and not edge.assumed:
+        if (
+            edge.call is None
+            and edge.target in (edge.source, machine.rejecting)
+            and not edge.assumed
+            and not _meets_a_chance(machine, edge)
+        ):
             key = frozenset(edge.guard.terms), edge.source == edge.target, machine.reward_of(edge)
             groups.setdefault(key, []).append(edge)
     inner = len(_inner_states(machine))

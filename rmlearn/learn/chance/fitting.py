@@ -42,16 +42,15 @@ def fit_with_chances(request: Request) -> Learned:
     is_doubtful = all(clashing_events(data[name].sample) for name in consistent)
     phases = ONLY_TURNS.intersection(request.phases) if is_doubtful else request.phases
     brief = replace(request, clock=request.clock.part(tuning.SHARE_WITHOUT_CHANCE), phases=phases)
-    ordinary, tasks = _ordinary(consistent, brief), list[ChancyTask]()
+    ordinary, tasks = _ordinary(consistent, replace(brief, diagnose=False, uses_all_the_time=False)), list[ChancyTask]()
     for name in (name for name in data if _can_have_chances(name, data[name], request, name in consistent)):
         tasks.append(ChancyTask(name, data[name], _start(name, given, data[name]), request, is_local=not tasks))
     tasks = _in_need_of_chance(tasks, ordinary.result)
     has_ended = replace(request, clock=request.clock.part(tuning.SHARE_FOR_CHANCE)).follow(SEARCHING, tasks)
-    if ordinary.result.timed_out or phases != request.phases:
-        chancy = {task.name for task in tasks if task.needs_chance and not task.is_nearly_certain}
-        again = _ordinary(wanted := [name for name in consistent if name not in chancy], request)
-        if _solved(again.result) >= _solved(ordinary.result).intersection(wanted):
-            ordinary = again
+    chancy = {task.name for task in tasks if task.needs_chance and not task.is_nearly_certain}
+    in_full = _ordinary(certain := [name for name in consistent if name not in chancy], request)
+    if _solved(in_full.result) >= _solved(ordinary.result).intersection(certain):
+        ordinary = in_full
     tasks = _in_need_of_chance(tasks, ordinary.result)
     request.follow(EXAMINING, tasks if request.diagnose else [])
     result = _joined(ordinary.result, {task.name: _verified(task, request, has_ended) for task in tasks}, given, data)

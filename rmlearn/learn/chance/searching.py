@@ -6,7 +6,7 @@ A draft has no final states here: what a rule's steps did says how it ends.
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, takewhile
@@ -77,14 +77,22 @@ def searched(sample: Sample, start: Candidate, clock: Clock, seed: int) -> Stand
 
 def described(sample: Sample, standing: Standing, clock: Clock, seed: int) -> Standing:
     """The likeliest account of the outcomes and the agent together, unless it is a worse one of the outcomes."""
-    heeds_empty_steps = any(not rule.present and rule.target != STAY for rule in standing.best)
-    if not (heeds_empty_steps or any(w.letters[-1] == EMPTY for w in sample.words if w.outcome != Outcome.INCOMPLETE)):
-        problem = Problem(replace(sample, words=in_order(w.without_empty_steps() for w in sample.words)), (), True)
-    else:
-        problem = Problem(sample, (), False)
-    annealing = Search(spread(problem.sample), problem, DESCRIPTION, seed, budget := Budget(clock), ChanceAndAgent)
-    found = _standing(sample, without_endings(_last(annealing.machines(()), (), budget, tuning.WORK_UNDER_CHANCE)))
+    budget, best = Budget(clock), list[Candidate]()
+    for problem, work in _problems(sample):
+        annealing = Search(spread(problem.sample), problem, DESCRIPTION, seed, budget, ChanceAndAgent)
+        best.append(_last(annealing.machines(()), (), budget, work))
+    found = _standing(sample, without_endings(min(best, key=with_the_agent(sample, Budget(Clock())).bits)))
     return found._replace(is_described=True) if found.loss < standing.loss + tuning.SLACK_FOR_THE_AGENT else standing
+
+
+def _problems(sample: Sample) -> Iterator[tuple[Problem, float]]:
+    """Each with its work. Empty steps seldom matter, and the search is far quicker without them."""
+    ends_on_one = any(word.letters[-1] == EMPTY for word in sample.words if word.outcome is not Outcome.INCOMPLETE)
+    if not ends_on_one:
+        events = replace(sample, words=in_order(word.without_empty_steps() for word in sample.words))
+        yield Problem(events, (), True), tuning.WORK_UNDER_CHANCE
+    if EMPTY in sample.letters_seen:
+        yield Problem(sample, (), False), tuning.WORK_UNDER_CHANCE if ends_on_one else tuning.WORK_UNDER_CHANCE / 3
 
 
 def with_the_agent(sample: Sample, budget: Budget) -> ChanceAndAgent:

@@ -19,6 +19,7 @@ from rmlearn.learn.invention.naming import spelt, with_machines
 from rmlearn.learn.invention.outlines import Move, Outline, body_of, moves_of, outline_of, region
 from rmlearn.learn.invention.products import with_parallel_calls
 from rmlearn.learn.invention.repeats import with_repeats_as_parts
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.counters import NO_COUNTERS
 from rmlearn.model.errors import InputError
 from rmlearn.model.flattening import flatten
@@ -41,6 +42,7 @@ def factor(library: Library, task: str | None = None, *, labels: Iterable[Step] 
     """
     require_library(library)
     library, alphabet = library.select(task), None if labels is None else distinct_labels(labels)
+    refuse_chances(library, library.tasks, "--factored")
     if (counters := library.counters) and labels is not None:
         raise InputError("--factored with --labels-from does not work with counters, whose comparisons no label holds")
     library = replace(library, counters=NO_COUNTERS)  # To a machine, comparisons are propositions like any other.

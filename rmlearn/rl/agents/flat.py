@@ -8,6 +8,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
 from rmlearn.model.flattening import flatten
@@ -36,6 +37,7 @@ class QAgent:
         shaping: Shaping | None = None,
     ) -> None:
         require_library(library)
+        refuse_chances(library, [library.task(task.name)], "A tabular agent")
         if library.counters_of([library.task(task.name)]):
             library = flatten(library, task.name)
         self.task, self.table = task, MachineTable(numbered_states(library, task.name).table(), shaping)

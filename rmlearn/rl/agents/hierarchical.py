@@ -16,6 +16,7 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from rmlearn.model import running
+from rmlearn.model.chances import refuse_chances
 from rmlearn.model.definitions.labeller import Labeller
 from rmlearn.model.errors import InputError
 from rmlearn.model.guards import FALSE, TRUE, Guard
@@ -65,6 +66,7 @@ class HierarchicalAgent:
     def use(self, library: Library) -> None:
         """Change machines. All is kept, except the choices in machines that have changed or call one that has."""
         require_library(library)
+        refuse_chances(library, library.machines, "A tabular agent")
         same: set[str] = set()
         for name in library.starts:
             if library.machines[name] == self._library.machines.get(name) and same >= {*library.machines[name].callees}:
