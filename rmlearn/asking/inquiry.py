@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -24,6 +24,7 @@ from rmlearn.model.questions import Question
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Trace
 from rmlearn.suggestions.subject import Subject
+from rmlearn.verdicts.questioning import Questioning
 
 _MOST_CELLS_TO_MEND = 20_000
 """A larger table has regularities that a search exploits, and that cell by cell would take too many questions."""
@@ -33,6 +34,8 @@ _QUESTIONS_AFTER_A_SURPRISE = 10
 """Where a search must follow, it may as well have several surprises to go on."""
 _MOST_REPLAYS = 30
 """Of the recordings that were set aside. If so many were wrong indeed, the rest will be too."""
+_WALKS = 30
+"""Through a machine with counters, once no rival is left."""
 _CONFIRMATIONS = 3
 """With noise, a lone surprise is cheaper to set aside than to explain."""
 
@@ -47,6 +50,8 @@ class Inquiry:
 
     def stands(self) -> bool:
         """Whether the machine has survived every question. Raises Stopped when the request's clock does."""
+        if self._task in self.library.machines and self.library.counters_of([self._task]):
+            return fits(self.library, self._task, self._record.traces) and self._survives_with_counters()
         subject, mender = self._subject(), None
         while True:
             before = self.library
@@ -99,17 +104,30 @@ class Inquiry:
                 self.library = with_machine(self.library, self._task, mender.machine(data))
 
     def _survives(self, subject: Subject) -> bool:
-        library, task, request, traces = self.library, self._task, self._request, self._record.traces
-        judge = Judge(library, task, subject.table.leniency, traces)
+        request = self._request
+        doubts = chain(_replays(subject), Doubts(subject, self._record, request.clock, request.seed))
+        return self._is_unsurprised(doubts, lambda surprise: _variants(subject, surprise))
+
+    def _survives_with_counters(self) -> bool:
+        """Its states may be too many for a table, and a table that was mended would have lost the counters."""
+        library, task, request = self.library, self._task, self._request
+        traces, leniency = labelled(library, task, self._record.traces), library.machines[task].leniency
+        questioning = Questioning(library, task, traces, leniency, clock=request.clock)
+        return self._is_unsurprised(chain(questioning.about_rivals(), questioning.walks(_WALKS, request.seed)))
+
+    def _is_unsurprised(
+        self, doubts: Iterator[Question], confirming: Callable[[Question], Iterable[Question]] = lambda _: ()
+    ) -> bool:
+        library, task = self.library, self._task
+        judge = Judge(library, task, library.machines[task].leniency, self._record.traces)
 
         def surprises(question: Question) -> bool:
             answer = self._ask(question)
             return answer is not None and judge.mismatch(labelled(library, task, [answer])[0]) is not None
 
-        doubts = chain(_replays(subject), Doubts(subject, self._record, request.clock, request.seed))
         if (surprise := next(filter(surprises, doubts), None)) is None:
             return True
-        for question in _variants(subject, surprise) if request.leniency.noise else ():
+        for question in confirming(surprise) if self._request.leniency.noise else ():
             self._ask(question)
         for question in islice(doubts, _QUESTIONS_AFTER_A_SURPRISE):
             self._ask(question)

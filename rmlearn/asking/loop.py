@@ -21,6 +21,7 @@ from rmlearn.learn.request import Request
 from rmlearn.learn.results import Asking, FitResult, JudgeError, TaskResult
 from rmlearn.learn.run import Learned, with_machines
 from rmlearn.learn.schedule.stages import EVERY_PHASE, NO_SEARCH, ONLY_TURNS, Phase
+from rmlearn.model.branching import TooLarge
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.library import Library
 from rmlearn.model.questions import Question
@@ -28,7 +29,6 @@ from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Trace
 from rmlearn.model.witness import Witness
-from rmlearn.suggestions.subject import Subject
 from rmlearn.suggestions.table import TooLargeToQuestion
 from rmlearn.verdicts import judged
 from rmlearn.verdicts.refusals import warnings_of_refusals
@@ -139,9 +139,7 @@ class Loop:
             try:
                 if inquiry.stands():
                     self._standing[task] = inquiry.library
-                    self._prove(
-                        subject_of(inquiry.library, task, self._records[task]), request.clock.part(_SHARE_FOR_A_WITNESS)
-                    )
+                    self._prove(inquiry.library, task, request.clock.part(_SHARE_FOR_A_WITNESS))
                 else:
                     refuted.append(task)
             except Refuted:
@@ -155,11 +153,12 @@ class Loop:
         if refuted:
             self._refit(refuted)
 
-    def _prove(self, subject: Subject, clock: Clock) -> None:
+    def _prove(self, library: Library, task: str, clock: Clock) -> None:
         """Raises Refuted, since the questions for a witness test the machine too."""
-        task = subject.task
         self._unfinished_proofs.discard(task)
-        if can_have_a_witness(subject):
+        if library.counters_of([task]):  # Its states are only a part of its memory.
+            return
+        if can_have_a_witness(subject := subject_of(library, task, self._records[task])):
             prover = Prover(subject, self._records[task], self._ask, clock)
             self._witnesses[task] = subject.library, prover.witness()
             if prover.is_cut_short:
@@ -171,7 +170,7 @@ class Loop:
         for task in self._open_tasks():
             if not (self._judge.owes_an_answer or self._clock.has_stopped()) and self._fits(self._library, task):
                 with suppress(Refuted, TooLargeToQuestion):
-                    self._prove(subject_of(self._library, task, self._records[task]), self._clock)
+                    self._prove(self._library, task, self._clock)
 
     def _refit(self, refuted: list[str]) -> None:
         with self._blaming_the_answers():
@@ -208,9 +207,13 @@ class Loop:
         traces = labelled(library, task, self._records[task].traces)
         labels = {Label()}.union(*(trace.labels for trace in traces))
         tolerance = 2 * self._whole.leniency.reward_tolerance
-        for difference in compare(library, other, task=task, labels=labels, reward_tolerance=tolerance).differences:
+        try:
+            differences = compare(library, other, task=task, labels=labels, reward_tolerance=tolerance).differences
+        except TooLarge:  # With counters, they may differ in form and agree as far as a search can go.
+            return None
+        for difference in differences:
             explanation = f"another machine that fits the same traces differs at step {len(difference.trace)}"
-            is_labelled = not library.tested_by([task]).isdisjoint(library.definitions)
+            is_labelled = not library.read_by([task]).isdisjoint(library.definitions)
             return Question(task, difference.trace, difference.a.outcome, None, "rival", explanation, (), is_labelled)
         return None
 

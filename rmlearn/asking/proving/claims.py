@@ -22,9 +22,8 @@ _SIGNS_PER_EXPERIMENT = 7
 
 
 def can_have_a_witness(subject: Subject) -> bool:
-    """With noise any answer may be wrong. With counters the machine's states are only a part of its memory."""
-    table, has_counters = subject.table, subject.library.counters_of([subject.task])
-    return not (table.leniency.noise or has_counters) and len(table.rows) <= _MOST_STATES
+    """With noise any answer may be wrong."""
+    return not subject.table.leniency.noise and len(subject.table.rows) <= _MOST_STATES
 
 
 def with_witnesses(result: FitResult, witnesses: Mapping[str, tuple[Library, Witness]]) -> FitResult:

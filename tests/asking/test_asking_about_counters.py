@@ -1,0 +1,46 @@
+from dataclasses import replace
+
+import pytest
+from counter_samples import counting, kitchen, savings, stock
+from judges import Truthful
+
+import rmlearn
+from rmlearn import Fit
+from rmlearn.asking.inquiry import Inquiry
+from rmlearn.asking.record import Record
+from rmlearn.learn.request import Request
+
+ROBBED = counting(savings(4), "wage: coin+2; tip: coin+1; snack: coin-1; rent: coin=0", coin=12)
+
+
+def stands(world, truth):
+    """On recordings that both machines fit, and that show every proposition."""
+    machine = replace(world.machines["task"], fit=Fit("size", 0, 0, "all", (), ()))
+    judge, labels = Truthful(truth, paid=machine.has_own_rewards), [[name] for name in truth.propositions]
+    record = Record([each for each in rmlearn.sample(truth, 20, labels=labels) if rmlearn.verify(world, [each]).ok])
+
+    def ask(question):
+        assert all(label <= set(truth.propositions) for label in question.labels)
+        if not record.was_asked(question.labels):
+            record.add(judge(question), question.labels)
+            return record.traces[-1]
+
+    return Inquiry(replace(world, machines={"task": machine}), "task", record, ask, Request({})).stands()
+
+
+@pytest.mark.parametrize("world", [savings(4), stock(), kitchen(2)])
+def test_the_true_counters_survive_every_question(world):
+    assert stands(world, world)
+
+
+@pytest.mark.parametrize(
+    ("world", "truth"),
+    [
+        (savings(4), savings(3)),
+        (savings(4), ROBBED),
+        (stock(), counting(stock(), "bake: loaves+1; sell: loaves-1", loaves=7)),
+        (kitchen(3), kitchen(2)),
+    ],
+)
+def test_wrong_counters_are_found_out(world, truth):
+    assert not stands(world, truth)
