@@ -83,17 +83,15 @@ class Potentials:
                 f"shaping needs a value for each state, but with its counters {task!r} has {size:,} states, and the "
                 f"limit is {MAX_FLAT_STATES:,}"
             )
-        self._product = Product(library, task, counters)
+        self._counters, known = counters, Product(library, task, counters).known
         grid = product(stacks, product(*(range(1 + (most or 0)) for most in counters.maxima.values())))
-        situations = [self._product.known(stack, values) for stack, values in grid]
-        self._values = returns_of(situations, single_steps(library, task), discount, temperature)
-        for situation in situations:
-            situation.clear()
+        found = returns_of([known(*each) for each in grid], single_steps(library, task), discount, temperature)
+        self._values = {(situation.stack, situation.values_held): value for situation, value in found.items()}
 
     def at(self, values: Values) -> list[float]:
         """By state. Final ones are worth 0."""
-        at = self._product.at
-        return [0.0 if isinstance(place, Outcome) else self._values[at(place, values)] for place in self._places]
+        values = self._counters.clipped(values)
+        return [0.0 if isinstance(place, Outcome) else self._values[place, values] for place in self._places]
 
 
 def returns_of(

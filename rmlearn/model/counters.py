@@ -225,6 +225,10 @@ class Counters:
         """Without comparisons."""
         return tuple(label - self.names_of_comparisons for label in labels) if self else tuple(labels)
 
+    def clipped(self, values: Values) -> Values:
+        """Values that may be past these maxima."""
+        return tuple(min(held, most or held) for held, most in zip(values, self.maxima.values(), strict=True))
+
     def values_from(self, held: Mapping[str, int]) -> Values:
         """What a user says that the counters hold. Any that is left out is 0."""
         for name, value in held.items():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache, cached_property
 
 from rmlearn.model import running
@@ -70,10 +69,9 @@ class Product:
         """The situations met so far."""
         return len(self._known)
 
-    def at(self, stack: Stack, values: Sequence[int]) -> Situation:
+    def at(self, stack: Stack, values: Values) -> Situation:
         """The one that stands for these values, which may be past its own maxima."""
-        maxima = self.counters.maxima.values()
-        return self.known(stack, tuple(min(held, most or held) for held, most in zip(values, maxima, strict=True)))
+        return self.known(stack, self.counters.clipped(values))
 
     def known(self, stack: Stack, values: Values) -> Situation:
         if (situation := self._known.get((stack, values))) is None:

@@ -38,7 +38,7 @@ _ODDS_OF_A_FREE_ORDER = 0.1
 """For each pair of steps that no episode has tried the other way round."""
 _ODDS_OF_SOME_FURTHER_NEED = 0.1
 """Shared among all the steps, orders or literals that a machine could lack, before any episode speaks for one."""
-_IDLE_LABELS_TO_PAIR = 8
+_IDLE_LABELS_TO_PAIR, _FURTHER_EFFECTS_TO_TRY = 8, 24
 _STEPS_FOR_RATES = 10_000
 """Enough to tell how often each proposition comes."""
 _SHARE_FOR_A_LOCAL_EXCEPTION = 0.1
@@ -120,6 +120,7 @@ class Rivals:
 
     def far_fetched(self) -> Iterator[Rival]:
         """A step that seems to do nothing bars the way on, or opens another. These are for thin evidence."""
+        yield from islice(self.with_a_further_effect(), _FURTHER_EFFECTS_TO_TRY)
 
         def describe(frame: Frame, edge: Edge, first: Label, second: Label | None) -> str:
             how = "no longer counts" if second is None else f"may be replaced by {label_text(second)}"

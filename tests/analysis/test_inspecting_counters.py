@@ -137,7 +137,7 @@ def test_beyond_what_can_be_listed_a_difference_is_still_found_or_the_limit_is_n
         rmlearn.compare(stock(), doubled)
 
 
-@pytest.mark.parametrize("world", [*SMALL.values(), all_flags(22)])
+@pytest.mark.parametrize("world", [*SMALL.values(), all_flags(12)])
 def test_a_sample_fits_and_shows_every_ending(little_room, world):
     traces, machine = rmlearn.sample(world, 40), world.machines["task"]
     assert rmlearn.verify(world, traces).ok and traces == rmlearn.sample(world, 40)

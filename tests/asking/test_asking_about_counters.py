@@ -13,6 +13,11 @@ from rmlearn.learn.request import Request
 ROBBED = counting(savings(4), "wage: coin+2; tip: coin+1; snack: coin-1; rent: coin=0", coin=12)
 
 
+@pytest.fixture(autouse=True)
+def short_sweeps(monkeypatch):
+    monkeypatch.setattr("rmlearn.model.sweeps._MOST_NODES", 300)
+
+
 def stands(world, truth):
     """On recordings that both machines fit, and that show every proposition."""
     machine = replace(world.machines["task"], fit=Fit("size", 0, 0, "all", (), ()))

@@ -62,6 +62,12 @@ def test_counters_stand_behind_definitions():
     world = rmlearn.from_json(rmlearn.to_json(world))
     for heat, outcome in ((81, "goal"), (79, "incomplete")):
         assert rmlearn.verify(world, [Trace([{"heat": 90}, {"heat": heat}, {"heat": 5, "out": True}], outcome)]).ok
+    exec(rmlearn.export(world, "python"), module := {})
+    for runner in (pickle.loads(pickle.dumps(rmlearn.Runner(world))), module["Runner"]()):
+        assert [runner.step({"heat": heat, "out": True}).done for heat in (90, 70, 90, 5)] == [0, 0, 0, 1]
+    assert rmlearn.verify(world, rmlearn.sample(world, 20)).ok
+    assert rmlearn.explain(world).tasks["task"].shortest_ways == [({hot.name}, {hot.name}, {"out"})]
+    assert rmlearn.compare(world, rmlearn.flatten(world))
 
 
 def test_a_task_runs_what_it_compares_and_all_that_this_depends_on():

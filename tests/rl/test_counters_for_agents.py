@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import pytest
 from corridor import LEFT, RIGHT, Corridor
@@ -44,7 +45,7 @@ def test_millions_of_states_are_never_listed():
 def test_shaping_leaves_the_best_policy_unchanged(world, cells):
     """What it adds to a return depends only on where the episode stands, and is the same for all that have ended."""
     shaped, plain = (RunMachine(Corridor(cells, 2), world, shaping=each) for each in (Shaping(0.9, 0.8), None))
-    added = {}
+    shaped, added = pickle.loads(pickle.dumps(shaped)), {}
     for actions in itertools.product((LEFT, RIGHT), repeat=8):
         shaped.reset(), plain.reset()
         total = 0

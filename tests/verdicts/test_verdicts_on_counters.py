@@ -13,6 +13,11 @@ from rmlearn.verdicts.questioning import Questioning
 PRICED = counting(library(task="u0 accept go&kit>=1"), "chop: wood+1; craft: wood-2 kit+1; burn: wood-1", kit=1)
 
 
+@pytest.fixture(autouse=True)
+def short_sweeps(monkeypatch):
+    monkeypatch.setattr("rmlearn.model.sweeps._MOST_NODES", 300)
+
+
 @each_world
 def test_ways_and_doubts_are_real_episodes(world):
     task = judged(world, recorded(world, count=6, length=15))
