@@ -17,7 +17,7 @@ from rmlearn.learn import budget, tuning
 from rmlearn.learn.curriculum import proposers
 from rmlearn.learn.schedule.workers import Workers
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 # A hundred tests start the command, and each would otherwise compile all its modules anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -2,6 +2,8 @@
 
 import os
 import re
+import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import sysconfig
 
 import click
 import pytest
+from click.testing import CliRunner
 from support import ROOT
 
 import rmlearn
@@ -24,18 +27,33 @@ def blocks(path, language):
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name in ("traces", "examples", "benchmarks/real"):
         shutil.copytree(ROOT / name, tmp_path / name)
     return tmp_path
 
 
-def output_of(command, folder):
+def output_of(command, folder, text=""):
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     run = subprocess.run(command, shell=isinstance(command, str), cwd=folder, env=os.environ | {"PATH": path},
-                         capture_output=True, text=True, timeout=300)  # fmt: skip
+                         input=text, capture_output=True, text=True, timeout=300)  # fmt: skip
     assert run.returncode == 0, run.stderr
     return run.stdout
+
+
+def output_of_a_pipeline(line, folder):
+    """`rmlearn` runs in this process, which has loaded the compiled searches already. A shell runs the rest."""
+    text = ""
+    for command in line.split(" | "):
+        if command.startswith("rmlearn "):
+            arguments, _, file = command.partition(" > ")
+            result = CliRunner().invoke(main, shlex.split(arguments)[1:], text, catch_exceptions=False)
+            assert result.exit_code == 0 or " | " in line, result.output
+            text = output_of(f"cat > {file}", folder, result.stdout) if file else result.stdout
+        else:
+            text = output_of(command, folder, text)
+    return text
 
 
 @pytest.mark.parametrize("path", [path for path in DOCUMENTS if blocks(path, "console")], ids=lambda path: path.name)
@@ -44,7 +62,7 @@ def test_the_transcripts_are_true(path, folder, crafting):
         rmlearn.save(crafting.library, folder / "crafting.json")
     for transcript in re.split(r"^\$ ", "".join(blocks(path, "console")), flags=re.MULTILINE)[1:]:
         command, _, expected = transcript.partition("\n")
-        assert output_of(command, folder).split() == expected.split(), command
+        assert output_of_a_pipeline(command, folder).split() == expected.split(), command
 
 
 def test_the_readmes_first_command_learns_from_the_sample_traces(folder):
@@ -54,9 +72,11 @@ def test_the_readmes_first_command_learns_from_the_sample_traces(folder):
 
 
 @pytest.mark.parametrize("path", [path for path in DOCUMENTS if blocks(path, "python")], ids=lambda path: path.name)
-def test_python_in_the_docs_runs(path, folder, crafting):
+def test_python_in_the_docs_runs(path, folder, crafting, capsys):
     rmlearn.save(crafting.library, folder / "crafting.json")
-    assert output_of([sys.executable, "-c", "\n".join(blocks(path, "python"))], folder)
+    (folder / "page.py").write_text("\n".join(blocks(path, "python")), encoding="utf-8")
+    runpy.run_path("page.py", run_name="__main__")
+    assert capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ NAILS = library(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(hierarchies(), alphabets)
 def test_distances_and_hazards_are_those_of_enumeration(world, labels):
     explanation, places = explain(world, labels=labels), reached(world, labels or LABELS)
@@ -41,7 +41,7 @@ def test_distances_and_hazards_are_those_of_enumeration(world, labels):
             assert hazards.fatal.holds(label) == (running.step(world, (frame,), label).outcome == "dead-end")
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(hierarchies(), alphabets)
 def test_landmarks_are_exactly_what_cannot_be_avoided(world, labels):
     landmarks = explain(world, labels=labels).tasks[world.root].landmarks

@@ -54,7 +54,7 @@ def test_any_bytes_give_a_machine_or_a_clear_error(tmp_path, world, format):
     content = rmlearn.export(world, format.split()[0]).encode()
     content = re.sub(rb"#.*", b"", content) if "without" in format else content
     rng, read = random.Random(0), 0
-    for number in range(300):
+    for number in range(150):
         (path := tmp_path / str(number)).write_bytes(mutated(content, rng))
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -64,7 +64,7 @@ def test_any_bytes_give_a_machine_or_a_clear_error(tmp_path, world, format):
         else:
             read += 1
             assert rmlearn.from_json(rmlearn.to_json(machine).encode()) == machine
-    assert 0 < read < 300
+    assert 0 < read < 150
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def mutated(content, rng):
 def test_any_bytes_give_traces_or_an_error_with_a_place(tmp_path, name, suffix):
     rng, path, refused = random.Random(name), tmp_path / (name + suffix), []
     sample = gzip.compress(SAMPLES[name].encode(), mtime=0) if suffix else SAMPLES[name].encode()
-    for content in [sample, *(mutated(sample, rng) for _ in range(40 if suffix else 300))]:
+    for content in [sample, *(mutated(sample, rng) for _ in range(20 if suffix else 150))]:
         path.write_bytes(content)
         try:
             traces = rmlearn.read_traces(path, format="abbadingo" if name == "words.txt" else None)

@@ -16,16 +16,25 @@ def holds(guard, label):
     return guard.items() <= TRUTHS[label]
 
 
-def rule_lists(budget, calls, ignores_empty_steps, source=-1, states=1):
-    """Grouped by source, which is -1 for every state. States are numbered as they are first targeted."""
+# The labels on which each guard holds.
+REACH = [(guard, frozenset(label for label in LABELS if holds(guard, label))) for guard in GUARDS]
+
+
+def rule_lists(budget, calls, ignores_empty_steps, source=-1, states=1, taken=frozenset(), everywhere=frozenset()):
+    """Grouped by source, which is -1 for every state. States are numbered as they are first targeted.
+
+    No smallest machine has a rule that never applies, so there is none whose labels earlier rules have all `taken`.
+    """
     yield ()
-    for src, guard, call in product(range(source, states), GUARDS, [False, True] if calls else [False]):
-        cost = 1 + len(guard)
-        if cost > budget or (ignores_empty_steps and not call and not any(guard.values())):
+    for src, (guard, labels), call in product(range(source, states), REACH, [False, True] if calls else [False]):
+        cost, before = 1 + len(guard), taken if src == source else everywhere
+        after = before | (labels - {LABELS[0]} if call else labels)
+        if cost > budget or after == before or (ignores_empty_steps and not call and not any(guard.values())):
             continue
         for target in ["stay", "goal", "dead-end", *range(states + 1)]:
             if not (call and (src == -1 or target == "stay")):
-                for rest in rule_lists(budget - cost, calls, ignores_empty_steps, src, states + (target == states)):
+                so_far = src, states + (target == states), after, after if src == -1 else everywhere
+                for rest in rule_lists(budget - cost, calls, ignores_empty_steps, *so_far):
                     yield ((src, guard, call, target), *rest)
 
 

@@ -66,10 +66,12 @@ def candidate(world, sample):
 
 @pytest.mark.parametrize("world", [CHAIN, LOCK], ids=["chain", "lock"])
 @pytest.mark.parametrize("agent", [skilled, habitual])
+@pytest.mark.usefixtures("brief_searches")
 def test_steps_and_setbacks_are_learned_and_a_habit_adds_no_state(world, agent):
     assert equivalent(world, rmlearn.fit(played(world, agent)).library, LABELS)
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_a_script_that_plays_on_after_a_slip_adds_no_state():
     rng, traces = random.Random(0), []
     for _ in range(300):
@@ -82,6 +84,7 @@ def test_a_script_that_plays_on_after_a_slip_adds_no_state():
     assert [run(learned, text)[0] for text in ("a b c b", "b c b", "a b a c b")] == ["goal", *["incomplete"] * 2]
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_an_order_that_is_only_a_habit_is_not_required():
     world = library(ab="u0 u1 a; u1 accept b", cd="u0 u1 c; u1 accept d", task="u0 accept true ab cd")
     traces = played(world, lambda rng, onward, _: onward[0] if rng.random() < 0.8 else rng.choice(NAMES), 400)
@@ -160,6 +163,7 @@ def test_the_flipped_lines_of_a_lock_are_named_and_no_machine_is_kept():
     assert (task.machine, [origin.line - 1 for origin in task.diagnosis.suspects]) == (None, flipped)
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_rare_episodes_that_had_a_reason_to_go_on_are_not_blamed():
     detours = ["a b c y y y d x c d", "a b c y y y d a c d"]
     traces = [replace(t, rewards=None) for t in played(CHAIN, skilled, 80)] + [Trace(steps(t), "goal") for t in detours]

@@ -50,6 +50,7 @@ def test_clean_traces_are_all_kept(crafting):
         assert (task.set_aside, task.machine.edges) == ((), crafting.tasks[name].machine.edges)
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_a_noisy_curriculum_finds_the_true_hierarchy():
     traces = rmlearn.read_traces(*(CRAFTING / f"{name}.jsonl" for name in ("plank", "ingot", "nails", "crate")))
     result, world = rmlearn.fit(mislabelled(traces, range(0, 600, 25)), noise=0.1), crafting_world()
@@ -60,6 +61,7 @@ def test_a_noisy_curriculum_finds_the_true_hierarchy():
 
 
 @pytest.mark.parametrize("text", ["u0 u1 a; u1 accept b; u1 u0 !a&!b&!c", "u0 u1 a; u1 u2 !a; u2 accept b"])
+@pytest.mark.usefixtures("brief_searches")
 def test_the_work_of_empty_steps_is_not_taken_for_noise(text):
     truth, labels = library(task=text), single_labels("abc")
     traces = mislabelled(record(truth, labels, count=400), range(0, 400, 40))
@@ -74,6 +76,7 @@ def test_the_fewest_states_have_a_price_of_one_a_trace():
     assert learned.machines["task"].fit.value == 4 + 8
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_a_start_machine_is_kept_with_its_noise():
     first = rmlearn.fit(NOISY[:100], noise=0.1).library
     task = rmlearn.fit(NOISY, noise=0.1, start=first).tasks["task"]

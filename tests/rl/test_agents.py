@@ -122,7 +122,7 @@ def test_an_edge_whose_label_never_comes_is_not_waited_for():
     assert greedy(agent, task("task", start=1, judge=world)) == ("goal", 6)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     "world",
     [

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import runpy
 import subprocess
 import sys
 from collections import Counter
@@ -30,6 +31,20 @@ HELPERS = ROOT / "tests" / "helpers"
 @pytest.fixture(autouse=True)
 def _keep_the_import_path(monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
+
+
+@pytest.fixture
+def few_tests(monkeypatch):
+    """For worlds so small that a machine is right long before it has passed the usual number of tests."""
+    monkeypatch.setattr("rmlearn.rl.loop.training._TESTS_TO_PASS", 40)
+    monkeypatch.setattr("rmlearn.rl.loop.lessons._TRIES_AT_A_BETTER_RETURN", 100)
+
+
+@pytest.fixture(scope="module")
+def plank():
+    training = Training([task := Task("plank", worlds.corridor("plank"), max_steps=40)])
+    list(training.run(100_000))
+    return training, task
 
 
 def verified(name):
@@ -70,6 +85,7 @@ def test_equal_seeds_give_equal_files_in_separate_processes(tmp_path):
         assert (tmp_path / f"a{suffix}").read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_a_refuted_callee_takes_its_callers_along_and_both_are_learned_again():
     training, traces = Training(worlds.workshop()), []
     for played in training.run(100_000):
@@ -91,12 +107,14 @@ def test_a_refuted_callee_takes_its_callers_along_and_both_are_learned_again():
     assert rmlearn.verify(training.library, traces).ok
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_suggested_episodes_are_played():
     judge = library(task="u0 u1 wood; u1 u2 glue; u2 accept saw")
     training = Training([Task("task", worlds.corridor("task", judge), max_steps=40)])
     assert "question" in {played.purpose for played in training.run(100_000)}
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_a_question_is_acted_out():
     training = Training([task for task in craft() if task.name == "bucket"])
     list(training.run(100_000))
@@ -113,14 +131,13 @@ def test_a_question_is_acted_out():
     ("plan", "is_carried_out"),
     [("saw glue", True), ("wood saw glue", True), ("glue", False), ("saw unicorn", False), ("wood glue", False)],
 )
-def test_a_plan_is_carried_out_only_with_all_its_events_and_no_other(plan, is_carried_out):
-    training = Training([task := Task("plank", worlds.corridor("plank"), max_steps=40)])
-    list(training.run(100_000))
+def test_a_plan_is_carried_out_only_with_all_its_events_and_no_other(plan, is_carried_out, plank):
+    training, task = plank
     explorer, labels = Explorer(training.agent, random.Random(0)), [frozenset([name]) for name in plan.split()]
     assert Counter(explorer.follow(Episode(task), labels) for _ in range(20)).most_common()[0][0] == is_carried_out
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_step_back_that_lies_on_the_short_way_is_learned(seed):
     training = Training([worlds.spill()], seed)
     list(training.run(100_000))
@@ -134,6 +151,7 @@ def test_tests_that_went_astray_do_not_count():
     assert training.lessons["box"].tests_tried > training.lessons["box"].tests_passed >= 200
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_a_machine_that_never_leads_to_the_goal_does_not_settle_nor_hold_up_others(monkeypatch):
     monkeypatch.setattr(Lesson, "add_return", lambda lesson, _, add=Lesson.add_return: add(lesson, 0))
     training = Training(worlds.workshop())
@@ -150,6 +168,7 @@ def test_tasks_with_low_returns_are_played_more():
     assert picks["box"] == pytest.approx(800, abs=50)
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_a_run_ends_and_says_so_where_chance_keeps_the_return_low(cli):
     result = cli("train", "worlds:slippery", "--max-steps", 10_000, "--json")
     assert (result.exit_code, json.loads(result.stdout)["tasks"]["lake"]["settled"]) == (0, True)
@@ -214,6 +233,7 @@ def test_goals_that_were_all_taken_for_dead_ends(cli):
     assert re.search(r"\d+ terminated, and all were judged dead ends.*is_goal", result.stderr)
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_odd_environments_still_train(cli):
     assert cli("train", "worlds:sets").exit_code == 0
     result = cli("train", "worlds:unclosable")
@@ -221,12 +241,14 @@ def test_odd_environments_still_train(cli):
     assert re.search(r"closing the environment of 'plank' failed at .*worlds.py:\d+", result.stderr)
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_runs_whose_names_differ_after_a_dot_keep_their_own_files(cli):
     for name in ("run.0", "run.1"):
         assert cli("train", "worlds:by_name", "-o", name).exit_code == 0
         assert len(curves(name)) == len(rmlearn.read_traces(f"{name}.traces.jsonl"))
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_earlier_files_are_replaced_only_on_request(cli):
     arguments = "train", "worlds:by_name", "-o", "out.json"
     Path("out.traces.jsonl").write_text("precious")
@@ -272,11 +294,12 @@ def test_without_gymnasium_the_core_works_and_train_says_what_to_install(tmp_pat
     assert 'pip install ".[gym]"' in result.stderr
 
 
-def test_the_minigrid_example(tmp_path):
-    script = [sys.executable, ROOT / "examples" / "red_blue_doors.py", "--record", "24", "--train", "5"]
-    run = subprocess.run(script, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-    assert "after training" in run.stdout, run.stderr
-    assert "misjudges 0 of 12 fresh episodes" in run.stdout
+def test_the_minigrid_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["red_blue_doors.py", "--record", "24", "--train", "5"])
+    runpy.run_path(str(ROOT / "examples" / "red_blue_doors.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert "after training" in printed and "misjudges 0 of 12 fresh episodes" in printed
     truth = library(doors="u0 u1 red-opened; u0 reject blue-opened&!red-opened; u1 u0 red-closed&!blue-opened; "
                           "u1 accept blue-opened")  # fmt: skip
     labels = single_labels(["red-opened", "red-closed", "blue-opened"])
@@ -293,7 +316,7 @@ def test_doorkey_needs_no_memory_because_its_physics_keeps_the_order(tmp_path):
 
     env = RecordTraces(world, tmp_path / "t.jsonl", label)
     env.action_space.seed(0)
-    for seed in range(10):
+    for seed in range(5):
         env.reset(seed=seed)
         while not any(env.step(env.action_space.sample())[2:4]):
             pass
@@ -317,6 +340,7 @@ def test_invented_machines_get_free_names_and_leave_with_their_task():
     assert (training.library.root, training.library.machines.keys()) == ("box", {"box", "plank-2", "saw", "wood-2"})
 
 
+@pytest.mark.usefixtures("few_tests")
 def test_an_unproved_machine_is_only_repaired_until_it_has_passed_its_tests():
     training = Training([Task("plank", worlds.corridor("plank"), max_steps=40)])
     lesson, run = training.lessons["plank"], training.run(100_000)

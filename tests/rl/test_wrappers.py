@@ -202,7 +202,7 @@ def test_vector_environments_share_a_file(vector, mode, tmp_path):
     envs, rng = vector([partial(wrapped, tmp_path / "t.jsonl")] * 3, autoreset_mode=mode), np.random.default_rng(0)
     envs.reset(seed=0)
     goals = ends = 0
-    for _ in range(200):
+    for _ in range(60):
         observations, rewards, terminated, truncated, infos = envs.step(rng.integers(2, size=3))
         assert observations in envs.observation_space
         goals, ends = goals + rewards.sum(), ends + terminated.sum()

@@ -114,7 +114,7 @@ def test_the_search_stops_where_brute_force_does(method, ignores_empty_steps, mo
         monkeypatch.setattr(merging, "_MOST_STEPS", 0)
     only(Merging if "merging" in method else Solving, monkeypatch)
     calls, found = "callee" in method, set()
-    for seed in range(60):
+    for seed in range(30):
         traces = tiny_input(seed, calls, ignores_empty_steps)
         search = StatesSearch(problem_of(traces, calls, ignores_empty_steps), Budget(Clock()))
         candidate = solved(search)

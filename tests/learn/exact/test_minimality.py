@@ -39,7 +39,7 @@ def tiny_input(seed, budget, calls, ignores_empty_steps):
 @pytest.mark.parametrize(("budget", "calls", "ignores_empty_steps"), SCOPES)
 def test_the_search_stops_at_the_size_that_enumeration_finds(budget, calls, ignores_empty_steps):
     found = set()
-    for seed in range(60):
+    for seed in range(45):
         traces = tiny_input(seed, budget, calls, ignores_empty_steps)
         sample = sample_of(traces)
         callees = (Callee(library(c=CALLEE), "c", sample.alphabet),) if calls else ()

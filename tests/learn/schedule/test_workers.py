@@ -18,6 +18,7 @@ from rmlearn.learn.budget import Clock
 from rmlearn.learn.schedule.workers import Job, Workers
 
 OPTIONS = ["--flat", "--noise", "0"]
+IN_THIS_PROCESS = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
@@ -67,15 +68,14 @@ def test_more_jobs_and_a_killed_worker_give_the_same_bytes(hard, tmp_path):
 
 def test_a_dask_cluster_gives_the_same_bytes(hard, tmp_path):
     traces, expected = hard
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **IN_THIS_PROCESS) as cluster:
         result = command("fit", traces, *OPTIONS, "--scheduler", cluster.scheduler_address, "-o", tmp_path / "m.json")
         assert cluster.scheduler.n_tasks > 0
     assert (result.returncode, (tmp_path / "m.json").read_bytes()) == (0, expected)
 
 
 def test_units_run_locally_once_the_last_dask_worker_is_gone():
-    options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=1, **options) as cluster, Client(cluster, set_as_default=False) as client:
+    with LocalCluster(n_workers=1, **IN_THIS_PROCESS) as cluster, Client(cluster, set_as_default=False) as client:
         # No worker has this resource, so a unit is still pending when the worker goes.
         workers = Workers(2, client.get_executor(pure=False, resources={"absent": 1}))
         jobs = [Job("parent", os.getppid, print) for _ in range(3)]
