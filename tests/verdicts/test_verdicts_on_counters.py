@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from counter_samples import counting, each_world, first_times, judged, kitchen, recorded, replayed, savings, stock
+from counter_samples import SMALL, counting, first_times, judged, kitchen, recorded, replayed, savings, stock
 from support import library
 
 import rmlearn
@@ -18,7 +18,7 @@ def short_sweeps(monkeypatch):
     monkeypatch.setattr("rmlearn.model.sweeps._MOST_NODES", 300)
 
 
-@each_world
+@pytest.mark.parametrize("world", [*(SMALL[name] for name in SMALL if name != "first-times"), first_times()])
 def test_ways_and_doubts_are_real_episodes(world):
     task = judged(world, recorded(world, count=6, length=15))
     doubts = task.machine.fit.doubts
