@@ -110,11 +110,9 @@ def cases(file: Path, goal: str, cut: str) -> list[rmlearn.Trace]:
 
 
 def by_a_machine(train: list[rmlearn.Trace], test: list[rmlearn.Trace], seed: int) -> tuple[list[float], int]:
-    """With its states that are not final. Where `fit` finds no machine, the share of goals stands in."""
+    """With its number of states that are not final. As in `verify`, one run in a hundred follows the shares."""
     share = statistics.fmean(trace.outcome == GOAL for trace in train)
-    if not (result := rmlearn.fit(train, chance=True, seed=seed, diagnose=False)).solved:
-        return [share] * len(test), 0
-    library, chances = result.library, []
+    library, chances = rmlearn.fit(train, chance=True, seed=seed, diagnose=False).library, []
     for task, trace in with_tasks(library, test):
         stack = running.start(library, task)
         for label in trace.labels[:-1]:
@@ -161,7 +159,7 @@ def run_log(options: argparse.Namespace) -> None:
             for name, chances in predictions.items():
                 truth = [goals[n] for n in held]
                 scores.setdefault(name, []).append((-log_loss(truth, chances), roc_auc_score(truth, chances)))
-    print(f"{len(traces)} runs, {sum(goals)} goals. States in each fold, with 0 for no machine: {states}\n")
+    print(f"{len(traces)} runs, {sum(goals)} goals. States in each fold: {states}\n")
     print("| Predictor | Log-likelihood per run | AUROC |\n|---|--:|--:|")
     for name, folds in scores.items():
         likelihood, area = map(statistics.fmean, zip(*folds, strict=True))

@@ -4,7 +4,8 @@ from rmlearn.analysis.account import Account, AccountedStep, explain_trace
 from rmlearn.analysis.compare import Comparison, Difference, Verdict, compare
 from rmlearn.analysis.explain import Explanation, StateSummary, TaskSummary, explain
 from rmlearn.analysis.landmarks import Landmark
-from rmlearn.analysis.likelihood import Likelihood, Unexplained
+from rmlearn.analysis.likelihood import Draws, Likelihood, Unexplained
+from rmlearn.analysis.outlooks import Outlook
 from rmlearn.analysis.runner import Runner, StepResult
 from rmlearn.analysis.sample import sample
 from rmlearn.analysis.values import state_values
@@ -26,7 +27,7 @@ from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
-from rmlearn.model.machines import Edge, Fit, Machine, Rule, Tariff
+from rmlearn.model.machines import Count, Edge, Fit, Machine, Rule, Tariff
 from rmlearn.model.sensing import Rates, Sensing
 from rmlearn.model.stacks import Fork, Frame
 from rmlearn.model.steps import Label
@@ -65,10 +66,12 @@ __all__ = [  # noqa: RUF022
     "Way",
     "Likelihood",
     "Unexplained",
+    "Draws",
     # Machines.
     "Machine",
     "Tariff",
     "Edge",
+    "Count",
     "Guard",
     "Term",
     "Counters",
@@ -105,6 +108,7 @@ __all__ = [  # noqa: RUF022
     "state_values",
     # Runners.
     "StepResult",
+    "Outlook",
     "Frame",
     "Fork",
     "BeliefRunner",

@@ -49,7 +49,12 @@ def test_the_order_of_the_traces_changes_nothing():
 def test_the_report_shows_it(cli):
     assert "150/150  15/15 (100%)" in cli("fit", KEY_DOOR, "--holdout", 0.1).stdout
     report = json.loads(cli("fit", KEY_DOOR, "--holdout", 0.1, "--json").stdout)
-    assert report["tasks"]["key-door"]["holdout"] == {"traces": 15, "fitting": 15}
+    assert report["tasks"]["key-door"]["holdout"] == {
+        "traces": 15,
+        "fitting": 15,
+        "commonest_outcome": 8,
+        "beats_the_baseline": True,
+    }
 
 
 def test_one_trace_leaves_nothing_to_hold_out():

@@ -39,6 +39,8 @@ def show(result: FitResult, with_machines: bool, with_holdout: bool) -> None:
     else:
         _show_table(result, with_holdout)
     witness_report.show_bounds(result)
+    if not with_machines:
+        likelihood_report.show_chances(result.library)
     if verdicts := "\n".join(verdict_report.lines(result)).lstrip():
         click.echo(f"\n{verdicts}")
 
@@ -47,7 +49,7 @@ def _show_table(result: FitResult, with_holdout: bool) -> None:
     if result.tasks:
         with_sum = any(task.set_aside for task in result.tasks.values())
         header = ["task", "states", "size", *["sum"] * with_sum, "minimal", "class", "verdict", "traces"]
-        header += [*["held out"] * with_holdout, "calls"]
+        header += [*["held out", "its baseline"] * with_holdout, "calls"]
         parts = dict.fromkeys(part for task in result.tasks.values() for part in task.invented)
         rows = [{"task": name, **_cells(task, result)} for name, task in result.tasks.items()]
         rows += [_cells_of_a_part(name, result.library) for name in result.library.starts if name in parts]
@@ -81,8 +83,11 @@ def _cells(task: TaskResult, result: FitResult) -> dict[str, str]:
         "calls": "",
     }
     if task.holdout is not None:
-        fitting, traces = task.holdout.fitting.total(), task.holdout.traces.total()
-        cells["held out"] = f"{fitting}/{traces} ({1000 * fitting // traces / 10:g}%)"
+        tally, traces = task.holdout, task.holdout.traces.total()
+        shares = [f"{n}/{traces} ({1000 * n // traces / 10:g}%)" for n in (tally.fitting.total(), tally.baseline)]
+        cells["held out"], cells["its baseline"] = (
+            likelihood_report.cells(tally.likelihood) if tally.likelihood else shares
+        )
     if task.machine is None or fit is None:
         return cells
     return cells | {
@@ -190,7 +195,12 @@ def _task_document(task: TaskResult) -> dict[str, Any]:
         "solved": task.machine is not None,
         "traces": task.traces,
         "lower_bound": task.lower_bound,
-        "holdout": tally and {"traces": tally.traces.total(), "fitting": tally.fitting.total()},
+        "holdout": tally
+        and {
+            "traces": tally.traces.total(),
+            "fitting": tally.fitting.total(),
+            **likelihood_report.baseline_document(tally),
+        },
         "diagnosis": diagnosis and _diagnosis_document(diagnosis),
         **likelihood_report.document(task),
     }

@@ -122,7 +122,7 @@ def _arrow(machine: Machine, edge: Edge, source: str, target: str) -> Arrow:
         lines.append(f"pays {reward_text(reward)}")
     if edge.chance:
         lines.append(f"chance {edge.chance:g}")
-    elif _meets_a_chance(machine, edge):
+    elif machine.has_chances and any(it.chance and edge.guard.implies(it.guard) for it in machine.listed[edge.source]):
         lines.append("otherwise")
     return Arrow(source, target, "fatal" if edge.target == machine.rejecting else "step", lines)
 

@@ -122,7 +122,8 @@ def _verified(task: ChancyTask, request: Request, has_ended: bool) -> TaskResult
     doubts = doubts_about(name, machine, map(built, task.rivals.close), task.sample)
     machine = replace(machine, tariff=tariff_of(name, traces, request.leniency))
     found = likelihood_of_chances(Library({name: machine}), name, traces, request.leniency)
-    if not found.beats_the_baseline or found.log_likelihood < found.baseline + tuning.PRICE_OF_A_CHANCE:
+    is_useful = found.beats_the_baseline and found.log_likelihood > found.baseline + tuning.PRICE_OF_A_CHANCE
+    if request.diagnose and not is_useful:
         return replace(unsolved, likelihood=found) if has_ended else unsolved
     is_checked = has_ended and task.rivals.is_complete
     verdict: VerdictName | None = ("settled" if is_checked and not doubts else "open") if request.diagnose else None

@@ -21,6 +21,7 @@ from rmlearn.learn.search.scores.chance import Chance
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
 from rmlearn.model.questions import Question
+from rmlearn.model.traces import Outcome
 
 _MOST_DOUBTS = 3
 
@@ -68,7 +69,7 @@ def doubts_about(task: str, machine: Machine, others: Iterator[Machine], sample:
         pair = Library({task: machine}), Library({task: other})
         for found in compare(*pair, labels=labels, chance_tolerance=tuning.CHANCES_THAT_DIFFER).differences:
             ours, theirs = found.a.chances, found.b.chances
-            outcome = max(sorted({*ours, *theirs}), key=lambda each: abs(ours.get(each, 0) - theirs.get(each, 0)))
+            outcome = max(Outcome, key=lambda each: round(abs(ours.get(each, 0) - theirs.get(each, 0)), 6))
             words = f"one that is about as likely gives {outcome} a chance of {theirs.get(outcome, 0):.2g}, "
             words += f"where this one gives it {ours.get(outcome, 0):.2g}"
             doubts.setdefault(found.trace, Question(task, found.trace, found.a.outcome, None, "rival", words, ()))

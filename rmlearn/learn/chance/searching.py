@@ -67,32 +67,32 @@ def descended(sample: Sample, start: Candidate, clock: Clock, seed: int) -> Stan
     return _standing(sample, _last(Descent(near_first).path(start), start, score.budget, tuning.FIRST_DESCENT))
 
 
-def searched(sample: Sample, start: Candidate, clock: Clock, seed: int) -> Standing:
+def searched(sample: Sample, start: Candidate, work: float, clock: Clock, seed: int) -> Standing:
     score, whole = score_of(sample, clock, seed), score_of(sample, clock)
-    best = _last(search(start, score, random.Random(seed)), start, score.budget, tuning.WORK_UNDER_CHANCE)
+    best = _last(search(start, score, random.Random(seed)), start, score.budget, work)
     if len(score.counting.lanes.episodes) < len(whole.counting.lanes.episodes):
-        best = _last(Descent(whole).path(best), best, whole.budget, tuning.WORK_UNDER_CHANCE)
+        best = _last(Descent(whole).path(best), best, whole.budget, work)
     return _standing(sample, best)
 
 
-def described(sample: Sample, standing: Standing, clock: Clock, seed: int) -> Standing:
+def described(sample: Sample, standing: Standing, work: float, clock: Clock, seed: int) -> Standing:
     """The likeliest account of the outcomes and the agent together, unless it is a worse one of the outcomes."""
     budget, best = Budget(clock), list[Candidate]()
-    for problem, work in _problems(sample):
+    for problem, share in _problems(sample):
         annealing = Search(spread(problem.sample), problem, DESCRIPTION, seed, budget, ChanceAndAgent)
-        best.append(_last(annealing.machines(()), (), budget, work))
+        best.append(_last(annealing.machines(()), (), budget, share * work))
     found = _standing(sample, without_endings(min(best, key=with_the_agent(sample, Budget(Clock())).bits)))
     return found._replace(is_described=True) if found.loss < standing.loss + tuning.SLACK_FOR_THE_AGENT else standing
 
 
 def _problems(sample: Sample) -> Iterator[tuple[Problem, float]]:
-    """Each with its work. Empty steps seldom matter, and the search is far quicker without them."""
+    """Each with its share of the work. Empty steps seldom matter, and the search is far quicker without them."""
     ends_on_one = any(word.letters[-1] == EMPTY for word in sample.words if word.outcome is not Outcome.INCOMPLETE)
     if not ends_on_one:
         events = replace(sample, words=in_order(word.without_empty_steps() for word in sample.words))
-        yield Problem(events, (), True), tuning.WORK_UNDER_CHANCE
+        yield Problem(events, (), True), 1
     if EMPTY in sample.letters_seen:
-        yield Problem(sample, (), False), tuning.WORK_UNDER_CHANCE if ends_on_one else tuning.WORK_UNDER_CHANCE / 3
+        yield Problem(sample, (), False), 1 if ends_on_one else tuning.SHARE_FOR_EMPTY_STEPS
 
 
 def with_the_agent(sample: Sample, budget: Budget) -> ChanceAndAgent:

@@ -29,6 +29,7 @@ class ChancyTask(Task):
         """One task `is_local`, so that a run on a single task starts no worker."""
         super().__init__(name, request.clock)
         self.data, self.sample, self.start, self.seed, self.is_local = data, data.sample, start, request.seed, is_local
+        self.work = math.inf if request.uses_all_the_time else tuning.WORK_UNDER_CHANCE
         self.standing: Standing | None = None
         self.size_without_chance = math.inf
         """Of an ordinary machine that fits."""
@@ -66,12 +67,12 @@ def _descend(task: ChancyTask) -> Sequence[Job]:
 
 def _describe(task: ChancyTask) -> Sequence[Job]:
     assert task.standing is not None
-    return task.job(partial(described, task.sample, task.standing, task.clock, task.seed), task.take)
+    return task.job(partial(described, task.sample, task.standing, task.work, task.clock, task.seed), task.take)
 
 
 def _search(task: ChancyTask) -> Sequence[Job]:
     assert task.standing is not None
-    return task.job(partial(searched, task.sample, task.standing.best, task.clock, task.seed), task.take)
+    return task.job(partial(searched, task.sample, task.standing.best, task.work, task.clock, task.seed), task.take)
 
 
 def _look_for_rivals(task: ChancyTask) -> Sequence[Job]:

@@ -19,7 +19,6 @@ from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.candidates import Candidate, calls, size
 from rmlearn.learn.hypothesis.description.agent import Agent
 from rmlearn.learn.hypothesis.description.length import Description, machine_bits
-from rmlearn.learn.hypothesis.description.safe_ways import SAFEGUARDS
 from rmlearn.learn.hypothesis.description.steps import sampled
 from rmlearn.learn.hypothesis.description.successes import Successes
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, STATES, Objective
@@ -169,8 +168,7 @@ class Search:
         if self._value(machine) == math.inf:
             return machine
         rules = self._shared(self._annealed(machine, self._insisting(_QUENCH))).rules
-        for correction in SAFEGUARDS if self._describes and rules and not calls(rules) else ():
-            rules = correction(rules, self._description)
+        rules = self._score.made_safe(rules) if self._describes and rules and not calls(rules) else rules
         return Annealed(rules, rules)
 
     def _shrunk(self, machine: Annealed) -> Annealed:

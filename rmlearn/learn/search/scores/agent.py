@@ -9,6 +9,7 @@ from rmlearn.learn.budget import Budget
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.description.agent import Agent
 from rmlearn.learn.hypothesis.description.length import Description, machine_bits, stated_size
+from rmlearn.learn.hypothesis.description.safe_ways import SAFEGUARDS
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.search.literals.plain import Propositions
@@ -48,6 +49,12 @@ class AgentScore(Score):
     def with_endings(self, wiring: Candidate, by_majority: Candidate) -> Candidate:
         """Given a draft without endings, and the same where each rule ends the episode as most of its steps do."""
         return by_majority
+
+    def made_safe(self, draft: Candidate) -> Candidate:
+        """It must make no calls."""
+        for correction in SAFEGUARDS:
+            draft = correction(draft, self._description)
+        return draft
 
     def reading(self, draft: Candidate) -> Reading:
         if draft not in self._readings:

@@ -88,6 +88,12 @@ class ChanceAndAgent(AgentScore):
             rules.append(rule._replace(target=ACCEPT if counts[GOAL] else REJECT) if is_final else rule)
         return renumbered(tuple(rules))
 
+    def made_safe(self, draft: Candidate) -> Candidate:
+        """The safeguards find the goal by the rules' targets, and so would miss one that a rule may lead on from."""
+        goals = self._outcomes(draft)[:, GOAL]
+        leads_on = any(count and rule.target >= 0 for rule, count in zip(draft, goals, strict=False))
+        return draft if leads_on else super().made_safe(draft)
+
     def _count(self, draft: Candidate) -> Array:
         """By rule, and then for the steps that no rule takes."""
         counts = self._description.marks(draft)
