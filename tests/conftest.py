@@ -4,6 +4,7 @@ import signal
 from types import SimpleNamespace
 
 import pytest
+from brief import shorten_searches
 from click.testing import CliRunner
 from hypothesis import settings
 from support import CRAFTING
@@ -13,8 +14,7 @@ import rmlearn.fitting as fitting
 from rmlearn.asking import judges
 from rmlearn.cli.commands import fit as fit_command
 from rmlearn.cli.main import main
-from rmlearn.learn import budget, tuning
-from rmlearn.learn.curriculum import proposers
+from rmlearn.learn import budget
 from rmlearn.learn.schedule.workers import Workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -54,12 +54,7 @@ def counted_time(monkeypatch):
 @pytest.fixture
 def brief_searches(monkeypatch):
     """For tests in which a search would use all the work that it is given, and find nothing more."""
-    for name, value in list(vars(tuning).items()):
-        is_work = name != "SECOND" and isinstance(value, int | float) and value >= budget.SECOND / 100
-        if is_work:
-            monkeypatch.setattr(tuning, name, type(value)(value / 8))
-    for name in ("IN_ROUNDS", "FOR_A_DESCRIPTION"):
-        monkeypatch.setattr(proposers, name, [use._replace(work=use.work / 20) for use in getattr(proposers, name)])
+    shorten_searches(monkeypatch.setattr)
 
 
 @pytest.fixture

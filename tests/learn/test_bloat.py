@@ -33,6 +33,7 @@ def test_one_wrong_line_is_exit_3_with_both_ways_on(cli, tmp_path):
     assert json.loads(result.stdout)["tasks"]["key-door"]["refusal"] == "bloated"
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_python_refuses_it_too_unless_told_to_insist():
     with pytest.warns(InputWarning) as warned:
         result = rmlearn.fit(flipped(102), minimize="size")
@@ -66,6 +67,7 @@ def test_a_task_that_calls_a_refused_machine_is_refused_too():
     assert (list(result.library.machines), result.library.root) == (["other"], "other")
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_an_answer_to_a_question_is_never_blamed():
     traces = flipped(102)
     traces[101] = replace(traces[101], asked=True)

@@ -89,6 +89,7 @@ def test_goals_alone_say_nothing_of_when():
         rmlearn.fit([trace for trace in RUN_ON if trace.outcome == "goal"], fixed_horizon=True)
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_it_works_with_noise():
     task = rmlearn.fit(mislabelled(RUN_ON, [5, 50, 120]), fixed_horizon=True, noise=0.05).tasks["task"]
     assert [origin.line for origin in task.set_aside] == [6, 51, 121]

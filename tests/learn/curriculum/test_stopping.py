@@ -25,12 +25,13 @@ def noise(tmp_path):
 
 @pytest.mark.usefixtures("counted_time")
 def test_at_the_limit_the_solved_tasks_are_written_with_exit_3(cli, noise):
-    result = cli("fit", KEY_DOOR, noise, "--time-limit", 2, "-o", "m.json")
+    result = cli("fit", KEY_DOOR, noise, "--time-limit", 0.6, "-o", "m.json")
     assert (result.exit_code, "no machine found for 'noise'" in result.stderr) == (3, True)
     assert list(rmlearn.load("m.json").machines) == ["key-door"]
 
 
 @pytest.mark.usefixtures("counted_time")
+@pytest.mark.usefixtures("brief_searches")
 def test_a_flat_run_that_fails_does_not_ask_for_subtasks_that_it_could_not_call(cli, noise):
     message = cli("fit", noise, "--flat", "--time-limit", 1).stderr
     assert ("leaving out --flat" in message, "subtasks" in message) == (True, False)
@@ -53,6 +54,7 @@ def test_without_a_limit_the_run_ends_when_bounds_stop_moving(monkeypatch):
     assert result.tasks["noise"].lower_bound > 4
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_a_formula_that_outgrows_memory_ends_the_search(monkeypatch):
     monkeypatch.setattr(solver, "MAX_CLAUSES", 5_000)
     monkeypatch.setattr(tuning, "FAILED_ATTEMPTS_WITHOUT_A_MACHINE", 0)

@@ -92,6 +92,7 @@ def test_the_size_counts_each_part_once_and_has_no_bound(cli, tmp_path):
     assert cli("verify", "m.json", "task.jsonl").exit_code == 0
 
 
+@pytest.mark.usefixtures("brief_searches")
 def test_what_is_done_again_and_again_is_one_part_with_a_name_of_its_own():
     learned = described(episodes(ROUNDS, count=200, length=110)).library
     assert is_true(learned, ROUNDS)

@@ -3,22 +3,29 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
 
+import brief
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from support import COMMAND, KEY_DOOR, coin_flips, command, guided, library, write_traces
+from support import KEY_DOOR, coin_flips, guided, library, write_traces
 
 import rmlearn
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.schedule.workers import Job, Workers
 
+COMMAND = [sys.executable, brief.__file__]
 OPTIONS = ["--flat", "--noise", "0"]
 IN_THIS_PROCESS = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+
+
+def command(*arguments):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120)
 
 
 @pytest.fixture(scope="module")
