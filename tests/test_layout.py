@@ -16,8 +16,8 @@ MAY_IMPORT = {
     "analysis": ["model"],  # The judge shares no code with the learner.
     "formats": ["model", "analysis"],
     "learn": ["model", "analysis"],
-    "suggestions": ["model", "analysis", "learn"],
     "verdicts": ["model", "analysis", "learn"],
+    "suggestions": ["model", "analysis", "learn", "verdicts"],
     "asking": ["model", "analysis", "formats", "learn", "suggestions", "verdicts"],
     "fitting": ["model", "analysis", "learn", "suggestions", "verdicts", "asking"],
     "rl": ["model", "analysis", "formats", "learn", "suggestions", "verdicts", "asking", "fitting"],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from rmlearn.analysis.belonging import with_tasks
@@ -13,13 +13,13 @@ from rmlearn.model.chances import refuse_chances
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
-from rmlearn.model.questions import Suggestions
+from rmlearn.model.questions import Question, Suggestions
 from rmlearn.model.steps import Step
 from rmlearn.model.traces import Trace
 from rmlearn.suggestions import edits, solved
 from rmlearn.suggestions.asking import Asker, in_turns
-from rmlearn.suggestions.evidence import Evidence
 from rmlearn.suggestions.subject import Subject
+from rmlearn.verdicts.questioning import Questioning
 
 DEFAULT_COUNT = 10
 
@@ -56,21 +56,41 @@ def suggest(
     for task, own in _by_task(library, traces, tasks, default_task).items():
         refuse_chances(library, [task], "suggest")
         leniency = library.machines[task].leniency.overridden(noise, fixed_horizon, reward_tolerance)
-        subject, fit = Subject(library, task, own, leniency, further), library.machines[task].fit
+        source: Questioning | _OfATable
+        if library.counters_of([task]):
+            source = Questioning(library, task, own, leniency, further)
+        else:
+            source = _OfATable(Subject(library, task, own, leniency, further), seed, solver)
+        fit = library.machines[task].fit
+        _warn_of_misjudged(task, source.misjudged, len(own), leniency, bool(fit and fit.sensing))
+        suggestions += (questions := list(islice(source.about_rivals(), count)))
+        if not questions:
+            (suggestions.cut_short if source.ran_out_of_work else suggestions.settled).append(task)
+    return suggestions
+
+
+class _OfATable:
+    """The questions about a task without counters."""
+
+    def __init__(self, subject: Subject, seed: int, solver: bool) -> None:
+        self._subject, self._seed, self._solver = subject, seed, solver
+        self._asker, self.misjudged = Asker(subject.task, subject.table, subject.evidence), subject.evidence.misjudged
+
+    @property
+    def ran_out_of_work(self) -> bool:
+        return self._asker.ran_out_of_work
+
+    def about_rivals(self) -> Iterator[Question]:
+        subject, asker = self._subject, self._asker
         table, evidence = subject.table, subject.evidence
-        _warn_of_misjudged(task, evidence, leniency, bool(fit and fit.sensing))
-        asker = Asker(task, table, evidence)
+        similar = solved.of_similar_size(subject.library, subject.task, table, evidence.fitting)
         sources = [
-            asker.about(solved.of_similar_size(library, task, table, evidence.fitting) if solver else iter(())),
+            asker.about(similar if self._solver else iter(())),
             asker.about(edits.with_memory(table)),
-            asker.about(edits.redirected(table, evidence, random.Random(seed)), pack=True),
+            asker.about(edits.redirected(table, evidence, random.Random(self._seed)), pack=True),
         ]
         far_fetched = asker.about(edits.with_a_hidden_step(table), pack=True)
-        questions = list(islice(chain(in_turns(sources), far_fetched), count))
-        suggestions += map(subject.marked, questions)
-        if not questions:
-            (suggestions.cut_short if asker.ran_out_of_work else suggestions.settled).append(task)
-    return suggestions
+        return map(subject.marked, chain(in_turns(sources), far_fetched))
 
 
 def _by_task(
@@ -84,8 +104,9 @@ def _by_task(
     return {task: groups[task] for task in library.starts if task in groups}
 
 
-def _warn_of_misjudged(task: str, evidence: Evidence, leniency: Leniency, has_unreliable_labels: bool) -> None:
-    wrong, total = evidence.misjudged, len(evidence.misjudged) + len(evidence.fitting)
+def _warn_of_misjudged(
+    task: str, wrong: Sequence[Trace], total: int, leniency: Leniency, has_unreliable_labels: bool
+) -> None:
     if len(wrong) > leniency.max_wrong_traces(total):
         advice = (
             "It was learned from unreliable detectors, but suggest takes labels as certain"

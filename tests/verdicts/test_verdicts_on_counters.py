@@ -6,9 +6,6 @@ from support import library
 
 import rmlearn
 from rmlearn import Trace
-from rmlearn.model.definitions.labeller import counted
-from rmlearn.model.leniency import STRICT
-from rmlearn.verdicts.questioning import Questioning
 
 PRICED = counting(library(task="u0 accept go&kit>=1"), "chop: wood+1; craft: wood-2 kit+1; burn: wood-1", kit=1)
 
@@ -55,7 +52,16 @@ def test_what_the_episodes_leave_undecided_is_doubted(world, other, words):
     both = [trace for trace in rmlearn.sample(world, 100, labels=labels) if rmlearn.verify(other, [trace]).ok]
     if "max" in words:
         both = [trace for trace in both if max(held for _, (held,) in world.counters.along(trace.labels)) < 6]
-    labelled = [counted(trace, world.counters) for trace in both]
-    questions = Questioning(world, "task", labelled, STRICT).about_rivals()
+    questions = rmlearn.suggest(world, both, count=20)
     telling = (each for each in questions if replayed(world, each.labels) != replayed(other, each.labels))
     assert any(words in each.explanation for each in telling)
+
+
+def test_suggest_takes_further_labels_and_names_misjudged_traces():
+    traces = [Trace(["bake", "bake"], "incomplete", rewards=[0, 0]), Trace(["bake"], "incomplete", rewards=[1])]
+    with pytest.warns(rmlearn.InputWarning, match="misjudges 1 of 2 traces"):
+        questions = rmlearn.suggest(stock(), traces, labels=["sell"])
+    assert any({"sell"} in each.labels for each in questions)
+    assert all(
+        list(each.predicted_rewards) == [paid for paid, _ in replayed(stock(), each.labels)] for each in questions
+    )
