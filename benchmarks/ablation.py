@@ -1,10 +1,11 @@
 """Switch off each part of the learner in turn, and see what it was worth.
 
-    python benchmarks/ablation.py [GROUP|GROUP:CASE...] [--off PATTERN]... [--set NAME=VALUE]... [--list]
+    python benchmarks/ablation.py [GROUP|GROUP:CASE...] [--off PATTERN]... [--together] [--set NAME=VALUE]... [--list]
 
 The cases of cases.py first run with everything on, which shows the switches that each reaches. A switch is then tried
 on just those cases. A pattern such as 'stage *' or 'move fork' selects switches, and `--set` changes a constant of the
-learner instead, unless compiled code reads it. All the work runs in this process.
+learner instead, unless compiled code reads it. Two things can each stand in for the other, so before deleting several,
+switch them off `--together`. All the work runs in this process.
 Every switch on every case takes hours.
 """
 
@@ -16,7 +17,7 @@ import logging
 import tempfile
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from fnmatch import fnmatchcase
@@ -47,12 +48,12 @@ class Result(NamedTuple):
     """Those that the run reached."""
 
 
-def measured(trial: Trial, off: str | None = None) -> Result:
+def measured(trial: Trial, off: Collection[str] = ()) -> Result:
     reached, log, handler = set(), logging.getLogger("rmlearn"), BufferingHandler(capacity=10**9)
 
     def is_on(name: str) -> bool:
         reached.add(name)
-        return name != off
+        return name not in off
 
     case, traces = trial.case, trial.case.read(trial.train)
     log.setLevel(logging.INFO)
@@ -75,15 +76,15 @@ def totals(results: Sequence[Result]) -> list[str]:
     ]
 
 
-def show(name: str, before: Sequence[Result], change: AbstractContextManager[None]) -> None:
+def show(off: Sequence[str], before: Sequence[Result], change: AbstractContextManager[None]) -> None:
     with change:
-        after = [measured(result.trial, off=name) for result in before]
+        after = [measured(result.trial, off) for result in before]
     cells = [" → ".join(dict.fromkeys(pair)) for pair in zip(totals(before), totals(after), strict=True)]
     work = sum(result.work for result in after) / max(1, sum(result.work for result in before))
     seconds = sum(result.cpu_seconds for result in after) / sum(result.cpu_seconds for result in before)
     worse = {old.trial.case.name for old, new in zip(before, after, strict=True) if is_worse(new.quality, old.quality)}
     cells += [f"{work:.2f}", f"{seconds:.2f}", ", ".join(sorted(worse))]
-    print(f"| {name} | {len(before)} | {' | '.join(cells)} |", flush=True)
+    print(f"| {', '.join(off)} | {len(before)} | {' | '.join(cells)} |", flush=True)
 
 
 def is_worse(new: Quality, old: Quality) -> bool:
@@ -94,6 +95,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_arguments(parser)
     parser.add_argument("--off", action="append", default=[], metavar="PATTERN", help="default: every switch")
+    parser.add_argument("--together", action="store_true", help="in one row, and not one by one")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--list", action="store_true", help="only name the switches that the cases reach")
     options = parser.parse_intermixed_args()
@@ -110,12 +112,12 @@ def main() -> None:
             parser.error(f"these cases reach no switch like {idle[0]!r}. See --list")
         print("| Off | Runs | Solved | Proved | Size | Test accuracy | Work ratio | CPU ratio | Worse on |")
         print("|---" + "|--:" * 7 + "|---|")
-        for name in switches:
-            if any(fnmatchcase(name, pattern) for pattern in patterns):
-                show(name, [result for result in baseline if name in result.switches], nullcontext())
+        names = [name for name in switches if any(fnmatchcase(name, pattern) for pattern in patterns)]
+        for off in [names] if options.together else [[name] for name in names]:
+            show(off, [result for result in baseline if result.switches.intersection(off)], nullcontext())
         for setting in options.set:
             name, _, value = setting.partition("=")
-            show(setting, baseline, replaced(name, ast.literal_eval(value)))
+            show([setting], baseline, replaced(name, ast.literal_eval(value)))
 
 
 if __name__ == "__main__":

@@ -89,7 +89,7 @@ def _moves(is_on: IsOn) -> dict[str, object]:
     names = {value: name.lower() for name, value in vars(annealing_moves).items() if type(value) is int}
 
     def fewer_neighbours(draft: Any, given: Iterable[moves.Move], *rest: Any) -> object:
-        return neighbours(draft, [move for move in given if is_on(f"move {move.__name__}")], *rest)
+        return neighbours(draft, [m for m in given if is_on(f"move {getattr(m, 'func', m).__name__}")], *rest)
 
     def smaller_mix(*arguments: Any) -> object:
         mix = mix_for(*arguments)
