@@ -225,7 +225,7 @@ GROUPS = {
     "families": _each("lock-6 switches-3 cue-4 tangle-10 stock-6", flat=True),
     "agents": _each(
         "cue-4@aimless deliveries-4@scripted lock-6@habitual any-order-4@walking tech-tree-7@learning "
-        "sequence-15@biased stock-6@distracted switches-3@mixed"
+        "sequence-15@biased stock-6@distracted switches-3@mixed ring-10@aimless"
     ),
     "recipes": _each("any-order-6 tech-tree-11 interleaved-3x3 deliveries-4 nested-3"),
     "successes": _each("craft/quill craft/book", _changed, _successes),

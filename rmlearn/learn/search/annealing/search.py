@@ -56,6 +56,8 @@ _SIZE_OF_A_STATE = 10
 """Where states are minimised. Smaller guards only break ties."""
 
 _GROW = Phase(is_exploring=True, patience=60)
+_GROW_BY_ENDINGS = Phase(price=0.3, temperature=1.75, per_error=1, patience=1000)
+"""The first steps of an aimless agent show nothing. Only whole words do, once heat has made several right rules."""
 _QUENCH = Phase(temperature=0.001, patience=50)
 
 
@@ -129,9 +131,11 @@ class Search:
     def _attempt(self, attempt: int, leader: Annealed) -> Annealed:
         """Attempt -1 only settles a warm start."""
         restarts, turn = divmod(attempt, _ATTEMPTS_PER_RESTART)
-        machine = leader
+        machine, (agent, misfits) = leader, self._score.reading(leader.rules)
         with self._budget.allowing(self._budget.left * _SHARE_FOR_A_PHASE):
-            if attempt >= 0:
+            if turn == 1 and misfits and not (agent.has_purpose or self._is_noisy):
+                machine = self._annealed(Annealed((), ()), _GROW_BY_ENDINGS, self._aimless)
+            elif attempt >= 0:
                 machine = self._shaken(leader) if turn else self._grown(restarts)
         with self._budget.allowing(self._budget.left * _SHARE_FOR_A_PHASE):
             machine = self._annealed(machine, Phase(per_error=self._score.bits_per_misfit * math.log(2) / 2))
