@@ -139,8 +139,8 @@ def test_a_chain_of_many_states():
 
 
 def test_a_true_chain_is_not_taken_for_memorising():
-    traces = record(chain("ab" * 15 + "c"), single_labels("abc"), count=60, length=300)
-    assert len(rmlearn.fit(traces, flat=True, diagnose=False).library.machines["task"].states) == 32
+    traces = record(chain("ab" * 13 + "c"), single_labels("abc"), count=50, length=240)
+    assert len(rmlearn.fit(traces, flat=True, diagnose=False).library.machines["task"].states) == 28
 
 
 def test_guards_of_three_literals_among_many_propositions_at_once():

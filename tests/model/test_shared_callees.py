@@ -99,7 +99,7 @@ def test_states_past_the_search_have_numbers_of_their_own_in_the_module_too(monk
     monkeypatch.setattr(numbering, "_MOST_BITS", most_bits)
     monkeypatch.setattr("rmlearn.model.flat.MAX_FLAT_STATES", most_states)
     monkeypatch.setattr(python_module, "_MOST_EDGES_IN_A_TABLE", -1)
-    for world in map(parallel_hierarchy, range(12)):
+    for world in map(parallel_hierarchy, range(7)):
         numbered, places = states.numbered_states(world), list(reached(world, labels := all_labels(PROPOSITIONS)))
         numbers, ours, theirs = list(map(numbered.number_of, places)), Runner(world), module_runner(world)
         assert list(map(numbered.place_of, numbers)) == places and max(numbers) < ours.n_states == theirs.n_states

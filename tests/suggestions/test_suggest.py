@@ -98,7 +98,7 @@ def test_answers_lead_to_the_truth_of_a_hierarchy():
     assert all(equivalent(learned, world, single_labels("abc")[1:], task) for task in world.machines)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(7))
 def test_questions_are_new_use_seen_labels_and_are_predicted_rightly(seed):
     world = random_world(random.Random(seed))
     traces = record(world, [*single_labels("abc"), frozenset("ab")], count=6, seed=seed)

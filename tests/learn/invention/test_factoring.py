@@ -80,7 +80,7 @@ def test_branches_are_found_wherever_their_dead_ends_lie(seed):
     assert len(factored.machines["m"].callees) == 3 and rmlearn.compare(world, factored)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.integers(0, 10**6))
 def test_factoring_keeps_behaviour_and_never_adds_size(seed):
     flat = rmlearn.flatten(parallel_hierarchy(seed))

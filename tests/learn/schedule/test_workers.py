@@ -20,7 +20,7 @@ from rmlearn.learn.budget import Clock
 from rmlearn.learn.schedule.workers import Job, Workers
 
 COMMAND = [sys.executable, brief.__file__]
-OPTIONS = ["--flat", "--noise", "0"]
+OPTIONS = ["--flat", "--noise", "0", "--minimize", "size"]
 IN_THIS_PROCESS = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
@@ -30,7 +30,7 @@ def command(*arguments):
 
 @pytest.fixture(scope="module")
 def hard(tmp_path_factory):
-    """A task that is left to a bound search and one that is annealed, and the bytes that one job makes of them."""
+    """A task that needs rounds of bound search and annealing, an easy one, and the bytes that one job makes of them."""
     folder, episodes = tmp_path_factory.mktemp("hard"), rmlearn.read_traces(KEY_DOOR)
     episodes[101] = replace(episodes[101], outcome="goal")
     lock = guided(library(lock="u0 u1 a; u1 u2 b; u1 u0 c&!b; u2 accept a; u2 u0 c&!a"), "lock", count=100, length=20)
