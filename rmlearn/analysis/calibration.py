@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from rmlearn.analysis.likelihood import Baseline, Draws, Likelihood, Unexplained, mixed
+from rmlearn.analysis.likelihood import Draws, Likelihood, Unexplained, mixed
 from rmlearn.model import chances, running
-from rmlearn.model.leniency import STRICT, Leniency
+from rmlearn.model.leniency import Leniency
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Count
 from rmlearn.model.stacks import Stack
@@ -19,6 +19,8 @@ from rmlearn.model.traces import Outcome, Trace
 
 _Steps = Counter[tuple[Stack, Label, Outcome]]
 """How often each label was read in each position, by how that step left the episode."""
+_LastSteps = Counter[tuple[Stack | None, Label, Outcome]]
+"""The same for the steps on which traces stop. The position is None if the machine had ended before."""
 
 
 def outcomes_by_step(trace: Trace) -> list[Outcome]:
@@ -27,9 +29,9 @@ def outcomes_by_step(trace: Trace) -> list[Outcome]:
 
 def likelihood_of_chances(library: Library, task: str, traces: Sequence[Trace], leniency: Leniency) -> Likelihood:
     traces = [trace for trace in in_own_order(traces) if trace.labels]
-    usual, plain, steps = _baseline(traces), Baseline(traces, STRICT, 0), _Steps()
+    usual, steps, last_steps = _baseline(traces), _Steps(), _LastSteps()
     moves = cache(lambda stack, label: list(chances.moves(library, stack, label)))
-    total = of_baseline = of_outcomes = uncertainty = 0.0
+    total = of_baseline = 0.0
     unexplained = []
     for trace in traces:
         stack, outcomes, by_step = running.start(library, task), outcomes_by_step(trace), []
@@ -48,16 +50,33 @@ def likelihood_of_chances(library: Library, task: str, traces: Sequence[Trace], 
         of_baseline += math.log(mixed(baseline, baseline))
         if not all(by_step):
             unexplained.append(Unexplained(trace.origin, trace.outcome, by_step.index(0) + 1, len(outcomes), 0))
-        # A trace that stops without an ending was cut off, which is as likely on one step as on another.
-        weights = dict.fromkeys(Outcome, 0.0)
-        for probability, move in moves(stack, trace.labels[-1]) if len(by_step) == len(outcomes) else ():
-            weights[move.outcome] += probability * (plain.cut_off if move.outcome is Outcome.INCOMPLETE else 1)
-        share = plain.outcomes[trace.outcome] / len(traces)
-        of_outcomes += math.log(mixed(weights[trace.outcome] and weights[trace.outcome] / sum(weights.values()), share))
-        uncertainty -= math.log(share)
+        last_steps[stack if len(by_step) == len(outcomes) else None, trace.labels[-1], trace.outcome] += 1
     unexplained.sort(key=lambda each: place_in_the_files(each.origin))
+    of_outcomes, uncertainty = _of_the_outcomes(library, steps, last_steps)
     found = total, of_baseline, of_outcomes + uncertainty, tuple(unexplained), 1, uncertainty
     return Likelihood(*found, draws=_draws(library, task, steps, usual))
+
+
+def _of_the_outcomes(library: Library, steps: _Steps, last_steps: _LastSteps) -> tuple[float, float]:
+    """Their log-likelihood, given where each trace stops, and what their shares alone would leave open.
+
+    A trace that stops without an ending was cut off. That has a rate of its own after a draw, as when there is one try.
+    """
+    chances_at = cache(lambda stack, label: chances.chances(library, stack, label) if stack else {})
+    going_on, cut_off, shares = Counter[bool](), Counter[bool](), Counter[Outcome]()
+    for counted, tally in ((steps, going_on), (last_steps, cut_off)):
+        for (stack, label, outcome), count in counted.items():
+            tally[len(chances_at(stack, label)) > 1] += count * (outcome is Outcome.INCOMPLETE)
+    for (*_, outcome), count in last_steps.items():
+        shares[outcome] += count
+    total = uncertainty = 0.0
+    for (stack, label, outcome), count in last_steps.items():
+        is_a_draw, share = len(weights := dict(chances_at(stack, label))) > 1, shares[outcome] / shares.total()
+        if Outcome.INCOMPLETE in weights:
+            weights[Outcome.INCOMPLETE] *= cut_off[is_a_draw] / max(1, going_on[is_a_draw])
+        total += count * math.log(mixed(weights.get(outcome, 0) and weights[outcome] / sum(weights.values()), share))
+        uncertainty -= count * math.log(share)
+    return total, uncertainty
 
 
 def _baseline(traces: Sequence[Trace]) -> Callable[[Label, Outcome], float]:

@@ -24,6 +24,12 @@ def test_a_door_that_opens_seven_times_in_ten():
     assert verify(rmlearn.from_json(rmlearn.to_json(result.library)), door_runs(300, 0.7, seed=1)).ok
 
 
+def test_episodes_may_be_cut_off_at_the_first_try():
+    rng = random.Random(0)
+    traces = [Trace(t.labels, t.outcome if rng.random() < 0.6 else "incomplete") for t in door_runs(200, 1)]
+    assert [edge.chance for edge in chances(fit(traces, chance=True))] == pytest.approx([0.6], abs=0.08)
+
+
 def test_a_step_that_shifts_the_odds_gets_a_state_and_others_do_not():
     result = fit(logged_runs(400), chance=True)
     assert len(result.tasks["task"].machine.states) == 4

@@ -57,7 +57,8 @@ def _pooled(draft: Candidate, outcomes: Array) -> list[_Pool]:
             return np.inf
         joint, *apart = nats(np.array([a + b, a, b]))
         is_certain = min(map(np.count_nonzero, (a, b))) < 2
-        return float(joint - sum(apart)) - tuning.PRICE_OF_CERTAINTY * is_certain
+        to_say_which = np.log(2) * (len(pair[0]) + len(pair[1]) - 1)
+        return float(joint - sum(apart) - (tuning.PRICE_OF_CERTAINTY if is_certain else to_say_which))
 
     while (pair := min(combinations(groups, 2), key=loss_by_joining, default=None)) and loss_by_joining(pair) < 0:
         groups = [*(group for group in groups if group not in pair), pair[0] + pair[1]]
