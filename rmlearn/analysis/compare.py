@@ -127,7 +127,9 @@ def _agree_on_any_comparisons(
     """Then they agree on those that episodes give, however many values the counters can take."""
     numbers: dict[Hashable, int] = {}
     read = a.read_by([x]) | b.read_by([y])
-    if not (ours := with_common_names(a, x, numbers)) or not (theirs := with_common_names(b, y, numbers)):
+    if not (ours := with_common_names(a, x, labels, numbers)) or not (
+        theirs := with_common_names(b, y, labels, numbers)
+    ):
         return a.select(x) == b.select(y)
     if _shape(ours, x, numbers) == _shape(theirs, y, numbers):
         return True

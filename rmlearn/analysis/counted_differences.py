@@ -16,9 +16,9 @@ from rmlearn.analysis.possibility import Possibility
 from rmlearn.analysis.witnesses import plainness
 from rmlearn.model.branching import TooLarge
 from rmlearn.model.ceilings import marks
-from rmlearn.model.counters import Comparison, Counters
+from rmlearn.model.counters import Comparison, Counters, Effect
 from rmlearn.model.flat import MAX_FLAT_STATES
-from rmlearn.model.guards import Guard
+from rmlearn.model.guards import Guard, Term
 from rmlearn.model.library import Library
 from rmlearn.model.renaming import renamed_machine, renamed_term
 from rmlearn.model.situations import Product, Situation
@@ -38,10 +38,13 @@ class Found(NamedTuple):
     is_shortest: bool
 
 
-def with_common_names(library: Library, task: str, numbers: dict[Hashable, int]) -> Library | None:
+def with_common_names(
+    library: Library, task: str, labels: Sequence[Label] | None, numbers: dict[Hashable, int]
+) -> Library | None:
     """Just the task, with each counter named for how it counts, and no effects. None if it has two that count alike."""
     counters = library.counters_of([task])
-    names = {name: f"\0{numbers.setdefault(_manner(counters, name), len(numbers))}" for name in counters.maxima}
+    manners = {name: _manner(counters, name, labels) for name in counters.maxima}
+    names = {name: f"\0{numbers.setdefault(manner, len(numbers))}" for name, manner in manners.items()}
     if len(set(names.values())) < len(names):
         return None
     spelt, own = _respelt(counters, names), library.select(task)
@@ -53,17 +56,29 @@ def _respelt(counters: Counters, names: dict[str, str]) -> dict[str, str]:
     return {name: Comparison(names[it.counter], it.at_least).name for name, it in counters.comparisons.items()}
 
 
-def _manner(counters: Counters, name: str) -> Hashable:
+def _manner(counters: Counters, name: str, labels: Sequence[Label] | None) -> Hashable:
     """All that decides a counter's comparisons, with numbers for names. A maximum that is beyond them all does not."""
     own, spent = counters.behind([Comparison(name, 1).name]), {each for it in counters.effects for each in it.takes}
-    changed = dict.fromkeys([name, *(each for effect in own.effects for each, _ in effect.changes), *own.maxima])
+    steps = [own.effects] if labels is None else [_due(own.effects, label, own.inputs) for label in labels]
+    changed = dict.fromkeys([name, *(each for step in steps for it in step for each, _ in it.changes), *own.maxima])
     numbers, tops = {each: str(number) for number, each in enumerate(changed)}, marks(counters)
     spelt = _respelt(own, numbers)
-    effects = (
-        (renamed_term(when, spelt), frozenset((numbers[c], n) for c, n in changes)) for when, changes in own.effects
+    shapes = (
+        tuple((renamed_term(when, spelt), frozenset((numbers[c], n) for c, n in changes)) for when, changes in step)
+        for step in steps
     )
     maxima = ((each, own.maxima[each]) for each in changed)
-    return *effects, *(most if each in spent or (most and most < tops[each][-1]) else None for each, most in maxima)
+    return *shapes, *(most if each in spent or (most and most < tops[each][-1]) else None for each, most in maxima)
+
+
+def _due(effects: Sequence[Effect], label: Label, inputs: Label) -> tuple[Effect, ...]:
+    """Those that a step with this label tries, with only their comparisons left to test."""
+    tried = (it for it in effects if it.when.meets(Term(label & inputs, inputs - label)))
+    due = [Effect(Term(when.present - inputs, when.absent - inputs), changes) for when, changes in tried]
+    for when, changes in due[:1]:  # For the first, to test that its price is there is no test at all.
+        prices = {Comparison(name, -amount).name for name, amount in changes if amount and amount < 0}
+        due[0] = Effect(Term(when.present - prices, when.absent), changes)
+    return tuple(due)
 
 
 class PairSearch:

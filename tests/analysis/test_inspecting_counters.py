@@ -129,6 +129,12 @@ def test_counters_that_differ_only_in_name_need_not_be_listed(little_room, world
     assert rmlearn.compare(world, other) and rmlearn.compare(world, other, labels=world.propositions)
 
 
+def test_on_given_labels_the_order_of_effects_that_never_meet_does_not_matter():
+    other = counting(stock(), "sell&loaves>=1: loaves-1; bake&!sell: loaves+1")
+    assert rmlearn.compare(stock(), other, labels=["bake", "sell", []])
+    assert len(rmlearn.compare(stock(), other, labels=["bake", "sell", ["bake", "sell"]]).trace) == 3
+
+
 def test_beyond_what_can_be_listed_a_difference_is_still_found_or_the_limit_is_named(little_room):
     [found] = rmlearn.compare(all_flags(22), all_flags(21)).differences
     assert not found.is_shortest and replayed(all_flags(21), found.trace)[-1][1] == "goal"
