@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rmlearn import Edge, Guard, Library, Machine, Runner
@@ -79,9 +79,29 @@ def episodes(world: Library, task: str, count: int, horizon: int, rng: random.Ra
         yield {"task": task, "outcome": runner.outcome, "trace": trace}
 
 
+def at_a_sticky_door(rng: random.Random) -> dict[str, object]:
+    """After the key, each try opens it with a chance of 0.7."""
+    trace, outcome, length = list[list[str]](), "incomplete", rng.randint(1, 12)
+    while len(trace) < length and outcome == "incomplete":
+        trace.append(rng.choice([[], ["key"], ["door"], ["coin"]]))
+        outcome = "goal" if trace[-1] == ["door"] and ["key"] in trace and rng.random() < 0.7 else outcome
+    return {"outcome": outcome, "trace": trace}
+
+
+def at_a_help_desk(rng: random.Random) -> dict[str, object]:
+    """A refund goes through 85 times in 100 if the order was looked up before it. Other runs succeed 30 times."""
+    calls = rng.choices(["lookup", "refund", "search", "reply"], k=rng.randint(1, 7))
+    is_careful = "lookup" in calls and "refund" in calls[calls.index("lookup") :]
+    outcome = "goal" if rng.random() < (0.85 if is_careful else 0.3) else "dead-end"
+    return {"outcome": outcome, "trace": [[call] for call in [*calls, "end"]]}
+
+
 def write(path: Path, world: Library, count: int, horizon: int) -> None:
+    save(path, episodes(world, path.stem, count, horizon, random.Random(path.stem)))
+
+
+def save(path: Path, records: Iterable[dict[str, object]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    records = episodes(world, path.stem, count, horizon, random.Random(path.stem))
     path.write_bytes("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode())
 
 
@@ -90,6 +110,8 @@ def main(folder: Path) -> None:
     write(folder / "picnic.jsonl", PICNIC, count=300, horizon=40)
     for task, horizon in {"plank": 12, "ingot": 12, "rope": 12, "nails": 18, "crate": 36, "raft": 54}.items():
         write(folder / "crafting" / f"{task}.jsonl", CRAFTING, count=150, horizon=horizon)
+    for name, episode in {"sticky-door": at_a_sticky_door, "help-desk": at_a_help_desk}.items():
+        save(folder / f"{name}.jsonl", map(episode, [random.Random(name)] * 400))
 
 
 if __name__ == "__main__":

@@ -26,11 +26,10 @@ def drawn_traces(
 
 
 def _played(library: Library, task: str, plan: Trace, rng: Random) -> Trace:
-    counters, labels, rewards = library.counters_of([task]), list(plan.labels), list[float]()
-    move, values = running.Move(running.start(library, task), 0, Outcome.INCOMPLETE), counters.start
+    labels, rewards = list(plan.labels), list[float]()
+    move = running.Move(running.start(library, task), 0, Outcome.INCOMPLETE)
     for label in labels:
-        read, values = counters.step(values, label)
-        weights, moves = zip(*chances.moves(library, move.stack, read), strict=True)
+        weights, moves = zip(*chances.moves(library, move.stack, label), strict=True)
         [move] = rng.choices(moves, weights)
         rewards.append(move.reward)
         if move.outcome is not Outcome.INCOMPLETE:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
+from rmlearn.learn.curriculum.aims import Aim
 from rmlearn.learn.curriculum.gathering import verified_result
 from rmlearn.learn.curriculum.given import prepare
 from rmlearn.learn.curriculum.hierarchy import Hierarchy
@@ -18,6 +19,7 @@ from rmlearn.learn.diagnosis.findings import diagnosis_of
 from rmlearn.learn.plans import aim_and_plan
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
+from rmlearn.learn.schedule.stages import Plan
 from rmlearn.model.errors import InputWarning
 from rmlearn.model.exclusive import exclusive_groups
 from rmlearn.model.machines import Machine
@@ -31,14 +33,14 @@ class Learned(NamedTuple):
     remarks: list[InputWarning]
 
 
-def run(request: Request) -> Learned:
+def run(request: Request, chosen: tuple[Aim, Plan[LabelledTask]] | None = None) -> Learned:
     """Raises InputError for traces that no machine could fit, and Stopped only before the search has begun."""
     task_data = {
         name: checked_data(name, traces, request.leniency, request.clock, request.fatal)
         for name, traces in request.tasks.items()
     }
     given = prepare(request, {name: data.sample.propositions for name, data in task_data.items()})
-    (aim, plan), hierarchy = aim_and_plan(request), Hierarchy(given)
+    (aim, plan), hierarchy = chosen or aim_and_plan(request), Hierarchy(given)
     tasks = {task.name: task for task in enrolled(task_data, aim, hierarchy, request)}
     has_ended = request.follow(plan, list(tasks.values()))
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
-from rmlearn.model.chances import refuse_chances
 from rmlearn.model.errors import InputError
 from rmlearn.model.flat import unfold
 from rmlearn.model.guards import Guard
@@ -27,7 +26,6 @@ def flatten(library: Library, task: str | None = None, *, bound: int | None = No
         raise InputError(f"the bound must be a whole number that is at least 1, not {bound!r}")
     machines = {}
     for name in tasks_to_flatten(library, task):
-        refuse_chances(library, [name] if library.counters_of([name]) else [], "Unrolling counters")
         machines[name] = unrolled(library, name, bound) if library.counters_of([name]) else _minimised(library, name)
     return replace(library, machines=machines, root=library.root if task is None else task)
 

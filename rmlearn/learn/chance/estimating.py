@@ -65,6 +65,12 @@ def _pooled(draft: Candidate, outcomes: Array) -> list[_Pool]:
     counts = outcomes.copy()
     for group in groups:
         counts[group] = outcomes[group].sum(axis=0)
+    for number, rule in enumerate(draft):
+        if rule.target == STAY and not counts[number].any():  # A recipe also ends orders that no episode took.
+            alike = max(
+                range(len(draft)), key=lambda n: (draft[n][1:] == rule[1:] and outcomes[n].any(), outcomes[n, GOAL])
+            )
+            counts[number] = counts[alike]
     pools = [(tuple(row.tolist()), tuple(np.flatnonzero(row).tolist())) for row in counts]
     return [
         (own[0], _possible(own, [p for r, p in zip(draft, pools, strict=True) if r[1:3] == rule[1:3]]))

@@ -75,14 +75,21 @@ def searched(sample: Sample, start: Candidate, work: float, clock: Clock, seed: 
     return _standing(sample, best)
 
 
-def described(sample: Sample, standing: Standing, work: float, clock: Clock, seed: int) -> Standing:
-    """The likeliest account of the outcomes and the agent together, unless it is a worse one of the outcomes."""
+def described(sample: Sample, standing: Standing, start: Candidate, work: float, clock: Clock, seed: int) -> Standing:
     budget, best = Budget(clock), list[Candidate]()
     for problem, share in _problems(sample):
         annealing = Search(spread(problem.sample), problem, DESCRIPTION, seed, budget, ChanceAndAgent)
-        best.append(_last(annealing.machines(()), (), budget, share * work))
-    found = _standing(sample, without_endings(min(best, key=with_the_agent(sample, Budget(Clock())).bits)))
-    return found._replace(is_described=True) if found.loss < standing.loss + tuning.SLACK_FOR_THE_AGENT else standing
+        best.append(_last(annealing.machines(start), (), budget, share * work))
+    return likeliest(sample, standing, best)
+
+
+def likeliest(sample: Sample, standing: Standing, proposals: Iterable[Candidate]) -> Standing:
+    """By the outcomes and the agent together, among the drafts that tell the outcomes about as well as the standing."""
+    both = with_the_agent(sample, Budget(Clock()))
+    others = (_standing(sample, without_endings(draft)) for draft in proposals)
+    options = [standing, *(each for each in others if each.loss < standing.loss + tuning.SLACK_FOR_THE_AGENT)]
+    best = min(options, key=lambda each: both.bits(both.with_endings(each.best)))
+    return best._replace(has_stages=True, is_described=standing.is_described or len(options) > 1)
 
 
 def _problems(sample: Sample) -> Iterator[tuple[Problem, float]]:

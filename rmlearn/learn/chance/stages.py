@@ -1,16 +1,18 @@
-"""The plans for endings that may be left to chance. Every stage is a job, so several tasks are learned side by side."""
+"""The plans for endings that may be left to chance. The searches are jobs, so tasks are learned side by side."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from rmlearn.learn import tuning
+from rmlearn.learn.chance.relaxing import recipe_for
 from rmlearn.learn.chance.rivals import Rivals, rivals_of
-from rmlearn.learn.chance.searching import Standing, descended, described, searched
+from rmlearn.learn.chance.searching import Standing, descended, described, likeliest, searched
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.data.words import weight
 from rmlearn.learn.hypothesis.candidates import Candidate, size
@@ -29,6 +31,7 @@ class ChancyTask(Task):
         """One task `is_local`, so that a run on a single task starts no worker."""
         super().__init__(name, request.clock)
         self.data, self.sample, self.start, self.seed, self.is_local = data, data.sample, start, request.seed, is_local
+        self.request = request
         self.work = math.inf if request.uses_all_the_time else tuning.WORK_UNDER_CHANCE
         self.standing: Standing | None = None
         self.size_without_chance = math.inf
@@ -67,7 +70,15 @@ def _descend(task: ChancyTask) -> Sequence[Job]:
 
 def _describe(task: ChancyTask) -> Sequence[Job]:
     assert task.standing is not None
-    return task.job(partial(described, task.sample, task.standing, task.work, task.clock, task.seed), task.take)
+    return task.job(
+        partial(described, task.sample, task.standing, task.start, task.work, task.clock, task.seed), task.take
+    )
+
+
+def _try_a_recipe(task: ChancyTask) -> None:
+    assert task.standing is not None
+    if recipe := recipe_for(task.name, task.sample, task.standing.best, replace(task.request, clock=task.clock)):
+        task.take(likeliest(task.sample, task.standing, [recipe]))
 
 
 def _search(task: ChancyTask) -> Sequence[Job]:
@@ -86,6 +97,7 @@ SEARCHING: Plan[ChancyTask] = {
     Phase.ROUND: [
         Stage("first descent", _descend, [lambda task: task.sample.has_endings]),
         Stage("description", _describe, [*_is_wanted, attrgetter("standing.has_stages")]),
+        Stage("recipe", _try_a_recipe, [*_is_wanted, attrgetter("standing.has_stages")]),
         Stage("search", _search, [*_is_wanted, lambda task: not (task.standing and task.standing.is_described)]),
     ]
 }
