@@ -26,12 +26,12 @@ from rmlearn.learn.search.annealing.rows import (
 from rmlearn.learn.search.annealing.running import Callees
 
 ADD_RULE, DELETE, REGUARD, NARROW, WIDEN, RETARGET, SHARE, SPREAD, DELEGATE = range(9)
-REMEMBER, UNROLL, FORK, INSERT, BRANCH, COMMUTE, SKIP, MERGE, ZIP = range(9, 18)
+REMEMBER, UNROLL, INSERT, BRANCH, SKIP, ZIP = range(9, 15)
 
-GROWING_MOVES = {ADD_RULE: 3, REMEMBER: 5, INSERT: 3, UNROLL: 1, COMMUTE: 1}
+GROWING_MOVES = {ADD_RULE: 3, REMEMBER: 5, INSERT: 3, UNROLL: 1}
 MENDING_MOVES = {DELETE: 1, REGUARD: 1, RETARGET: 1, SKIP: 1}
-CYCLE_MOVES = {RETARGET: 2, SHARE: 1, SPREAD: 1, MERGE: 1, ZIP: 2}
-CONJUNCTION_MOVES = {NARROW: 3, WIDEN: 1, FORK: 2}
+CYCLE_MOVES = {RETARGET: 2, SHARE: 1, SPREAD: 1, ZIP: 2}
+CONJUNCTION_MOVES = {NARROW: 3, WIDEN: 1}
 """For labels with several propositions."""
 EMPTY_STEP_MOVES = {NARROW: 1, WIDEN: 1}
 """For guards that may hold on an empty step, such as a negative literal alone."""
@@ -107,11 +107,8 @@ def make_move(
     elif move == SHARE and not rules[rule, CALL]:  # Make the rule hold in every state, before their own rules.
         rules[rule, SOURCE] = EVERYWHERE
         rules[rule, TARGET] = STAY if target == source else target
-    elif move in (UNROLL, FORK):  # Give the rule, or a part of it, its own copy of what follows.
+    elif move == UNROLL:  # Give the rule its own copy of what follows.
         count, total = _copy_region(rules, count, states, target, numbers)
-        if move == FORK:
-            count = append(rules, count, rule, source, target)
-            set_literal(rules, rule, width_of(rules, rule), literal)
         rules[rule, TARGET] = states
         return count, total
     elif move == INSERT:  # Put one more step on a way into the state.
@@ -119,18 +116,9 @@ def make_move(
         if rules[rule, TARGET] == state:
             rules[rule, TARGET] = states
             return append(rules, count, DRAWN, states, state), states + 1
-    elif move == COMMUTE:  # Allow two steps in the other order too, or only.
-        second = random_rule(rules, count, SOURCE, target)
-        if rules[second, SOURCE] == target:
-            count = append(rules, count, second, source, states)
-            count = append(rules, count, rule, states, rules[second, TARGET])
-            rules[rule, SOURCE] = DELETED if chance(1 / 3) else source
-            return count, states + 1
     elif move == SKIP:  # The two ends of the rule become one state.
         rules[rule, SOURCE] = DELETED
         _merge(rules, count, source, target)
-    elif move == MERGE:
-        _merge(rules, count, source, other)
     elif move == ZIP:  # Merge two states that wait for the same thing.
         for _ in range(count):
             alike = below(count)
