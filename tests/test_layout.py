@@ -9,7 +9,7 @@ from support import ROOT
 
 LEARNER = [
     *("budget", "compilations", "compiling", "tuning", "data", "hypothesis", "exact"),
-    *("search", "heuristic", "invention", "schedule", "results", "request", "curriculum"),
+    *("search", "heuristic", "invention", "counting", "schedule", "results", "request", "curriculum"),
 ]
 MAY_IMPORT = {
     "model": [],

@@ -14,7 +14,7 @@ from functools import partial
 from operator import attrgetter
 
 from rmlearn.learn import tuning
-from rmlearn.learn.curriculum import describing, finishing, inventing, rounds, tabulating, turns
+from rmlearn.learn.curriculum import counting, describing, finishing, inventing, rounds, tabulating, turns
 from rmlearn.learn.curriculum.aims import Aim, FewestStates, ShortestDescription, SmallestUntilDoubted
 from rmlearn.learn.curriculum.conditions import (
     Condition,
@@ -81,7 +81,12 @@ WIDER_SCOPES: Stages = [
     finishing.look("widest scope", widest_scope, tuning.SHARE_FOR_BOTH, *_may_finish, finishing.each_guess_held),
 ]
 PARTS: Stages = [
-    Stage("flat again", LabelledTask.drop_invention, [attrgetter("standing.invention"), is_proved], machine),
+    Stage(
+        "flat again",
+        LabelledTask.drop_invention,
+        [attrgetter("standing.invention"), is_proved, unless(counting.has_counters)],
+        machine,
+    ),
     Stage(
         "parts",
         inventing.look_for_parts,
@@ -119,13 +124,18 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
     is_undescribed = unless(is_explained, after("description"))
     wants_a_shape = is_undescribed, any_of(is_in_doubt, shapes_first)
     recipe = Stage("recipe", describing.by_a_recipe, [could_be_a_recipe, is_undescribed])
+    counters = Stage(
+        "counters", counting.try_counters, [counting.may_count, unless(counting.has_counters)], shares_time=True
+    )
     return {
         Phase.TURN: [
+            Stage("counted start", counting.keep_the_counters, [counting.starts_with_counters]),
             *STARTS,
             *_TAKE_A_LANGUAGE,
             # A recipe can fit a product too, by ignoring all but the first turn of each counter.
-            Stage("counters", describing.by_counters, [unless(is_noisy), *wants_a_shape]),
+            Stage("cycles", describing.by_cycles, [unless(is_noisy), *wants_a_shape]),
             recipe.only_if(*wants_a_shape),
+            counters.only_if(*wants_a_shape, unless(is_proved)),
             Stage("description", describing.by_annealing, [is_in_doubt, is_undescribed, can_describe]),
             Stage(
                 "purpose", describing.look_for_purpose, [after("description"), unless(is_explained), machine], machine
@@ -144,7 +154,11 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
         ],
         Phase.SECOND_TURN: [SECOND_TURN, *_TAKE_A_TABLE],
         Phase.WIDENING: WIDER_SCOPES,
-        Phase.PARTS: [*PARTS, recipe.only_if(is_open)],
+        Phase.PARTS: [
+            *PARTS,
+            recipe.only_if(is_open),
+            counters.only_if(counting.has_a_ladder),
+        ],
         Phase.ROUND: [
             Stage("description", rounds.describing_round, [is_unsolved, is_undescribed, is_open, *first_round]),
             ROUND,

@@ -3,6 +3,8 @@
 Amounts of work are counted, in the units of `budget`. `benchmarks/ablation.py` switches each heuristic off in turn.
 """
 
+from typing import NamedTuple
+
 from rmlearn.learn.budget import SECOND
 
 # The schedule
@@ -44,7 +46,7 @@ WORK_WITHOUT_THE_NOISE = 0.5 * SECOND
 
 FAILURES_TO_TRUST = 10
 """A recipe that fewer traces put to the test may fit only because it asks for so little."""
-WORK_FOR_COUNTERS = 1 * SECOND
+WORK_FOR_CYCLES = 1 * SECOND
 PATIENCE_FOR_A_FAR_PROOF = 0.12 * SECOND
 """For each bound below a described machine. It is seldom the smallest, so only a proof that comes easily is sought."""
 
@@ -168,3 +170,53 @@ MOST_STAYING_IN_A_TABLE = 0.5
 """Of the steps. An agent's task ignores most events, whereas a random automaton ignores few."""
 SUSPECTED_NOISE, SHARE_THAT_SHOWS_BLOAT = 0.02, 0.7
 """A table is learned again with noise if one pass that expects this much shrinks its description to that share."""
+
+# Counters
+
+
+class Stretch(NamedTuple):
+    has_timers: bool
+    work: float
+    share_to_explain: float | None = None
+    """By counting, or else the search is given up after this stretch."""
+
+
+FIRST_STRETCHES_FOR_COUNTERS = (
+    Stretch(False, 0.5 * SECOND),
+    Stretch(True, 1.2 * SECOND),
+    Stretch(False, 1 * SECOND, 0.15),
+    Stretch(True, 2.3 * SECOND, 0.7),
+)
+"""Before any annealing. Timers double the choices, and make empty steps count, so stocks are tried alone first."""
+LATER_STRETCHES_FOR_COUNTERS = *FIRST_STRETCHES_FOR_COUNTERS[:3], Stretch(True, 9 * SECOND, 0.7)
+"""Beside the other searches of a round."""
+CLEAR_LEAD_OF_COUNTS = 0.1
+"""Over states, in the share of the outcomes that a regression explains. Counters are then tried before annealing."""
+SHARE_THAT_SUGGESTS_COUNTS, HEAD_START_OF_COUNTS = 0.58, 0.03
+"""So they are where counts explain this much and are about level. Both do badly on most other tasks."""
+WORK_TO_SIMPLIFY_COUNTERS, PATIENCE_WITH_COUNTERS_THAT_FIT = 4 * SECOND, (10, 1.2 * SECOND)
+"""The latter in attempts and in work. The first draft that fits mostly has a needless part or two."""
+SHARE_OF_EVENTS_SWAPPED = 0.3
+"""For near misses. About half of them then fail."""
+PRICE_OF_LAXITY, WINS_OF_NO_ACCOUNT = 20, 20
+"""In nats, times the logarithm of their prizes and so many more. Paying a fifth fewer is then worth one more part."""
+STEPS_FOR_COUNTERS = 16_000
+"""In the first working set. Running a feature on so many takes as long as listing it."""
+MOST_EVENTS_FOR_COUNTERS = 32
+"""Each adds over a hundred extensions to every step of a descent."""
+EXTENSIONS_IN_AN_APPROACH, EXTENSIONS_IN_A_FULL_DESCENT = (128, 8), (1024, 8)
+"""In a batch, and how many batches. The best of the first that gains is taken, so small ones make attempts differ."""
+COST_WORTH_A_FULL_DESCENT = 1.5
+"""Times that of the best draft. A full descent costs several approaches, and seldom gains more than this."""
+SHARE_WORTH_A_LITERAL, SHARE_WORTH_A_SPLIT = 0.05, 0.4
+"""Of the loss. Smaller gains come from patching a wrong economy, and each patch slows every later step."""
+FEWEST_BONUSES = 3
+"""For the first time of an event. Fewer take four states at most."""
+RUNGS_THAT_SUGGEST_A_COUNTER = 4
+"""Of one event in a row. A long sequence of a few kinds of event has fewer by chance."""
+LEAST_NATS_FOR_COUNTERS = 20
+"""That the labels alone leave open about the outcomes. The plainest counter costs nearly as much."""
+TESTS_PER_NAT = 3
+"""Counters that explain so many times their price end the search. Otherwise they compete with other machines."""
+MOST_CELLS_TO_UNROLL = 100_000
+"""Of states times labels, for the model of the agent."""

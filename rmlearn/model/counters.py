@@ -160,6 +160,17 @@ class Counters:
                 needed |= self.needs(effect)
         return self.only(needed, frozenset(each.name for each in compared))
 
+    def joined(self, other: Counters) -> Counters:
+        """Where both have a counter of one name, it must be the same, with all that is tied to it."""
+        new = other.only(other.maxima.keys() - self.maxima.keys())
+        return Counters({**self.maxima, **new.maxima}, self.effects + new.effects)
+
+    @property
+    def size(self) -> int:
+        """One for each maximum, and for each effect's literals and changes."""
+        parts = sum(len(effect.when.literals) + len(effect.changes) for effect in self.effects)
+        return parts + sum(maximum is not None for maximum in self.maxima.values())
+
     def only(self, names: Collection[str], tested: frozenset[str] = frozenset()) -> Counters:
         """Without the others. No effect on these may need them."""
         kept = (Effect(when, tuple(it for it in changes if it[0] in names)) for when, changes in self.effects)

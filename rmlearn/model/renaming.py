@@ -50,14 +50,13 @@ def beside(library: Library, taken: Counters) -> tuple[Library, Counters]:
 
     A counter is shared if both have it, with all that is tied to it, under the same name. Any other clash is renamed.
     """
-    known, maxima, effects = set(_groups(taken)), dict(taken.maxima), taken.effects
+    known = set(_groups(taken))
     names: dict[str, str] = {}
     for name in (name for group in _groups(library.counters) if group not in known for name in group.maxima):
         if name in taken.maxima:
             names[name] = free_name(name, {*taken.maxima, *library.counters.maxima, *names.values()})
     library = with_counters_renamed(library, names)
-    new = library.counters.only(library.counters.maxima.keys() - taken.maxima.keys())
-    return library, Counters(maxima | dict(new.maxima), effects + new.effects)
+    return library, taken.joined(library.counters)
 
 
 def free_name(name: str, taken: Container[str]) -> str:

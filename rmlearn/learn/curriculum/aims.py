@@ -19,6 +19,8 @@ class Aim:
     """A machine that meets the lower bound is called minimal."""
     invents = True
     """A hierarchy of invented machines may stand in for a flat one."""
+    counts = False
+    """A machine may stand behind counters."""
     step_between_plain_machines = 2
     """In value. A rule and its literal count one each."""
 
@@ -56,6 +58,7 @@ class Likeliest(Aim):
     """The shortest description, which is proved minimal if it is also the smallest machine."""
 
     objective = DESCRIPTION
+    counts = True
 
     def made_safe(self, candidate: Candidate, problem: Problem) -> Candidate:
         from rmlearn.learn.hypothesis.description.corrections import made_safe
@@ -75,6 +78,8 @@ class Likeliest(Aim):
 
 class SmallestUntilDoubted(Aim):
     """The default. The search for a description is costly, and mostly finds the smallest machine again."""
+
+    counts = True
 
     @property
     def in_doubt(self) -> Aim:

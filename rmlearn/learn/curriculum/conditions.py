@@ -97,7 +97,7 @@ def is_in_doubt(task: LabelledTask) -> bool:
 
 
 def is_explained(task: LabelledTask) -> bool:
-    return not task.hopes.for_a_smaller_machine
+    return task.hopes.is_over or not task.hopes.for_a_smaller_machine
 
 
 def has_likely_callees(task: LabelledTask) -> bool:

@@ -1,7 +1,7 @@
 """The stages that look past a task's smallest machine, for the one with the shortest description.
 
 That search is costly, and mostly finds the smallest again. So it waits for a reason: the task has no machine, or one
-that leaves out something that the agent knows. Two cheap shapes, counters and recipes, may spare it even then.
+that leaves out something that the agent knows. Two cheap shapes, cycles and recipes, may spare it even then.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from rmlearn.learn.curriculum.attempts import proposal, proposer_jobs
 from rmlearn.learn.curriculum.conditions import Condition, keeps_the_start, shows_purpose, without_empty_steps
 from rmlearn.learn.curriculum.inventing import try_recipes
 from rmlearn.learn.curriculum.task import LabelledTask
-from rmlearn.learn.heuristic.counters import propose_counters
+from rmlearn.learn.heuristic.cycles import propose_cycles
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.schedule.workers import Job
 
@@ -40,9 +40,9 @@ def leaves_something_out(task: LabelledTask, machine: Candidate | None, was_shru
     return replay is not None and omissions.leaves_something_out(description, replay, machine if was_shrunk else ())
 
 
-def by_counters(task: LabelledTask) -> None:
+def by_cycles(task: LabelledTask) -> None:
     problem = task.callees.problem(without_empty_steps(task))
-    if product := proposal(task, propose_counters, problem, tuning.WORK_FOR_COUNTERS):
+    if product := proposal(task, propose_cycles, problem, tuning.WORK_FOR_CYCLES):
         task.look_past_the_smallest()
         if task.take(product, is_whole=True):
             _accept_unless_in_doubt(task)

@@ -17,7 +17,7 @@ from rmlearn.model.library import Library, on_top
 def verified_result(hierarchy: Hierarchy) -> FitResult:
     machines, tasks = hierarchy.machines(), hierarchy.standings
     keep_earlier_machines(hierarchy, machines)
-    checked = Library(machines)
+    checked = Library(machines, counters=hierarchy.counters)
     solved = [name for name in checked.starts if name in tasks]
     results = {}
     for name in solved:
@@ -41,6 +41,6 @@ def verified_result(hierarchy: Hierarchy) -> FitResult:
             lower_bound = claimed_bound(standing, standing.lower_bound)
             results[name] = TaskResult(None, lower_bound, machine_class, traces, standing.memorised)
     propositions = set(hierarchy.given.library.propositions).union(*(tasks[n].data.sample.propositions for n in solved))
-    library = Library(machines, on_top(solved, machines), tuple(propositions))
+    library = Library(machines, on_top(solved, machines), tuple(propositions), counters=hierarchy.counters)
     objectives = {claimed_objective(standing).name for standing in tasks.values()}
     return FitResult(library, results, objectives.pop() if len(objectives) == 1 else "size")

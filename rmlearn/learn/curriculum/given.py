@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import reduce
 from itertools import count
 from operator import or_
+from types import MappingProxyType
 from typing import NamedTuple
 
 from rmlearn.learn import tuning
@@ -15,12 +16,14 @@ from rmlearn.learn.invention.judging import parts_of
 from rmlearn.learn.invention.outlines import Outline, outline_of
 from rmlearn.learn.request import Request
 from rmlearn.model.branching import Branching
+from rmlearn.model.counters import NO_COUNTERS, Counters
 from rmlearn.model.errors import InputError, InputWarning
 from rmlearn.model.flat import FlatMachine
 from rmlearn.model.flattening import flatten
 from rmlearn.model.guards import FALSE, Guard
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Call, Machine, Rule, call_to, callees_of
+from rmlearn.model.renaming import beside
 
 
 class Earlier(NamedTuple):
@@ -45,13 +48,23 @@ class Given(NamedTuple):
     start: Library = Library({})
     """Those machines, under the names of their tasks, with what they call."""
     remarks: tuple[InputWarning, ...] = ()
+    counters: Counters = NO_COUNTERS
+    """Of the machines to keep."""
+    counted_starts: Mapping[str, Library] = MappingProxyType({})
+    """By task, where the machine to start from stands behind counters."""
 
 
 def prepare(request: Request, propositions: Mapping[str, Collection[str]]) -> Given:
     """Given each task's propositions. The machines to start from that are for none of them join the library."""
     library, start, flat = request.library, request.start, request.flat
     names = {} if start is None else _earlier_names(start, propositions)
-    start = start or Library({})
+    start, counters = beside(start or Library({}), (library or Library({})).counters)
+    counted = {
+        task: Library({**start.machines, task: start.machines[name]}, counters=start.counters)
+        for task, name in names.items()
+        if start.counters_of([name])
+    }
+    relearned, names = {*propositions, *names.values()}, {t: name for t, name in names.items() if t not in counted}
     if flat:
         own = Library({task: machine for task, name in names.items() if (machine := flat_form(start, name))})
         names = {task: names[task] for task in own.machines}
@@ -59,14 +72,20 @@ def prepare(request: Request, propositions: Mapping[str, Collection[str]]) -> Gi
         own = Library({**start.machines, **{task: start.machines[name] for task, name in names.items()}})
     earlier = {task: _earlier(own, task)._replace(is_a_guess=request.start_is_a_guess) for task in names}
     if flat:
-        return Given(Library({}), None, earlier, own)
-    kept, others = _without(
-        _pooled(library or Library({}), start, propositions), {*propositions, *names.values()}, library
-    )
+        return Given(Library({}), None, earlier, own, counted_starts=counted)
+    kept, others = _without(_pooled(library or Library({}), start, propositions), relearned, library)
+    counters = counters.behind(kept.tested_by(kept.machines))
+    counting = [name for name in others if counters.behind(kept.tested_by([name]))]
     survivors = [name for name in others if not _dies_on(kept, name, request.fatal)]
     remarks = [*_about_the_useless(library or Library({}), others, set[str]().union(*propositions.values()))]
     remarks += (f"the machine {name!r} is not called, as it can survive what is fatal" for name in survivors)
-    return Given(kept, frozenset(others).difference(survivors), earlier, own, tuple(map(InputWarning, remarks)))
+    remarks += (
+        f"the machine {name!r} is not called, as it has counters"
+        for name in counting
+        if library and name in library.machines
+    )
+    callable_ = frozenset(others).difference(survivors, counting)
+    return Given(kept, callable_, earlier, own, tuple(map(InputWarning, remarks)), counters, counted)
 
 
 def _earlier(library: Library, task: str) -> Earlier:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.curriculum.claims import fit_of_the_best
@@ -18,6 +19,7 @@ from rmlearn.learn.hypothesis.unfolding import Callee
 from rmlearn.learn.invention.judging import Invention, as_a_call
 from rmlearn.learn.invention.naming import spelt, with_machines
 from rmlearn.learn.invention.outlines import Outline
+from rmlearn.model.counters import Counters
 from rmlearn.model.guards import GuardTooLarge
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Machine
@@ -29,6 +31,12 @@ class Hierarchy:
         self._given_names = given.library.machines.keys()
         self.standings: dict[str, Standing] = {}
         self._spellings: dict[str, Spelling] = {}
+
+    @property
+    def counters(self) -> Counters:
+        """Of the given machines and the learned ones. Inside the learner, a comparison is just a proposition."""
+        own = [each.invention.counters for each in self.standings.values() if each.invention]
+        return reduce(Counters.joined, own, self.given.counters)
 
     def update_callees(self, task: str, unreadable: frozenset[str]) -> None:
         """A task may call every machine that does not call it, which keeps calls acyclic.
@@ -54,7 +62,9 @@ class Hierarchy:
 
     def adopt(self, task: str, new: Candidate | Invention, gain: float) -> bool:
         """Make it the task's machine, unless the traces of tasks that call it speak against that."""
-        changed = _with_callers(self.library, task)
+        changed, counts = _with_callers(self.library, task), isinstance(new, Invention) and bool(new.counters)
+        if counts and len(changed) > 1:
+            return False
         own = new.spellings if isinstance(new, Invention) else {task: spelling_of(new, self.standings[task].data)}
         # A caller's edges exclude its callees' first steps, so they are written anew, callees first.
         callers = {name: self._spellings[name] for name in self.library.starts if name in changed and name != task}
@@ -73,7 +83,7 @@ class Hierarchy:
         self._spellings |= own
         self.library = library = self._without_unused_parts(library)
         if self._callable is not None and self.standings[task].data.one_tariff:
-            self._callable |= {task}
+            self._callable = self._callable - {task} if counts else self._callable | {task}
         for name, standing in self.standings.items():
             standing.forget(changed, library)
             if standing.invention and (count := errors.get(name)) is not None:
@@ -83,9 +93,8 @@ class Hierarchy:
     def without(self, tasks: Collection[str]) -> Given:
         """What another run on these tasks could build on."""
         outdated = set().union(*(_with_callers(self.library, task) for task in tasks))
-        return Given(
-            _without(self.library, outdated), None if self._callable is None else self._callable - outdated, {}
-        )
+        callable_ = None if self._callable is None else self._callable - outdated
+        return Given(_without(self.library, outdated), callable_, {}, counters=self.counters)
 
     def machines(self) -> dict[str, Machine]:
         """The given machines and the learned ones, the latter with what was proved about them."""

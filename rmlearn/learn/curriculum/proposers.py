@@ -30,7 +30,7 @@ from rmlearn.learn.curriculum.conditions import (
 )
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
-from rmlearn.learn.heuristic.counters import propose_counters
+from rmlearn.learn.heuristic.cycles import propose_cycles
 from rmlearn.learn.heuristic.merging import propose_by_merging
 from rmlearn.learn.heuristic.proposer import Proposer
 from rmlearn.learn.hypothesis.scopes import Scope
@@ -77,7 +77,7 @@ FOR_A_DESCRIPTION = [
 """Once: as soon as a machine is in doubt, or else in place of the first round's proposers."""
 
 IN_ROUNDS = [
-    Use(propose_counters, 1 * SECOND, [*_first_without_a_machine, unless(is_noisy)], without_calls),
+    Use(propose_cycles, 1 * SECOND, [*_first_without_a_machine, unless(is_noisy)], without_calls),
     _anneal(1.2 * SECOND, [is_first_round], from_best=True, is_fallback=True),
     _anneal_at_length(10 * SECOND, [*_first_without_a_machine, can_describe], from_best=True, is_fallback=True),
     _anneal(0.5 * SECOND, [is_confirming], from_best=True),

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache
 
 from rmlearn.learn import tuning
-from rmlearn.learn.curriculum import proposers
+from rmlearn.learn.curriculum import counting, proposers
 from rmlearn.learn.curriculum.attempts import proposer_jobs
 from rmlearn.learn.curriculum.conditions import has_a_time_limit, is_a_table, with_all_callees, with_empty_steps
 from rmlearn.learn.curriculum.describing import leaves_something_out
@@ -26,13 +26,13 @@ def next_round(task: LabelledTask) -> list[Job]:
     uses = proposers.FOR_A_TABLE if is_a_table(task) else proposers.IN_ROUNDS
     jobs = proposer_jobs(task, uses, _growth(task)) if wants_proposals(task) else []
     task.hopes.failed_attempts += wants_proposals(task) and not jobs  # No proposer suits the task any more.
-    return _beside_the_bound_searches(task, jobs, is_enough=lambda _: True)
+    return _beside_the_bound_searches(task, counting.ahead_of(task, jobs), is_enough=lambda _: True)
 
 
 def describing_round(task: LabelledTask) -> list[Job]:
     """For a task with no machine. The smallest one ends the round only if it is in no doubt."""
     task.look_past_the_smallest()
-    jobs = proposer_jobs(task, proposers.FOR_A_DESCRIPTION)
+    jobs = counting.ahead_of(task, proposer_jobs(task, proposers.FOR_A_DESCRIPTION))
     return _beside_the_bound_searches(
         task, jobs, lambda prover: prover.found is not None and not leaves_something_out(task, prover.found)
     )

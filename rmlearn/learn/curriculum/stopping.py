@@ -10,6 +10,8 @@ from rmlearn.learn.curriculum.task import LabelledTask
 
 
 def is_open(task: LabelledTask) -> bool:
+    if task.hopes.is_over:
+        return False
     # Starting the workers is not worth it just to doubt a machine that the turns have found and left.
     is_large = task.standing.best_rank.size > tuning.LARGEST_SIZE_FOR_SHORT_ATTEMPTS
     may_propose = task.rounds > 0 or not task.standing.is_solved or (is_large and task.sample.max_wrong_traces > 0)

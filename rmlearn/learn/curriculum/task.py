@@ -39,6 +39,10 @@ class Hopes:
     """All that the main bound search may spend."""
     failed_attempts: int = 0
     """Of proposers, since the last that improved the machine."""
+    for_counters: bool = False
+    """The latest search for them showed promise."""
+    is_over: bool = False
+    """Nothing more is tried, whatever time is left."""
 
     def expect_no_better(self, work_for_the_proof: float) -> None:
         self.for_a_proposal, self.work_for_the_proof = False, work_for_the_proof

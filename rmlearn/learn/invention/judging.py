@@ -14,6 +14,7 @@ from rmlearn.learn.hypothesis.disassembly import rules_of
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION, Objective, Rank
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import Callee
+from rmlearn.model.counters import NO_COUNTERS, Counters
 from rmlearn.model.library import Library
 
 
@@ -22,6 +23,8 @@ class Invention(NamedTuple):
 
     spellings: Mapping[str, Spelling]
     rank: Rank
+    counters: Counters = NO_COUNTERS
+    """Those that it stands behind. No other task can call it then."""
 
     def with_errors(self, errors: int, price: int) -> Invention:
         value = self.rank.value + price * (errors - self.rank.errors)

@@ -44,40 +44,55 @@ class Descent:
         """With its features tuned, and without the parts that do not pay their price."""
         while True:
             draft = self._tuned(draft)
-            if (simpler := self._best(draft, self.neighbours(draft, SIMPLIFYING), ())) is None:
+            if (simpler := self._best(draft, self.neighbours(draft, SIMPLIFYING))) is None:
                 return draft
             draft = simpler
 
     def _new_step(self, draft: Candidate) -> Candidate | None:
         score, vocabulary = self._score, self._vocabulary
+        for bit, larger in score.extensions(draft):
+            score.budget.check()
+            if (extended := self._with_one_of(larger, draft, bit, self._barred)) is not None:
+                return self.polished(extended)
         for reach in range(self._reach + 1):
             if offers := list(vocabulary.offers(reach)):
                 offers += vocabulary.own_offers(draft)
                 for moves in score.neighbourhoods(draft):
                     for batch in score.promising(draft, self.neighbours(draft, moves), offers, self._barred):
                         score.budget.check()
-                        if self._gains(best := min(map(self.polished, batch), key=score.cost, default=draft), draft):
+                        if score.gains(best := min(map(self.polished, batch), key=score.cost, default=draft), draft):
                             return best
         return None
 
     def _tuned(self, draft: Candidate) -> Candidate:
         """Each feature in turn gives way to its best relative, for as long as that gains."""
-        vocabulary, cost, waiting = self._vocabulary, self._score.cost, list(bits(tested(draft)))
+        cost, waiting = self._score.cost, list(bits(tested(draft)))
         while waiting:
-            kind, feature = vocabulary.feature(bit := waiting.pop())
-            if bit & tested(draft) and (relatives := vocabulary.kinds[kind].relatives(feature)):
-                offers = Offers(kind, [((each, True),) for each in relatives])
-                if (better := self._best(draft, [replaced(draft, bit, vocabulary.hole)], [offers])) is not None:
-                    shifted = tested(draft) & ~bit if cost(better) < cost(draft) - GAIN_THAT_SHIFTS_OTHERS else 0
-                    waiting = [*bits(shifted & ~sum(waiting)), *waiting, *bits(tested(better) & ~tested(draft))]
-                    draft = better
+            if not (bit := waiting.pop()) & tested(draft):
+                continue
+            if (better := self._with_one_of(self._vocabulary.relatives(bit), draft, bit)) is not None:
+                shifted = tested(draft) & ~bit if cost(better) < cost(draft) - GAIN_THAT_SHIFTS_OTHERS else 0
+                waiting = [*bits(shifted & ~sum(waiting)), *waiting, *bits(tested(better) & ~tested(draft))]
+                draft = better
         return draft
 
-    def _best(self, draft: Candidate, others: Sequence[Candidate], offers: Sequence[Offers]) -> Candidate | None:
-        for batch in self._score.promising(draft, others, offers, ()):
-            if self._gains(best := min(batch, key=self._score.cost, default=draft), draft):
+    def _with_one_of(
+        self, offers: Offers, draft: Candidate, bit: int, barred: Collection[object] = ()
+    ) -> Candidate | None:
+        return (
+            self._best(draft, [replaced(draft, bit, self._vocabulary.hole)], [offers], barred)
+            if offers.guards
+            else None
+        )
+
+    def _best(
+        self,
+        draft: Candidate,
+        others: Sequence[Candidate],
+        offers: Sequence[Offers] = (),
+        barred: Collection[object] = (),
+    ) -> Candidate | None:
+        for batch in self._score.promising(draft, others, offers, barred):
+            if self._score.gains(best := min(batch, key=self._score.cost, default=draft), draft):
                 return best
         return None
-
-    def _gains(self, new: Candidate, old: Candidate) -> bool:
-        return self._score.cost(new) < self._score.cost(old) - self._score.least_gain

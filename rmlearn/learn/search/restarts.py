@@ -12,7 +12,7 @@ from itertools import count
 
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.search.descent import Descent
-from rmlearn.learn.search.drafts import bits, tested
+from rmlearn.learn.search.drafts import bits, replaced, tested, tidied
 from rmlearn.learn.search.moves import SIMPLIFYING
 from rmlearn.learn.search.score import Score
 
@@ -31,7 +31,7 @@ def search(start: Candidate, score: Score, rng: random.Random) -> Iterator[Candi
         before, line = budget.spent, min(work, key=work.__getitem__)
         draft = next(line)
         work[line] += budget.spent - before + 1
-        if draft is not None and score.cost(draft) < score.cost(lines.best) - score.least_gain:
+        if draft is not None and score.gains(draft, lines.best):
             lines.best, lines.idle_attempts, lines.idle_shakes, spent_at_last_gain = draft, 0, 0, budget.spent
             yield draft
         patience = score.patience(lines.best)
@@ -69,14 +69,25 @@ class _Lines:
     def _shaken(self, draft: Candidate) -> Candidate:
         descent, rng = self.descent(0), self._rng
         for _ in range(rng.choice(KNOCKS)):
-            draft = rng.choice(descent.neighbours(draft, SIMPLIFYING) or [draft])
+            draft = rng.choice([*descent.neighbours(draft, SIMPLIFYING), *self._cheapened(draft)] or [draft])
         return descent.detour(draft, rng) if self._score.takes_detours else draft
+
+    def _cheapened(self, draft: Candidate) -> Iterator[Candidate]:
+        """With a part knocked out of one feature."""
+        vocabulary = self._score.vocabulary
+        for bit in bits(tested(draft)):
+            kind, feature = vocabulary.feature(bit)
+            for other in vocabulary.kinds[kind].reductions(feature):
+                yield tidied(replaced(draft, bit, vocabulary.bit(kind, other)))
 
     def _attempt(
         self, attempt: int, draft: Candidate, barred: Collection[object], reach: int
     ) -> Iterator[Candidate | None]:
         for gentler in self._score.approaches(attempt, self.best):
-            for draft in Descent(gentler, barred).path(draft):  # noqa: B020, B007
-                yield None
-        yield from self.descent(reach).path(draft)
+            for draft in Descent(gentler, barred).path(draft):  # noqa: B020
+                yield draft if self._score.judges_approaches else None
+        if self._score.is_worth_a_descent(draft, self.best):
+            yield from self.descent(reach).path(draft)
+        else:
+            yield None
         self.idle_attempts += 1

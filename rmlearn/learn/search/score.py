@@ -34,6 +34,8 @@ class Score:
     least_gain = 1e-6
     takes_detours = True
     """A shake ends with a move that need not gain."""
+    judges_approaches = False
+    """Each draft on the way down under a gentler score may become the best, and not just the last."""
 
     def __init__(self, vocabulary: Vocabulary, budget: Budget) -> None:
         self.vocabulary, self.budget = vocabulary, budget
@@ -41,6 +43,13 @@ class Score:
     def cost(self, draft: Candidate) -> float:
         """In nats, with the price of the draft. It is asked often for the same draft, and charges the budget."""
         raise NotImplementedError
+
+    def gains(self, new: Candidate, old: Candidate) -> bool:
+        return self.cost(new) < self.cost(old) - self.least_gain
+
+    def extensions(self, draft: Candidate) -> Iterable[tuple[int, Offers]]:
+        """Larger features, each batch for the one with that bit. They come before any move, until one batch gains."""
+        return ()
 
     def neighbourhoods(self, draft: Candidate) -> Iterable[Sequence[Move]]:
         """The moves to try. Each group is tried only if those before it gained nothing."""
@@ -54,7 +63,7 @@ class Score:
         They come in batches, and the descent asks for no more once one has gained.
         """
         hole = self.vocabulary.hole
-        guards = [self.vocabulary.masks(kind, guard) for kind, own, _ in offers for guard in own]
+        guards = [self.vocabulary.masks(each.kind, guard) for each in offers for guard in each.guards]
         guards = [masks for masks in guards if not self.vocabulary.is_barred(masks[0] | masks[1], barred)]
         filled = (
             replaced(each, hole, *masks)
@@ -69,6 +78,10 @@ class Score:
         Even attempts begin near the best draft. Odd ones begin from nothing, and here have some features barred.
         """
         return ()
+
+    def is_worth_a_descent(self, draft: Candidate, best: Candidate) -> bool:
+        """Of what came of those."""
+        return True
 
     def patience(self, best: Candidate) -> Patience:
         return Patience(9)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import Any
 
 from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.hypothesis.candidates import Candidate, NumberedRule
-from rmlearn.learn.search.drafts import bits
+from rmlearn.learn.search.drafts import bits, tested
 
 Guard = tuple[tuple[Any, bool], ...]
 """Features of one kind, each with whether it has to hold."""
@@ -24,12 +28,24 @@ class Literals:
         """A column for each feature, with the steps on which it holds, as `Lanes.packed` makes them."""
         raise NotImplementedError
 
-    def price(self, feature: Any) -> float:
-        """In nats. It is paid once, however many guards test the feature."""
+    def own_offers(self, features: Sequence[Any]) -> Sequence[Guard]:
+        """The guards that come cheap to a draft that tests these features."""
+        return either_way(features)
+
+    def price(self, feature: Any, beside: Collection[Any] = ()) -> float:
+        """In nats, `beside` other features that are paid for. It is paid once, however many guards test the feature."""
         return 0
 
     def relatives(self, feature: Any) -> Sequence[Any]:
         """Slightly different features. The search moves to the best of them for as long as that gains."""
+        return ()
+
+    def extensions(self, feature: Any, beside: Collection[Any], rng: random.Random) -> Iterable[Any]:
+        """Features that say more, in a random order. They are many, and often only the first few are asked for."""
+        return ()
+
+    def reductions(self, feature: Any) -> Sequence[Any]:
+        """The feature less one of its parts, if it has any. A shake may knock those out."""
         return ()
 
     def family(self, feature: Any) -> Hashable:
@@ -47,13 +63,17 @@ def either_way(features: Iterable[Any]) -> list[Guard]:
 
 Kind = type[Literals]
 Feature = tuple[Kind, Any]
+OFFERS_TO_KEEP = 24
 
 
-class Offers(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Offers:
     kind: Kind
     guards: Sequence[Guard]
     is_kept: bool = False
-    """The very same sequence will be offered again."""
+    """This very object is likely to be offered again, so a score may keep what it works out for it."""
+    is_own: bool = False
+    """They come cheap beside the draft's features, so their prices depend on which of those a neighbour keeps."""
 
 
 class Vocabulary:
@@ -67,6 +87,7 @@ class Vocabulary:
         self._features: list[Feature] = [(type(kinds[0]), number) for number in range(propositions + 1)]
         self._places = {feature: place for place, feature in enumerate(self._features)}
         self._likely: dict[Kind, Offers] = {}
+        self.relatives = lru_cache(OFFERS_TO_KEEP)(self._relatives)
 
     def over(self, kinds: Sequence[Literals]) -> Vocabulary:
         """The same kinds on other episodes. A draft means the same in both."""
@@ -93,7 +114,15 @@ class Vocabulary:
         return tuple((feature, holds) for its, feature, holds in literals if its is kind)
 
     def price(self, mask: int) -> float:
-        return sum(self.kinds[kind].price(feature) for kind, feature in map(self.feature, bits(mask & ~self.hole)))
+        """Of the features. The dearest of each kind comes first, since the others may be parts of it."""
+        price = 0.0
+        for kind, literals in self.kinds.items():
+            own = sorted(self.features(kind, mask), key=literals.price, reverse=True)
+            price += sum(literals.price(feature, own[:place]) for place, feature in enumerate(own))
+        return price
+
+    def features(self, kind: Kind, mask: int) -> list[Any]:
+        return [feature for its, feature in map(self.feature, bits(mask & ~self.hole)) if its is kind]
 
     def family(self, bit: int) -> Feature:
         kind, feature = self.feature(bit)
@@ -116,5 +145,16 @@ class Vocabulary:
         """The draft's features and guards, which are tuned and paid for."""
         for kind in self.kinds:
             if guards := [guard for rule in draft if (guard := self.guard(kind, rule))]:
-                features = (feature for guard in guards for feature, _ in guard)
-                yield Offers(kind, list(dict.fromkeys([*either_way(features), *guards])))
+                features = list(dict.fromkeys(feature for guard in guards for feature, _ in guard))
+                yield Offers(kind, list(dict.fromkeys([*self.kinds[kind].own_offers(features), *guards])), is_own=True)
+
+    def extensions(self, draft: Candidate, bit: int, rng: random.Random, at_once: int) -> Iterator[Offers]:
+        kind, feature = self.feature(bit)
+        beside = self.features(kind, tested(draft) & ~bit)
+        guards = (((each, True),) for each in self.kinds[kind].extensions(feature, beside, rng))
+        while batch := list(islice(guards, at_once)):
+            yield Offers(kind, batch)
+
+    def _relatives(self, bit: int) -> Offers:
+        kind, feature = self.feature(bit)
+        return Offers(kind, [((each, True),) for each in self.kinds[kind].relatives(feature)], is_kept=True)

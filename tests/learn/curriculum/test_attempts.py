@@ -12,7 +12,7 @@ from rmlearn.learn.curriculum.proposers import Use
 from rmlearn.learn.curriculum.task import enrolled
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
-from rmlearn.learn.heuristic.counters import propose_counters
+from rmlearn.learn.heuristic.cycles import propose_cycles
 from rmlearn.learn.request import Request
 from rmlearn.model.leniency import Leniency
 
@@ -22,6 +22,6 @@ def test_a_proposer_numbers_its_attempts_whatever_others_are_scheduled():
     request = Request({"task": rmlearn.read_traces(KEY_DOOR)})
     data = TaskData(request.tasks["task"], Leniency(), request.clock)
     [task] = enrolled({"task": data}, Aim(), Hierarchy(Given(rmlearn.Library({}), None, {})), request)
-    uses = [Use(propose_counters, SECOND), Use(propose_by_annealing, SECOND), Use(propose_by_annealing, SECOND)]
+    uses = [Use(propose_cycles, SECOND), Use(propose_by_annealing, SECOND), Use(propose_by_annealing, SECOND)]
     rounds = [[job.search.args[1].attempt for job in proposer_jobs(task, uses)] for _ in range(2)]
     assert rounds == [[0, 0, 1], [1, 2, 3]]

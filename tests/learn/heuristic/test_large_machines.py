@@ -23,7 +23,7 @@ from rmlearn import Trace
 from rmlearn.learn.budget import SECOND, Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.heuristic.annealing import propose_by_annealing
-from rmlearn.learn.heuristic.counters import propose_counters
+from rmlearn.learn.heuristic.cycles import propose_cycles
 from rmlearn.learn.heuristic.proposer import Request, best_proposal
 from rmlearn.learn.heuristic.repair import propose_repair
 from rmlearn.learn.hypothesis.candidates import calls, size, state_count
@@ -162,5 +162,5 @@ def test_independent_counters_that_wrap_round_are_multiplied_out():
             counts[event] += 1
         traces.append(Trace(word, outcome))
     request = Request(Problem.of(sample_of(traces), (), True), SIZE, math.inf)
-    found = best_proposal(propose_counters, request, math.inf, Clock())
+    found = best_proposal(propose_cycles, request, math.inf, Clock())
     assert state_count(found) == 3 * 2 * 3 + 1 and request.problem.fits(found, Budget(Clock()))

@@ -123,10 +123,18 @@ class Description:
         if (tables := self._tabulate_calls(candidate, problem, tuning.MOST_STATES_TO_UNFOLD)) is None:
             return None
         rule_at, target = tables
-        path, onward = self._path(target), self.onward(target)
-        uses = self._uses(target, path)
-        verdicts = self._marks(rule_at, uses, len(candidate)).argmax(axis=1)
-        is_prize = (target == ACCEPT) | np.append(self.steps.is_prize[verdicts], False)[rule_at]
+        path = self._path(target)
+        verdicts = self._marks(rule_at, self._uses(target, path), len(candidate)).argmax(axis=1)
+        return self._replay(target, path, (target == ACCEPT) | np.append(self.steps.is_prize[verdicts], False)[rule_at])
+
+    def agent_of_a_table(self, targets: Sequence[Sequence[int]], prizes: Sequence[Sequence[bool]]) -> Agent:
+        """For a machine that is given by state and letter."""
+        is_prize, target = (np.array(table)[:, self.steps.letter] for table in (prizes, targets))
+        is_prize, target = self._with_afterlives(is_prize, target, 0)
+        return fitted_agent(self.steps, self._replay(target, self._path(target), is_prize > 0).choices)
+
+    def _replay(self, target: Array, path: Array, is_prize: Array) -> Replay:
+        onward, uses = self.onward(target), self._uses(target, path)
         distance = _distances(onward, uses, is_prize)
         is_progress = (is_prize & self._goes_on(target)[:, None]) | (distance[onward] < distance[:, None])
         is_idle = (onward == _own_states(target)) & ~is_progress & (target != REJECT)
@@ -240,6 +248,7 @@ def _distances(onward: Array, uses: Array, is_prize: Array) -> Array:
     targets = onward[sources, symbols]
     distance = np.where((is_prize & (uses > 0)).any(axis=1), 1, len(onward) + 1)
     for steps in range(1, len(onward)):
-        nearer = sources[distance[targets] == steps]
+        if not len(nearer := sources[distance[targets] == steps]):
+            break
         distance[nearer] = np.minimum(distance[nearer], steps + 1)
     return distance

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Cuts(Defined):
         alike = groupby(features, lambda cut: cut.reading)
         return np.hstack([columns(self._column(name) > np.array([cut[1:] for cut in cuts])) for name, cuts in alike])
 
-    def price(self, feature: Cut) -> float:
+    def price(self, feature: Cut, beside: Collection[Cut] = ()) -> float:
         return PRICE_OF_A_CUT + math.log(len(self._readings))
 
     def relatives(self, feature: Cut) -> Sequence[Cut]:

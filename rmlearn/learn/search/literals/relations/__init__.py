@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import groupby
 
@@ -70,7 +70,7 @@ class Relations(Defined):
         )
         return out
 
-    def price(self, feature: Atoms) -> float:
+    def price(self, feature: Atoms, beside: Collection[Atoms] = ()) -> float:
         number = self._numbers.get(feature)
         return prices.NATS * float(prices.price_of(feature) if number is None else self._pool.prices[number])
 

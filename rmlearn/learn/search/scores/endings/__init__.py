@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from rmlearn.learn.search.score import NEIGHBOURS_TO_POLISH, Patience, Score
 from rmlearn.learn.search.scores.endings import kernel
 from rmlearn.learn.search.scores.endings.counting import Counting
 from rmlearn.learn.search.scores.endings.kernel import ALL, DEAD_END, GOAL, PAID
-from rmlearn.learn.search.vocabulary import Guard, Kind, Offers
+from rmlearn.learn.search.vocabulary import OFFERS_TO_KEEP, Guard, Kind, Offers
 
 PRICE_OF_A_PART = 2.0
 """In nats, for a rule, a literal or a state. A step's three together are about what one misjudged step costs."""
@@ -72,7 +72,7 @@ class Endings(Score):
         self.counting, self._lanes, self._allowed = counting, counting.lanes, allowed
         self._thrift, self._counts_errors, self._tiers = thrift, counts_errors, tiers
         self._assess = lru_cache(_DRAFTS_TO_REMEMBER)(self._loss_and_cost)
-        self._prices_of_kept_offers: dict[Kind, Array] = {}
+        self._kept_prices = lru_cache(OFFERS_TO_KEEP)(self._new_prices)
         self._patience = Patience(MOST_IDLE_ATTEMPTS, SHARE_OF_THE_WORK_IN_VAIN * self.budget.left)
         rewards = int(np.unpackbits(self._lanes.marks[:, PAID + 1 :].copy().view(np.uint8)).sum())
         self._vain_ending = PRICE_OF_A_STRAY_MARK + PRICE_OF_AN_UNEXPLAINED_REWARD * rewards / len(self._lanes.episodes)
@@ -84,8 +84,11 @@ class Endings(Score):
     def loss(self, draft: Candidate) -> float:
         return self._assess(draft)[0]
 
+    def is_amiss(self, draft: Candidate) -> bool:
+        return self.loss(draft) > self.least_gain
+
     def neighbourhoods(self, draft: Candidate) -> Iterable[Sequence[Move]]:
-        return self._tiers if self.loss(draft) > self.least_gain else [moves.RESHAPING]
+        return self._tiers if self.is_amiss(draft) else [moves.RESHAPING]
 
     def approaches(self, attempt: int, best: Candidate) -> Sequence[Score]:
         if attempt % 2:
@@ -110,13 +113,13 @@ class Endings(Score):
         ]
         if holed:
             losses = np.hstack([self.losses(holed, each) for each in offers])
-            prices = np.concatenate([self._prices(each, current, barred) for each in offers])
+            prices = np.hstack([self._prices(each, holed, barred) for each in offers])
             costs = self._with_misfit(losses) + self._thrift * prices
             guards = [(each.kind, guard) for each in offers for guard in each.guards]
             for draft, row in zip(holed, costs, strict=True):
                 price = self._thrift * (self._price(draft) - PRICE_OF_A_PART)
                 best = np.argsort(row, kind="stable")[:_FILLINGS_PER_HOLE].tolist()
-                found += ((row[index] + price, draft, guards[index]) for index in best)
+                found += ((row[index] + price, draft, guards[index]) for index in best if row[index] < math.inf)
         by_shape, own_shape = dict[object, Candidate](), self._shape(current)
         for cost, draft, guard in sorted(found, key=lambda each: each[0]):
             draft = tidied(replaced(draft, hole, *vocabulary.masks(*guard))) if guard else draft
@@ -148,9 +151,13 @@ class Endings(Score):
                 wrong |= judged & (~lanes.marks[:, mark] if verdict[mark] else lanes.marks[:, mark])
         return lanes.episodes_with(wrong)
 
+    def steps(self, draft: Candidate) -> Array:
+        """For each rule and then each state, how many of its steps have each mark."""
+        return self._run(draft)[0][:, :, 0]
+
     def verdicts(self, draft: Candidate) -> Array:
         """For each rule and then each state, the marks that it brings about: those that most of its steps have."""
-        counts = self._run(draft)[0][:, :, 0]
+        counts = self.steps(draft)
         steps = counts[:, np.where(np.arange(counts.shape[1]) < PAID, ALL, PAID)]
         verdicts: Array = (2 * counts > steps) & (self._strays(draft) == 0)
         verdicts[:, [ALL, PAID]] = False
@@ -193,24 +200,21 @@ class Endings(Score):
             PRICE_OF_A_PART * (parts + inner_states(draft)) + _TIE_BREAK * moving + self.vocabulary.price(tested(draft))
         )
 
-    def _prices(self, offers: Offers, current: Candidate, barred: Collection[object]) -> Array:
-        """Of the offers' literals, and of their features unless those are the draft's own."""
-        kind = self.vocabulary.kinds[offers.kind]
-        if not (offers.is_kept and offers.kind in self._prices_of_kept_offers):
-            paid = {self.vocabulary.feature(bit) for bit in bits(tested(current) * (not offers.is_kept))}
-            prices = np.array(
-                [
-                    sum(PRICE_OF_A_PART + kind.price(each) * ((offers.kind, each) not in paid) for each, _ in guard)
-                    for guard in offers.guards
-                ]
-            )
-            if offers.is_kept:
-                self._prices_of_kept_offers[offers.kind] = prices
-        prices = self._prices_of_kept_offers[offers.kind] if offers.is_kept else prices
+    def _prices(self, offers: Offers, drafts: Sequence[Candidate], barred: Collection[object]) -> Array:
+        """By draft and guard: of the literals, and of the features unless the draft has paid for those."""
+        kind, features = self.vocabulary.kinds[offers.kind], self.vocabulary.features
+        beside = cache(partial(self._kept_prices if offers.is_kept else self._new_prices, offers))
+        prices = np.array([beside(tuple(features(offers.kind, tested(each) * offers.is_own))) for each in drafts])
         if barred:
             is_barred = [any((offers.kind, kind.family(each)) in barred for each, _ in own) for own in offers.guards]
             return np.where(is_barred, math.inf, prices)
         return prices
+
+    def _new_prices(self, offers: Offers, paid: Collection[object]) -> Array:
+        price = self.vocabulary.kinds[offers.kind].price
+        return np.array(
+            [sum([PRICE_OF_A_PART + price(f, paid) * (f not in paid) for f, _ in guard]) for guard in offers.guards]
+        )
 
     def _shape(self, draft: Candidate) -> object:
         family = self.vocabulary.family

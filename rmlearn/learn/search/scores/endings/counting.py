@@ -6,7 +6,7 @@ no rule takes. The draft fits once the steps of each of these buckets all end al
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 
@@ -18,7 +18,7 @@ from rmlearn.learn.hypothesis.candidates import STAY, Candidate, inner_states
 from rmlearn.learn.search.drafts import bits
 from rmlearn.learn.search.lanes import Lanes
 from rmlearn.learn.search.scores.endings import kernel
-from rmlearn.learn.search.vocabulary import Guard, Kind, Offers, Vocabulary
+from rmlearn.learn.search.vocabulary import OFFERS_TO_KEEP, Guard, Kind, Offers, Vocabulary
 
 _EVERYWHERE = ~np.uint64(0)
 _FILLINGS_AT_ONCE = 128
@@ -33,15 +33,11 @@ class Counting:
         self.no_filling = np.zeros((lanes.rows, 1), np.uint64)
         self._guard = lru_cache(_GUARDS_TO_REMEMBER)(self._new_guard)
         self._truth = lru_cache(_GUARDS_TO_REMEMBER)(self._new_truth)
-        self._kept: dict[Kind, list[Array]] = {}
+        self._kept = lru_cache(OFFERS_TO_KEEP)(lambda offers: list(self._chunks(offers)))
 
     def fillings(self, offers: Offers) -> Iterable[Array]:
         """A column for each guard, in the chunks that `counts` takes."""
-        starts = range(0, len(offers.guards), _FILLINGS_AT_ONCE)
-        chunks = (self._columns(offers.kind, offers.guards[start : start + _FILLINGS_AT_ONCE]) for start in starts)
-        if offers.is_kept and offers.kind not in self._kept:
-            self._kept[offers.kind] = list(chunks)
-        return self._kept[offers.kind] if offers.is_kept else chunks
+        return self._kept(offers) if offers.is_kept else self._chunks(offers)
 
     def prepared(self, draft: Candidate) -> tuple[Array, Array]:
         """At a fixed horizon a rule that stays leads to a state that has no rules. Others count only last steps."""
@@ -66,6 +62,10 @@ class Counting:
         per_row = _WORK_PER_ROW + _WORK_PER_FILLING * fillings.shape[1]
         self.budget.charge(int(_WORK_PER_RUN + len(rules) * lanes.rows * per_row))
         return counts, taken
+
+    def _chunks(self, offers: Offers) -> Iterator[Array]:
+        for start in range(0, len(offers.guards), _FILLINGS_AT_ONCE):
+            yield self._columns(offers.kind, offers.guards[start : start + _FILLINGS_AT_ONCE])
 
     def _columns(self, kind: Kind, guards: Sequence[Guard]) -> Array:
         features = dict.fromkeys(feature for feature, _ in chain(*guards))

@@ -45,7 +45,7 @@ class _Counter(NamedTuple):
         return count % self.cycle if self.cycle else min(count, self.wanted)
 
 
-def propose_counters(request: Request, budget: Budget) -> Iterator[Candidate]:
+def propose_cycles(request: Request, budget: Budget) -> Iterator[Candidate]:
     problem, sample = request.problem, request.problem.sample
     if not sample.goals or not (last := reduce(and_, (sample.alphabet[goal[-1]] for goal in sample.goals))):
         return

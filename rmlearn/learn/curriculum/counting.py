@@ -1,0 +1,129 @@
+"""The stages that give a task a machine behind counters, where that is the shorter description."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from operator import getitem
+
+from rmlearn.learn import tuning
+from rmlearn.learn.budget import Clock
+from rmlearn.learn.counting.found import Attempt, Found
+from rmlearn.learn.counting.judging import judged
+from rmlearn.learn.curriculum.task import LabelledTask
+from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.words import EMPTY
+from rmlearn.learn.hypothesis.assembly import Spelling
+from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
+from rmlearn.learn.hypothesis.unfolding import Node
+from rmlearn.learn.invention.judging import Invention, as_a_call
+from rmlearn.learn.schedule.workers import Job
+from rmlearn.model.ceilings import bounded, highest
+from rmlearn.model.errors import InputError
+from rmlearn.model.flattening import without_calls
+from rmlearn.model.library import Library
+from rmlearn.model.machines import Fit
+from rmlearn.model.renaming import beside
+from rmlearn.model.unrolling import unrolled
+
+
+def may_count(task: LabelledTask) -> bool:
+    """A counter cannot tell how many steps a log has left out."""
+    return task.standing.aim.counts and bool(task.sample.propositions) and not task.sample.has_removed_steps
+
+
+def has_counters(task: LabelledTask) -> bool:
+    return bool(task.standing.invention and task.standing.invention.counters)
+
+
+def has_a_ladder(task: LabelledTask) -> bool:
+    """Somewhere along the shortest success, one event after another of the same kind would lead its machine on."""
+    standing, sample, rungs = task.standing, task.sample, tuning.RUNGS_THAT_SUGGEST_A_COUNTER
+    if standing.invention:
+        rules, problem = as_a_call(task.hierarchy.library, task.name, sample)
+    else:
+        problem = task.callees.problem_for(rules := standing.best or ())
+    letters = [*sample.goals, sample.words[-1].letters][0]
+    nodes: Iterable[Node] = accumulate(letters, getitem, initial=problem.unfold(rules)[0])
+    steps = {(id(node), on): node for node, letter in zip(nodes, letters, strict=False) for on in (letter, EMPTY)}
+    ladders = (accumulate([letter] * rungs, getitem, initial=node) for (_, letter), node in steps.items())
+    return any(len(set(map(id, each))) > rungs for each in ladders)
+
+
+def try_counters(task: LabelledTask) -> None:
+    from rmlearn.learn.counting.signs import counts_matter
+
+    if counts_matter(task.sample):
+        _merge(task, _search(task.sample, tuning.FIRST_STRETCHES_FOR_COUNTERS, task.request.seed, task.clock))
+
+
+def ahead_of(task: LabelledTask, others: list[Job]) -> list[Job]:
+    """A further attempt comes first in a round, if the last showed promise, or a round without one has failed.
+
+    The other jobs are called off if it finds counters that the outcomes have put to the test.
+    """
+    is_hopeful = task.hopes.for_counters or task.rounds > 0
+    if task.standing.is_solved or not (is_hopeful and may_count(task)):
+        return others
+    seed, stretches = task.request.seed + 1 + task.rounds, tuning.LATER_STRETCHES_FOR_COUNTERS
+    job = Job("counters", partial(_search, task.sample, stretches, seed, task.clock), partial(_merge, task))
+    for other in others:
+        other.needless_if.append(lambda: bool(job.result and job.result.found and job.result.found.is_well_tested))
+    return [job, *others]
+
+
+def starts_with_counters(task: LabelledTask) -> bool:
+    return task.name in task.hierarchy.given.counted_starts and task.standing.aim.counts
+
+
+def keep_the_counters(task: LabelledTask) -> None:
+    """Those of the machine to start from, if it still fits."""
+    start = without_calls(task.hierarchy.given.counted_starts[task.name], task.name)
+    rules = rules_of(start.machines[task.name], {})[len(task.data.fatal.rules(None)) :]
+    _take(task, Found(start.counters_of([task.name]), rules, is_well_tested=True))
+    task.kept = task.standing.invention
+
+
+def _search(sample: Sample, stretches: Sequence[tuning.Stretch], seed: int, clock: Clock) -> Attempt:
+    # Only the process that runs the search imports Numba.
+    from rmlearn.learn.counting.searching import find_counters
+
+    return find_counters(sample, stretches, seed, clock)
+
+
+def _merge(task: LabelledTask, attempt: Attempt | None) -> None:
+    task.hopes.for_counters = attempt is not None and attempt.shows_promise
+    if attempt and attempt.found:
+        _take(task, attempt.found)
+
+
+def _take(task: LabelledTask, found: Found) -> None:
+    is_contested = task.standing.is_solved or not found.is_well_tested
+    if (verdict := judged(found, task.data, is_contested)) is None:
+        return
+    spelling, rank = verdict
+    task.look_past_the_smallest()
+    machine = replace(spelling.machine({}), fit=Fit("size", spelling.size, 0, "all", (), spelling.rules))
+    library = Library({task.name: machine}, counters=found.counters)
+    if task.request.flat:
+        is_taken = _take_unrolled(task, library)
+    else:
+        library, _ = beside(library, task.hierarchy.counters)
+        fit = library.machines[task.name].fit
+        assert fit is not None
+        task.take_invention(new := Invention({task.name: Spelling(fit.rules, *spelling[1:])}, rank, library.counters))
+        is_taken = task.standing.invention is new
+    task.hopes.is_over = is_taken and found.is_well_tested
+
+
+def _take_unrolled(task: LabelledTask, library: Library) -> bool:
+    counters = library.counters_of([task.name])
+    bound = max(highest(counters, (trace.labels for trace in task.data.traces)).values(), default=1)
+    with suppress(InputError):  # It may be too large.
+        rules = rules_of(unrolled(replace(library, counters=bounded(counters, bound)), task.name, None), {})
+        flat = as_candidate(rules[len(task.data.fatal.rules(None)) :], task.sample.propositions)
+        return task.is_better(flat) and task.take(flat, is_given=True)
+    return False

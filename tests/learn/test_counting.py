@@ -1,0 +1,206 @@
+"""`fit` finds counters by itself, where they make the description shorter."""
+
+import random
+from dataclasses import replace
+
+import counter_samples as samples
+import numpy as np
+import pytest
+
+import rmlearn
+from rmlearn import Trace
+from rmlearn.learn import tuning
+from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.counting.signs import counts_matter
+from rmlearn.learn.counting.spelling import spelt
+from rmlearn.learn.data.task_data import TaskData
+from rmlearn.learn.hypothesis.candidates import STAY, NumberedRule
+from rmlearn.learn.search.lanes import Episode, Lanes
+from rmlearn.learn.search.literals.counters import Counters
+from rmlearn.learn.search.literals.plain import Propositions
+from rmlearn.learn.search.scores.endings import Endings
+from rmlearn.learn.search.scores.endings.counting import Counting
+from rmlearn.learn.search.vocabulary import Vocabulary
+from rmlearn.model.leniency import STRICT
+
+
+@pytest.fixture(autouse=True)
+def little_polishing(monkeypatch):
+    monkeypatch.setattr(tuning, "PATIENCE_WITH_COUNTERS_THAT_FIT", (1, 0.1 * tuning.SECOND))
+    monkeypatch.setattr(tuning, "TURN", tuning.TURN / 20)
+
+
+def episodes(world, events, count=200, length=30, seed=0, task=None):
+    """Of an aimless agent. A dot is an empty step."""
+    rng, pays, traces = random.Random(seed), world.machines[world.task()].has_own_rewards, []
+    for _ in range(count):
+        labels = [frozenset({rng.choice(events.split())} - {"."}) for _ in range(length)]
+        run = samples.replayed(world, labels)
+        rewards = [paid for paid, _ in run] if pays else None
+        traces.append(Trace(labels[: len(run)], run[-1][1], rewards=rewards, task=task))
+    return traces
+
+
+def stock(**options):
+    return episodes(samples.stock(), "bake sell .", **{"count": 60, **options})
+
+
+def coins(edges="u0 accept bike&coin>=5"):
+    return samples.counting(samples.library(task=edges), "work: coin+1; snack: coin-1")
+
+
+def fitted(traces, **options):
+    return rmlearn.fit(traces, diagnose=False, **options).library
+
+
+def is_right(library, traces, **options):
+    return rmlearn.verify(library, traces, **options).ok
+
+
+def effects(library):
+    return {(*sorted(each.when.present), *each.changes) for each in library.counters.effects}
+
+
+@pytest.fixture(scope="module")
+def bakery():
+    return fitted(stock())
+
+
+def test_a_stock_is_named_after_what_fills_it_and_has_no_maximum(bakery):
+    assert bakery.counters.maxima == {"bake_count": None}
+    assert effects(bakery) == {("bake", ("bake_count", 1)), ("sell", ("bake_count", -1))}
+    assert is_right(bakery, [Trace(["bake"] * 300 + ["sell"] * 301, "incomplete", rewards=[0] * 300 + [1] * 300 + [0])])
+
+
+def test_amounts_and_prices_are_found():
+    library = fitted(episodes(samples.savings(8), "wage wage tip snack rent bike", count=300))
+    assert {(event, amount) for event, (_, amount) in effects(library)} == {
+        *(("wage", 2), ("tip", 1), ("snack", -1), ("rent", -3))
+    }
+    assert rmlearn.to_text(library).count("bike & tip_or_wage_count >= 8") == 1
+
+
+def test_a_timer_counts_empty_steps():
+    world = samples.counting(samples.library(task="u0 reject !dock&used>=9"), ": used+1; dock: used=0")
+    with pytest.warns(rmlearn.InputWarning, match="no trace of 'task' reached a goal"):
+        library = fitted(episodes(world, "dock a . . . . .", count=100))
+    assert list(library.counters.maxima) == ["steps_since_dock"]
+    assert is_right(library, episodes(world, "dock a . . . . .", seed=1))
+
+
+def test_each_first_time_gets_a_flag_even_if_its_event_never_came_again():
+    names, world = " ".join(f"a{n}" for n in range(11)), samples.first_times(12)
+    library = fitted([*episodes(world, names, count=40), Trace(["a11"], "incomplete", rewards=[1])])
+    assert library.counters.maxima == {f"had_a{n}": 1 for n in range(12)}
+    assert is_right(library, episodes(world, f"{names} a11", seed=1))
+
+
+def test_a_step_that_every_success_paid_for_is_required():
+    """The world lets nobody try the pickaxe before there is a table, so no outcome shows that it is needed."""
+    rng, traces = random.Random(0), []
+    for _ in range(300):
+        wood, has_table, steps, outcome = 0, False, [], "incomplete"
+        while len(steps) < 25 and outcome == "incomplete":
+            steps.append(step := rng.choice(["tree", "table", *["sword", "pickaxe"] * has_table]))
+            if wood + (change := {"tree": 1, "table": -2}.get(step, -1)) >= 0:
+                wood, has_table = wood + change, has_table or step == "table"
+                outcome = "goal" if step == "pickaxe" else outcome
+        traces.append(Trace(steps, outcome))
+    library = fitted(traces)
+    assert is_right(library, [Trace(["tree", "tree", "table", "tree", "pickaxe"], "goal")])
+    assert is_right(library, [Trace([*before, "tree", "pickaxe"], "incomplete") for before in ([], ["table"])])
+
+
+def test_a_long_run_of_one_event_becomes_a_counter():
+    world = samples.counting(samples.library(task="u0 accept shop&coin>=12"), "coin: coin+1")
+    library = fitted(episodes(world, "coin coin shop", length=22))
+    assert len(library.machines["task"].states) == 2
+    assert is_right(library, [Trace(["coin"] * 11 + ["shop", "coin", "shop"], "goal")])
+
+
+def test_a_task_that_states_suit_gets_no_counter_and_shows_no_sign_of_one():
+    edges = "u0 u1 a; u1 u2 b&!a; u1 u0 c&!a&!b; u2 accept c; u2 u0 a&!c"
+    traces = episodes(samples.library(task=edges), "a b c d", length=20)
+    assert not counts_matter(TaskData(traces, STRICT, Clock()).sample)
+    assert not fitted(traces).counters
+
+
+@pytest.mark.parametrize("options", [{"flat": True}, {"minimize": "size"}])
+def test_some_options_keep_to_states(options):
+    world = samples.counting(samples.library(task="u0 accept shop&coin>=6"), "coin: coin+1")
+    library = fitted(episodes(world, "coin coin shop", length=12), **options)
+    assert not library.counters
+    assert is_right(library, [Trace(["coin"] * 5 + ["shop", "coin", "shop"], "goal")])
+
+
+def test_flat_unrolls_a_stock_as_far_as_the_traces_filled_it():
+    library = fitted(traces := stock(), flat=True)
+    assert not library.counters and len(library.machines["task"].states) > 8
+    assert is_right(library, traces)
+
+
+def test_wrong_outcomes_are_set_aside():
+    traces = episodes(coins(), "work work snack bike", count=300, length=20)
+    flipped = [replace(each, outcome="incomplete") for each in traces if each.outcome == "goal"][:3]
+    library = fitted([*traces, *flipped], noise=0.02)
+    assert library.counters and library.machines["task"].fit.set_aside == 3
+    assert is_right(library, episodes(coins(), "work work snack bike", seed=1))
+
+
+def test_what_is_fatal_comes_first():
+    world = coins("u0 accept bike&coin>=5&!lava; u0 reject lava")
+    library = fitted(episodes(world, "work work snack bike " * 8 + "lava", length=20), fatal="lava")
+    assert library.counters
+    assert is_right(library, [Trace([*["work"] * 5, ["bike", "lava"]], "dead-end")])
+
+
+def test_logs_may_run_on_to_a_fixed_horizon():
+    rng, events = random.Random(1), ["work", "work", "snack", "bike"]
+    traces = episodes(coins(), " ".join(events), count=400, length=16)
+    traces = [Trace([*each.labels, *rng.choices(events, k=16 - len(each.labels))], each.outcome) for each in traces]
+    library = fitted(traces, fixed_horizon=True)
+    assert library.counters
+    assert is_right(library, episodes(coins(), " ".join(events), seed=1), fixed_horizon=False)
+
+
+def test_a_start_that_fits_is_kept_without_a_search(bakery, monkeypatch):
+    monkeypatch.setattr("rmlearn.learn.curriculum.counting._search", None)
+    library = fitted(stock(seed=1), start=bakery)
+    assert (library.counters, library.machines["task"].edges) == (bakery.counters, bakery.machines["task"].edges)
+
+
+def test_a_start_that_does_not_fit_is_learned_anew(bakery):
+    world = samples.counting(samples.paying("u0 u0 sell&loaves>=1", [1]), "bake: loaves+2; sell: loaves-1")
+    library = fitted(episodes(world, "bake sell sell .", count=60), start=bakery)
+    assert effects(library) == {("bake", ("bake_count", 2)), ("sell", ("bake_count", -1))}
+
+
+def test_a_library_keeps_its_counters_beside_new_ones_and_is_not_called(bakery):
+    world = samples.counting(samples.paying("u0 u0 sell&loaves>=2", [1]), "bake: loaves+1; sell: loaves-2")
+    traces = episodes(world, "bake bake sell .", count=60, task="pairs")
+    with pytest.warns(
+        rmlearn.InputWarning, match="'task' (is not called, as it has counters|has no accepting)"
+    ) as warned:
+        library = fitted(traces, library=bakery)
+    assert len(warned) == 2
+    assert list(library.counters.maxima) == ["bake_count", "bake_count-2"]
+    assert is_right(rmlearn.from_json(rmlearn.to_json(library)), [*traces, *stock(task="task")])
+
+
+def test_the_order_of_the_lines_changes_nothing(bakery):
+    assert fitted(stock()[::-1]).counters == bakery.counters
+
+
+def test_any_economy_runs_in_the_search_as_it_does_in_the_model():
+    rng, budget, labels = random.Random(0), Budget(Clock()), [[], ["a"], ["b"], ["c"], ["a", "b"], ["b", "c"]]
+    traces = [Trace(rng.choices(labels, k=rng.randint(1, 40)), "incomplete") for _ in range(70)]
+    data = TaskData(traces, STRICT, Clock())
+    lanes = Lanes([Episode(data.word(trace), {}, (), {}) for trace in traces], data.sample)
+    kind = Counters(lanes, range(3), True, budget)
+    score = Endings(Counting(lanes, Vocabulary([Propositions(3, lanes), kind], 3), budget))
+    for [(feature, _)] in rng.sample(kind.offers(0), 12):
+        for _ in range(5):
+            feature = rng.choice(kind.relatives(next(iter(kind.extensions(feature, [], rng)))))
+            counters, [rule] = spelt((NumberedRule(0, score.vocabulary.bit(Counters, feature), 0, None, STAY),), score)
+            holds = [rule.when.holds(label) for trace in traces for label in counters.labels(trace.labels)]
+            assert (lanes.packed([np.array(holds)]) == kind.truths([feature])).all(), feature
