@@ -18,10 +18,12 @@ from rmlearn.learn.data.arrays import DEAD_END, GOAL, GOES_ON, Array
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY, Candidate, renumbered
 from rmlearn.learn.hypothesis.description.length import Description
 from rmlearn.learn.hypothesis.problem import Problem
-from rmlearn.learn.search import moves
 from rmlearn.learn.search.score import Patience, Score
 from rmlearn.learn.search.scores.agent import AgentScore
 from rmlearn.learn.search.scores.endings import Endings, kernel
+
+SHARES_OF_THE_PRICE = 0.4, 0.2, 0.7
+"""With which attempts grow a draft, in turn. Of two steps that shift the odds together, the first seldom pays alone."""
 
 
 def nats(counts: Array) -> Array:
@@ -47,7 +49,7 @@ class Chance(Endings):
         return False
 
     def approaches(self, attempt: int, best: Candidate) -> Sequence[Score]:
-        return [Chance(self.counting, tiers=[moves.NEAR])] if attempt % 4 == 1 else ()
+        return [Chance(self.counting, thrift=SHARES_OF_THE_PRICE[attempt // 2 % len(SHARES_OF_THE_PRICE)])]
 
     def patience(self, best: Candidate) -> Patience:
         return Patience(*tuning.PATIENCE_UNDER_CHANCE)
