@@ -42,7 +42,9 @@ def show(verification: Verification) -> None:
         verdict = "it beats the baseline" if likelihood.beats_the_baseline else likelihood_report.shortfall(likelihood)
         click.echo(f"\n{name_text(name)} is judged by likelihood: {verdict}.")
         likelihood_report.show_calibration(likelihood)
-    if has_sensors:
+    if likelihoods and not has_sensors:
+        click.echo("With chances, a trace counts unless it is impossible. That is no measure of accuracy.")
+    elif has_sensors:
         click.echo(
             "By likelihood, a trace counts unless its outcome is implausible. That is no measure of accuracy.\n"
             '"As labelled" counts those that fit with labels taken at their word. --no-label-noise lists the rest.'
