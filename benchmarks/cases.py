@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cue_tasks
 import families
 import gauges
 import lit_tasks
@@ -113,6 +114,10 @@ def episodes(name: str, seed: int) -> Split:
 
 def plain(name: str, **options: Any) -> Case:
     return Case(name, partial(episodes, name), options)
+
+
+def _cued(name: str) -> Case:
+    return Case(name, partial(cue_tasks.drawn, name))
 
 
 def _changed(name: str, change: Callable[[Records, random.Random], Records], **options: Any) -> Case:
@@ -228,6 +233,7 @@ GROUPS = {
         "sequence-15@biased stock-6@distracted switches-3@mixed ring-10@aimless"
     ),
     "recipes": _each("any-order-6 tech-tree-11 interleaved-3x3 deliveries-4 nested-3"),
+    "cues": _each("rooms-3x2@aimless last-gate-6 match-3x3@walking first-16+500 any-order-4+400", _cued),
     "successes": _each("craft/quill craft/book", _changed, _successes),
     "clutter": _each("craft/quill", _changed, _clutter),
     "noise": _each("craft-lava/quill water/rgb any-order-4", _changed, _noise, noise=0.1),

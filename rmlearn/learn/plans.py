@@ -14,7 +14,7 @@ from functools import partial
 from operator import attrgetter
 
 from rmlearn.learn import tuning
-from rmlearn.learn.curriculum import counting, describing, finishing, inventing, rounds, tabulating, turns
+from rmlearn.learn.curriculum import counting, describing, finishing, inventing, recalling, rounds, tabulating, turns
 from rmlearn.learn.curriculum.aims import Aim, FewestStates, ShortestDescription, SmallestUntilDoubted
 from rmlearn.learn.curriculum.conditions import (
     Condition,
@@ -46,7 +46,9 @@ from rmlearn.learn.curriculum.conditions import (
     with_all_callees,
     with_empty_steps,
 )
+from rmlearn.learn.curriculum.decluttering import is_cluttered, learn_without_the_clutter
 from rmlearn.learn.curriculum.inventing import could_be_a_recipe, may_invent
+from rmlearn.learn.curriculum.recalling import has_a_choice
 from rmlearn.learn.curriculum.stopping import is_open
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.diagnosis import relearning
@@ -105,12 +107,13 @@ def _merging(do: Callable[[LabelledTask], None]) -> tuple[Stages, Stages]:
 
 _GUESS_A_LANGUAGE, _GUESS_A_TABLE = _merging(tabulating.guess_by_merging)
 _TAKE_A_LANGUAGE, _TAKE_A_TABLE = _merging(tabulating.take_the_likeliest_table)
+_GUESS_CUES = Stage("cues", recalling.guess_by_cues, [is_unsolved, unless(has_likely_callees), has_a_choice])
 
 # The plans, without diagnosis
 
 SMALLEST: Plan[LabelledTask] = {
     Phase.TURN: [*STARTS, *_GUESS_A_LANGUAGE, *GUESSES, TURN, EMPTY_STEPS.only_if(unless(keeps_the_start)), TIES],
-    Phase.SECOND_TURN: [SECOND_TURN, *_GUESS_A_TABLE],
+    Phase.SECOND_TURN: [SECOND_TURN, *_GUESS_A_TABLE, _GUESS_CUES],
     Phase.WIDENING: WIDER_SCOPES,
     Phase.PARTS: [*PARTS, Stage("recipe", inventing.try_the_smallest_recipe, [could_be_a_recipe, is_open])],
     Phase.ROUND: [ROUND],
@@ -135,6 +138,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
             # A recipe can fit a product too, by ignoring all but the first turn of each counter.
             Stage("cycles", describing.by_cycles, [unless(is_noisy), *wants_a_shape]),
             recipe.only_if(*wants_a_shape),
+            Stage("cues", recalling.describe_by_cues, [*wants_a_shape, has_a_choice]),
             counters.only_if(*wants_a_shape, unless(is_proved)),
             Stage("description", describing.by_annealing, [is_in_doubt, is_undescribed, can_describe]),
             Stage(
@@ -216,6 +220,14 @@ def _with_diagnosis(plan: Plan[LabelledTask], trial: Trial) -> Plan[LabelledTask
     return {**plan, Phase.DIAGNOSIS: before_a_round, Phase.CLOSING: diagnosis}
 
 
+def _with_decluttering(plan: Plan[LabelledTask], aim: Aim) -> Plan[LabelledTask]:
+    """Cues come first, since one among many may look like clutter."""
+    cues = next(stage for stages in plan.values() for stage in stages if stage.name == "cues")
+    inner = Stage("without clutter", partial(learn_without_the_clutter, aim=aim, plan=plan))
+    first = (stage.only_if(is_cluttered, _is_stuck) for stage in (cues, inner))
+    return {**plan, Phase.TURN: [*STARTS, *first, *plan[Phase.TURN][len(STARTS) :]]}
+
+
 _BY_OBJECTIVE = {
     None: (SmallestUntilDoubted(), LIKELIEST, _BY_SIZE),
     "size": (Aim(), SMALLEST, _BY_SIZE),
@@ -226,4 +238,5 @@ _BY_OBJECTIVE = {
 
 def aim_and_plan(request: Request) -> tuple[Aim, Plan[LabelledTask]]:
     aim, plan, trial = _BY_OBJECTIVE[request.minimize]
+    plan = _with_decluttering(plan, aim)
     return aim, _with_diagnosis(plan, trial) if request.diagnose else plan

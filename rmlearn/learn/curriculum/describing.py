@@ -45,7 +45,7 @@ def by_cycles(task: LabelledTask) -> None:
     if product := proposal(task, propose_cycles, problem, tuning.WORK_FOR_CYCLES):
         task.look_past_the_smallest()
         if task.take(product, is_whole=True):
-            _accept_unless_in_doubt(task)
+            accept_unless_in_doubt(task)
 
 
 def by_a_recipe(task: LabelledTask) -> None:
@@ -53,10 +53,10 @@ def by_a_recipe(task: LabelledTask) -> None:
     if recipe.is_beyond_flat_searches:
         task.hopes.for_a_smaller_machine = False
     elif recipe.leads and task.sample.failures >= tuning.FAILURES_TO_TRUST:
-        _accept_unless_in_doubt(task)
+        accept_unless_in_doubt(task)
 
 
-def _accept_unless_in_doubt(task: LabelledTask) -> None:
+def accept_unless_in_doubt(task: LabelledTask) -> None:
     task.clock.check()
     task.hopes.for_a_smaller_machine = leaves_something_out(task, task.standing.best, was_shrunk=False)
 

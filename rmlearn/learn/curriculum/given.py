@@ -70,7 +70,7 @@ def prepare(request: Request, propositions: Mapping[str, Collection[str]]) -> Gi
         names = {task: names[task] for task in own.machines}
     else:
         own = Library({**start.machines, **{task: start.machines[name] for task, name in names.items()}})
-    earlier = {task: _earlier(own, task)._replace(is_a_guess=request.start_is_a_guess) for task in names}
+    earlier = {task: earlier_machine(own, task)._replace(is_a_guess=request.start_is_a_guess) for task in names}
     if flat:
         return Given(Library({}), None, earlier, own, counted_starts=counted)
     kept, others = _without(_pooled(library or Library({}), start, propositions), relearned, library)
@@ -88,7 +88,7 @@ def prepare(request: Request, propositions: Mapping[str, Collection[str]]) -> Gi
     return Given(kept, callable_, earlier, own, tuple(map(InputWarning, remarks)), counters, counted)
 
 
-def _earlier(library: Library, task: str) -> Earlier:
+def earlier_machine(library: Library, task: str) -> Earlier:
     machine, parts = library.machines[task], parts_of(library, task)
     callees = frozenset(callee for name in [task, *parts] for callee in library.machines[name].callees) - {*parts}
     if not parts and not any(len(edge.callees) > 1 for edge in machine.edges):

@@ -55,12 +55,15 @@ _STAYING = Entry(None, STAY)
 
 
 class RuleWriter:
-    def __init__(self, problem: Problem, budget: Budget) -> None:
+    """Guards test only the `propositions`, if any are given. These must tell apart all letters that a state does."""
+
+    def __init__(self, problem: Problem, budget: Budget, propositions: Sequence[int] | None = None) -> None:
         budget.charge(_WORK_PER_LETTER * len(problem.sample.masks))
         self._budget = budget
         self._problem = problem
         self._everything = (1 << len(problem.sample.masks)) - 1
         self._letters_with = problem.sample.letters_with
+        self._propositions = range(len(self._letters_with)) if propositions is None else propositions
         self._starts: dict[str | None, int] = {None: self._everything}
         for callee in problem.callees:
             self._starts[callee.name] = int("".join("01"[starts] for starts in reversed(callee.starts_on)), 2)
@@ -141,10 +144,11 @@ class RuleWriter:
 
     def _best_literal(self, wanted: int, barred: int) -> tuple[int, bool]:
         """The one that leaves the greatest share of wanted letters, then the most, and then a positive one."""
-        self._budget.charge(2 * len(self._letters_with) * _WORK_PER_LITERAL_TRIED)
+        self._budget.charge(2 * len(self._propositions) * _WORK_PER_LITERAL_TRIED)
         all_wanted, all_barred = wanted.bit_count(), barred.bit_count()
         best, best_score = (0, True), (0.0, 0, False)
-        for bit, letters in enumerate(self._letters_with):
+        for bit in self._propositions:
+            letters = self._letters_with[bit]
             good, bad = (wanted & letters).bit_count(), (barred & letters).bit_count()
             for is_present, kept, left in ((True, good, bad), (False, all_wanted - good, all_barred - bad)):
                 if kept and left < all_barred and (score := (kept / (kept + left), kept, is_present)) > best_score:
