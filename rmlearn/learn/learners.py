@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from rmlearn.analysis.verify import verify
+from rmlearn.learn.chance import run_with_any_chances
 from rmlearn.learn.chance.signs import signs_of_chance
 from rmlearn.learn.data.checks import Contradiction
 from rmlearn.learn.data.shrinking_prize import shrinking_prize, with_unchecked_prize
@@ -17,7 +18,7 @@ from rmlearn.learn.labelling.parameters import Parameters
 from rmlearn.learn.labelling.raw_checks import check_raw, with_truth_values_apart
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult
-from rmlearn.learn.run import Learned, run, with_machines
+from rmlearn.learn.run import Learned, with_machines
 from rmlearn.model.chances import refuse_chances, with_draws_settled
 from rmlearn.model.errors import InputError, InputWarning, InternalError
 from rmlearn.model.library import Library
@@ -56,12 +57,6 @@ def _without_chances_in_what_is_given(request: Request) -> Request:
     return replace(request, start=request.start and with_draws_settled(request.start))
 
 
-def _with_chances(request: Request) -> Learned:
-    from rmlearn.learn.chance.fitting import fit_with_chances
-
-    return fit_with_chances(request)
-
-
 def _by_likelihood(request: Request, kind: SensingKind) -> Learned:
     from rmlearn.learn.sensors.fitting import fit_likeliest
 
@@ -71,14 +66,14 @@ def _by_likelihood(request: Request, kind: SensingKind) -> Learned:
 def _exactly(request: Request, reading: ReadingOptions) -> Learned:
     if reading.relational or reading.readings:
         for traces in request.tasks.values():
-            check_raw(traces, reading, request.leniency)
+            check_raw(traces, reading, request.chance or bool(request.leniency.max_wrong_traces(len(traces))))
     parameters = {name: Parameters(name, traces) for name, traces in request.tasks.items() if reading.relational}
     for each in parameters.values():
         each.check_spellings()
     try:
-        result, remarks = (
-            fit_with_definitions if reading.relational or reading.readings else _with_chances if request.chance else run
-        )(request)
+        result, remarks = (fit_with_definitions if reading.relational or reading.readings else run_with_any_chances)(
+            request
+        )
     except Contradiction as error:
         signs = list(_signs(traces := request.tasks[error.task], reading, request))
         # An error that traces the contradiction to a key that is not read gives no advice beside it.
@@ -100,7 +95,7 @@ def _exactly(request: Request, reading: ReadingOptions) -> Learned:
 
 def _signs(traces: Sequence[Trace], reading: ReadingOptions, request: Request) -> Iterator[str]:
     yield from signs_in(traces, reading, request.leniency)
-    if not (request.chance or request.leniency.fixed_horizon):
+    if not (request.chance or request.leniency.fixed_horizon or reading.relational or reading.readings):
         yield from signs_of_chance(traces)
 
 

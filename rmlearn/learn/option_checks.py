@@ -19,7 +19,6 @@ _REFUSED_PAIRS = [
     (_SENSORS, ["--minimize"], "it finds the likeliest machine"),
     (_SENSORS, ["--ask"], "questions take labels as certain"),
     (["--chance"], _SENSORS, "a step that fails could not be told from one that was misread"),
-    (["--chance"], ["--relational", "--readings"], "definitions are chosen so that the outcomes follow from them"),
     (["--chance"], ["--noise"], "it already allows for outcomes that differ"),
     (["--chance"], ["--minimize"], "it finds the likeliest machine"),
     (["--chance"], ["--fixed-horizon"], "a chance is counted on the step on which an episode ends"),

@@ -159,3 +159,23 @@ def test_the_order_of_the_traces_changes_nothing():
 @pytest.mark.parametrize("traces", [[Trace([[]], "goal"), Trace([[]], "dead-end")], [Trace(["a"], "incomplete")]])
 def test_traces_that_say_nothing_give_no_machine(traces):
     assert not fit(traces, chance=True).solved
+
+
+def test_a_threshold_may_shift_the_odds():
+    rng, traces = random.Random(0), []
+    for heat in (rng.uniform(0, 100) for _ in range(300)):
+        outcome = "goal" if rng.random() < (0.45 if heat > 60 else 0.05) else "dead-end"
+        traces.append(Trace([{"heat": heat}, {"heat": 0.5, "end": True}], outcome))
+    result = fit(traces, chance=True, readings="heat")
+    assert [threshold.cut for threshold in result.library.definitions.values()] == pytest.approx([60], abs=5)
+    assert sorted(edge.chance for edge in chances(result)) == pytest.approx([0.05, 0.45], abs=0.08)
+
+
+def test_so_may_a_relation():
+    rng, traces = random.Random(0), []
+    for wanted, chosen in (rng.choices("abc", k=2) for _ in range(200)):
+        outcome = "goal" if rng.random() < (0.9 if wanted == chosen else 0.2) else "dead-end"
+        traces.append(Trace([f"cancel({chosen})", "end"], outcome, params={"order": wanted}))
+    result = fit(traces, chance=True, relational=True)
+    assert list(result.library.definitions) == ["cancel($order)"]
+    assert sorted(edge.chance for edge in chances(result)) == pytest.approx([0.2, 0.9], abs=0.08)

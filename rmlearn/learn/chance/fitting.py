@@ -42,17 +42,20 @@ def fit_with_chances(request: Request) -> Learned:
     is_doubtful = all(clashing_events(data[name].sample) for name in consistent)
     phases = ONLY_TURNS.intersection(request.phases) if is_doubtful else request.phases
     brief = replace(request, clock=request.clock.part(tuning.SHARE_WITHOUT_CHANCE), phases=phases)
-    ordinary, tasks = _ordinary(consistent, replace(brief, diagnose=False, uses_all_the_time=False)), list[ChancyTask]()
+    ordinary = _ordinary(consistent, replace(brief, diagnose=False, uses_all_the_time=False))
+    tasks: list[ChancyTask] = []
     for name in (name for name in data if _can_have_chances(name, data[name], request, name in consistent)):
         tasks.append(ChancyTask(name, data[name], _start(name, given, data[name]), request, is_local=not tasks))
     tasks = _in_need_of_chance(tasks, ordinary.result)
     has_ended = replace(request, clock=request.clock.part(tuning.SHARE_FOR_CHANCE)).follow(SEARCHING, tasks)
-    chancy = {task.name for task in tasks if task.needs_chance and not task.is_nearly_certain}
+    request.follow(EXAMINING, tasks if request.diagnose else [])
+    chancy = {
+        task.name for task in tasks if task.needs_chance and task.standing and not task.standing.is_nearly_certain
+    }
     in_full = _ordinary(certain := [name for name in consistent if name not in chancy], request)
     if _solved(in_full.result) >= _solved(ordinary.result).intersection(certain):
         ordinary = in_full
     tasks = _in_need_of_chance(tasks, ordinary.result)
-    request.follow(EXAMINING, tasks if request.diagnose else [])
     result = _joined(ordinary.result, {task.name: _verified(task, request, has_ended) for task in tasks}, given, data)
     timed_out = not request.clock.interrupted.is_set() and (result.timed_out or not has_ended)
     return Learned(replace(result, timed_out=timed_out), ordinary.remarks or list(given.remarks))
@@ -138,8 +141,9 @@ def _joined(
     ordinary: FitResult, own: Mapping[str, TaskResult], given: Given, data: Mapping[str, TaskData]
 ) -> FitResult:
     unsolved = {name: TaskResult(None, 0, "all", len(each.traces)) for name, each in data.items()}
-    tasks = {**ordinary.tasks, **own}
-    tasks = dict(sorted((tasks | unsolved | tasks).items(), key=lambda item: item[1].machine is None))
+    found = {**ordinary.tasks, **own}
+    tasks = found | {name: task for name, task in unsolved.items() if name not in found}
+    tasks = dict(sorted(tasks.items(), key=lambda item: item[1].machine is None))
     kept = ordinary.library.below(name for name in ordinary.library.tasks if name not in own)
     solved = {name: task.machine for name, task in tasks.items() if task.machine}
     machines = {**given.library.machines, **{name: ordinary.library.machines[name] for name in kept}, **solved}

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, takewhile
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock, Stopped
@@ -33,6 +34,8 @@ from rmlearn.learn.search.scores.endings.counting import Counting
 from rmlearn.learn.search.vocabulary import Vocabulary
 from rmlearn.model.traces import Outcome
 
+_LANES: WeakKeyDictionary[Sample, dict[int | None, Lanes]] = WeakKeyDictionary()
+
 
 class Standing(NamedTuple):
     """Where one task's search has got to."""
@@ -40,7 +43,8 @@ class Standing(NamedTuple):
     best: Candidate
     loss: float
     """In nats: what it leaves open about the endings, with the price of its chances."""
-    has_stages: bool = False
+    is_nearly_certain: bool
+    has_stages: bool
     """No goal is reached from its first state, and the goal's last step is elsewhere in vain."""
     is_described: bool = False
     """The agent's behaviour had a say in it."""
@@ -48,13 +52,20 @@ class Standing(NamedTuple):
 
 def score_of(sample: Sample, clock: Clock, seed: int | None = None) -> Chance:
     """With a seed, on a random part of a large sample. It is not chosen by outcome, which would shift the chances."""
+    if seed not in (known := _LANES.setdefault(sample, {})):
+        known[seed] = _lanes(sample, seed)
+    lanes, count = known[seed], len(sample.propositions)
+    return Chance(Counting(lanes, Vocabulary([Propositions(count, lanes)], count), Budget(clock)))
+
+
+def _lanes(sample: Sample, seed: int | None) -> Lanes:
+    """They hold a copy of the sample, so that they do not keep it alive."""
     words = [word for word in sample.words if word.letters for _ in range(word.copies)]
     if seed is not None:
         words = random.Random(seed).sample(words, min(len(words), tuning.EPISODES_UNDER_CHANCE))
         steps = accumulate(len(word.letters) for word in words)
         words = words[: 1 + len(list(takewhile(lambda total: total < tuning.STEPS_UNDER_CHANCE, steps)))]
-    lanes, count = Lanes([Episode(word, {}, (), {}) for word in words], sample), len(sample.propositions)
-    return Chance(Counting(lanes, Vocabulary([Propositions(count, lanes)], count), Budget(clock)))
+    return Lanes([Episode(word, {}, (), {}) for word in words], replace(sample))
 
 
 def without_endings(draft: Candidate) -> Candidate:
@@ -120,4 +131,4 @@ def _standing(sample: Sample, draft: Candidate) -> Standing:
     waits = not any(count for source, count in zip(sources, goals, strict=True) if source in (EVERYWHERE, 0))
     last = {letters[-1] for letters in sample.goals}
     is_in_vain = any(not last.isdisjoint(word.letters[:-1]) for word in sample.words)
-    return Standing(draft, score.loss(draft), waits and is_in_vain)
+    return Standing(draft, score.loss(draft), score.is_nearly_certain(draft), waits and is_in_vain)

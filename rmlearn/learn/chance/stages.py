@@ -14,13 +14,11 @@ from rmlearn.learn.chance.relaxing import recipe_for
 from rmlearn.learn.chance.rivals import Rivals, rivals_of
 from rmlearn.learn.chance.searching import Standing, descended, described, likeliest, searched
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.data.words import weight
 from rmlearn.learn.hypothesis.candidates import Candidate, size
 from rmlearn.learn.hypothesis.description.length import machine_bits
 from rmlearn.learn.request import Request
 from rmlearn.learn.schedule.stages import Phase, Plan, Stage, Task
 from rmlearn.learn.schedule.workers import Job
-from rmlearn.model.traces import Outcome
 
 _THE_LEAST = 2, tuning.PRICE_OF_A_CHANCE
 """The size and the loss of any machine with a chance."""
@@ -48,12 +46,6 @@ class ChancyTask(Task):
         own_size, loss = (size(self.standing.best), self.standing.loss) if self.standing else _THE_LEAST
         without, own = (machine_bits(n, len(self.sample.propositions)) for n in (self.size_without_chance, own_size))
         return without == math.inf or (loss > 0 and (without - own) * math.log(2) > loss + tuning.PRICE_OF_ANY_CHANCE)
-
-    @property
-    def is_nearly_certain(self) -> bool:
-        """What is left to chance may be just a rare rule that the search has missed."""
-        endings = weight(word for word in self.sample.words if word.outcome is not Outcome.INCOMPLETE)
-        return self.standing is None or self.standing.loss < tuning.NATS_PER_ENDING_WHEN_NEARLY_CERTAIN * endings
 
     def take(self, standing: Standing) -> None:
         is_new = self.standing is None or standing.best != self.standing.best

@@ -8,12 +8,13 @@ from dataclasses import asdict, replace
 
 from rmlearn.analysis.verify import verify
 from rmlearn.learn.budget import Stopped
+from rmlearn.learn.chance import run_with_any_chances
 from rmlearn.learn.data.checks import Contradiction, checked_data
 from rmlearn.learn.labelling.choosing import by_name, relabelled, spelt_by
 from rmlearn.learn.labelling.renaming import recentred_cuts, with_definitions_replaced
 from rmlearn.learn.request import Request
 from rmlearn.learn.results import FitResult, TaskResult
-from rmlearn.learn.run import Learned, run, with_machines
+from rmlearn.learn.run import Learned, with_machines
 from rmlearn.learn.schedule.stages import Phase
 from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import definitions_of, evaluable
@@ -120,7 +121,7 @@ def _over(definitions: Mapping[str, Definition], request: Request) -> Learned:
     request = replace(request, unreadable=unreadable)
     while tasks:
         try:
-            result, remarks = run(replace(request, tasks=tasks, start=start, defined=definitions))
+            result, remarks = run_with_any_chances(replace(request, tasks=tasks, start=start, defined=definitions))
             return Learned(with_machines(result, {}, definitions=definitions), remarks)
         except Contradiction as error:
             del tasks[error.task]

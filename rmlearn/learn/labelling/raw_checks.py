@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from rmlearn.learn.data.checks import same_but_for_the_outcome
 from rmlearn.model.errors import InputError, quoted
-from rmlearn.model.leniency import Leniency
 from rmlearn.model.reading_options import ReadingOptions
 from rmlearn.model.traces import Trace
 
@@ -25,14 +24,14 @@ def with_truth_values_apart(reading: ReadingOptions, traces: Iterable[Trace]) ->
     return replace(reading, columns=(*reading.columns, *found))
 
 
-def check_raw(traces: Sequence[Trace], reading: ReadingOptions, leniency: Leniency) -> None:
+def check_raw(traces: Sequence[Trace], reading: ReadingOptions, twins_may_differ: bool) -> None:
     """Of one task."""
     raw = [trace for trace in traces if trace.labels and not trace.labelled]
     _check_alike("reading", raw, [trace.numbers for trace in raw])
     if reading.relational:
         _check_alike("parameter", raw, [trace.params for trace in raw])
         _check_objects(raw)
-    if not leniency.max_wrong_traces(len(traces)):
+    if not twins_may_differ:
         _check_twins(raw)
 
 
@@ -66,7 +65,8 @@ def _check_twins(traces: Sequence[Trace]) -> None:
         facts = tuple(map(len, trace.facts)), frozenset(trace.facts[-1] if trace.facts else ())
         twin = first.setdefault((trace.labels, frozenset(trace.params.items()), numbers, facts), trace)
         if twin.outcome is not trace.outcome and twin.numbers == trace.numbers and _have_equal_facts(twin, trace):
-            raise InputError(same_but_for_the_outcome(twin, trace), "If some outcomes are just wrong, try --noise 0.1.")
+            advice = "If some outcomes are just wrong, try --noise 0.1. If they are a matter of chance, use --chance."
+            raise InputError(same_but_for_the_outcome(twin, trace), advice)
 
 
 def _have_equal_facts(a: Trace, b: Trace) -> bool:

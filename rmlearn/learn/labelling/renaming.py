@@ -17,7 +17,8 @@ def recentred_cuts(result: FitResult, request: Request, given: Collection[str]) 
         return {}
     from rmlearn.learn.labelling.gaps import recentred
 
-    solved = {name: request.tasks[name] for name, task in result.tasks.items() if task.machine}
+    machines = {name: task.machine for name, task in result.tasks.items() if task.machine}
+    solved = {name: request.tasks[name] for name, machine in machines.items() if not machine.has_chances}
     return recentred(result.library, solved, given, request.clock.extended(SECONDS_OF_GRACE))
 
 

@@ -7,6 +7,7 @@ import random
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate, takewhile
 from typing import Any, cast
 
@@ -19,7 +20,9 @@ from rmlearn.learn.search.descent import Descent
 from rmlearn.learn.search.drafts import bits, replaced, tested
 from rmlearn.learn.search.lanes import Episode, Lanes
 from rmlearn.learn.search.literals.defined import Defined
+from rmlearn.learn.search.scores.chance import Chance
 from rmlearn.learn.search.scores.endings import Endings
+from rmlearn.learn.search.scores.endings.counting import Counting
 from rmlearn.learn.search.scores.endings.fitting import Fitting
 from rmlearn.learn.search.vocabulary import Feature, Kind
 from rmlearn.learn.search.working_set import in_turns
@@ -61,17 +64,28 @@ class TaskSearch(Fitting):
         sizes = (len(each.facts) + sum(map(len, each.facts)) / 6 for each in episodes[:EPISODES_TO_START_WITH])
         enough = len(list(takewhile(lambda size: size < STEPS_TO_START_WITH, accumulate(sizes))))
         self.working_set = range(min(len(episodes), enough + 1))
+        self._needs_chance = request.chance
 
     def literals(self, lanes: Lanes) -> Sequence[Defined]:
         return [kind(lanes, [each for its, each in self._known if its is kind], self._budget) for kind in self._kinds]
+
+    def new_score(self, counting: Counting, allowed: int) -> Endings:
+        return Chance(counting) if self._needs_chance else Endings(counting, allowed)
+
+    @cached_property
+    def judge(self) -> Endings:
+        return self.score if self.score and self._needs_chance else super().judge
 
     def run(self) -> None:
         request, budget = self._request, self._budget
         work = WORK_FOR_DEFINITIONS * min(1, TASKS_THAT_MAY_FAIL / len(request.tasks))
         with suppress(Stopped), budget.allowing(math.inf if request.uses_all_the_time else work):
             self.search()
+            if isinstance(self.score, Chance) and self.score.is_nearly_certain(self.draft):
+                self._needs_chance = False
+                self.search()
         budget.clock = request.clock.extended(SECONDS_TO_WIND_UP)
-        if self.score and not self.fits:
+        if self.score and not (self._needs_chance or self.fits):
             thrift = max(1, SHARE_WORTH_A_DEFINITION * self.score.loss(self.draft))
             self.draft = Descent(Endings(self.score.counting, thrift=thrift)).polished(self.draft)
 
@@ -93,7 +107,7 @@ class TaskSearch(Fitting):
 
     def heed_the_successes(self, kind: Kind) -> list[Feature]:
         """Narrow the draft's features to what the agent chose. Returns those, and any that every success passes."""
-        if self.score is None:
+        if self.score is None or self._needs_chance:
             return []
         literals = tuple(literal for rule in self.draft for literal in self.vocabulary.guard(kind, rule))
         errors = len(self.judge.misjudged(self.draft))

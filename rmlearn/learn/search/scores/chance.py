@@ -20,7 +20,7 @@ from rmlearn.learn.hypothesis.description.length import Description
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.search.score import Patience, Score
 from rmlearn.learn.search.scores.agent import AgentScore
-from rmlearn.learn.search.scores.endings import Endings, kernel
+from rmlearn.learn.search.scores.endings import PRICE_OF_A_PART, Endings, kernel
 
 SHARES_OF_THE_PRICE = 0.4, 0.2, 0.7
 """With which attempts grow a draft, in turn. Of two steps that shift the odds together, the first seldom pays alone."""
@@ -45,6 +45,12 @@ class Chance(Endings):
         """For each rule, and then for each state's steps that no rule takes: how many have each outcome."""
         return _by_outcome(self._run(draft)[0])[:, :, 0]
 
+    def is_nearly_certain(self, draft: Candidate) -> bool:
+        """What it leaves to chance may then be just a rare rule that the search has missed."""
+        return bool(
+            self.loss(draft) < tuning.NATS_PER_ENDING_WHEN_NEARLY_CERTAIN * self.outcomes(draft)[:, GOAL:].sum()
+        )
+
     def fits(self, draft: Candidate) -> bool:
         return False
 
@@ -57,6 +63,12 @@ class Chance(Endings):
     def _loss(self, counts: Array, strays: Array) -> Array:
         endings = _by_outcome(counts)
         return np.asarray((nats(endings) + strays[:, [kernel.GOAL]] * endings[:, GOAL:].sum(axis=1)).sum(axis=0))
+
+    def _price(self, draft: Candidate) -> float:
+        """Among hundreds of propositions, some would narrow a guard to good effect by luck alone."""
+        further = sum(max(0, (rule.present | rule.absent).bit_count() - 1) for rule in draft)
+        to_name_one = math.log(2 * self.vocabulary.hole.bit_length())
+        return super()._price(draft) + further * max(0, to_name_one - PRICE_OF_A_PART)
 
     def _with_misfit(self, losses: Array) -> Array:
         return losses
