@@ -29,9 +29,12 @@ from rmlearn.learn.curriculum.conditions import (
     has_likely_callees,
     has_long_goals,
     has_met_its_bound,
+    has_no_agent,
     is_a_language,
+    is_a_protocol,
     is_a_table,
     is_explained,
+    is_first_round,
     is_in_doubt,
     is_noisy,
     is_proved,
@@ -40,7 +43,6 @@ from rmlearn.learn.curriculum.conditions import (
     machine,
     main_scope,
     may_be_a_sequence,
-    suits_merging,
     unless,
     widest_scope,
     with_all_callees,
@@ -99,21 +101,31 @@ PARTS: Stages = [
 ROUND = Stage("round", rounds.next_round, [is_open], attrgetter("rounds"))
 
 
-def _merging(do: Callable[[LabelledTask], None]) -> tuple[Stages, Stages]:
-    """A language is merged at once, unless a turn settles it. Other traces wait until the turns have failed."""
-    at_once = [TURN.only_if(is_a_language), Stage("merging", do, [is_a_language, _wants_a_guess])]
-    return at_once, [Stage("merging", do, [is_unsolved, suits_merging])]
+def _merging(do: Callable[[LabelledTask], None]) -> Stages:
+    """Words that look as if they came from a table are merged at once, unless a turn settles them."""
+    stages = [TURN, Stage("merging", do, [_wants_a_guess])]
+    return [stage.only_if(any_of(is_a_language, is_a_protocol)) for stage in stages]
 
 
-_GUESS_A_LANGUAGE, _GUESS_A_TABLE = _merging(tabulating.guess_by_merging)
-_TAKE_A_LANGUAGE, _TAKE_A_TABLE = _merging(tabulating.take_the_likeliest_table)
 _GUESS_CUES = Stage("cues", recalling.guess_by_cues, [is_unsolved, unless(has_likely_callees), has_a_choice])
+_ANY_TABLE = Stage(
+    "any table",
+    partial(tabulating.take_the_likeliest_table, is_the_last_resort=True),
+    [after("merging"), is_unsolved, unless(is_first_round)],
+)
 
 # The plans, without diagnosis
 
 SMALLEST: Plan[LabelledTask] = {
-    Phase.TURN: [*STARTS, *_GUESS_A_LANGUAGE, *GUESSES, TURN, EMPTY_STEPS.only_if(unless(keeps_the_start)), TIES],
-    Phase.SECOND_TURN: [SECOND_TURN, *_GUESS_A_TABLE, _GUESS_CUES],
+    Phase.TURN: [
+        *STARTS,
+        *_merging(tabulating.guess_by_merging),
+        *GUESSES,
+        TURN,
+        EMPTY_STEPS.only_if(unless(keeps_the_start)),
+        TIES,
+    ],
+    Phase.SECOND_TURN: [SECOND_TURN, _GUESS_CUES],
     Phase.WIDENING: WIDER_SCOPES,
     Phase.PARTS: [*PARTS, Stage("recipe", inventing.try_the_smallest_recipe, [could_be_a_recipe, is_open])],
     Phase.ROUND: [ROUND],
@@ -134,7 +146,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
         Phase.TURN: [
             Stage("counted start", counting.keep_the_counters, [counting.starts_with_counters]),
             *STARTS,
-            *_TAKE_A_LANGUAGE,
+            *_merging(tabulating.take_the_likeliest_table),
             # A recipe can fit a product too, by ignoring all but the first turn of each counter.
             Stage("cycles", describing.by_cycles, [unless(is_noisy), *wants_a_shape]),
             recipe.only_if(*wants_a_shape),
@@ -156,12 +168,13 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
                 machine,
             ),
         ],
-        Phase.SECOND_TURN: [SECOND_TURN, *_TAKE_A_TABLE],
+        Phase.SECOND_TURN: [SECOND_TURN],
         Phase.WIDENING: WIDER_SCOPES,
         Phase.PARTS: [
             *PARTS,
             recipe.only_if(is_open),
-            counters.only_if(counting.has_a_ladder),
+            counters.only_if(counting.has_a_ladder, unless(is_a_table)),
+            _ANY_TABLE,
         ],
         Phase.ROUND: [
             Stage("description", rounds.describing_round, [is_unsolved, is_undescribed, is_open, *first_round]),
@@ -175,7 +188,7 @@ def _is_stuck(task: LabelledTask) -> bool:
     return is_unsolved(task) and not has_likely_callees(task) and ("turn" in task.done or has_long_goals(task))
 
 
-LIKELIEST = _describing(_is_stuck, has_failures, [can_describe, unless(has_likely_callees, is_a_language)])
+LIKELIEST = _describing(_is_stuck, has_failures, [can_describe, unless(has_likely_callees, has_no_agent)])
 SHORTEST_DESCRIPTION = _describing(shapes_first=is_open, is_tested=lambda _: False, first_round=[])
 
 # Diagnosis learns doubtful tasks again, more leniently, by shorter plans
@@ -183,7 +196,7 @@ SHORTEST_DESCRIPTION = _describing(shapes_first=is_open, is_tested=lambda _: Fal
 _BY_SIZE = Trial(Aim(), only(SMALLEST, ONLY_TURNS))
 _BY_STATES = Trial(FewestStates(), only(FEWEST_STATES, ONLY_TURNS))
 _BY_DESCRIPTION = Trial(ShortestDescription(), only(SHORTEST_DESCRIPTION, ONLY_TURNS))
-_BY_MERGING = Trial(Aim(), {Phase.TURN: _TAKE_A_TABLE})
+_BY_MERGING = Trial(Aim(), {Phase.TURN: [Stage("merging", tabulating.take_the_likeliest_table)]})
 _BY_A_RECIPE = Trial(Aim(), {Phase.TURN: [Stage("recipe", inventing.glance_at_recipes, [could_be_a_recipe])]})
 
 

@@ -133,41 +133,47 @@ TRACES_PER_RULE = 4
 
 # State merging. Gains are in nats.
 
-LEAST_SHARED_STEPS = 0.3
-"""Where words with no end marker share fewer in their prefixes, as episodes do, merging has too little evidence."""
+LEAST_SHARED_STEPS, LEAST_LETTERS_FORBIDDEN = 0.4, 0.7
+"""Few of an agent's tasks reach these shares, and merging is tried early only beyond them, or with an end marker."""
 MOST_LETTERS_FOR_MERGING, MOST_STATES_FOR_MERGING = 500, 1000
 """A larger table would take more words to fill than can be merged."""
 MOST_STEPS_FOR_MERGING = 300_000
 """At first. Each pass folds them all, and more words seldom show another move."""
-WORK_FOR_MERGING, LONGEST_PASS_OF_MERGING = 3 * SECOND, 3 * SECOND
-"""Most automata need a sixth of it. A pass cannot be interrupted."""
-SHARE_FOR_ONE_ACCOUNT = 0.7
+WORK_FOR_MERGING, STEPS_FOR_THAT_WORK = 3 * SECOND, 100_000
+"""Most automata need a sixth of it. Larger samples get more in proportion."""
+LONGEST_PASS_OF_MERGING, SHARE_FOR_A_FIRST_PASS = 3 * SECOND, 0.3
+"""A pass cannot be interrupted. One by the wrong account of the words makes ever more states, and so takes long."""
+SHARE_FOR_ONE_ACCOUNT = 0.5
 """Of the work that is left, so that the other account of the words can still be tried."""
 WORK_AGAINST_SHORT_WALKS = 2
 """For a pass by endings, times that of the pass by walks. A shorter automaton would not take longer to find."""
-BLUE_NODES_COMPARED, DECISIVE_MARGIN = 32, 30.0
+DECISIVE_MARGIN, GROWTH_OF_A_BLUE_NODE = 30.0, 1.2
 """Doubtful merges wait until the clear ones have brought more evidence together. That saves a third of the errors."""
-HOPELESS_MERGE, HOPELESS_NOISY_MERGE = -20.0, -12.0
+HOPELESS_MERGE = -12.0
 """A right merge seldom starts so badly. With noise no contradiction ends a wrong one, so this has to."""
 WARINESS_OF_MERGES = 0.5
 """On average. Two states that lead to the same ones gain much by merging, and only their first letters object."""
+TEMPERATURE_OF_MERGING = 5.0
+"""About what one move costs to describe, so that the search can drift among automata that are nearly as short."""
 ODDS_OF_ONE_MORE_LETTER = 0.65
 """That a state allows. So the usual state has about three."""
 SHARE_OF_THE_NOISE_EXPECTED = 0.5
 """`--noise` is an upper limit. Expecting too much of it hides states, whereas too little only costs time."""
-SHARE_THAT_FORGETS_STATES, MOST_STATES_FORGOTTEN = 0.2, 4
-"""Of the passes. The others forget rare moves, which gains more until the automaton is nearly right."""
 GROWTH_IN_A_PASS, FURTHER_STATES_IN_A_PASS = 1.3, 5
 """A pass that needs more states than that has gone wrong, and is given up."""
-PASSES_WITHOUT_A_GAIN, STATES_FOR_LEAST_PATIENCE = 1, 20
-"""For each state, and for so many more. By then most moves have been in question several times."""
+PATIENCE_OF_MERGING = 0.25 * SECOND
+"""That is hundreds of passes over a sparse sample, and a large one is nearly always right at the first."""
 MOST_STATES_TO_FINISH = 14
 """Up to these, the exact search for the fewest states mostly ends within a turn."""
-FOLDS_FOR_MERGING, WORK_FOR_A_FOLD = 5, 0.1 * SECOND
+FOLDS_FOR_MERGING, WORK_FOR_A_FOLD = 5, 0.2 * SECOND
 DEVIATIONS_BEYOND_CHANCE, ACCURACY_THAT_IS_PLAIN = 2.5, 0.9
 """On the folds that are held out. Outcomes drawn at random pass the first about once in fifty times."""
-MOST_STAYING_IN_A_TABLE = 0.5
-"""Of the steps. An agent's task ignores most events, whereas a random automaton ignores few."""
+LEAST_SHARE_FORBIDDEN = 0.12
+"""Of the letters, by their use. A protocol of five letters forbids about a quarter, and an agent's task hardly any."""
+LEAST_SHARE_FORBIDDEN_IN_TIME = 0.35
+"""Where steps may be empty, labels tend to last, and that alone seems to forbid up to a quarter."""
+LEAST_TARGETS_PER_MOVE, MOST_LETTERS_WITHOUT_AN_AGENT = 0.7, 3
+"""A random automaton has nearly one different target for each move of a state, and an agent's task about half."""
 SUSPECTED_NOISE, SHARE_THAT_SHOWS_BLOAT = 0.02, 0.7
 """A table is learned again with noise if one pass that expects this much shrinks its description to that share."""
 

@@ -82,7 +82,8 @@ class Hearing:
             ):
                 return None
         labels = labels or self.episodes.disagreement(start, change, rival.names)
-        if not labels:
+        # A machine that reads on past the end of a word is no rival.
+        if not labels or (labels[-1] == record.end_marker and not start.along(labels)[-1].has_ended):
             return None
         odds = self._without_luck(odds, rival) if odds < 1 else _PER_NEEDLESS_REPEAT ** self._needless_repeats(start)
         return Doubt(replace(rival, odds=odds, luck=None), start, labels)

@@ -106,6 +106,14 @@ class Record:
         return len(self.episodes) < _EPISODES_PER_SIZE * size or 0 < successes < _SUCCESSES_PER_SIZE * size
 
     @cached_property
+    def end_marker(self) -> Label | None:
+        """The label on which every episode is accepted or rejected as a whole, if there is one."""
+        endings = {(each.labels[-1], each.demands.outcome) for each in self.episodes}
+        marker = self.episodes[0].labels[-1] if self.episodes else frozenset()
+        ends_all = endings == {(marker, Outcome.GOAL), (marker, Outcome.DEAD_END)}
+        return marker if ends_all and self.steps[marker] == len(self.episodes) else None
+
+    @cached_property
     def steps(self) -> Counter[Label]:
         return Counter(chain.from_iterable(episode.labels for episode in self.episodes))
 

@@ -95,5 +95,7 @@ class LikeliestTable(Aim):
 
     invents = False
 
-    def __init__(self, bits: Callable[[Candidate, Problem], int], proves: bool) -> None:
+    def __init__(self, bits: Callable[[Candidate, Problem], int], proves: bool, accuracy: float | None) -> None:
         self.objective, self.proves = DESCRIPTION._replace(measure=bits, price=0), proves
+        self.accuracy = accuracy
+        """On words that were held out, where it took those to show that the table generalises."""

@@ -46,14 +46,20 @@ def has_long_goals(task: LabelledTask) -> bool:
     return bool(goals) and all(len([*groupby(filter(None, goal))]) > tuning.MOST_STEPS_FOR_A_TURN for goal in goals)
 
 
-def suits_merging(task: LabelledTask) -> bool:
-    """Where words share few of their steps in their prefixes, as episodes do, merging has little evidence."""
-    return is_a_language(task) or _signs(task).is_dense
-
-
 def is_a_language(task: LabelledTask) -> bool:
-    """The traces are words that are accepted or rejected as a whole, at an end marker."""
     return _signs(task).is_a_language
+
+
+def is_a_protocol(task: LabelledTask) -> bool:
+    return _signs(task).is_a_protocol
+
+
+def is_dense(task: LabelledTask) -> bool:
+    return _signs(task).is_dense
+
+
+def has_no_agent(task: LabelledTask) -> bool:
+    return is_a_language(task) and is_dense(task)
 
 
 def _signs(task: LabelledTask) -> Signs:

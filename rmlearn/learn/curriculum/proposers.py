@@ -10,13 +10,17 @@ from typing import NamedTuple, cast
 from rmlearn.learn.budget import SECOND
 from rmlearn.learn.curriculum.conditions import (
     Condition,
+    after,
+    any_of,
     can_describe,
     for_merging,
     has_a_flat_machine,
     has_failures,
     in_turn_with_empty_steps,
     is_a_language,
+    is_a_protocol,
     is_confirming,
+    is_dense,
     is_first_round,
     is_hard,
     is_noisy,
@@ -78,12 +82,13 @@ FOR_A_DESCRIPTION = [
 
 IN_ROUNDS = [
     Use(propose_cycles, 1 * SECOND, [*_first_without_a_machine, unless(is_noisy)], without_calls),
+    Use(propose_by_merging, 1 * SECOND, [*_first_without_a_machine, is_dense, unless(after("merging"))], for_merging),
     _anneal(1.2 * SECOND, [is_first_round], from_best=True, is_fallback=True),
     _anneal_at_length(10 * SECOND, [*_first_without_a_machine, can_describe], from_best=True, is_fallback=True),
     _anneal(0.5 * SECOND, [is_confirming], from_best=True),
     _anneal_at_length(6 * SECOND, [is_hard, can_describe], in_turn_with_empty_steps, from_best=True),
     _anneal(1.5 * SECOND, [is_hard]),
-    Use(propose_by_merging, 2 * SECOND, [is_hard, is_a_language], for_merging),
+    Use(propose_by_merging, 2 * SECOND, [is_hard, any_of(is_a_language, is_a_protocol, is_dense)], for_merging),
     _anneal(0.3 * SECOND, [is_hard], widest_scope),
 ]
 """Beside the bound searches."""

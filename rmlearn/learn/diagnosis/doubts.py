@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
+from rmlearn.learn.curriculum.aims import LikeliestTable
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
@@ -36,6 +38,9 @@ def about_outcomes(task: LabelledTask, machine: Machine) -> Iterator[str]:
             yield f"every trace of {name!r} that reached a goal ({goals}) was set aside, so it gets no accepting state"
         elif not sample.has_own_rewards:  # A task that pays its own rewards may well never end.
             yield f"no trace of {name!r} reached a goal, so it gets no accepting state"
+    if isinstance(aim := standing.aim, LikeliestTable) and (aim.accuracy or 1) < tuning.ACCURACY_THAT_IS_PLAIN:
+        trial = f"learned from most of them, one like it got only {aim.accuracy:.0%} of the others right"
+        yield f"the traces of {name!r} are too few for a machine of this size: {trial}. Record more"
     if standing.refused < standing.upper_bound and not standing.invention:
         reason = "but tasks that call it would then misjudge their traces, or its guards are too long to write"
         yield f"a smaller machine fits the traces of {name!r}, {reason}"

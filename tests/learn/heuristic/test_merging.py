@@ -13,7 +13,9 @@ import rmlearn
 from rmlearn import Trace
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import SECOND, Budget, Clock
+from rmlearn.learn.curriculum import proposers
 from rmlearn.learn.heuristic.merging import propose_by_merging
+from rmlearn.learn.heuristic.merging.choosing import Choice
 from rmlearn.learn.heuristic.merging.merger import Merger
 from rmlearn.learn.heuristic.merging.proposing import likeliest_table
 from rmlearn.learn.heuristic.merging.scores import endings, walks
@@ -29,8 +31,10 @@ LETTERS = "abcdefghij"
 
 
 @pytest.fixture(autouse=True)
-def brief_turns(monkeypatch):
-    """None of these machines is within their reach."""
+def brief_searches(monkeypatch):
+    """None of these machines is within a turn's reach, and none needs a long search."""
+    monkeypatch.setattr(tuning, "WORK_FOR_MERGING", SECOND / 2)
+    monkeypatch.setattr(tuning, "WORK_FOR_A_FOLD", SECOND / 50)
     monkeypatch.setattr(tuning, "TURN", SECOND / 50)
 
 
@@ -92,12 +96,19 @@ def test_a_complete_automaton_is_learned_from_its_outcomes():
     result = rmlearn.fit(random_words(1500))
     assert (len(result.tasks["task"].machine.states), errors(result, random_words(500, seed=1))) == (22, 0)
     assert result.tasks["task"].machine.fit.objective == "description"
+    assert all(result.tasks["task"].ways[0].labels)
 
 
 def test_a_protocol_is_learned_from_few_words_and_forbids_what_none_did():
-    result = rmlearn.fit(sessions(300))
+    result = rmlearn.fit(sessions(400))
     assert (errors(result, sessions(500, seed=1)), errors(result, [closed(["unheard of"], False)])) == (0, 0)
     assert max(len(rule.when.present | rule.when.absent) for rule in result.tasks["task"].machine.fit.rules) == 1
+    assert not [doubt for doubt in result.tasks["task"].machine.fit.doubts if "says incomplete" in doubt.explanation]
+
+
+def test_a_table_from_too_few_words_comes_with_a_warning():
+    with pytest.warns(rmlearn.InputWarning, match=r"too few .* only [678]\d% of the others right"):
+        assert rmlearn.fit(sessions(150)).solved
 
 
 def test_empty_steps_do_not_hide_a_protocol():
@@ -105,6 +116,14 @@ def test_empty_steps_do_not_hide_a_protocol():
         return [Trace([[], *trace.labels[:-1], [], trace.labels[-1]], trace.outcome) for trace in traces]
 
     assert errors(rmlearn.fit(padded(sessions(300)), diagnose=False), padded(sessions(300, seed=1))) == 0
+
+
+def test_a_table_that_an_agent_might_have_made_is_taken_once_the_searches_for_rules_have_failed(monkeypatch):
+    monkeypatch.setattr(Choice, "is_a_table", lambda *_: False)
+    monkeypatch.setattr(tuning, "FIRST_ROUND", SECOND / 50)
+    for name in ("IN_ROUNDS", "FOR_A_DESCRIPTION"):
+        monkeypatch.setattr(proposers, name, [])
+    assert errors(rmlearn.fit(random_words(1500), diagnose=False), random_words(500, seed=1)) == 0
 
 
 def test_logs_with_no_end_marker_are_merged_too():
@@ -120,8 +139,7 @@ def test_a_word_that_is_wrongly_accepted_does_not_allow_its_moves():
     assert errors(rmlearn.fit(sessions(1000, flipped=0.05), noise=0.1, diagnose=False), sessions(500, seed=1)) < 10
 
 
-def test_flipped_outcomes_are_named_if_no_noise_is_allowed(monkeypatch):
-    monkeypatch.setattr(tuning, "WORK_FOR_MERGING", SECOND / 2)
+def test_flipped_outcomes_are_named_if_no_noise_is_allowed():
     right, given = random_words(2000, flipped=0), random_words(2000, flipped=0.01)
     with pytest.warns(rmlearn.InputWarning, match="--noise"):
         task = rmlearn.fit(given).tasks["task"]
@@ -137,7 +155,7 @@ def test_an_agents_task_with_an_end_marker_is_left_to_the_searches_for_rules():
     chain = library(task="u0 u1 a; u1 u2 b; u2 u3 c; u3 accept d")
     traces = [closed(t.labels, t.outcome == "goal") for t in record(chain, single_labels("abcde"), 400, 20)]
     assert signs_of(sample_of(traces)).is_a_language
-    assert table_of(traces).choice.automaton.staying > tuning.MOST_STAYING_IN_A_TABLE
+    assert not table_of(traces).choice.is_a_table(has_empty_steps=False)
 
 
 @pytest.mark.parametrize("account", [walks, endings])

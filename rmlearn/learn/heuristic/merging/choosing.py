@@ -23,6 +23,24 @@ from rmlearn.model.traces import Outcome
 class Choice(NamedTuple):
     automaton: Automaton
     generalises: bool
+    accuracy: float | None = None
+    """On words that were held out, where it took those to tell."""
+
+    def is_a_table(self, has_empty_steps: bool) -> bool:
+        """Otherwise an agent may have made the words, and the searches for rules would generalise better.
+
+        An agent idles, tries anything anywhere, and has a task in which most events do the same as some other.
+        """
+        targets = self.automaton.targets
+        traffic = self.automaton.traffic * (targets >= 0)
+        letters, states = traffic.sum(axis=0), traffic.sum(axis=1)
+        forbidden = states @ (traffic == 0) @ letters / max(1, traffic.sum()) ** 2
+        least = tuning.LEAST_SHARE_FORBIDDEN_IN_TIME if has_empty_steps else tuning.LEAST_SHARE_FORBIDDEN
+        if self.automaton.forbids and forbidden >= least:
+            return True
+        different = sum(len(set(row[row >= 0])) for row in targets)
+        is_sure = self.accuracy is None or np.count_nonzero(letters) <= tuning.MOST_LETTERS_WITHOUT_AN_AGENT
+        return bool(is_sure and different >= tuning.LEAST_TARGETS_PER_MOVE * (targets >= 0).sum())
 
 
 def likeliest(tree: Tree, noise: float, rng: np.random.Generator, budget: Budget) -> Choice | None:
@@ -42,20 +60,28 @@ def likeliest(tree: Tree, noise: float, rng: np.random.Generator, budget: Budget
         with budget.allowing(budget.left * tuning.SHARE_FOR_ONE_ACCOUNT):
             return start and improved(start, merger, rng)
 
-    walked = by_walks.completed()
-    with budget.allowing(budget.spent * tuning.WORK_AGAINST_SHORT_WALKS if is_short(walked) else math.inf):
+    with budget.allowing(work := budget.left * tuning.SHARE_FOR_A_FIRST_PASS):
+        walked = by_walks.completed()
+    with budget.allowing(min(work, budget.spent * tuning.WORK_AGAINST_SHORT_WALKS) if is_short(walked) else work):
         ended = by_endings.completed()
-    if ended and is_short(ended) and (not walked or ended.nats_for_outcomes < walked.nats_for_outcomes):
+    if not (is_short(ended) and _is_shorter(ended, walked)):
+        walked = searched(by_walks, walked)
+    if ended and is_short(ended) and _is_shorter(ended, walked):
         return Choice(searched(by_endings, ended) or ended, True)
-    if (walked := searched(by_walks, walked)) and is_short(walked):
+    if walked and is_short(walked):
         return Choice(walked, True)
     trial = _cross_validated(tree, noise, rng, budget) if walked else Trial()
     if trial.accuracy < tuning.ACCURACY_THAT_IS_PLAIN and (ended := searched(by_endings, ended)) and is_short(ended):
         return Choice(ended, True)
     # With no end marker, the last letter alone may tell much of the outcome.
     is_enough = trial.accuracy >= tuning.ACCURACY_THAT_IS_PLAIN or (tree.end_marker is not None and trial.beats_chance)
-    best = walked if is_enough else min(filter(None, (walked, ended)), key=lambda a: a.nats_for_outcomes, default=None)
-    return best and Choice(best, is_enough)
+    best = ended if not is_enough and _is_shorter(ended, walked) else walked
+    return best and Choice(best, is_enough, trial.accuracy)
+
+
+def _is_shorter(ended: Automaton | None, walked: Automaton | None) -> bool:
+    """Where the two are the same, walks are safer, since they forbid what no word did."""
+    return ended is not None and (walked is None or ended.nats_for_outcomes < walked.nats_for_outcomes)
 
 
 class Trial(NamedTuple):

@@ -19,8 +19,11 @@ LETTER, SIBLING, TARGET, TRAFFIC, USES, GOES_ON, GOALS, DEAD_ENDS, FIRST_MOVE, T
 NONE = -1
 CHANGES_PER_ROW = 8
 """The most that one fold makes."""
+NOTES = 4
+_BEST, _MARGIN, _TRAFFIC_THEN, _DECISIONS_THEN = range(NOTES)
 _CHANGES, _PAIRS = range(2)
 _MOVES_SCANNED_PER_PAIR = 20
+_LEAST_MARGIN = 1e-3
 
 
 class Score(NamedTuple):
@@ -36,6 +39,8 @@ class Score(NamedTuple):
 class Desk(NamedTuple):
     rows: np.ndarray
     """The last one leads to the root of the tree."""
+    notes: np.ndarray
+    """For each move of a state, what came of weighing it. They start at 0."""
     trail: np.ndarray
     pairs: np.ndarray
     counters: np.ndarray
@@ -46,16 +51,16 @@ class Desk(NamedTuple):
 class Policy(NamedTuple):
     """How a pass chooses among merges. It does not bear on their score."""
 
-    width: int
-    """How many of the busiest blue nodes are compared. The one whose best option has the widest margin goes first."""
     decisive: float
-    """A margin that needs no comparing."""
+    """The move whose best target has the widest margin goes first, but any beyond this one are as good."""
+    growth: float
+    """Of a move's traffic, after which its margin is worked out again."""
     hopeless: float
     """A fold is given up once its gain has fallen to this."""
     wariness: float
     """The extra weight of each pair of nodes that speaks against a merge."""
     luck: np.ndarray
-    """Added to the gains in turn."""
+    """Numbers to add to the gains, the same each time for one move and target."""
     most_states: int
     most_pairs: int
 
@@ -142,16 +147,35 @@ def _fold(desk: Desk, score: Score, entry: int, state: int, hopeless: float, war
 
 
 @inner
-def _busiest_blue(desk: Desk, states: int, below: int) -> int:
-    """Its rank, from which the move that leads to it can be read. Only ranks below the given one count."""
-    rows, best = desk.rows, NONE
+def _clearest_move(desk: Desk, policy: Policy, states: int) -> int:
+    """Of those that lead to blue nodes, by the margin that was last noted, and then by traffic."""
+    rows, notes, clearest, widest = desk.rows, desk.notes, NONE, -1.0
     for move in range(desk.most_states, desk.most_states + states * desk.letters):
-        if rows[move, TARGET] >= desk.most_states and rows[move, TRAFFIC] > 0:
-            rank = rows[move, TRAFFIC] * len(rows) + move
-            if best < rank < below and rows[move, GOES_ON] > max(rows[move, GOALS], rows[move, DEAD_ENDS]):
-                best = rank
+        traffic = rows[move, TRAFFIC]
+        if rows[move, TARGET] >= desk.most_states and traffic > 0:
+            is_stale = traffic > notes[move, _TRAFFIC_THEN] * policy.growth
+            margin = policy.decisive if is_stale else min(notes[move, _MARGIN], policy.decisive)
+            margin += _LEAST_MARGIN * traffic / len(rows)
+            if margin > widest and rows[move, GOES_ON] > max(rows[move, GOALS], rows[move, DEAD_ENDS]):
+                clearest, widest = move, margin
     desk.counters[_PAIRS] += states * desk.letters // _MOVES_SCANNED_PER_PAIR
-    return best
+    return clearest
+
+
+@inner
+def _weigh(desk: Desk, score: Score, policy: Policy, move: int, states: int) -> None:
+    """Note the best target for a move, and its margin over the next. A new state gains nothing."""
+    rows, best, first, second = desk.rows, states, 0.0, -np.inf
+    for state in range(NONE if rows[move, USES] else 0, states):
+        if state == NONE:  # The words that use the move may be the wrong ones. That saves naming a target.
+            gain = score.per_error * rows[move, USES] + np.log(states)
+        else:
+            gain = _fold(desk, score, move, state, policy.hopeless, policy.wariness)
+            _undo_the_fold(desk)
+        gain += policy.luck[(move * desk.most_states + state + 1) % len(policy.luck)]
+        best, first, second = state if gain > first else best, max(first, gain), max(second, min(first, gain))
+    desk.notes[move, _BEST], desk.notes[move, _MARGIN] = best, first - second
+    desk.notes[move, _TRAFFIC_THEN] = rows[move, TRAFFIC]
 
 
 @compiled
@@ -160,31 +184,21 @@ def merge(desk: Desk, score: Score, policy: Policy, states: int) -> tuple[int, f
 
     There are no states if a limit was met.
     """
-    rows, draws = desk.rows, 0
+    rows, notes, decisions = desk.rows, desk.notes, 1
     desk.counters[_PAIRS] = 0
     total = _fold(desk, score, len(rows) - 1, 0, -np.inf, 0.0)
     while states <= policy.most_states and desk.counters[_PAIRS] < policy.most_pairs:
-        rank, chosen, target, margin = 1 << 62, NONE, NONE, -1.0
-        for _ in range(policy.width):
-            rank = _busiest_blue(desk, states, rank)
-            if rank == NONE or margin > policy.decisive:
-                break
-            move, best, first, second = rank % len(rows), states, 0.0, -np.inf
-            for state in range(NONE if rows[move, USES] else 0, states):
-                if state == NONE:  # The words that use the move may be the wrong ones. That saves naming a target.
-                    gain = score.per_error * rows[move, USES] + np.log(states)
-                else:
-                    gain = _fold(desk, score, move, state, policy.hopeless, policy.wariness)
-                    _undo_the_fold(desk)
-                gain, draws = gain + policy.luck[draws % len(policy.luck)], draws + 1
-                best, first, second = state if gain > first else best, max(first, gain), max(second, min(first, gain))
-            if first - second > margin:
-                chosen, target, margin = move, best, first - second
-        if chosen == NONE:
+        move = _clearest_move(desk, policy, states)
+        if move == NONE:
             return states, total, desk.counters[_PAIRS]
+        if notes[move, _DECISIONS_THEN] < decisions:
+            _weigh(desk, score, policy, move, states)
+            notes[move, _DECISIONS_THEN] = decisions
+            continue
+        target, decisions = int(notes[move, _BEST]), decisions + 1
         if target == NONE:
-            rows[chosen, TRAFFIC] = 0
+            rows[move, TRAFFIC], notes[move, _TRAFFIC_THEN] = 0, 0
         else:
             states += target == states
-            total += _fold(desk, score, chosen, target, -np.inf, 0.0)
+            total += _fold(desk, score, move, target, -np.inf, 0.0)
     return 0, total, desk.counters[_PAIRS]

@@ -35,11 +35,6 @@ class Automaton(NamedTuple):
     forbids: bool
     """Its gaps are moves that are not allowed."""
 
-    @property
-    def staying(self) -> float:
-        """The share of the steps that stay in their state."""
-        return float(self.traffic[stays(self.targets)].sum() / self.traffic.sum())
-
     def is_right_on(self, word: Word) -> bool:
         state = 0
         for letter in word.letters:
@@ -57,7 +52,6 @@ class Merger:
     def __init__(self, tree: Tree, account: Account, noise: float, budget: Budget) -> None:
         self.account, self.budget, self._letters = account, budget, tree.letters
         self._score, traffic, uses = account(tree, noise)
-        self._hopeless = tuning.HOPELESS_NOISY_MERGE if noise else tuning.HOPELESS_MERGE
         self._forbids = bool(uses.any())
         self.most_states = min(tuning.MOST_STATES_FOR_MERGING, _MOST_MOVES // tree.letters)
         self._first_move = self.most_states + 1
@@ -67,7 +61,8 @@ class Merger:
         self._unmerged[:root, TARGET], self._unmerged[-1, TARGET] = NONE, root
         self._tree, nodes = slice(root, None), len(self._unmerged) - root
         trail, pairs = np.empty((kernel.CHANGES_PER_ROW * nodes, 3), np.int32), np.empty((nodes, 2), np.int32)
-        self._desk = Desk(self._unmerged.copy(), trail, pairs, np.zeros(2, np.int64), self._first_move, tree.letters)
+        notes, counters = np.zeros((root, kernel.NOTES)), np.zeros(2, np.int64)
+        self._desk = Desk(self._unmerged.copy(), notes, trail, pairs, counters, self._first_move, tree.letters)
 
     def completed(
         self,
@@ -81,11 +76,11 @@ class Merger:
         most_states, rows = min(most_states, self.most_states), self._desk.rows
         if len(kept) > most_states:
             return None
-        for part in (slice(self._first_move + (most_states + 1) * self._letters), self._tree):
-            rows[part] = self._unmerged[part]
+        table = slice(self._first_move + (most_states + 1) * self._letters)
+        rows[table], rows[self._tree], self._desk.notes[table] = self._unmerged[table], self._unmerged[self._tree], 0
         rows[self._first_move : self._first_move + kept.size, TARGET] = np.maximum(kept, NONE).ravel()
         most_pairs = int(min(self.budget.left, tuning.LONGEST_PASS_OF_MERGING) / _WORK_PER_PAIR)
-        choosing = tuning.BLUE_NODES_COMPARED, tuning.DECISIVE_MARGIN, self._hopeless, wariness, luck
+        choosing = tuning.DECISIVE_MARGIN, tuning.GROWTH_OF_A_BLUE_NODE, tuning.HOPELESS_MERGE, wariness, luck
         states, gain, pairs = kernel.merge(
             self._desk, self._score, Policy(*choosing, most_states, most_pairs), len(kept)
         )
@@ -101,8 +96,8 @@ class Merger:
         left_out = moves[:, :, USES][moves[:, :, TRAFFIC] == 0].sum()
         errors = int(left_out + (votes.sum(axis=2) - votes.max(axis=2))[moves[:, :, TRAFFIC] > 0].sum())
         nats = _nats_of_targets(targets)
-        per_move = math.log(self._letters) if self._forbids else 0
-        for_outcomes = nats + per_move * (targets >= 0).sum() + math.log(2) * len(targets)
+        goes_on = (targets >= 0)[:, (targets >= 0).any(axis=0)]
+        for_outcomes = nats + nats_to_pick(int(goes_on.sum()), goes_on.size) + math.log(2) * len(targets)
         for_outcomes += nats_to_pick(errors, int(votes[:, :, 1:].sum() + left_out))
         nats -= self._score_of_the_tree + gain + self._score.per_error * left_out
         return Automaton(targets, traffic, self.account, nats, for_outcomes, self._forbids)

@@ -99,7 +99,7 @@ def proposals(request: Request, budget: Budget) -> Iterator[Candidate]:
         found, bits = [start], table.bits.by(endings)
     merger = bits.merger(budget)
     if automaton := merger.completed(targets_of(start, problem)):
-        patience = math.inf if request.attempt else tuning.PASSES_WITHOUT_A_GAIN
+        patience = math.inf if request.attempt else tuning.PATIENCE_OF_MERGING
         found.append(
             _finished(improved(automaton, merger, np.random.default_rng(abs(seed)), patience), problem, budget)
         )

@@ -1,4 +1,4 @@
-"""The search over merges: forget a part of the automaton, merge its words again, and keep the shorter description.
+"""The search over merges: forget a part of the automaton, merge its words again, and anneal on the description.
 
 A single pass goes wrong where the evidence is thin, and builds on that. The second time, those words are merged into
 states that have all the other words behind them.
@@ -17,30 +17,24 @@ _GAIN_BY_ROUNDING = 1e-3
 
 
 def improved(
-    best: Automaton, merger: Merger, rng: np.random.Generator, patience: float = tuning.PASSES_WITHOUT_A_GAIN
+    best: Automaton, merger: Merger, rng: np.random.Generator, patience: float = tuning.PATIENCE_OF_MERGING
 ) -> Automaton:
-    """Until the work runs out, or so many passes for each state have brought nothing."""
-    failures = 0
-    while merger.budget.left > 0 and failures < patience * (len(best.targets) + tuning.STATES_FOR_LEAST_PATIENCE):
-        forget = _a_few_states if rng.random() < tuning.SHARE_THAT_FORGETS_STATES else _rare_moves
-        (kept,) = reachable(np.where(forget(best, rng), NONE, best.targets))
-        most_states = int(len(best.targets) * tuning.GROWTH_IN_A_PASS) + tuning.FURTHER_STATES_IN_A_PASS
-        wariness = rng.uniform(0, 2 * tuning.WARINESS_OF_MERGES)
-        found = merger.completed(kept, most_states, wariness, rng.gumbel(size=_LUCKY_NUMBERS))
-        failures = 0 if found and found.nats < best.nats - _GAIN_BY_ROUNDING else failures + 1
-        best = found if found and found.nats < best.nats + _GAIN_BY_ROUNDING else best
+    """Until the work runs out, or that since the last gain exceeds both the patience and all the work before it."""
+    budget, current = merger.budget, best
+    started = gained = budget.spent
+    while budget.left > 0 and budget.spent - gained < max(patience, gained - started):
+        most_states = int(len(current.targets) * tuning.GROWTH_IN_A_PASS) + tuning.FURTHER_STATES_IN_A_PASS
+        wariness, luck = rng.uniform(0, 2 * tuning.WARINESS_OF_MERGES), rng.gumbel(size=_LUCKY_NUMBERS)
+        found = merger.completed(_without_rare_moves(current, rng), most_states, wariness, luck)
+        if found and found.nats < current.nats + rng.exponential(tuning.TEMPERATURE_OF_MERGING):
+            current = found
+        if current.nats < best.nats - _GAIN_BY_ROUNDING:
+            best, gained = current, budget.spent
     return best
 
 
-def _rare_moves(automaton: Automaton, rng: np.random.Generator) -> np.ndarray:
-    """The less traffic a move has, the less evidence it had."""
+def _without_rare_moves(automaton: Automaton, rng: np.random.Generator) -> np.ndarray:
+    """The less traffic a move has, the less evidence it had, and the likelier it is to be forgotten."""
     traffic = automaton.traffic
-    return np.asarray(traffic * rng.random(traffic.shape) < rng.choice(traffic[traffic > 0]) * rng.random())
-
-
-def _a_few_states(automaton: Automaton, rng: np.random.Generator) -> np.ndarray:
-    """One that stands for two can then be split, and two that are the same can be joined."""
-    states = rng.integers(len(automaton.targets), size=rng.integers(tuning.MOST_STATES_FORGOTTEN) + 1)
-    forgotten = np.isin(automaton.targets, states)
-    forgotten[states] = True
-    return forgotten
+    is_forgotten = traffic * rng.random(traffic.shape) < rng.choice(traffic[traffic > 0]) * rng.random()
+    return reachable(np.where(is_forgotten, NONE, automaton.targets))[0]

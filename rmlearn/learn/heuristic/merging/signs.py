@@ -16,7 +16,11 @@ from rmlearn.model.traces import Outcome
 
 class Signs(NamedTuple):
     is_a_language: bool
+    """The words are accepted or rejected as a whole, at an end marker."""
+    is_a_protocol: bool
+    """Most letters are dead ends in some places, and not in others."""
     is_dense: bool
+    """The words share many of their steps in their prefixes. Episodes share few, and give merging little evidence."""
 
 
 _SIGNS: WeakKeyDictionary[Sample, Signs] = WeakKeyDictionary()
@@ -36,8 +40,17 @@ def signs_of(sample: Sample) -> Signs:
     if sample not in _SIGNS:
         is_narrow = len(sample.alphabet) <= tuning.MOST_LETTERS_FOR_MERGING
         words = sample.words if sample.demands_only_endings and len(sample.outcomes) > 1 and is_narrow else ()
-        _SIGNS[sample] = Signs(end_marker(words) is not None, _shared_steps(words) > tuning.LEAST_SHARED_STEPS)
+        is_a_protocol = _letters_forbidden_at_times(words) > tuning.LEAST_LETTERS_FORBIDDEN
+        is_dense = _shared_steps(words) > tuning.LEAST_SHARED_STEPS
+        _SIGNS[sample] = Signs(end_marker(words) is not None, is_a_protocol, is_dense)
     return _SIGNS[sample]
+
+
+def _letters_forbidden_at_times(words: Sequence[Word]) -> float:
+    """The share of the letters that some word survives on which another is a dead end."""
+    fatal = {word.letters[-1] for word in words if word.outcome is Outcome.DEAD_END}
+    survived = set[int]().union(*(word.letters[:-1] for word in words)) if fatal else set()
+    return len(fatal & survived) / max(1, len(survived))
 
 
 def _shared_steps(words: Sequence[Word]) -> float:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from rmlearn.learn import tuning
@@ -16,19 +18,24 @@ from rmlearn.learn.hypothesis.tables import Entry, RuleWriter, flat_table
 
 
 def rules_of(automaton: Automaton, problem: Problem, budget: Budget) -> Candidate:
-    """A forbidden move is a dead end. Where words go on to an end marker, it leads to a state that waits for that."""
-    targets, marker = automaton.targets.copy(), end_marker(problem.sample.words)
+    """A forbidden move is a dead end. Where words go on to an end marker, it leads to a state that waits for that.
+
+    If no word has an empty step, such steps are forbidden too where anything is, and otherwise ignored.
+    """
+    targets, marker, seen = automaton.targets.copy(), end_marker(problem.sample.words), problem.sample.letters_seen
     if marker is not None:
         targets[targets[:, marker] == NONE, marker] = REJECT
-    if automaton.forbids and marker is None:
+    if not (automaton.forbids and (targets[:, seen] == NONE).any()):
+        problem = replace(problem, ignores_empty_steps=EMPTY not in seen)
+    elif marker is None:
         targets[targets == NONE] = REJECT
-    elif automaton.forbids and (targets[:, EMPTY + 1 :] == NONE).any():
+    else:
         targets = np.pad(targets, ((0, 1), (0, 0)), constant_values=NONE)
         targets[-1, marker] = REJECT
         targets[targets == NONE] = len(targets) - 1
-    letters = [letter for letter in problem.sample.letters_seen if not problem.ignores(letter)]
     table = [
-        {letter: Entry(None, row[letter]) for letter in letters if row[letter] != NONE} for row in targets.tolist()
+        {letter: Entry(None, to) for letter, to in enumerate(row) if to != NONE and not problem.ignores(letter)}
+        for row in targets.tolist()
     ]
     return renumbered(RuleWriter(problem, budget).rules(table))
 
