@@ -167,7 +167,7 @@ MOST_STATES_TO_FINISH = 14
 """Up to these, the exact search for the fewest states mostly ends within a turn."""
 FOLDS_FOR_MERGING, WORK_FOR_A_FOLD = 5, 0.2 * SECOND
 DEVIATIONS_BEYOND_CHANCE, ACCURACY_THAT_IS_PLAIN = 2.5, 0.9
-"""On the folds that are held out. Outcomes drawn at random pass the first about once in fifty times."""
+"""On the folds that are held out. Outcomes drawn at random pass the first less than once in a hundred times."""
 LEAST_SHARE_FORBIDDEN = 0.12
 """Of the letters, by their use. A protocol of five letters forbids about a quarter, and an agent's task hardly any."""
 LEAST_SHARE_FORBIDDEN_IN_TIME = 0.35

@@ -115,7 +115,7 @@ def test_empty_steps_do_not_hide_a_protocol():
     def padded(traces):
         return [Trace([[], *trace.labels[:-1], [], trace.labels[-1]], trace.outcome) for trace in traces]
 
-    assert errors(rmlearn.fit(padded(sessions(300)), diagnose=False), padded(sessions(300, seed=1))) == 0
+    assert errors(rmlearn.fit(padded(sessions(400)), diagnose=False), padded(sessions(300, seed=1))) == 0
 
 
 def test_a_table_that_an_agent_might_have_made_is_taken_once_the_searches_for_rules_have_failed(monkeypatch):

@@ -74,7 +74,7 @@ def likeliest(tree: Tree, noise: float, rng: np.random.Generator, budget: Budget
     if trial.accuracy < tuning.ACCURACY_THAT_IS_PLAIN and (ended := searched(by_endings, ended)) and is_short(ended):
         return Choice(ended, True)
     # With no end marker, the last letter alone may tell much of the outcome.
-    is_enough = trial.accuracy >= tuning.ACCURACY_THAT_IS_PLAIN or (tree.end_marker is not None and trial.beats_chance)
+    is_enough = trial.beats_chance and (tree.end_marker is not None or trial.accuracy >= tuning.ACCURACY_THAT_IS_PLAIN)
     best = ended if not is_enough and _is_shorter(ended, walked) else walked
     return best and Choice(best, is_enough, trial.accuracy)
 
@@ -103,9 +103,9 @@ def _cross_validated(tree: Tree, noise: float, rng: np.random.Generator, budget:
         accuracy, chance = fmean(map(fmean, is_right.values() or [[0]])), 1 / max(1, len(is_right))
         deviation = math.sqrt(sum(1 / len(each) for each in is_right.values())) * chance / 2
         trial = Trial(accuracy, accuracy > chance + tuning.DEVIATIONS_BEYOND_CHANCE * deviation)
-        if trial.beats_chance:
-            return trial
-    return Trial()
+        if trial.beats_chance and trial.accuracy >= tuning.ACCURACY_THAT_IS_PLAIN:
+            break
+    return trial
 
 
 def _walked(
