@@ -135,6 +135,8 @@ TRACES_PER_RULE = 4
 
 LEAST_SHARED_STEPS, LEAST_LETTERS_FORBIDDEN = 0.4, 0.7
 """Few of an agent's tasks reach these shares, and merging is tried early only beyond them, or with an end marker."""
+LEAST_WORDS_FOR_MERGING = 100
+"""What fewer words can show is within reach of the other searches."""
 MOST_LETTERS_FOR_MERGING, MOST_STATES_FOR_MERGING = 500, 1000
 """A larger table would take more words to fill than can be merged."""
 MOST_STEPS_FOR_MERGING = 300_000

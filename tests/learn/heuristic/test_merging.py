@@ -147,6 +147,12 @@ def test_flipped_outcomes_are_named_if_no_noise_is_allowed():
     assert len(task.diagnosis.suspects) == sum(a.outcome != b.outcome for a, b in zip(right, given, strict=True))
 
 
+def test_a_step_on_which_as_many_words_end_as_go_on_is_given_a_target():
+    sample = sample_of([Trace(["a"], "goal"), Trace(["a", "b"], "dead-end")])
+    merger = Merger(Tree(sample.words, len(sample.alphabet), budget := Budget(Clock())), endings, 0.1, budget)
+    assert [merger.completed().is_right_on(word) for word in sample.words] == [False, True]
+
+
 def test_random_outcomes_do_not_generalise():
     assert not table_of(random_words(300, flipped=0.5)).choice.generalises
 

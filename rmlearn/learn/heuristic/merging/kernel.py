@@ -156,7 +156,7 @@ def _clearest_move(desk: Desk, policy: Policy, states: int) -> int:
             is_stale = traffic > notes[move, _TRAFFIC_THEN] * policy.growth
             margin = policy.decisive if is_stale else min(notes[move, _MARGIN], policy.decisive)
             margin += _LEAST_MARGIN * traffic / len(rows)
-            if margin > widest and rows[move, GOES_ON] > max(rows[move, GOALS], rows[move, DEAD_ENDS]):
+            if margin > widest and rows[move, GOES_ON] >= max(rows[move, GOALS], rows[move, DEAD_ENDS]):
                 clearest, widest = move, margin
     desk.counters[_PAIRS] += states * desk.letters // _MOVES_SCANNED_PER_PAIR
     return clearest

@@ -41,11 +41,9 @@ class Automaton(NamedTuple):
             if state < 0:
                 return state == NONE and word.outcome is Outcome.DEAD_END
             state = self.targets[state, letter]
-        return (
-            state >= 0
-            if word.outcome is Outcome.INCOMPLETE
-            else FINAL_STATE[word.outcome] == (REJECT if state == NONE else state)
-        )
+        if word.outcome is Outcome.INCOMPLETE:
+            return state >= 0
+        return FINAL_STATE[word.outcome] == (REJECT if state == NONE else state)
 
 
 class Merger:
@@ -85,10 +83,10 @@ class Merger:
             self._desk, self._score, Policy(*choosing, most_states, most_pairs), len(kept)
         )
         self.budget.charge(int(_WORK_PER_PASS + _WORK_PER_PAIR * pairs + _WORK_PER_ROW * len(self._desk.pairs)))
-        return self._automaton(states, gain) if states and gain > IMPOSSIBLE / 2 else None
+        moves = rows[self._first_move :][: states * self._letters].reshape(states, self._letters, kernel.FIELDS)
+        return self._automaton(moves, gain) if moves[:1, :, TRAFFIC].any() and gain > IMPOSSIBLE / 2 else None
 
-    def _automaton(self, states: int, gain: float) -> Automaton:
-        moves = self._desk.rows[self._first_move :][: states * self._letters].reshape(states, self._letters, -1)
+    def _automaton(self, moves: np.ndarray, gain: float) -> Automaton:
         votes, traffic = moves[:, :, GOES_ON : GOES_ON + 3], moves[:, :, TRAFFIC]
         targets = np.choose(votes.argmax(axis=2), [moves[:, :, TARGET], ACCEPT, REJECT])
         targets[traffic == 0] = NONE

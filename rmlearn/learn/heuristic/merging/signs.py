@@ -39,7 +39,8 @@ def signs_of(sample: Sample) -> Signs:
     """A table knows only endings, and has a column for each letter."""
     if sample not in _SIGNS:
         is_narrow = len(sample.alphabet) <= tuning.MOST_LETTERS_FOR_MERGING
-        words = sample.words if sample.demands_only_endings and len(sample.outcomes) > 1 and is_narrow else ()
+        is_ample = len(sample.words) >= tuning.LEAST_WORDS_FOR_MERGING and len(sample.outcomes) > 1
+        words = sample.words if sample.demands_only_endings and is_ample and is_narrow else ()
         is_a_protocol = _letters_forbidden_at_times(words) > tuning.LEAST_LETTERS_FORBIDDEN
         is_dense = _shared_steps(words) > tuning.LEAST_SHARED_STEPS
         _SIGNS[sample] = Signs(end_marker(words) is not None, is_a_protocol, is_dense)
