@@ -109,7 +109,7 @@ def test_a_protocol_is_learned_from_few_words_and_forbids_what_none_did():
 def test_a_table_from_too_few_words_comes_with_a_warning(monkeypatch):
     monkeypatch.setattr(tuning, "ACCURACY_THAT_IS_PLAIN", 0.99)
     with pytest.warns(rmlearn.InputWarning, match=r"too few .* only [89]\d% of the others right"):
-        assert rmlearn.fit(sessions(200)).solved
+        assert rmlearn.fit(sessions(130)).solved
 
 
 def test_empty_steps_do_not_hide_a_protocol():
