@@ -42,6 +42,23 @@ WORK_BEFORE_WORKERS = 0.03 * SECOND
 WORK_WITHOUT_THE_NOISE = 0.5 * SECOND
 """For a search on just the traces that are kept, which is as quick as a turn on clean ones."""
 
+# Cubes
+
+WORK_WORTH_SPLITTING = 2 * SECOND
+"""Of a bound. Each cube builds its formula anew, which takes about a twentieth of this."""
+WORK_FOR_TWO_CUBES, DEEPEST_FIRST_SPLIT = 1 * SECOND, 8
+"""That makes 16 cubes of a minute's proof, so that no core waits long for the last, and 256 at most."""
+ROOM_FOR_A_CUBE = 1.5
+"""Times its share of the forecast, before it is halved. Cubes have to learn some things twice."""
+MOST_PARTS_PER_JOB = 3
+"""Times that work. What is then left of a hard cube is shared out in the next round."""
+WORDS_THAT_RANK_LETTERS, LETTERS_TO_SPLIT_ON = 20, 4
+"""A state stays on any rarer letter in most of the machines that are hard to rule out, so one half has all the work."""
+LEAST_GROWTH_OF_A_PROOF = 1.7
+"""For each unit of size. The first bounds seem to grow more slowly, as most of their work is building the formula."""
+FURTHEST_FORECAST = 20
+"""In units of size. No proof gets so much further, and this keeps the number finite."""
+
 # The likeliest machine
 
 FAILURES_TO_TRUST = 10
@@ -60,6 +77,8 @@ PATIENCE_FOR_THE_LAST_BOUND = 12 * SECOND
 """For the one size that stands between a machine and its proof."""
 COST_OF_NEXT_BOUND, COST_OF_NEXT_BOUND_WITH_CHOICES = 4, 12
 """The patience shrinks by this for each further size to rule out: more where rules may call or take empty steps."""
+LONGEST_PROOF = 48 * SECOND
+"""By forecast, for all tasks together. Cubes can take twice that, which two cores still finish in the longest run."""
 MOST_ERRORS_FOR_A_LONG_PROOF = 5
 """Each trace that is set aside multiplies the solver's choices."""
 SPARE_WORK = 2 * SECOND

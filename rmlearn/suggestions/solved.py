@@ -8,7 +8,7 @@ from functools import partial
 
 from rmlearn.learn.budget import SECOND, Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.data.words import Word
+from rmlearn.learn.exact.counterexamples import Counterexamples
 from rmlearn.learn.exact.size_search import Formula
 from rmlearn.learn.exact.solver import TooLarge
 from rmlearn.learn.hypothesis.assembly import assemble, named_rules
@@ -45,7 +45,7 @@ def of_similar_size(library: Library, task: str, table: Table, traces: Sequence[
     heeds_empty_steps = any(library.trigger(edge).holds(frozenset()) for edge in machine.edges)
     problem = Problem.of(sample, callees, ignores_empty_steps=not heeds_empty_steps)
     below = {name: library.machines[name] for name in library.below([task])}
-    counterexamples: list[Word] = []
+    counterexamples = Counterexamples()
     for extra in _EXTRA_SIZES:
         for candidate in _fitting(problem, max(own_size + extra, 1), counterexamples):
             # Its guards may be too long to write, or it may be too large made flat.
@@ -56,7 +56,7 @@ def of_similar_size(library: Library, task: str, table: Table, traces: Sequence[
                 yield Rival((replacing(table, theirs),), text)
 
 
-def _fitting(problem: Problem, largest: int, counterexamples: list[Word]) -> list[Candidate]:
+def _fitting(problem: Problem, largest: int, counterexamples: Counterexamples) -> list[Candidate]:
     found: list[Candidate] = []
     budget = Budget(Clock())
     with suppress(TooLarge), budget.allowing(_WORK_PER_SIZE):

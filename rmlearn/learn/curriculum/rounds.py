@@ -14,8 +14,8 @@ from rmlearn.learn.curriculum import counting, proposers
 from rmlearn.learn.curriculum.attempts import proposer_jobs
 from rmlearn.learn.curriculum.conditions import has_a_time_limit, is_a_table, with_all_callees, with_empty_steps
 from rmlearn.learn.curriculum.describing import leaves_something_out
-from rmlearn.learn.curriculum.proving import can_raise_bound, prover_job
-from rmlearn.learn.curriculum.stopping import is_open, patience, wants_proposals
+from rmlearn.learn.curriculum.proving import Stretch, can_raise_bound, cube_jobs, whole_job
+from rmlearn.learn.curriculum.stopping import is_open, patience, patience_for_a_long_proof, wants_proposals
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.exact.bound_search import Prover
 from rmlearn.learn.hypothesis.scopes import Scope
@@ -43,18 +43,36 @@ def _beside_the_bound_searches(task: LabelledTask, jobs: list[Job], is_enough: C
     work, limit = tuning.FIRST_ROUND * _growth(task), task.standing.limit
     if patience(task) > 0:
         if task.rounds > 0 and (task.standing.best is None or has_a_time_limit(task)):
-            jobs += [prover_job(task, scope, work * share) for scope, share in _wider_scopes(task).items()]
-        work = min(work, patience(task))
-        # The first attempt of a proposer often finds the very machine that the next bound would look for.
-        reserve = work * tuning.RESERVE_FOR_A_BOUND * (task.rounds == 0)
-        # The first task's bound search stays in this process, and so keeps its solver from round to round.
-        main = prover_job(task, task.standing.main_scope, work, reserve, task is next(filter(is_open, task.peers)))
+            for scope, share in _wider_scopes(task).items():
+                jobs += (cube_jobs(task, scope, work * share) or whole_job(task, scope, work * share)).jobs
+        main = _main_search(task, work)
         ends_the_round = cache(lambda prover: prover.has_reached(limit) and is_enough(prover))
         for job in jobs:
-            job.needless_if.append(lambda: main.result is not None and ends_the_round(main.result))
-        jobs.insert(0, main)
+            job.needless_if.append(lambda: (prover := main.result()) is not None and ends_the_round(prover))
+        # Cubes are short, so they fill the gaps between the other jobs, unless they may well make those needless.
+        goes_first = len(main.jobs) == 1 or _is_the_last_stretch(task)
+        jobs = main.jobs + jobs if goes_first else jobs + main.jobs
     task.rounds += 1
     return jobs
+
+
+def _main_search(task: LabelledTask, work: float) -> Stretch:
+    scope, work = task.standing.main_scope, min(work, patience(task))
+    # The first task's bound search stays in this process, and so keeps its solver from round to round.
+    is_local = task is next(filter(is_open, task.peers))
+    if task.rounds == 0:
+        # The first attempt of a proposer often finds the very machine that the next bound would look for.
+        return whole_job(task, scope, work, work * tuning.RESERVE_FOR_A_BOUND, is_local)
+    if _is_the_last_stretch(task):
+        cubes = cube_jobs(task, scope, max(work, patience_for_a_long_proof(task)), skips_ahead=True)
+    else:
+        cubes = cube_jobs(task, scope, work) if patience(task) >= tuning.WORK_WORTH_SPLITTING else None
+    return cubes or whole_job(task, scope, work, is_local=is_local)
+
+
+def _is_the_last_stretch(task: LabelledTask) -> bool:
+    """The proof is expected to end, so it is done in one round, and with no stop at the bounds on the way."""
+    return 0 < patience_for_a_long_proof(task) <= patience(task)
 
 
 def _growth(task: LabelledTask) -> float:

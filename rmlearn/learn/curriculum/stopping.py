@@ -55,7 +55,22 @@ def patience(task: LabelledTask) -> float:
     cost = tuning.COST_OF_NEXT_BOUND if is_plain else tuning.COST_OF_NEXT_BOUND_WITH_CHOICES
     within_reach = tuning.PATIENCE_FOR_THE_LAST_BOUND * math.pow(cost, -further_bounds)
     in_any_case = task.spare_work / 2 if hopes.for_a_smaller_machine else tuning.PATIENCE_FOR_A_FAR_PROOF
-    return max(in_any_case, within_reach) - prover.idle
+    return max(in_any_case - prover.idle, within_reach - prover.idle, patience_for_a_long_proof(task))
+
+
+def patience_for_a_long_proof(task: LabelledTask) -> float:
+    """The same, for a proof that all cores can share and whose end is in sight. It is 0 for any other.
+
+    A proof would only put the flat machine in the place of a hierarchy that is better, which is not worth a long wait.
+    """
+    standing, prover = task.standing, task.provers.get(task.standing.main_scope)
+    if prover is None or not prover.can_split or standing.invention:
+        return 0
+    if (work := prover.forecast(standing.limit)) > tuning.LONGEST_PROOF:
+        return 0
+    unproved = sum(not peer.standing.is_exhausted(peer.standing.main_scope) for peer in task.peers)
+    share = tuning.LONGEST_PROOF / max(1, unproved)
+    return max(0, share * tuning.ROOM_FOR_A_CUBE - prover.idle) if work <= share else 0
 
 
 def _is_outdone(task: LabelledTask) -> bool:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
-from rmlearn.learn.exact.actions import Actions
-from rmlearn.learn.exact.pruning import prune
-from rmlearn.learn.exact.runs import Runs, short_goals_first
-from rmlearn.learn.exact.slots import Slots
+from rmlearn.learn.exact.counterexamples import Counterexamples
+from rmlearn.learn.exact.cubes import WHOLE, Part, Splitter, stays
+from rmlearn.learn.exact.runs import Runs
 from rmlearn.learn.exact.solver import Solver, TooLarge
 from rmlearn.learn.exact.states.formula import Formula as TableFormula
+from rmlearn.learn.exact.syntax import machines_up_to
 from rmlearn.learn.hypothesis.candidates import ACCEPT, Candidate, renumbered
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import RuleWriter
@@ -31,6 +31,7 @@ class Encoding(NamedTuple):
 
     solver: Solver
     runs: Runs
+    splitter: Splitter
     read: Callable[[list[int], Sequence[Word]], Candidate]
     exclude: Callable[[list[int]], None]
 
@@ -41,11 +42,9 @@ Encodings = Callable[[Problem, int, Budget], Iterator[Encoding]]
 
 def machines_of_size(problem: Problem, size: int, budget: Budget) -> Iterator[Encoding]:
     solver = Solver(budget)
-    slots = Slots(solver, problem, max(size, 1))
-    prune(slots)
-    solver.add([[-slots.larger_than[size]]])
-    runs = Runs(solver, problem, slots.states, Actions(slots).on)
-    yield Encoding(solver, runs, lambda model, _: renumbered(slots.read(model)), slots.exclude)
+    syntax, runs, splitter = machines_up_to(max(size, 1), problem, solver)
+    solver.add([[-syntax.larger_than[size]]])
+    yield Encoding(solver, runs, splitter, lambda model, _: renumbered(syntax.read(model)), syntax.exclude)
 
 
 def machines_with_states(problem: Problem, states: int, budget: Budget) -> Iterator[Encoding]:
@@ -56,7 +55,8 @@ def machines_with_states(problem: Problem, states: int, budget: Budget) -> Itera
         def read(model: list[int], words: Sequence[Word]) -> Candidate:
             return writer.rules(formula.read(model, words), words)
 
-        return Encoding(formula.solver, formula.runs, read, formula.exclude)
+        splitter = Splitter(formula.solver, stays(problem, formula.runs))
+        return Encoding(formula.solver, formula.runs, splitter, read, formula.exclude)
 
     for finals in [needed, *([[ACCEPT, *needed]] if ACCEPT in problem.finals and ACCEPT not in needed else [])]:
         if states > len(finals):
@@ -69,23 +69,24 @@ class NoisySearch:
     def __init__(self, problem: Problem, budget: Budget, price: int, encodings: Encodings) -> None:
         self.problem, self.budget, self._price, self._encodings = problem, budget, price, encodings
         self.lower_bound = 1
-        self._counterexamples: list[Word] = []
+        self.counterexamples = Counterexamples()
         self._formulas: dict[int, list[_Formula]] = {}
-        self._fewest_errors: dict[int, int] = {}
-        """By measure, as far as proved."""
+
+    def next_bound(self, limit: float) -> int:
+        return int(min(max(self.lower_bound, self._price * self.problem.sample.forced_errors), limit - 1))
+
+    def find(self, bound: int, part: Part = WHOLE) -> Candidate | None:
+        sample, price = self.problem.sample, self._price
+        for errors in range(sample.forced_errors, min(sample.max_wrong_traces, bound // price) + 1):
+            for formula in self._formulas_for(bound - price * errors):
+                if (candidate := formula.find(errors, part)) is not None:
+                    return candidate
+        return None
 
     def step(self, limit: float) -> Candidate | None:
-        sample, price = self.problem.sample, self._price
-        bound = int(min(max(self.lower_bound, price * sample.forced_errors), limit - 1))
-        for errors in range(sample.forced_errors, min(sample.max_wrong_traces, bound // price) + 1):
-            measure = bound - price * errors
-            if all(fewest <= errors for larger, fewest in self._fewest_errors.items() if larger >= measure):
-                for formula in self._formulas_for(measure):
-                    if (candidate := formula.find(errors)) is not None:
-                        return candidate
-                self._fewest_errors[measure] = errors + 1
-        self.lower_bound = bound + 1
-        return None
+        if (candidate := self.find(bound := self.next_bound(limit))) is None:
+            self.lower_bound = bound + 1
+        return candidate
 
     def rivals(self, champion: Candidate) -> Iterator[Candidate]:
         return iter(())
@@ -97,26 +98,26 @@ class NoisySearch:
         if measure not in self._formulas:
             self.budget.check()
             encodings = self._encodings(self.problem, measure, self.budget)
-            self._formulas[measure] = [_Formula(self.problem, each, self._counterexamples) for each in encodings]
+            self._formulas[measure] = [_Formula(self.problem, each, self.counterexamples) for each in encodings]
         return self._formulas[measure]
 
 
 class _Formula:
-    def __init__(self, problem: Problem, encoding: Encoding, counterexamples: list[Word]) -> None:
+    def __init__(self, problem: Problem, encoding: Encoding, counterexamples: Counterexamples) -> None:
         self._problem, self._encoding, self._counterexamples = problem, encoding, counterexamples
         self._solver = encoding.solver
         self._kept: dict[Word, int] = {}
         counted = min(problem.sample.max_wrong_traces - problem.sample.already_set_aside, _MOST_TRACES_COUNTED)
         self._more_off_than = [-self._solver.true] * (counted + 1)
-        for word in short_goals_first(counterexamples):
-            self._add(word)
+        counterexamples.add_to(encoding.runs, self._add)
 
-    def find(self, errors: int) -> Candidate | None:
-        """A candidate that misjudges no more than so many traces."""
+    def find(self, errors: int, part: Part) -> Candidate | None:
+        """A candidate in the part that misjudges no more than so many traces."""
         spare = errors - self._problem.sample.already_set_aside
         if spare >= len(self._more_off_than):
             raise TooLarge
-        while model := self._solver.solve([-self._more_off_than[spare]]):
+        assumptions = self._encoding.splitter.assumptions(part)
+        while model := self._solver.solve([-self._more_off_than[spare], *assumptions]):
             candidate = self._encoding.read(model, [word for word, kept in self._kept.items() if model[kept] > 0])
             misjudged, left = [], spare
             for word in self._problem.misjudged(candidate, self._solver.budget):
@@ -132,8 +133,7 @@ class _Formula:
             unknown = (word for word in chain(misjudged, self._problem.sample.words) if word not in self._kept)
             if (new := next(unknown, None)) is None:
                 raise TooLarge
-            if new not in self._counterexamples:
-                self._counterexamples.append(new)
+            self._counterexamples.note([new])
             self._add(new)
         return None
 

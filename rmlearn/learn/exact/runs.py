@@ -50,7 +50,7 @@ class Runs:
         actions_on: Callable[[int], list[Action]],
         numbers_states: bool = True,
     ) -> None:
-        self._solver, self._problem, self._states, self._actions_on = solver, problem, states, actions_on
+        self._solver, self._problem, self.states, self.actions_on = solver, problem, states, actions_on
         self._root = Prefix({0: self._solver.true}, self._solver.true)
         self._seen = [self._solver.true if state == 0 else -self._solver.true for state in states]
         self._prefixes_to_order = _PREFIXES_THAT_NUMBER_THE_STATES if numbers_states else 0
@@ -73,10 +73,14 @@ class Runs:
                 self._prefixes_to_order -= 1
                 self._solver.add(self._states_are_numbered_as_they_are_visited(prefix))
 
+    def stop_numbering(self) -> None:
+        """Further words say nothing of how the states are numbered."""
+        self._prefixes_to_order = 0
+
     def _extend_tree(self, root: Prefix, word: Word) -> tuple[list[Prefix], int]:
         """All prefixes of the word, and how many of its letters were in the tree before."""
         solver, path, known = self._solver, [root], 0
-        states = [*self._states, FINAL_STATE[word.ending]] if word.may_end_early else self._states
+        states = [*self.states, FINAL_STATE[word.ending]] if word.may_end_early else self.states
         for read, letter in enumerate(word.letters, 1):
             children = path[-1].children
             if letter in children:
@@ -93,7 +97,7 @@ class Runs:
         yield -there.visited, *there.state.values()
         for is_there in there.state.values():
             yield -is_there, there.visited
-        actions = self._actions_on(letter)
+        actions = self.actions_on(letter)
         inner = {state: is_here for state, is_here in here.state.items() if state >= 0}
         finals = {state: is_here for state, is_here in here.state.items() if state < 0}
         yield from ((-is_here, there.state[state]) for state, is_here in finals.items())
@@ -154,7 +158,7 @@ class Runs:
             for letter in word.removed_after(steps):
                 for state, is_here in prefix.state.items():
                     if state >= 0:
-                        action = self._actions_on(letter)[state]
+                        action = self.actions_on(letter)[state]
                         yield -is_here, action.target.get(state, -self._solver.true)
                         for name, called in action.call.items():
                             if name is not None and callee[name].initial[letter] is not GOAL:
@@ -168,7 +172,7 @@ class Runs:
     def _payments(self, word: Word, path: list[Prefix]) -> list[tuple[int, int]]:
         """Until the machine has ended, each step asks its reward of the rule that applies."""
         return [
-            (-is_here, self._demands.on_step(state, letter, level, self._actions_on(letter)[state].payer))
+            (-is_here, self._demands.on_step(state, letter, level, self.actions_on(letter)[state].payer))
             for here, letter, level in zip(path, word.letters, word.rewards, strict=False)
             for state, is_here in here.state.items()
             if state >= 0
@@ -182,7 +186,7 @@ class Runs:
         yield -prefix.visited, *prefix.ways_in
         yield from at_most_one(prefix.state.values())
         before, self._seen = self._seen, [self._solver.true, *self._solver.variables(len(self._seen) - 1)]
-        for state in self._states[1:]:
+        for state in self.states[1:]:
             yield -prefix.state[state], before[state - 1]
             yield -self._seen[state], before[state], prefix.state[state]
             yield self._seen[state], -before[state]

@@ -18,6 +18,11 @@ class Window(NamedTuple):
     states: int
 
 
+def states_for(problem: Problem, rules: int) -> range:
+    """Each state but the first needs a rule that enters it."""
+    return range(max(1, 1 + rules - len(problem.needed_finals)))
+
+
 class Slot:
     """One-hot source, target and callee, and two bits per proposition. An unused slot has none of them set."""
 
@@ -45,11 +50,11 @@ class Slots:
         self.solver, self.problem, self.size = solver, problem, size
         self.finals = problem.finals
         rules = size // 2 if problem.every_rule_has_a_literal else size
-        # Each state but the first needs a rule that enters it.
-        self.states = range(window.states if window else max(1, 1 + rules - len(problem.needed_finals)))
+        self.states = range(window.states) if window else states_for(problem, rules)
         sources = {state: window is None or state in window.sources for state in (EVERYWHERE, *self.states)}
         targets = [STAY, *self.finals, *self.states]
         self.row = [Slot(solver, problem, sources, targets, size) for _ in range(rules)]
+        self.negative_literals = [absent for slot in self.row for absent in slot.absent]
         self._matches: dict[int, list[int]] = {}
         solver.add(self._rules_are_well_formed())
         if problem.ignores(EMPTY):
@@ -57,6 +62,14 @@ class Slots:
         units = [unit for slot in self.row for unit in (slot.used, *slot.more_literals_than) if unit != -solver.true]
         self.larger_than = solver.counter(units, size)
         solver.add([[-self.larger_than[size]], *([-slot.more_literals_than[size - 1]] for slot in self.row)])
+
+    @property
+    def splitting_variables(self) -> list[int]:
+        """Whether the first slot is for every state, the second for state 0, the third for state 1, and so on.
+
+        What the solver learns about a slot is of little use with another source, so these cubes repeat hardly any work.
+        """
+        return [slot.source[state] for slot, state in zip(self.row, (EVERYWHERE, *self.states), strict=False)]
 
     def matches(self, letter: int) -> list[int]:
         """For each slot: its guard holds on the letter, and its callee, if any, starts there."""
