@@ -43,7 +43,6 @@ def test_python_refuses_it_too_unless_told_to_insist():
     assert rmlearn.verify(insisted.library, flipped(102)).ok
 
 
-@pytest.mark.usefixtures("brief_searches")
 def test_a_wrong_line_in_a_recipe_is_refused_and_the_other_tasks_are_written(cli, tmp_path):
     world = library(recipe="u0 u1 a; u1 u2 b; u2 u3 c; u3 u4 a; u4 accept d")
     traces = guided(world, "recipe", count=100, length=25)

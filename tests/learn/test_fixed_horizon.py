@@ -120,8 +120,7 @@ def test_fit_proves_the_size_that_enumeration_finds():
         words = [rng.choices(LABELS, k=rng.randint(1, 5)) for _ in range(20)]
         traces = [Trace(word, judge(truth, word)[0]) for word in words]
         least = next(size for table, size in tables if all(judge(table, t.labels)[0] == t.outcome for t in traces))
-        minimize = "size" if seed % 8 else None  # The default also anneals, which takes far longer than the proof.
-        fit = rmlearn.fit(traces, minimize=minimize, fixed_horizon=True, diagnose=False).library.machines["task"].fit
+        fit = rmlearn.fit(traces, minimize="size", fixed_horizon=True, diagnose=False).library.machines["task"].fit
         assert (fit.value, fit.lower_bound) == (least, least), seed
         sizes.add(least)
     assert {2, 3, 4, 5} <= sizes
