@@ -39,7 +39,7 @@ NOT_WITH_SENSORS = ["--relational", "--readings", "--noise", "--minimize", "--as
 REFUSED = [
     {"--flat", "--library"},
     set(SENSORS),
-    *({"--chance", other} for other in [*SENSORS, *NOT_WITH_SENSORS, "--fixed-horizon"]),
+    *({"--chance", other} for other in [*SENSORS, "--noise", "--minimize", "--ask", "--fixed-horizon"]),
     *({sensor, other} for sensor in SENSORS for other in NOT_WITH_SENSORS),
 ]
 PAIRS = [pair for pair in combinations(OPTIONS, 2) if pair[0].split()[0] != pair[1].split()[0]]

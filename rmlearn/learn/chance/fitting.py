@@ -41,7 +41,7 @@ def fit_with_chances(request: Request) -> Learned:
     consistent = [name for name in data if _could_be_fitted(name, request)]
     is_doubtful = all(clashing_events(data[name].sample) for name in consistent)
     phases = ONLY_TURNS.intersection(request.phases) if is_doubtful else request.phases
-    brief = replace(request, clock=request.clock.part(tuning.SHARE_WITHOUT_CHANCE), phases=phases)
+    brief = replace(request, clock=request.clock.part(tuning.SHARE_WITHOUT_CHANCE / (1 + is_doubtful)), phases=phases)
     ordinary = _ordinary(consistent, replace(brief, diagnose=False, uses_all_the_time=False))
     tasks: list[ChancyTask] = []
     for name in (name for name in data if _can_have_chances(name, data[name], request, name in consistent)):

@@ -9,13 +9,15 @@ import random
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock, Stopped
-from rmlearn.learn.data.arrays import GOAL
+from rmlearn.learn.data.arrays import ENDING, GOAL, GOES_ON, OUTCOMES
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import EMPTY, in_order
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate
@@ -29,11 +31,12 @@ from rmlearn.learn.search.drafts import tidied
 from rmlearn.learn.search.lanes import Episode, Lanes
 from rmlearn.learn.search.literals.plain import Propositions
 from rmlearn.learn.search.restarts import search
-from rmlearn.learn.search.scores.chance import Chance, ChanceAndAgent
+from rmlearn.learn.search.scores.chance import Chance, ChanceAndAgent, nats
 from rmlearn.learn.search.scores.endings.counting import Counting
 from rmlearn.learn.search.vocabulary import Vocabulary
 from rmlearn.model.traces import Outcome
 
+_LONGEST_WAIT = 12
 _LANES: WeakKeyDictionary[Sample, dict[int | None, Lanes]] = WeakKeyDictionary()
 
 
@@ -106,11 +109,24 @@ def likeliest(sample: Sample, standing: Standing, proposals: Iterable[Candidate]
 def _problems(sample: Sample) -> Iterator[tuple[Problem, float]]:
     """Each with its share of the work. Empty steps seldom matter, and the search is far quicker without them."""
     ends_on_one = any(word.letters[-1] == EMPTY for word in sample.words if word.outcome is not Outcome.INCOMPLETE)
+    they_matter = ends_on_one or _waiting_shifts_the_odds(sample)
     if not ends_on_one:
         events = replace(sample, words=in_order(word.without_empty_steps() for word in sample.words))
-        yield Problem(events, (), True), 1
+        yield Problem(events, (), True), tuning.SHARE_FOR_EMPTY_STEPS if they_matter else 1
     if EMPTY in sample.letters_seen:
-        yield Problem(sample, (), False), 1 if ends_on_one else tuning.SHARE_FOR_EMPTY_STEPS
+        yield Problem(sample, (), False), 1 if they_matter else tuning.SHARE_FOR_EMPTY_STEPS
+
+
+def _waiting_shifts_the_odds(sample: Sample) -> bool:
+    """Whether the goals' last events work more or less often after a few empty steps, as under a deadline."""
+    last, counts = {letters[-1] for letters in sample.goals}, np.zeros((_LONGEST_WAIT + 1, OUTCOMES))
+    for word in spread(sample):
+        events = [-1, *(step for step, letter in enumerate(word.letters) if letter != EMPTY)]
+        for before, step in pairwise(events):
+            outcome = ENDING[word.outcome] if step + 1 == len(word.letters) else GOES_ON
+            counts[min(step - before - 1, _LONGEST_WAIT), outcome] += word.copies * (word.letters[step] in last)
+    shorter, every = counts.cumsum(axis=0), counts.sum(axis=0, keepdims=True)
+    return bool((nats(shorter) + nats(every - shorter)).min() < nats(every)[0] - tuning.MARGIN_OF_A_RIVAL)
 
 
 def with_the_agent(sample: Sample, budget: Budget) -> ChanceAndAgent:
