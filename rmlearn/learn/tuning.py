@@ -1,6 +1,8 @@
 """The learner's tuning, each value with its reason. None bears on whether a machine fits or a bound holds.
 
 Amounts of work are counted, in the units of `budget`. `benchmarks/ablation.py` switches each heuristic off in turn.
+Limits, the costs of steps, and the priors and prices that define a score or a diagnosis stand in their own modules.
+A compiled kernel imports a value by name, so that it is compiled again only when that value changes.
 """
 
 from typing import NamedTuple
@@ -247,3 +249,134 @@ TESTS_PER_NAT = 3
 """Counters that explain so many times their price end the search. Otherwise they compete with other machines."""
 MOST_CELLS_TO_UNROLL = 100_000
 """Of states times labels, for the model of the agent."""
+
+# Quick guesses and repairs
+
+WORDS_THAT_GUIDE_A_SEQUENCE = 64
+"""A wrong link hardly survives so many."""
+MANY_PROPOSITIONS = 16
+"""With fewer, the solver is about as quick on all of them."""
+LONG_WORD = 1000
+"""Counterexamples of so many steps make the solver crawl."""
+DEVIATIONS_OF_RELEVANCE = 4
+"""So far from chance, even one proposition in thousands is not there by luck."""
+WORDS_TO_COUNT_IN, STEPS_TO_COUNT_IN = 400, 40_000
+"""Enough to show such a deviation."""
+LARGEST_WINDOW = 8
+"""In size, which the solver settles at once. A single state is tried however large it is."""
+ROOM_FOR_A_REPAIR = 4
+"""Two more rules of one literal: a way into a new state, and one out of it."""
+WORK_FOR_A_WINDOW = SECOND // 5
+"""Most windows are settled far sooner, and the others may take for ever."""
+LONGEST_HORIZON_FOR_TIES = 200
+"""Rivals that differ in their chance of the goal have done so by then."""
+
+# Annealing. The weights of its moves stand beside them, in `search/annealing/moves.py`.
+
+WORDS_ADDED_AT_ONCE = 200
+"""Of a large sample, where a machine or a recipe that fits the working words misjudges others."""
+ATTEMPTS_PER_RESTART = 3
+"""The others shake up the leader, which is cheaper and mends most near misses."""
+WORDS_OF_THE_FIRST_RESTART = 256
+"""The first restart works on so many. Each later one takes twice as many, for machines with rarely visited states."""
+FIRST_HORIZON, HORIZON_GROWTH = 3, 1.5
+"""In steps. A restart sees only a few more at a time, so each new state has a sound machine behind it."""
+PROMISING_BITS = 50
+"""A machine this far behind the leader is still made to fit."""
+FAR_AHEAD_BITS = 300
+"""A leader that does not fit yet, but is this far ahead of all that do, is worth waiting for."""
+MENDABLE_SHARE = 0.02
+"""Mending more traces than this would memorise them. The share grows while the search makes no headway."""
+NATS_PER_ERROR = (20, 200, 2000)
+"""Prices that rise until the machine fits."""
+NATS_PER_BYPASS = 4
+"""For each trace. It is more than a way round a landmark could save, since the machine would not be taken so."""
+IDLE_ATTEMPTS, IDLE_WORK = 6, 4 * SECOND
+"""With a machine, the search ends after either of these without a better one."""
+HOPELESS_ATTEMPTS = 30
+"""Without a machine, it ends after so many without headway."""
+SHARE_FOR_A_PHASE = 0.6
+"""Of the work that is left, so that even a short search gets as far as finishing a machine."""
+SIZE_OF_A_STATE = 10
+"""Where states are minimised. Smaller guards only break ties."""
+STAGES_OF_A_MOVE = 4
+"""A move is tried on a 64th of the words, a 16th, a quarter and all. Most do harm that shows early."""
+FEWEST_WORDS_IN_A_STAGE = 8
+"""Fewer say too little to be worth scoring."""
+FURTHEST_STEP_BACK = 4096
+"""A move is drawn near a word's last or first wrong step, since the latest steps are the least understood."""
+PRIOR_STEPS_FOR_HINTS = 10
+"""A state's distribution of symbols leans on the overall one as on so many steps, so that none is impossible."""
+ROUGH_NATS_PER_ERROR = ROUGH_NATS_PER_LITERAL = 5
+"""Rough prices will do, since the annealer scores each hint exactly."""
+HINTS_GROWN, HINTS_TRIED = 128, 24
+"""Guards are grown for the pairs of states with the most to gain, and the best of those are tried."""
+
+# Recipes and parts
+
+GOALS_THAT_SHOW_EVENTS = 200
+"""The shortest goals rule out nearly every event that a task does not need."""
+MOST_EVENTS, MOST_EVENTS_TO_PAIR = 120, 40
+"""Each takes a table as long as the words."""
+LEAST_SHARE_FOR_AN_EVENT = 0.1
+"""A proposition that fewer show is not even one of two alternatives."""
+LEAST_GOALS_WITH_NEITHER = 8
+"""Two events are alternatives if no goal lacks both, though by chance so many would."""
+LEAST_SURPRISE_OF_A_NODE = 10
+"""In bits. Among hundreds of possible additions, some show less by chance. Those must put a word right instead."""
+ADDITIONS_TRIED = 40
+"""Of those, the most surprising. Each is run on all the words."""
+SHARE_FOR_GROWING = 0.6
+"""Coincidences can go on for ever, and pruning may yet save such a recipe."""
+GOALS_FOR_A_FIRST_LOOK = 12
+"""The shortest goals rule out most additions."""
+ATTEMPTS_AT_A_RECIPE = 6
+"""Each shakes up the one before. Most recipes are found by the first."""
+SHARE_OF_A_NEAR_MISS = 0.1
+"""If a recipe misjudges more of the traces, the task is of another kind, and further attempts would be wasted."""
+SHARE_SHAKEN_OUT = 0.3
+"""Of the nodes, between attempts, since a coincidence may have taken the room of a true one."""
+FEW_GOALS_PER_NODE, SHAKES, WORK_FOR_SHAKING = 6, 12, 0.5 * SECOND
+"""With so few, a recipe that fits is shaken up so often without a gain, if that is quickly done."""
+GOALS_TRUSTED_AT_FIRST = (24, 12, 6) * 4
+"""With noise, by attempt. More goals have fewer coincidences in common, but fewer are more often all right."""
+WORK_WITH_CONJUNCTIONS = 0.5 * SECOND
+"""Pairs of propositions are many, and most tasks that get this far are no recipes."""
+BITS_PER_FAULT, BITS_PER_NOISY_FAULT, BITS_PER_FIRST_FAULT = 1, 4, 1e9
+"""A recipe that does not fit yet is cut back hard, to make room."""
+STEPS_COMPARED = 3000
+"""A wrong guess about a large segment shows early. Whoever writes the outline checks all of it."""
+MOST_WAYS, NEAR_MISSES_PER_WAY = 2000, 4
+"""Through a segment that is read as a recipe. The near misses show which orders matter."""
+SHAPES_TRIED = 6
+"""Stretches may share states, so what a shape saves is known only once it has been taken out."""
+
+# Unreliable labels
+
+SHARE_UNDER_A_BELIEF = 0.8
+"""Of the time. The rest is for the rates, the rivals and verifying."""
+FIRST_ROUND_UNDER_A_BELIEF = 8 * SECOND
+"""Most tasks need less. A round that is cut off loses the descent that it was in, so each has twice the work."""
+SHARE_FOR_THE_RIVALS = 0.5
+"""Of the time that is left by then. The rest is for verifying."""
+GAIN_OF_ANOTHER_DENOISING = 10.0
+"""In nats. The likeliest model of the detectors gives way only to one that makes the outcomes this much likelier."""
+STRAYS_OF_POOR_PROBABILITIES = 0.05
+"""A share of the traces. Beyond it, a detector's errors may last, and each step of one must not be trusted anew."""
+NEIGHBOURS_IN_A_RACE = 300
+"""The best of so many is taken. The first that gains is too often a poor one, and the best of all is slow to find."""
+EAGERNESS_ASSUMED = 0.15, 0.0, 0.5, 0.0
+"""By the soft descents in turn, at the least, as a share of all onsets. A stage that an agent seldom skips pays only
+if the agent is eager, and half a machine makes it seem not to be."""
+TELLING_CALIBRATION = 20.0
+"""In nats. Where calibration gains less, it hides no move that would pay its price."""
+IDLE_ATTEMPTS_UNDER_A_BELIEF = 7
+"""Two or three of them begin from nothing."""
+ROUNDS_AFTER_A_MOVE = 3
+"""Of tuning a soft draft from the parameters of the one before."""
+LEAST_GAIN_UNDER_A_BELIEF = 0.3
+"""In nats. Tuning alone may gain this much."""
+HARM_BY_CHANCE, HARM_PER_DOUBTFUL_GOAL = 10.0, 4.0
+"""In nats. Leaving out a true stage that detectors miss and the agent seldom skips helps the outcomes, but by less."""
+GAIN_OVER_THE_START = 3.0
+"""In nats. Two spellings of one machine may differ by this much."""

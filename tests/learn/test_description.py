@@ -43,7 +43,7 @@ LABELS = single_labels("abcdef")
 @pytest.fixture(autouse=True)
 def little_confirming(monkeypatch):
     """Most of a search goes on making sure that nothing better turns up."""
-    monkeypatch.setattr("rmlearn.learn.search.annealing.search._IDLE_ATTEMPTS", 2)
+    monkeypatch.setattr("rmlearn.learn.tuning.IDLE_ATTEMPTS", 2)
 
 
 def chain(events):

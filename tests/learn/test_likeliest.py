@@ -31,7 +31,7 @@ LOCK = library(task="u0 u1 a; u1 u2 b; u1 u0 a&!b|c&!b; u2 u3 c; u2 u0 a&!c|b&!c
 
 @pytest.fixture(autouse=True)
 def little_confirming(monkeypatch):
-    monkeypatch.setattr("rmlearn.learn.search.annealing.search._IDLE_ATTEMPTS", 3)
+    monkeypatch.setattr("rmlearn.learn.tuning.IDLE_ATTEMPTS", 3)
 
 
 def played(world, choose, count=250, longest=14, seed=0):

@@ -9,6 +9,7 @@ from support import equivalent, guided, library, record, single_labels, write_tr
 
 import rmlearn
 from rmlearn import InputError, Rates, Trace
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.detections import detections_of
 from rmlearn.learn.hypothesis.assembly import assemble, named_rules
@@ -16,7 +17,6 @@ from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, STAY
 from rmlearn.learn.search.scores.belief.evidence import Evidence
 from rmlearn.learn.search.scores.belief.flat import Surroundings
 from rmlearn.learn.search.scores.belief.weighing import Scales
-from rmlearn.learn.sensors import stages
 from rmlearn.learn.sensors.tariffs import tariff_of
 from rmlearn.model.leniency import STRICT
 from rmlearn.model.machines import Tariff
@@ -251,7 +251,7 @@ def test_a_start_is_kept_however_soon_the_time_runs_out(counted_time):
 
 
 def test_a_search_goes_on_from_round_to_round(monkeypatch):
-    monkeypatch.setattr(stages, "FIRST_ROUND_UNDER_A_BELIEF", 10_000)
+    monkeypatch.setattr(tuning, "FIRST_ROUND_UNDER_A_BELIEF", 10_000)
     result = rmlearn.fit(sensed(episodes(FATAL), probabilities=True), probabilities=True)
     assert (equivalent(result.library, FATAL, LABELS), result.timed_out) == (True, False)
 

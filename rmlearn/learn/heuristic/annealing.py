@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.search.working_set import on_a_working_set
 from rmlearn.model.traces import Outcome
-
-WORDS_ADDED_AT_ONCE = 200
-"""Of a large sample, where a machine that fits the working words misjudges others."""
 
 
 def propose_by_annealing(request: Request, budget: Budget) -> Iterator[Candidate]:
@@ -34,7 +32,7 @@ def propose_by_annealing(request: Request, budget: Budget) -> Iterator[Candidate
     # A doomed word would count as incomplete, so it waits to be misjudged if there are other ways to a dead end.
     has_dead_ends = Outcome.DEAD_END in sample.outcomes
     first = [word for word in spread(sample) if sample.propositions and not (word.is_doomed and has_dead_ends)]
-    found = on_a_working_set(first, request.start, search, misjudged, WORDS_ADDED_AT_ONCE)
+    found = on_a_working_set(first, request.start, search, misjudged, tuning.WORDS_ADDED_AT_ONCE)
     return (candidate for candidate in found if problem.tolerates(candidate, budget))
 
 

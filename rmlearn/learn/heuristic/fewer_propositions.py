@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from statistics import fmean
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import EMPTY, Letters
@@ -16,15 +17,6 @@ from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import Candidate, members
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.model.traces import Outcome
-
-_MANY_PROPOSITIONS = 16
-"""With fewer, the solver is about as quick on all of them."""
-_LONG_WORD = 1000
-"""Counterexamples of so many steps make the solver crawl."""
-_DEVIATIONS = 4
-"""So far from chance, even one proposition in thousands is not there by luck."""
-_WORDS_TO_COUNT_IN, _STEPS_TO_COUNT_IN = 400, 40_000
-"""Enough to show such a deviation."""
 
 
 def propose_with_fewer_propositions(request: Request, budget: Budget) -> Iterator[Candidate]:
@@ -49,9 +41,9 @@ def propose_with_fewer_propositions(request: Request, budget: Budget) -> Iterato
 
 def _relevant(problem: Problem) -> frozenset[str] | None:
     sample, of_callees = problem.sample, frozenset[str]().union(*(callee.propositions for callee in problem.callees))
-    if (steps := fmean([len(word.letters) for word in sample.words] or [0])) > _LONG_WORD:
+    if (steps := fmean([len(word.letters) for word in sample.words] or [0])) > tuning.LONG_WORD:
         return of_callees.union(_rare(sample, steps))
-    if len(sample.propositions) < _MANY_PROPOSITIONS:
+    if len(sample.propositions) < tuning.MANY_PROPOSITIONS:
         return None
     relevant = of_callees.union(_overrepresented(sample))
     return relevant if len(relevant) <= len(sample.propositions) / 2 else None
@@ -63,14 +55,14 @@ def _rare(sample: Sample, steps: float) -> Iterator[str]:
     for label, share in zip(sample.alphabet, sample.frequencies, strict=True):
         for name in label:
             shares[name] += share
-    return (name for name, share in shares.items() if share * steps < _LONG_WORD / 10)
+    return (name for name, share in shares.items() if share * steps < tuning.LONG_WORD / 10)
 
 
 def _overrepresented(sample: Sample) -> Iterator[str]:
     """Those that the last steps, or the whole, of goals or dead ends hold far more often than chance would have it."""
     alphabet = sample.alphabet
     background = _within_budget(
-        word.letters for word in sample.words[:: -(len(sample.words) // _WORDS_TO_COUNT_IN + 1)]
+        word.letters for word in sample.words[:: -(len(sample.words) // tuning.WORDS_TO_COUNT_IN + 1)]
     )
     steps = sum(map(len, background))
     holds = Counter(name for letter in chain(*background) for name in alphabet[letter])
@@ -91,7 +83,7 @@ def _within_budget(words: Iterable[Letters]) -> list[Letters]:
     chosen: list[Letters] = []
     steps = 0
     for letters in words:
-        if len(chosen) == _WORDS_TO_COUNT_IN or steps > _STEPS_TO_COUNT_IN:
+        if len(chosen) == tuning.WORDS_TO_COUNT_IN or steps > tuning.STEPS_TO_COUNT_IN:
             break
         chosen.append(letters)
         steps += len(letters)
@@ -99,4 +91,6 @@ def _within_budget(words: Iterable[Letters]) -> list[Letters]:
 
 
 def _is_surprising(count: int, chances: Sequence[float]) -> bool:
-    return count - math.fsum(chances) > _DEVIATIONS * math.sqrt(1 + math.fsum(p * (1 - p) for p in chances))
+    return count - math.fsum(chances) > tuning.DEVIATIONS_OF_RELEVANCE * math.sqrt(
+        1 + math.fsum(p * (1 - p) for p in chances)
+    )

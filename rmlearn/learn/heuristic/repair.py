@@ -10,7 +10,8 @@ from contextlib import suppress
 from itertools import accumulate
 from operator import getitem
 
-from rmlearn.learn.budget import SECOND, Budget
+from rmlearn.learn import tuning
+from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.exact.actions import Action, Actions
 from rmlearn.learn.exact.pruning import prune_window
@@ -20,13 +21,6 @@ from rmlearn.learn.exact.solver import Solver, TooLarge
 from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, STAY, Candidate, inner_states, renumbered, size
 from rmlearn.learn.hypothesis.problem import Problem
-
-_LARGEST_WINDOW = 8
-"""In size, which the solver settles at once. A single state is tried however large it is."""
-_ROOM_FOR_A_REPAIR = 4
-"""Two more rules of one literal: a way into a new state, and one out of it."""
-_WORK_FOR_A_WINDOW = SECOND // 5
-"""Most windows are settled far sooner, and the others may take for ever."""
 
 
 def propose_repair(request: Request, budget: Budget) -> Iterator[Candidate]:
@@ -38,7 +32,7 @@ def propose_repair(request: Request, budget: Budget) -> Iterator[Candidate]:
     windows = [{state} for state in suspects] + [states for states in _windows(candidate) if len(states) > 1]
     for states in windows:
         if budget.left > 0 and not states.isdisjoint(suspects):
-            room = size(_rules_of(candidate, states)) + _ROOM_FOR_A_REPAIR
+            room = size(_rules_of(candidate, states)) + tuning.ROOM_FOR_A_REPAIR
             if mended := _rewrites(problem, candidate, states | {new}, room, budget):
                 yield mended[-1]
                 return
@@ -64,7 +58,7 @@ def _windows(candidate: Candidate) -> list[set[int]]:
         for state in states:
             for rule in _rules_of(candidate, {state}):
                 is_new = rule.target >= 0 and rule.target not in states
-                if is_new and size(_rules_of(candidate, {*states, rule.target})) <= _LARGEST_WINDOW:
+                if is_new and size(_rules_of(candidate, {*states, rule.target})) <= tuning.LARGEST_WINDOW:
                     states.append(rule.target)
         windows.append(set(states))
     return windows
@@ -74,7 +68,7 @@ def _rewrites(problem: Problem, candidate: Candidate, states: set[int], room: in
     """Ever smaller fitting candidates in which these states have new rules, of at most size `room` in all."""
     frozen = tuple(rule for rule in candidate if rule.source not in states)
     window, found = Window(states, max(inner_states(candidate), max(states) + 1)), []
-    with suppress(TooLarge), budget.allowing(_WORK_FOR_A_WINDOW):
+    with suppress(TooLarge), budget.allowing(tuning.WORK_FOR_A_WINDOW):
         for rewritten in _solve(problem, frozen, window, room, budget):
             found.append(rewritten)
     return found

@@ -10,15 +10,13 @@ import heapq
 from collections.abc import Iterator
 from functools import cache
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Letters
 from rmlearn.learn.heuristic.proposer import Request
 from rmlearn.learn.hypothesis.candidates import ACCEPT, EVERYWHERE, REJECT, Candidate, NumberedRule, size
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import GOAL
-
-_GUIDING_WORDS = 64
-"""A wrong link hardly survives so many."""
 
 Positions = tuple[frozenset[int], ...]
 
@@ -27,7 +25,9 @@ def propose_sequence(request: Request, budget: Budget) -> Iterator[Candidate]:
     """A fitting chain whose links each wait for one proposition or make one call, the cheapest tried first."""
     problem, sample = request.problem, request.problem.sample
     # Wrong goals crowd among the short ones.
-    words = sample.goals[:: len(sample.goals) // _GUIDING_WORDS + 1 if sample.max_wrong_traces else 1][:_GUIDING_WORDS]
+    words = sample.goals[
+        :: len(sample.goals) // tuning.WORDS_THAT_GUIDE_A_SEQUENCE + 1 if sample.max_wrong_traces else 1
+    ][: tuning.WORDS_THAT_GUIDE_A_SEQUENCE]
     may_fail = int(len(words) * sample.doubtful_goals / max(1, len(sample.goals)))
     links = [NumberedRule(0, 0, 0, callee.name, ACCEPT) for callee in problem.callees]
     links += [NumberedRule(0, 1 << bit, 0, None, ACCEPT) for bit in range(len(problem.sample.propositions))]

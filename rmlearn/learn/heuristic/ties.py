@@ -6,13 +6,11 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, REJECT, Candidate, negations, size
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import DEAD_END, GOAL, Node
-
-_LONGEST_HORIZON = 200
-"""Rivals that differ in their chance of the goal have done so by then."""
 
 
 def ranked(candidates: Sequence[Candidate], problem: Problem, budget: Budget, seed: int) -> list[Candidate]:
@@ -41,7 +39,7 @@ def _chance_of_goal(problem: Problem, candidate: Candidate, budget: Budget) -> f
     The harder a machine is to satisfy by luck, the less of a coincidence it is that the goals in the traces did.
     """
     goals = problem.sample.goals
-    horizon = min(len(goals[len(goals) // 2]), _LONGEST_HORIZON) if goals else 0
+    horizon = min(len(goals[len(goals) // 2]), tuning.LONGEST_HORIZON_FOR_TIES) if goals else 0
     frequencies = [(letter, share) for letter, share in enumerate(problem.sample.frequencies) if share]
     moves: dict[Node, dict[Node, float]] = {GOAL: {GOAL: 1}, DEAD_END: {}}
     chances = {problem.unfold(candidate)[0]: 1.0}

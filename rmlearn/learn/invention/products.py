@@ -11,6 +11,7 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.assembly import assemble
@@ -24,9 +25,6 @@ from rmlearn.model.machines import Machine
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome
 
-_STEPS_COMPARED = 3000
-"""A wrong guess about a large segment shows early. Whoever writes the outline checks all of it."""
-_MOST_WAYS, _NEAR_MISSES_PER_WAY = 2000, 4
 _WORK_PER_MOVE, _WORK_PER_STEP_COMPARED = 20, 600
 _OUTCOME_AT = {ACCEPT: Outcome.GOAL, REJECT: Outcome.DEAD_END}
 
@@ -82,7 +80,7 @@ class _Segment:
             machines[name] = assemble(rules_of_body(body, ()), Library(machines).starts)
         pairs = [(0, Callee(Library(machines), "", labels).initial)]
         seen = set(pairs)
-        for state, node in islice(pairs, _STEPS_COMPARED // len(labels) + 1):
+        for state, node in islice(pairs, tuning.STEPS_COMPARED // len(labels) + 1):
             self._budget.charge(_WORK_PER_STEP_COMPARED * len(labels))
             for letter, label in enumerate(labels):
                 target, after = pair = self._after(state, label), node[letter]
@@ -150,7 +148,7 @@ class _Segment:
 
         if not (ways := self._ways_through()):
             return
-        words = [*(Word(way, Outcome.GOAL) for way in ways), *map(self._near_miss, ways * _NEAR_MISSES_PER_WAY)]
+        words = [*(Word(way, Outcome.GOAL) for way in ways), *map(self._near_miss, ways * tuning.NEAR_MISSES_PER_WAY)]
         timeline, recipe = (
             Timeline(words, np.eye(len(self.letters), dtype=bool), np.zeros(len(self.letters), bool)),
             Recipe(),
@@ -189,7 +187,7 @@ class _Segment:
                 yield letter
 
         moves = [(state, *step) for state, steps in onward.items() for step in steps]
-        chosen = rng.sample(moves, min(len(moves), _MOST_WAYS))
+        chosen = rng.sample(moves, min(len(moves), tuning.MOST_WAYS))
         ways = {(*reversed([*walk(state, back)]), letter, *walk(target, onward)) for state, letter, target in chosen}
         self._budget.charge(_WORK_PER_MOVE * sum(map(len, ways)))
         return sorted(ways, key=lambda way: (len(way), way))

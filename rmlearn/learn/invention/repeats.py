@@ -11,6 +11,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT
 from rmlearn.learn.invention.outlines import Body, Move, Outline, Row, body_size, calling, region
@@ -21,8 +22,6 @@ from rmlearn.model.steps import Label
 Overlap = Callable[[Term, Term], bool]
 """Whether a label that matters satisfies both."""
 
-_SHAPES_TRIED = 6
-"""Stretches may share states, so what a shape saves is known only once it has been taken out."""
 _WORK_PER_STRETCH, _WORK_PER_MOVE = 25, 150
 
 
@@ -79,7 +78,7 @@ def _commonest_shapes(outline: Outline, overlap: Overlap, budget: Budget) -> lis
     apart = [(size, _not_overlapping(stretches)) for size, stretches in found.values() if len(stretches) > 1]
     saved = [(len(stretches) * (size - 1) - size, stretches) for size, stretches in apart if len(stretches) > 1]
     saved.sort(key=lambda option: -option[0])
-    return [stretches for size, stretches in saved[:_SHAPES_TRIED] if size >= 0]
+    return [stretches for size, stretches in saved[: tuning.SHAPES_TRIED] if size >= 0]
 
 
 def _beginnings(body: Body, segments: Segments, overlap: Overlap) -> Iterator[tuple[int, Row | None, int]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from rmlearn.analysis.likelihood import likelihood
+from rmlearn.learn import tuning
 from rmlearn.learn.curriculum.given import prepare
 from rmlearn.learn.data.detections import propositions_of
 from rmlearn.learn.hypothesis.assembly import assemble, named_rules
@@ -20,16 +21,13 @@ from rmlearn.model.library import Library, on_top
 from rmlearn.model.machines import Fit, Machine, Rule, VerdictName
 from rmlearn.model.sensing import Sensing, SensingKind
 
-SHARE_FOR_THE_SEARCH_UNDER_A_BELIEF = 0.8
-"""Of the time. The rest is for the rates, the rivals and verifying."""
-
 
 def fit_likeliest(request: Request, kind: SensingKind) -> Learned:
     propositions = {name: propositions_of(traces) for name, traces in request.tasks.items()}
     given = prepare(request, propositions)
     queue = sorted(request.tasks, key=lambda name: (sum(len(trace.labels) for trace in request.tasks[name]), name))
     tasks = [SensedTask(name, request, kind, given, is_local=name == queue[0]) for name in queue]
-    has_ended = replace(request, clock=request.clock.part(SHARE_FOR_THE_SEARCH_UNDER_A_BELIEF)).follow(SEARCHING, tasks)
+    has_ended = replace(request, clock=request.clock.part(tuning.SHARE_UNDER_A_BELIEF)).follow(SEARCHING, tasks)
     request.follow(EXAMINING, tasks)
     results = {task.name: _verified(task, given.library, request) for task in tasks}
     results = dict(sorted(results.items(), key=lambda item: (item[1].machine is None, item[0])))

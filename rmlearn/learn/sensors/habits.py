@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.search import moves
 from rmlearn.learn.search.scores.belief.score import Belief
 from rmlearn.learn.sensors.searching import Standing
 
-HARM_BY_CHANCE, HARM_PER_DOUBTFUL_GOAL = 10.0, 4.0
-"""In nats. Leaving out a true stage that detectors miss and the agent seldom skips helps the outcomes, but by less."""
-GAIN_OVER_THE_START = 3.0
-"""In nats. Two spellings of one machine may differ by this much."""
-
 
 def without_habits(standing: Standing, start: Candidate, clock: Clock, seed: int) -> Candidate:
     """The `start` is kept unless what is left is likelier."""
     score, draft = standing.score(clock, seed), standing.best
-    harm = HARM_BY_CHANCE * score.scales.unit + HARM_PER_DOUBTFUL_GOAL * score.scales.doubtful_goals(
+    harm = tuning.HARM_BY_CHANCE * score.scales.unit + tuning.HARM_PER_DOUBTFUL_GOAL * score.scales.doubtful_goals(
         score.weighed(draft)
     )
     while (cut := _first_cut(draft, score, harm)) is not None:
         draft = cut
-    is_kept = start and score.cost(start) < score.cost(draft) + GAIN_OVER_THE_START * score.scales.unit
+    is_kept = start and score.cost(start) < score.cost(draft) + tuning.GAIN_OVER_THE_START * score.scales.unit
     return start if is_kept else draft
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock, Stopped
 from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.detections import Detections
@@ -18,11 +19,6 @@ from rmlearn.learn.search.scores.belief.flat import Surroundings
 from rmlearn.learn.search.scores.belief.score import Belief
 from rmlearn.learn.search.scores.belief.weighing import Scales
 from rmlearn.learn.sensors.denoising import Denoised, denoised
-
-GAIN_OF_ANOTHER_DENOISING = 10.0
-"""In nats. The likeliest model of the detectors gives way only to one that makes the outcomes this much likelier."""
-STRAYS_OF_POOR_PROBABILITIES = 0.05
-"""A share of the traces. Beyond it, a detector's errors may last, and each step of one must not be trusted anew."""
 
 
 class Standing(NamedTuple):
@@ -55,7 +51,7 @@ def descended(
                 for draft in Descent(each).path(standing.best):
                     standing = standing._replace(best=draft, ends=score.ends)
         first = score.scales.on_outcomes(standing.best)
-        to_beat = first.cost - GAIN_OF_ANOTHER_DENOISING
+        to_beat = first.cost - tuning.GAIN_OF_ANOTHER_DENOISING
         for truth, labels in _others(detections, models, first.parameters.strays, score.budget):
             evidence = Evidence(truth, detections)
             if (cost := Scales(evidence, around, score.budget).on_outcomes(standing.best).cost) < to_beat:
@@ -65,7 +61,7 @@ def descended(
 
 def _others(detections: Detections, models: Iterator[Denoised], strays: float, budget: Budget) -> Iterator[Denoised]:
     yield from models
-    if detections.are_probabilities and strays > STRAYS_OF_POOR_PROBABILITIES:
+    if detections.are_probabilities and strays > tuning.STRAYS_OF_POOR_PROBABILITIES:
         yield from denoised(detections.as_labels(), budget)
 
 

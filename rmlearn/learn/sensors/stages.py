@@ -8,7 +8,8 @@ from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any
 
-from rmlearn.learn.budget import SECOND, Budget, Clock
+from rmlearn.learn import tuning
+from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.curriculum.given import Given
 from rmlearn.learn.data.detections import Detections, check_limits, detections_of, propositions_of
 from rmlearn.learn.hypothesis.candidates import Candidate, size
@@ -25,11 +26,6 @@ from rmlearn.learn.sensors.tariffs import tariff_of
 from rmlearn.model.machines import Tariff
 from rmlearn.model.reward_logging import step_of_the_ending
 from rmlearn.model.sensing import Rates, SensingKind
-
-FIRST_ROUND_UNDER_A_BELIEF = 8 * SECOND
-"""Most tasks need less. A round that is cut off loses the descent that it was in, so each has twice the work."""
-SHARE_FOR_THE_RIVALS = 0.5
-"""Of the time that is left by then. The rest is for verifying."""
 
 
 class SensedTask(Task):
@@ -96,12 +92,12 @@ class SensedTask(Task):
 
 def _descend(task: SensedTask) -> Sequence[Job]:
     given = task.detections, task.around, task.start
-    return task.job(partial(descended, *given, FIRST_ROUND_UNDER_A_BELIEF, task.clock, task.seed), "standing")
+    return task.job(partial(descended, *given, tuning.FIRST_ROUND_UNDER_A_BELIEF, task.clock, task.seed), "standing")
 
 
 def _search(task: SensedTask) -> Sequence[Job]:
     assert task.standing is not None
-    work, task.rounds = FIRST_ROUND_UNDER_A_BELIEF * 2**task.rounds, task.rounds + 1
+    work, task.rounds = tuning.FIRST_ROUND_UNDER_A_BELIEF * 2**task.rounds, task.rounds + 1
     return task.job(partial(searched, task.standing, work, task.clock, (task.seed, task.rounds)), "standing")
 
 
@@ -117,7 +113,7 @@ def _estimate_rates(task: SensedTask) -> Sequence[Job]:
 def _look_for_rivals(task: SensedTask) -> Sequence[Job]:
     assert task.standing is not None
     doubted = sum(1 << task.names.index(name) for name in often_missed(task.rates or ()))
-    standing, clock = task.standing._replace(best=task.best), task.clock.part(SHARE_FOR_THE_RIVALS)
+    standing, clock = task.standing._replace(best=task.best), task.clock.part(tuning.SHARE_FOR_THE_RIVALS)
     return task.job(partial(rivals_of, standing, doubted, clock, task.seed), "rivals")
 
 

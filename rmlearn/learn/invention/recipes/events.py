@@ -7,21 +7,13 @@ from itertools import permutations
 
 import numpy as np
 
+from rmlearn.learn import tuning
 from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.invention.recipes.recipe import Recipe
 from rmlearn.learn.invention.recipes.timeline import Timeline
 from rmlearn.model.guards import Guard
 from rmlearn.model.steps import Label
-
-_GOALS = 200
-"""The shortest of them, which rule out nearly every event that a task does not need."""
-_MOST_EVENTS, _MOST_TO_PAIR = 120, 40
-"""Each takes a table as long as the words."""
-_LEAST_SHARE_OF_GOALS = 0.1
-"""A proposition that fewer show is not even one of two alternatives."""
-_LEAST_GOALS_WITH_NEITHER = 8
-"""Two events are alternatives if no goal lacks both, though by chance so many would."""
 
 
 def table_of(events: Sequence[Guard], alphabet: Sequence[Label]) -> Array:
@@ -31,16 +23,21 @@ def table_of(events: Sequence[Guard], alphabet: Sequence[Label]) -> Array:
 
 class Events:
     def __init__(self, sample: Sample) -> None:
-        goals = sample.goals[:: len(sample.goals) // _GOALS + 1 if sample.max_wrong_traces else 1][:_GOALS]
+        goals = sample.goals[
+            :: len(sample.goals) // tuning.GOALS_THAT_SHOW_EVENTS + 1 if sample.max_wrong_traces else 1
+        ][: tuning.GOALS_THAT_SHOW_EVENTS]
         counts = [np.bincount(np.array(list(goal), int), minlength=len(sample.alphabet)) for goal in goals]
         self._counts, self._nearly_all = np.array(counts, np.float32), 1 - sample.doubtful_goals / len(sample.goals)
         self._holds = {name: np.array([name in label for label in sample.alphabet]) for name in sample.propositions}
         options = {Guard.of({name: True}): letters for name, letters in self._holds.items()}
-        self.singles = self._shown(options, _LEAST_SHARE_OF_GOALS)
+        self.singles = self._shown(options, tuning.LEAST_SHARE_FOR_AN_EVENT)
 
     def conjunctions(self) -> list[Guard]:
         """A proposition with or without another, where the goals all show that."""
-        names, holds = [name for event in self.singles[:_MOST_TO_PAIR] for name in event.propositions], self._holds
+        names, holds = (
+            [name for event in self.singles[: tuning.MOST_EVENTS_TO_PAIR] for name in event.propositions],
+            self._holds,
+        )
         pairs = {
             Guard.of({a: True, b: value}): holds[a] & (holds[b] == value)
             for a, b in permutations(names, 2)
@@ -54,7 +51,7 @@ class Events:
         times = {event: self._counts @ letters for event, letters in options.items()}
         share = {event: np.count_nonzero(each) / len(each) for event, each in times.items()}
         shown = (event for event in options if share[event] >= least_share)
-        return sorted(shown, key=lambda event: (-share[event], times[event].sum()))[:_MOST_EVENTS]
+        return sorted(shown, key=lambda event: (-share[event], times[event].sum()))[: tuning.MOST_EVENTS]
 
 
 def alternatives(events: Sequence[Guard], recipe: Recipe, timeline: Timeline) -> list[Guard]:
@@ -71,7 +68,7 @@ def alternatives(events: Sequence[Guard], recipe: Recipe, timeline: Timeline) ->
             by_chance = np.outer(lacks.sum(axis=1), lacks.sum(axis=1)) / max(1, len(goals))
             evidence = np.maximum(evidence, by_chance * (lacks @ lacks.T == 0))
     pairs = []
-    while evidence.max() >= _LEAST_GOALS_WITH_NEITHER:
+    while evidence.max() >= tuning.LEAST_GOALS_WITH_NEITHER:
         pair = list(divmod(int(evidence.argmax()), len(events)))
         pairs.append(events[pair[0]] | events[pair[1]])
         evidence[pair] = evidence[:, pair] = 0

@@ -12,20 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.hypothesis.candidates import members
 from rmlearn.learn.invention.recipes.recipe import Node, Recipe
 from rmlearn.learn.invention.recipes.timeline import Timeline
-
-_LEAST_SURPRISE = 10
-"""In bits. Among hundreds of possible additions, some show less by chance. Those must put a word right instead."""
-_ADDITIONS_TRIED = 40
-"""Of those, the most surprising. Each is run on all the words."""
-_SHARE_FOR_GROWING = 0.6
-"""Coincidences can go on for ever, and pruning may yet save such a recipe."""
-_GOALS_FOR_A_FIRST_LOOK = 12
-"""The shortest goals rule out most additions."""
 
 _TIE = 1 / 4
 """Of a unit of size. In a task that can end on several steps, one that nothing shows to be needed is one more."""
@@ -50,7 +42,11 @@ class _Addition(NamedTuple):
 
 
 def grown(
-    recipe: Recipe, timeline: Timeline, goals: Array, budget: Budget, least_surprise: float = _LEAST_SURPRISE
+    recipe: Recipe,
+    timeline: Timeline,
+    goals: Array,
+    budget: Budget,
+    least_surprise: float = tuning.LEAST_SURPRISE_OF_A_NODE,
 ) -> Recipe:
     """The recipe must be done in time in each of these goals, which come shortest first."""
 
@@ -58,14 +54,14 @@ def grown(
         budget.charge(_work_to_run(recipe, timeline))
         return timeline.fault(timeline.earliest(recipe)[-1])
 
-    with budget.allowing(budget.left * _SHARE_FOR_GROWING):
+    with budget.allowing(budget.left * tuning.SHARE_FOR_GROWING):
         while additions := sorted(_Room(recipe, timeline, goals, budget).additions(), reverse=True):
             if additions[0].surprise >= least_surprise:
                 recipe = recipe.with_node(*additions[0][1:])
                 continue
             if not (so_far := fault(recipe)):
                 break
-            stricter = min((recipe.with_node(*each[1:]) for each in additions[:_ADDITIONS_TRIED]), key=fault)
+            stricter = min((recipe.with_node(*each[1:]) for each in additions[: tuning.ADDITIONS_TRIED]), key=fault)
             if fault(stricter) == so_far:
                 break
             recipe = stricter
@@ -85,7 +81,7 @@ class _Room:
         recipe, earliest, due = self._recipe, self._earliest, self._timeline.before[:, self._latest]
         self._budget.charge(2 * len(self._latest) * _WORK_PER_NODE + due.size // _CELLS_PER_UNIT_OF_WORK)
         events, befores = np.nonzero((due > self._start).all(axis=2))
-        due, few = due[events, befores], slice(_GOALS_FOR_A_FIRST_LOOK)
+        due, few = due[events, befores], slice(tuning.GOALS_FOR_A_FIRST_LOOK)
         is_other = ~_descendants(recipe)[:, :-1]
         could_need = (earliest[None, :, few] < due[:, None, few]).all(axis=2) & is_other[befores]
         self._budget.charge(len(due) * _WORK_PER_NODE // 4 + could_need.size // 4)

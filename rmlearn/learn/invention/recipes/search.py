@@ -9,7 +9,8 @@ from itertools import compress, islice
 
 import numpy as np
 
-from rmlearn.learn.budget import SECOND, Budget
+from rmlearn.learn import tuning
+from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
@@ -28,20 +29,6 @@ from rmlearn.model.traces import Outcome
 
 _MOST_WORDS, _MOST_CELLS = 2000, 6_000_000
 """Of the working words, and of their steps times the events. Other words join them once they are misjudged."""
-_WORDS_ADDED_AT_ONCE = 200
-_ATTEMPTS = 6
-_SHARE_OF_A_NEAR_MISS = 0.1
-"""If a recipe misjudges more of the traces, the task is of another kind, and further attempts would be wasted."""
-_SHARE_SHAKEN_OUT = 0.3
-"""Of the nodes, between attempts, since a coincidence may have taken the room of a true one."""
-_FEW_GOALS_PER_NODE, _SHAKES, _WORK_FOR_SHAKING = 6, 12, 0.5 * SECOND
-"""With so few, a recipe that fits is shaken up so often without a gain, if that is quickly done."""
-_GOALS_TRUSTED_AT_FIRST = (24, 12, 6) * 4
-"""With noise, by attempt. More goals have fewer coincidences in common, but fewer are more often all right."""
-_WORK_WITH_CONJUNCTIONS = 0.5 * SECOND
-"""They are many, and most tasks that get this far are no recipes."""
-_BITS_PER_FAULT, _BITS_PER_FAULT_WITH_NOISE, _BITS_PER_FAULT_IF_NONE_IS_ALLOWED = 1, 4, 1e9
-"""A recipe that does not fit yet is cut back hard, to make room."""
 _TYPICAL_SIZE = 50
 """The bits for each unit of size grow only with its logarithm."""
 
@@ -64,7 +51,7 @@ def recipes_for(sample: Sample, also_the_smallest: bool, seed: int, budget: Budg
     if not recipe and (either := last.alternatives()):
         recipe = (last := search(last.events + either)).fitting()
     if not recipe and (both := options.conjunctions()):
-        with budget.allowing(_WORK_WITH_CONJUNCTIONS):
+        with budget.allowing(tuning.WORK_WITH_CONJUNCTIONS):
             recipe = (last := search(last.events + both)).fitting()
     if recipe:
         yield as_outline(recipe, last.events, dangers), last.bits_saved(recipe)
@@ -114,11 +101,11 @@ class _Search:
 
     def _fitting_exactly(self) -> Recipe | None:
         misjudged = cache(self._misjudged)
-        attempts = on_a_working_set(self._working, Recipe(), self._attempts, misjudged, _WORDS_ADDED_AT_ONCE)
-        for recipe in islice(attempts, _ATTEMPTS):
+        attempts = on_a_working_set(self._working, Recipe(), self._attempts, misjudged, tuning.WORDS_ADDED_AT_ONCE)
+        for recipe in islice(attempts, tuning.ATTEMPTS_AT_A_RECIPE):
             if not misjudged(recipe):
                 return self._polished(recipe) if len(recipe.nodes) > 1 else None
-            if weight(misjudged(recipe)) > _SHARE_OF_A_NEAR_MISS * weight(self._words):
+            if weight(misjudged(recipe)) > tuning.SHARE_OF_A_NEAR_MISS * weight(self._words):
                 break
         return None
 
@@ -130,7 +117,7 @@ class _Search:
         recipe = Recipe()
         while True:
             yield (recipe := self._improved(recipe, np.flatnonzero(self._timeline.is_goal)))
-            recipe = self._shaken(recipe, _SHARE_SHAKEN_OUT)
+            recipe = self._shaken(recipe, tuning.SHARE_SHAKEN_OUT)
 
     def _shaken(self, recipe: Recipe, share: float) -> Recipe:
         kept = (1 - share) * len(recipe.nodes)
@@ -145,10 +132,10 @@ class _Search:
         """
         goals, rank, idle = np.flatnonzero(self._timeline.is_goal), self._rank(recipe), 0
         with self._budget.allowing(self._budget.left):
-            while idle <= _SHAKES * (len(goals) < _FEW_GOALS_PER_NODE * len(recipe.nodes)):
+            while idle <= tuning.SHAKES * (len(goals) < tuning.FEW_GOALS_PER_NODE * len(recipe.nodes)):
                 other = self._improved(self._shaken(recipe, self._rng.random()) if idle else recipe, goals)
                 recipe, rank, idle = (other, its, 0) if (its := self._rank(other)) < rank else (recipe, rank, idle + 1)
-                if self._budget.spent > _WORK_FOR_SHAKING and idle:
+                if self._budget.spent > tuning.WORK_FOR_SHAKING and idle:
                     break
         return recipe
 
@@ -160,7 +147,7 @@ class _Search:
         goals, found = np.flatnonzero(self._timeline.is_goal), dict[tuple[bool, int], Recipe]()
         used = set[int]()
         with self._budget.allowing(self._budget.left):
-            for count in _GOALS_TRUSTED_AT_FIRST:
+            for count in tuning.GOALS_TRUSTED_AT_FIRST:
                 vetted = (self._bearing_out(found[min(found)], goals) if found else []) or goals.tolist()
                 # Two attempts could agree just because they share a wrong goal.
                 fresh = [goal for goal in vetted if goal not in used]
@@ -196,8 +183,8 @@ class _Search:
         return self._timeline.bits_saved(recipe, self._timeline.earliest(recipe))
 
     def pruned(self, recipe: Recipe, heeds_the_agent: bool = True) -> Recipe:
-        price = _BITS_PER_FAULT if self._is_wrong(recipe).any() else _BITS_PER_FAULT_IF_NONE_IS_ALLOWED
-        prices = Prices(self._bits_per_size, _BITS_PER_FAULT_WITH_NOISE if self._is_noisy else price, heeds_the_agent)
+        price = tuning.BITS_PER_FAULT if self._is_wrong(recipe).any() else tuning.BITS_PER_FIRST_FAULT
+        prices = Prices(self._bits_per_size, tuning.BITS_PER_NOISY_FAULT if self._is_noisy else price, heeds_the_agent)
         return pruned(recipe, self._timeline, prices, self._budget)
 
     def _improved(self, recipe: Recipe, goals: Array) -> Recipe:
@@ -214,7 +201,7 @@ class _Search:
         wrong: list[Word] = []
         for words in (self._words[start :: self._stride] for start in range(self._stride)):
             wrong += compress(words, self._is_wrong(recipe, self._new_timeline(words)))
-            if weight(wrong) > self._max_wrong + _SHARE_OF_A_NEAR_MISS * weight(self._words):
+            if weight(wrong) > self._max_wrong + tuning.SHARE_OF_A_NEAR_MISS * weight(self._words):
                 break
         return wrong
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.arrays import OUTCOMES, Array
 from rmlearn.learn.hypothesis.candidates import (
@@ -23,7 +24,7 @@ from rmlearn.learn.hypothesis.description.steps import Steps
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.tables import flat_table
 from rmlearn.learn.search.annealing.hints import hints
-from rmlearn.learn.search.annealing.loop import STAGES, Workspace, anneal
+from rmlearn.learn.search.annealing.loop import Workspace, anneal
 from rmlearn.learn.search.annealing.moves import mix_for
 from rmlearn.learn.search.annealing.rows import CALL, GUARD
 from rmlearn.learn.search.annealing.running import FIRST_RULE, Callees, Run
@@ -127,7 +128,7 @@ class Annealer:
             kept=kept,
             draft=_zeros(*rules.shape),
             run=run,
-            costs=np.zeros((2, STAGES)),
+            costs=np.zeros((2, tuning.STAGES_OF_A_MOVE)),
             path=_zeros(len(steps.symbol) + 1),
             wrong=_zeros(len(steps.copies), 2),
             numbers=_zeros(2, longest),

@@ -14,16 +14,17 @@ from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.hypothesis.description.steps import Steps
 from rmlearn.learn.search.annealing.rows import GUARD
 from rmlearn.learn.search.annealing.running import Extent, Run, walk
+from rmlearn.learn.tuning import (
+    HINTS_GROWN,
+    HINTS_TRIED,
+    PRIOR_STEPS_FOR_HINTS,
+    ROUGH_NATS_PER_ERROR,
+    ROUGH_NATS_PER_LITERAL,
+)
 
 _MOST_WORK = 10_000_000
 """Steps times states, which keeps the compiled call short."""
-_PRIOR_STEPS = 10
-"""A state's distribution of symbols leans on the overall one as on so many steps, so that none is impossible."""
 _WORK_PER_CALL = 400_000
-_NATS_PER_ERROR = _NATS_PER_LITERAL = 5
-"""Rough prices will do, since the annealer scores each hint exactly."""
-_CANDIDATES, _HINTS = 128, 24
-"""Guards are grown for the pairs of states with the most to gain, and the best of those are tried."""
 
 
 def hints(steps: Steps, run: Run, extent: Extent, columns: int, needs_a_literal: bool) -> tuple[Array, int]:
@@ -34,21 +35,21 @@ def hints(steps: Steps, run: Run, extent: Extent, columns: int, needs_a_literal:
     is_wrong = (steps.mark != run.verdict[run.rule[:states]]) & (not steps.may_end_early)
     wrong_state, wrong_symbol = np.nonzero(is_wrong * uses[:states])
     source, mark = np.divmod(np.unique(wrong_state * steps.marks + steps.mark[wrong_symbol]), steps.marks)
-    repairs = _NATS_PER_ERROR * uses[source] * np.where(steps.mark == mark[:, None], is_wrong[source], -1)
+    repairs = ROUGH_NATS_PER_ERROR * uses[source] * np.where(steps.mark == mark[:, None], is_wrong[source], -1)
     words = int(np.searchsorted(steps.bounds[:-1], _MOST_WORK // positions))
     detours = _detours(steps, words, uses, target)[:states, :, :states].transpose(0, 2, 1).reshape(states * states, -1)
     edges = np.vstack([np.column_stack([source, source]), np.column_stack(np.divmod(np.arange(states**2), states))])
     gains = np.vstack([repairs, detours])
-    chosen = np.argsort(-np.maximum(gains, 0).sum(axis=1), kind="stable")[:_CANDIDATES]
+    chosen = np.argsort(-np.maximum(gains, 0).sum(axis=1), kind="stable")[:HINTS_GROWN]
     guards, gain = _grow_guards(gains[chosen], steps, columns - GUARD, needs_a_literal)
-    best = np.argsort(-gain, kind="stable")[: min(_HINTS, np.count_nonzero(gain))]
-    work = steps.bounds[words] * (positions + 2) + 4 * gains.size + _CANDIDATES * steps.holds.size + _WORK_PER_CALL
+    best = np.argsort(-gain, kind="stable")[: min(HINTS_TRIED, np.count_nonzero(gain))]
+    work = steps.bounds[words] * (positions + 2) + 4 * gains.size + HINTS_GROWN * steps.holds.size + _WORK_PER_CALL
     return np.hstack([edges[chosen], np.zeros((len(chosen), 1), np.int64), guards])[best], int(work)
 
 
 def _detours(steps: Steps, words: int, uses: Array, target: Array) -> Array:
     """By state, symbol and new target."""
-    weights = uses + _PRIOR_STEPS * (uses.sum(axis=0) + 1) / (uses.sum() + uses.shape[1])
+    weights = uses + PRIOR_STEPS_FOR_HINTS * (uses.sum(axis=0) + 1) / (uses.sum() + uses.shape[1])
     fit = np.log(weights / weights.sum(axis=1, keepdims=True))
     path = np.zeros(len(steps.symbol), np.int64)
     walk(steps.bounds, steps.symbol, target, 0, words, path)
@@ -88,7 +89,7 @@ def _grow_guards(gains: Array, steps: Steps, most_literals: int, needs_a_literal
         # Rounding keeps ties from depending on how the linear algebra library adds up.
         guards[:, width] = literal = merit.round(6).argmax(axis=1)
         gains = gains * steps.holds[literal]
-        gain = ((good - bad)[rows, literal] - _NATS_PER_LITERAL * width).round(6)
+        gain = ((good - bad)[rows, literal] - ROUGH_NATS_PER_LITERAL * width).round(6)
         is_better = gain > best_gain
         best[is_better], best_gain[is_better] = guards[is_better], gain[is_better]
     return -np.sort(-best), best_gain

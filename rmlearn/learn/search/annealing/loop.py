@@ -27,13 +27,8 @@ from rmlearn.learn.search.annealing.running import (
     walk,
 )
 from rmlearn.learn.search.annealing.scoring import Prices, Tallies, cost_on_words, price_of_draft
+from rmlearn.learn.tuning import FEWEST_WORDS_IN_A_STAGE, FURTHEST_STEP_BACK, STAGES_OF_A_MOVE
 
-STAGES = 4
-"""A move is tried on a 64th of the words, a 16th, a quarter and all. Most do harm that shows early."""
-FEWEST_WORDS_IN_A_STAGE = 8
-"""Fewer say too little to be worth scoring."""
-FURTHEST_STEP_BACK = 4096
-"""A move is drawn near a word's last or first wrong step, since the latest steps are the least understood."""
 _WORK_PER_MOVE, _WORK_PER_RULE = 500, 10
 """Work is counted in entries of a table that are read."""
 
@@ -104,8 +99,8 @@ def anneal(
         leeway = -temperature * np.log(1 - np.random.random())
         is_replayed = not (is_scored and inherit_uses(run, kept, positions))
         read, errors = 0 if is_replayed else words, 0
-        for stage in range(0 if is_replayed else STAGES - 1, STAGES):
-            upto = words >> 2 * (STAGES - 1 - stage)
+        for stage in range(0 if is_replayed else STAGES_OF_A_MOVE - 1, STAGES_OF_A_MOVE):
+            upto = words >> 2 * (STAGES_OF_A_MOVE - 1 - stage)
             if upto < min(words, FEWEST_WORDS_IN_A_STAGE):
                 continue
             replay(steps, run.target, run.uses, read, upto)
@@ -135,7 +130,7 @@ def anneal(
             if is_replayed:
                 positions = extent.positions
                 keep(run, kept, extent)
-                for stage in range(STAGES):
+                for stage in range(STAGES_OF_A_MOVE):
                     kept_costs[stage] = costs[stage]
     return Extent(count, states, positions), kept_total, made, done
 

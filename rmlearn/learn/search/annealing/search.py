@@ -14,6 +14,7 @@ from itertools import count
 
 import numpy as np
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.candidates import Candidate, calls, size
@@ -30,30 +31,8 @@ from rmlearn.learn.search.annealing.running import walk
 from rmlearn.learn.search.annealing.scoring import Prices
 from rmlearn.learn.search.scores.agent import AgentScore
 
-_ATTEMPTS_PER_RESTART = 3
-_FIRST_WORDS = 256
-"""The first restart works on so many. Each later one takes twice as many, for machines with rarely visited states."""
-_FIRST_HORIZON, _HORIZON_GROWTH = 3, 1.5
-_PROMISING_BITS = 50
-"""A machine this far behind the leader is still made to fit."""
-_FAR_AHEAD_BITS = 300
-"""A leader that does not fit yet, but is this far ahead of all that do, is worth waiting for."""
-_MENDABLE_SHARE = 0.02
-"""Mending more traces than this would memorise them. The share grows while the search makes no headway."""
-_NATS_PER_ERROR = (20, 200, 2000)
-"""Prices that rise until the machine fits."""
-_NATS_PER_BYPASS = 4
-"""For each trace. It is more than a way round a landmark could save, since the machine would not be taken so."""
 _MOST_LANDMARKS = 62
 """They share the bits of one number."""
-_IDLE_ATTEMPTS, _IDLE_WORK = 6, 48_000_000
-"""With a machine, the search ends after either of these without a better one."""
-_HOPELESS_ATTEMPTS = 30
-"""Without a machine, it ends after so many without headway."""
-_SHARE_FOR_A_PHASE = 0.6
-"""Of the work that is left, so that even a short search gets as far as finishing a machine."""
-_SIZE_OF_A_STATE = 10
-"""Where states are minimised. Smaller guards only break ties."""
 
 _GROW = Phase(is_exploring=True, patience=60)
 _GROW_BY_ENDINGS = Phase(price=0.3, temperature=1.75, per_error=1, patience=1000)
@@ -95,23 +74,26 @@ class Search:
         for attempt in count(-1 if start else 0):
             machine = self._attempt(attempt, leader)
             # The leader may never come to fit, so what is far ahead of the best that does is finished too.
-            far_ahead = best - _FAR_AHEAD_BITS if self._describes and best < math.inf else 0
-            if self._bits(machine) < max(self._bits(leader) + _PROMISING_BITS, far_ahead):
-                finished = self._finished(machine, _MENDABLE_SHARE * 2 ** ((attempt - last_headway) / 2))
+            far_ahead = best - tuning.FAR_AHEAD_BITS if self._describes and best < math.inf else 0
+            if self._bits(machine) < max(self._bits(leader) + tuning.PROMISING_BITS, far_ahead):
+                finished = self._finished(machine, tuning.MENDABLE_SHARE * 2 ** ((attempt - last_headway) / 2))
                 machine = min(finished, machine, key=self._bits)
                 finished = finished if self._describes else min(finished, self._shrunk(finished), key=self._value)
                 if self._value(finished) <= best - 1 and self._value(finished) < math.inf:
                     best, last_gain, spent_at_last_gain = self._value(finished), attempt, self._budget.spent
                     yield finished.rules
-            if self._bits(machine) < self._bits(leader) - _PROMISING_BITS:
+            if self._bits(machine) < self._bits(leader) - tuning.PROMISING_BITS:
                 last_headway = attempt
             leader = min(machine, leader, key=self._bits)
-            if self._describes and self._bits(leader) < best - _FAR_AHEAD_BITS and best < math.inf:
-                is_over = attempt - max(last_headway, last_gain) >= _HOPELESS_ATTEMPTS // 2
+            if self._describes and self._bits(leader) < best - tuning.FAR_AHEAD_BITS and best < math.inf:
+                is_over = attempt - max(last_headway, last_gain) >= tuning.HOPELESS_ATTEMPTS // 2
             elif best == math.inf:
-                is_over = attempt - last_headway >= _HOPELESS_ATTEMPTS
+                is_over = attempt - last_headway >= tuning.HOPELESS_ATTEMPTS
             else:
-                is_over = attempt - last_gain >= _IDLE_ATTEMPTS or self._budget.spent - spent_at_last_gain >= _IDLE_WORK
+                is_over = (
+                    attempt - last_gain >= tuning.IDLE_ATTEMPTS
+                    or self._budget.spent - spent_at_last_gain >= tuning.IDLE_WORK
+                )
             if is_over or self._budget.left <= 0:
                 return
 
@@ -126,30 +108,30 @@ class Search:
         if self._describes:
             return self._bits(machine)
         value = objective.measure(machine.rules, self._problem) + objective.price * misfits
-        return _SIZE_OF_A_STATE * value + size(machine.rules) if objective == STATES else value
+        return tuning.SIZE_OF_A_STATE * value + size(machine.rules) if objective == STATES else value
 
     def _attempt(self, attempt: int, leader: Annealed) -> Annealed:
         """Attempt -1 only settles a warm start."""
-        restarts, turn = divmod(attempt, _ATTEMPTS_PER_RESTART)
+        restarts, turn = divmod(attempt, tuning.ATTEMPTS_PER_RESTART)
         machine, (agent, misfits) = leader, self._score.reading(leader.rules)
-        with self._budget.allowing(self._budget.left * _SHARE_FOR_A_PHASE):
+        with self._budget.allowing(self._budget.left * tuning.SHARE_FOR_A_PHASE):
             if turn == 1 and misfits and not (agent.has_purpose or self._is_noisy):
                 machine = self._annealed(Annealed((), ()), _GROW_BY_ENDINGS, self._aimless)
             elif attempt >= 0:
                 machine = self._shaken(leader) if turn else self._grown(restarts)
-        with self._budget.allowing(self._budget.left * _SHARE_FOR_A_PHASE):
+        with self._budget.allowing(self._budget.left * tuning.SHARE_FOR_A_PHASE):
             machine = self._annealed(machine, Phase(per_error=self._score.bits_per_misfit * math.log(2) / 2))
         return machine
 
     def _grown(self, restarts: int) -> Annealed:
         """Every other restart allows cycles from the first, for tasks in which most steps lead back."""
-        words = min(_FIRST_WORDS << restarts, self._words)
+        words = min(tuning.WORDS_OF_THE_FIRST_RESTART << restarts, self._words)
         grow = _GROW._replace(price=self._price_of_exploring(words), is_forward=restarts % 2 == 0)
         machine = Annealed((), ())
-        horizon, longest = _FIRST_HORIZON, np.quantile(np.diff(self._description.steps.bounds), 0.9)
+        horizon, longest = tuning.FIRST_HORIZON, np.quantile(np.diff(self._description.steps.bounds), 0.9)
         while horizon < longest:
             machine = self._annealed(machine, grow, self._aimless, words, horizon)
-            horizon = int(horizon * _HORIZON_GROWTH) + 1
+            horizon = int(horizon * tuning.HORIZON_GROWTH) + 1
         machine = self._annealed(machine, grow, self._aimless, words)
         machine = self._annealed(machine, Phase(grow.price, is_exploring=True), None, words)
         return self._annealed(machine, Phase(per_error=1), None, words) if words < self._words else machine
@@ -165,7 +147,7 @@ class Search:
 
     def _finished(self, machine: Annealed, mendable_share: float) -> Annealed:
         """Made to fit if few traces are wrong, rid of what heat has left behind, and made safe."""
-        for per_error in () if self._is_noisy else _NATS_PER_ERROR:
+        for per_error in () if self._is_noisy else tuning.NATS_PER_ERROR:
             if 0 < self._score.reading(machine.rules).misfits <= mendable_share * self._traces:
                 machine = self._annealed(machine, Phase(temperature=0.15, per_error=per_error, patience=200))
                 mendable_share /= 4
@@ -177,7 +159,7 @@ class Search:
 
     def _shrunk(self, machine: Annealed) -> Annealed:
         """Annealed as if its agent had no skill."""
-        per_state = _SIZE_OF_A_STATE * (self._objective == STATES)
+        per_state = tuning.SIZE_OF_A_STATE * (self._objective == STATES)
         for phase in (Phase(), _QUENCH) if self._value(machine) < math.inf else ():
             machine = self._annealed(machine, self._insisting(phase)._replace(per_state=per_state), self._aimless)
         return self._shared(machine)
@@ -209,7 +191,9 @@ class Search:
             per_size=per_size,
             per_state=phase.per_state * per_size,
             per_error=float(phase.per_error),
-            per_bypass=float(_NATS_PER_BYPASS * self._traces * (self._landmarks.any() and not phase.is_exploring)),
+            per_bypass=float(
+                tuning.NATS_PER_BYPASS * self._traces * (self._landmarks.any() and not phase.is_exploring)
+            ),
             landmarks=self._landmarks,
             shortens_repeats=self._describes or steps.may_end_early,
             is_exploring=phase.is_exploring,
@@ -224,4 +208,4 @@ class Search:
     @staticmethod
     def _price_of_exploring(words: int) -> float:
         """The more words there are, the more a state would gain by merely remembering the agent's skill."""
-        return math.cbrt(2 * words / _FIRST_WORDS)
+        return math.cbrt(2 * words / tuning.WORDS_OF_THE_FIRST_RESTART)

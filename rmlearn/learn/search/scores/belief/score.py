@@ -9,6 +9,7 @@ from functools import cache, partial, reduce
 from itertools import islice
 from operator import or_
 
+from rmlearn.learn import tuning
 from rmlearn.learn.hypothesis.candidates import EVERYWHERE, Candidate, NumberedRule
 from rmlearn.learn.search import moves
 from rmlearn.learn.search.drafts import bits, replaced, tidied
@@ -18,20 +19,6 @@ from rmlearn.learn.search.score import Patience, Score
 from rmlearn.learn.search.scores.belief.transfers import FINAL
 from rmlearn.learn.search.scores.belief.weighing import Parameters, Scales, Weighed
 from rmlearn.learn.search.vocabulary import Offers, Vocabulary
-
-NEIGHBOURS_IN_A_RACE = 300
-"""The best of so many is taken. The first that gains is too often a poor one, and the best of all is slow to find."""
-EAGERNESS_ASSUMED = 0.15, 0.0, 0.5, 0.0
-"""By the soft descents in turn, at the least, as a share of all onsets. A stage that an agent seldom skips pays only
-if the agent is eager, and half a machine makes it seem not to be."""
-TELLING_CALIBRATION = 20.0
-"""In nats. Where calibration gains less, it hides no move that would pay its price."""
-IDLE_ATTEMPTS_UNDER_A_BELIEF = 7
-"""Two or three of them begin from nothing."""
-ROUNDS_AFTER_A_MOVE = 3
-"""Of tuning a soft draft from the parameters of the one before."""
-LEAST_GAIN_UNDER_A_BELIEF = 0.3
-"""In nats. Tuning alone may gain this much."""
 
 _CONDITIONS: Sequence[Move] = moves.narrow, moves.overtake, moves.lapse, moves.diverge
 _NEAR: Sequence[Move] = (
@@ -49,7 +36,7 @@ _FAR: Sequence[Move] = moves.add_route, moves.require_later, _on_an_absence
 
 
 class Belief(Score):
-    least_gain, takes_detours = LEAST_GAIN_UNDER_A_BELIEF, False
+    least_gain, takes_detours = tuning.LEAST_GAIN_UNDER_A_BELIEF, False
 
     def __init__(
         self, scales: Scales, rng: random.Random, ends: dict[Candidate, float], soft: Parameters | None = None
@@ -73,11 +60,14 @@ class Belief(Score):
         return math.inf if self._is_soft and not draft else self.weighed(draft).cost
 
     def approaches(self, attempt: int, best: Candidate) -> Sequence[Score]:
-        eagerness = EAGERNESS_ASSUMED[(attempt + 1) // 2 % len(EAGERNESS_ASSUMED)] * self.scales.evidence.onsets.sum()
+        eagerness = (
+            tuning.EAGERNESS_ASSUMED[(attempt + 1) // 2 % len(tuning.EAGERNESS_ASSUMED)]
+            * self.scales.evidence.onsets.sum()
+        )
         return [Belief(self.scales, self.rng, self.ends, self.scales.softened(eagerness))]
 
     def patience(self, best: Candidate) -> Patience:
-        return Patience(IDLE_ATTEMPTS_UNDER_A_BELIEF, reach=0)
+        return Patience(tuning.IDLE_ATTEMPTS_UNDER_A_BELIEF, reach=0)
 
     def neighbourhoods(self, draft: Candidate) -> Iterator[Sequence[Move]]:
         """Calibration makes up for what a draft lacks by doubting a detector, which hides the gain of mending it.
@@ -90,7 +80,7 @@ class Belief(Score):
         tiers = [(_CONDITIONS, True), (near, False)]
         if not self._is_soft:
             tiers += [(_FAR, False), ([partial(moves.decide, self.scales.evidence.lasting)], True)]
-            if self._trusting(draft).cost > self.cost(draft) + TELLING_CALIBRATION * self.scales.unit:
+            if self._trusting(draft).cost > self.cost(draft) + tuning.TELLING_CALIBRATION * self.scales.unit:
                 tiers.append(((*near, *_FAR), True))
         for tier, self._is_trusting in tiers:
             yield tier
@@ -103,7 +93,7 @@ class Belief(Score):
         filled = self._filled(neighbours)
         if not current:  # A lone ending gains only once it is tuned.
             yield [tidied(each) for each in filled if len(each) == 1 and each[0].target in FINAL]
-        while race := list(islice(filled, NEIGHBOURS_IN_A_RACE)):
+        while race := list(islice(filled, tuning.NEIGHBOURS_IN_A_RACE)):
             standard = self._trusting(current) if offers and self._is_trusting else self.weighed(current)
             winner, to_beat, first = None, 0.0, self.rng.randrange(len(standard.by_batch))
             for draft in race:
@@ -113,7 +103,7 @@ class Belief(Score):
                 # The costs of soft drafts are never compared from one descent to another, so their tuning can go on.
                 if (winner := tidied(winner)) not in self._weighed and self._is_soft:
                     self._weighed[winner] = self.scales.tuned(
-                        winner, self.weighed(current).parameters, ROUNDS_AFTER_A_MOVE
+                        winner, self.weighed(current).parameters, tuning.ROUNDS_AFTER_A_MOVE
                     )
                 yield [winner]
 
