@@ -17,7 +17,7 @@ from measure import FIT, corpus_files, timed
 
 import rmlearn
 
-TASKS = ["water/rg-and-my", "water-black/rg-and-bc", "craft-lava/map", "craft/map"]
+TASKS = ["water-black/rg-and-bc", "craft/map"]
 
 
 def main() -> None:

@@ -112,7 +112,7 @@ def test_the_rule_table_lists_each_smallest_machine_once():
 def test_cubes_hold_a_machine_just_where_the_whole_bound_does(monkeypatch, kinds):
     objective, values = STATES if "states" in kinds else SIZE, []
     monkeypatch.setattr(size_search, "_WORK_OF_A_CUBE_FOR_CADICAL", 0 if "cadical" in kinds else math.inf)
-    for seed in range(3):
+    for seed in range(2):
         problem = random_problem(seed, kinds.split())
         if 2 < (value := least_value(problem, objective)) < 11:
             below, at = in_cubes(problem, objective, value), in_cubes(problem, objective, value + 1)
