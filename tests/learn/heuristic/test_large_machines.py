@@ -69,6 +69,13 @@ def test_search_needs_no_guidance_from_the_agent():
     assert size(searched(problem_of(record(world, LABELS, count=400, length=90)), number=1)) == 12
 
 
+def test_search_finds_a_ring_from_the_endings_of_an_aimless_agent():
+    ways_round = (f"u{n} u{(n + 1) % 8} a; u{n} u{(n - 1) % 8} b&!a" for n in range(8))
+    world = library(m="; ".join([*ways_round, "u4 accept c&!a&!b"]))
+    request = Request(problem_of(record(world, LABELS, count=400, length=40)), SIZE, math.inf)
+    assert size(next(propose_by_annealing(request, Budget(Clock())))) == 34
+
+
 def test_search_finds_four_things_in_any_order():
     cube = [
         f"u{have} u{have | 1 << n} " + "&".join([item, *(f"!{other}" for other in "abcd"[:n])])
