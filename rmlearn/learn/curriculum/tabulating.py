@@ -22,7 +22,7 @@ def take_the_likeliest_table(task: LabelledTask, is_the_last_resort: bool = Fals
 
     problem, budget = task.callees.problem(for_merging(task)), Budget(task.clock)
     with budget.allowing(_work(task)):
-        table = likeliest_table(problem, task.request.seed, budget)
+        table = likeliest_table(problem, task.request.seed + task.rounds, budget)
     has_empty_steps = EMPTY in task.sample.letters_seen
     if table and table.choice.generalises and (is_the_last_resort or table.choice.is_a_table(has_empty_steps)):
         task.aim_at(LikeliestTable(table.bits, task.standing.aim.proves, table.choice.accuracy))

@@ -71,8 +71,12 @@ def likeliest(tree: Tree, noise: float, rng: np.random.Generator, budget: Budget
     if walked and is_short(walked):
         return Choice(walked, True)
     trial = _cross_validated(tree, noise, rng, budget) if walked else Trial()
-    if trial.accuracy < tuning.ACCURACY_THAT_IS_PLAIN and (ended := searched(by_endings, ended)) and is_short(ended):
-        return Choice(ended, True)
+    if trial.accuracy < tuning.ACCURACY_THAT_IS_PLAIN:
+        if (ended := searched(by_endings, ended)) and is_short(ended):
+            return Choice(ended, True)
+        # A search that has stalled far from the truth may yet fall into place.
+        if (walked := walked and improved(walked, by_walks, rng, patience=math.inf)) and is_short(walked):
+            return Choice(walked, True)
     # With no end marker, the last letter alone may tell much of the outcome.
     is_enough = trial.beats_chance and (tree.end_marker is not None or trial.accuracy >= tuning.ACCURACY_THAT_IS_PLAIN)
     best = ended if not is_enough and _is_shorter(ended, walked) else walked
