@@ -56,7 +56,7 @@ def asked(task, records, time_limit):
     def judge(question):
         nonlocal steps, steps_until_right
         answer = rmlearn.Trace(*task.judged(question.labels))
-        steps += len(answer.labels)
+        steps += len(answer.labels) * ("proof" not in question.explanation)  # witnesses.py counts those.
         if (answer.labels, answer.outcome) != (
             question.labels,
             question.prediction,

@@ -15,7 +15,7 @@ import families
 import rmlearn
 
 CRAFT = Path(__file__).parent / "corpus" / "craft"
-TASKS = "cake", "lock-12", "cue-10", "tangle-25", "count-30", "switches-5", "any-order-6", "sequence-80"
+TASKS = "cake", "lock-12", "cue-10", "tangle-25", "count-30", "any-order-6", "sequence-80"
 
 
 def of_a_family(name, episodes):

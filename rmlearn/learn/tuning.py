@@ -69,6 +69,17 @@ WORK_FOR_CYCLES = 1 * SECOND
 PATIENCE_FOR_A_FAR_PROOF = 0.12 * SECOND
 """For each bound below a described machine. It is seldom the smallest, so only a proof that comes easily is sought."""
 
+# Cues and clutter
+
+WORK_FOR_CUES = 10 * SECOND
+"""Hundreds of propositions can take this much. With a few dozen, the search mostly ends by itself within a tenth."""
+DEAD_ENDS_PER_GOAL_OF_A_GUESSER = 0.8
+"""Guessing between two answers gives 1, and between more answers more."""
+PROPOSITIONS_OF_CLUTTER = 64
+"""With so many, recipes and annealing are slow, and take a variant or a group of an event for the event."""
+SHARE_OF_TIME_WITHOUT_CLUTTER = 0.6
+"""Of the time that is left. The guess at what matters may be wrong, and then the whole labels need the rest."""
+
 # When to stop, if there is no time limit
 
 PATIENCE_WITHOUT_A_MACHINE = 20 * SECOND

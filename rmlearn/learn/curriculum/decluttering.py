@@ -22,14 +22,9 @@ from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.learn.schedule.stages import Plan
 from rmlearn.model.library import Library
 
-_PROPOSITIONS_OF_CLUTTER = 64
-"""With so many, recipes and annealing are slow, and take a variant or a group of an event for the event."""
-_SHARE_OF_TIME_WITHOUT_CLUTTER = 0.6
-"""Of the time that is left. The guess at what matters may be wrong, and then the whole labels need the rest."""
-
 
 def is_cluttered(task: LabelledTask) -> bool:
-    return len(task.sample.propositions) >= _PROPOSITIONS_OF_CLUTTER
+    return len(task.sample.propositions) >= tuning.PROPOSITIONS_OF_CLUTTER
 
 
 def learn_without_the_clutter(task: LabelledTask, aim: Aim, plan: Plan[LabelledTask]) -> None:
@@ -49,12 +44,12 @@ def learn_without_the_clutter(task: LabelledTask, aim: Aim, plan: Plan[LabelledT
 def _learned(task: LabelledTask, aim: Aim, plan: Plan[LabelledTask]) -> Library | None:
     from rmlearn.learn.heuristic.clutter import uncluttered
 
-    fatal, clock = task.data.fatal.names, task.clock.part(_SHARE_OF_TIME_WITHOUT_CLUTTER)
+    fatal, clock = task.data.fatal.names, task.clock.part(tuning.SHARE_OF_TIME_WITHOUT_CLUTTER)
     kept = uncluttered(task.sample).union(fatal)
     within = cache(kept.intersection)
     traces = [trace.with_labels(map(within, trace.labels)) for trace in task.data.traces]
     data = TaskData(traces, task.data.leniency, task.clock, fatal)
-    if not (data.sample.propositions and data.sample.could_be_fitted) or len(kept) >= _PROPOSITIONS_OF_CLUTTER:
+    if not (data.sample.propositions and data.sample.could_be_fitted) or len(kept) >= tuning.PROPOSITIONS_OF_CLUTTER:
         return None
     request = replace(task.request, clock=clock, uses_all_the_time=False, diagnose=False, purpose="clutter")
     hierarchy = Hierarchy(Given(Library({}), None if task.hierarchy.given.callable is None else frozenset(), {}))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rmlearn.learn.budget import SECOND
+from rmlearn.learn import tuning
 from rmlearn.learn.curriculum.attempts import proposal
 from rmlearn.learn.curriculum.describing import accept_unless_in_doubt
 from rmlearn.learn.curriculum.task import LabelledTask
@@ -10,11 +10,6 @@ from rmlearn.learn.heuristic.cues import propose_cues
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.hypothesis.scopes import Scope
 from rmlearn.model.traces import Outcome
-
-_WORK_FOR_CUES = 10 * SECOND
-"""Hundreds of propositions can take this much. With a few dozen, the search mostly ends by itself within a tenth."""
-_DEAD_ENDS_PER_GOAL_OF_A_GUESSER = 0.8
-"""Guessing between two answers gives 1, and between more answers more."""
 
 
 def has_a_choice(task: LabelledTask) -> bool:
@@ -44,8 +39,8 @@ def describe_by_cues(task: LabelledTask) -> None:
 def _is_guessing(task: LabelledTask) -> bool:
     """An agent that answers wrongly so often knows nothing of the task. Its habits only show the world's physics."""
     dead_ends = sum(word.outcome is Outcome.DEAD_END for word in task.sample.words)
-    return dead_ends >= _DEAD_ENDS_PER_GOAL_OF_A_GUESSER * len(task.sample.goals) > 0
+    return dead_ends >= tuning.DEAD_ENDS_PER_GOAL_OF_A_GUESSER * len(task.sample.goals) > 0
 
 
 def _by_cues(task: LabelledTask) -> Candidate | None:
-    return proposal(task, propose_cues, task.callees.problem(Scope(True, frozenset())), _WORK_FOR_CUES)
+    return proposal(task, propose_cues, task.callees.problem(Scope(True, frozenset())), tuning.WORK_FOR_CUES)
