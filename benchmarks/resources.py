@@ -253,17 +253,20 @@ TUNED = {
     "vending-7": (vending, 7),
     "cooldown-9": (cooldown, 9),
     "bonuses-22": (bonuses, 22),
+    "market-3": (market, 3),
+    "savings-31": (savings, 31),
+    "oven-40": (oven, 40),
 }
 UNSEEN = {
     "market-2": (market, 2),
-    "market-3": (market, 3),
+    "market-4": (market, 4),
     "farm-8": (farm, 8),
     "brackets-4": (brackets, 4),
     "magazine-6": (magazine, 6),
     "combo-5": (combo, 5),
-    "savings-31": (savings, 31),
-    "oven-40": (oven, 40),
-    "lives-5": (lives, 5),
+    "dungeon-7": (dungeon, 7),
+    "hunger-20": (hunger, 20),
+    "vending-11": (vending, 11),
 }
 RESOURCES = TUNED | UNSEEN
 AGENTS = recorders.AGENTS | recorders.MORE_AGENTS

@@ -80,6 +80,11 @@ def test_amounts_and_prices_are_found():
     assert rmlearn.to_text(library).count("bike & tip_or_wage_count >= 8") == 1
 
 
+def test_what_a_step_adds_may_be_spent_on_that_step():
+    library = fitted(samples.recorded(samples.stock()))
+    assert [each.when.present for each in library.counters.effects] == [{"bake"}, {"sell"}]
+
+
 def test_a_timer_counts_empty_steps():
     world = samples.counting(samples.library(task="u0 reject !dock&used>=9"), ": used+1; dock: used=0")
     with pytest.warns(rmlearn.InputWarning, match="no trace of 'task' reached a goal"):

@@ -30,14 +30,14 @@ def proposer_jobs(task: LabelledTask, uses: Iterable[Use], growth: float = 1) ->
     for use in (use for use in uses if all(holds(task) for holds in use.when)):
         work = use.work * growth
         attempts = 1 if use.is_one_attempt else math.ceil(work / tuning.LONGEST_ATTEMPT)
-        needless_if = [_has_convinced(job, task) for job in jobs if use.is_fallback]
+        needless_if = [has_convinced(job, task) for job in jobs if use.is_fallback]
         for _ in range(min(attempts, tuning.MOST_ATTEMPTS_PER_ROUND)):
             jobs.append(_attempt(task, use, work / attempts))
             jobs[-1].needless_if += needless_if
     return jobs
 
 
-def _has_convinced(job: Job, task: LabelledTask) -> Callable[[], bool]:
+def has_convinced(job: Job, task: LabelledTask) -> Callable[[], bool]:
     """Whether the job has ended with a machine whose edges each serve more than a few traces."""
     problem = task.callees.problem(task.standing.widest_scope)
     is_convincing = cache(lambda found: typical_support(found, problem) >= tuning.TRACES_PER_RULE)

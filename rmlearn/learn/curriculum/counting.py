@@ -13,6 +13,7 @@ from rmlearn.learn import tuning
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.counting.found import Attempt, Found
 from rmlearn.learn.counting.judging import judged
+from rmlearn.learn.curriculum.attempts import has_convinced
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import EMPTY
@@ -60,19 +61,24 @@ def try_counters(task: LabelledTask) -> None:
         _merge(task, _search(task.sample, tuning.FIRST_STRETCHES_FOR_COUNTERS, task.request.seed, task.clock))
 
 
-def ahead_of(task: LabelledTask, others: list[Job]) -> list[Job]:
-    """A further attempt comes first in a round, if the last showed promise, or a round without one has failed.
+def among(others: list[Job], task: LabelledTask) -> list[Job]:
+    """A round's jobs, with an attempt at counters. If the outcomes have put those to the test, later jobs are needless.
 
-    The other jobs are called off if it finds counters that the outcomes have put to the test.
+    It comes first if the last attempt showed promise, or a round has failed. Otherwise it only backs up the first job.
     """
     is_hopeful = task.hopes.for_counters or task.rounds > 0
-    if task.standing.is_solved or not (is_hopeful and may_count(task)):
+    if task.standing.is_solved or not may_count(task) or not (is_hopeful or task.hopes.for_counters is None):
         return others
-    seed, stretches = task.request.seed + 1 + task.rounds, tuning.LATER_STRETCHES_FOR_COUNTERS
+    seed, stretches, place = task.request.seed + 1 + task.rounds, tuning.LATER_STRETCHES_FOR_COUNTERS, 1 - is_hopeful
     job = Job("counters", partial(_search, task.sample, stretches, seed, task.clock), partial(_merge, task))
-    for other in others:
-        other.needless_if.append(lambda: bool(job.result and job.result.found and job.result.found.is_well_tested))
-    return [job, *others]
+    job.needless_if += [has_convinced(other, task) for other in others[:place]]
+    for other in others[place:]:
+        other.needless_if.append(lambda: job.is_needless() or _is_well_tested(job.result))
+    return [*others[:place], job, *others[place:]]
+
+
+def _is_well_tested(attempt: Attempt | None) -> bool:
+    return bool(attempt and attempt.found and attempt.found.is_well_tested)
 
 
 def starts_with_counters(task: LabelledTask) -> bool:

@@ -26,13 +26,15 @@ def next_round(task: LabelledTask) -> list[Job]:
     uses = proposers.FOR_A_TABLE if is_a_table(task) else proposers.IN_ROUNDS
     jobs = proposer_jobs(task, uses, _growth(task)) if wants_proposals(task) else []
     task.hopes.failed_attempts += wants_proposals(task) and not jobs  # No proposer suits the task any more.
-    return _beside_the_bound_searches(task, counting.ahead_of(task, jobs), is_enough=lambda _: True)
+    return _beside_the_bound_searches(
+        task, counting.among(jobs, task) if task.rounds else jobs, is_enough=lambda _: True
+    )
 
 
 def describing_round(task: LabelledTask) -> list[Job]:
     """For a task with no machine. The smallest one ends the round only if it is in no doubt."""
     task.look_past_the_smallest()
-    jobs = counting.ahead_of(task, proposer_jobs(task, proposers.FOR_A_DESCRIPTION))
+    jobs = counting.among(proposer_jobs(task, proposers.FOR_A_DESCRIPTION), task)
     return _beside_the_bound_searches(
         task, jobs, lambda prover: prover.found is not None and not leaves_something_out(task, prover.found)
     )

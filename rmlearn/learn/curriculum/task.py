@@ -39,8 +39,8 @@ class Hopes:
     """All that the main bound search may spend."""
     failed_attempts: int = 0
     """Of proposers, since the last that improved the machine."""
-    for_counters: bool = False
-    """The latest search for them showed promise."""
+    for_counters: bool | None = None
+    """Whether the latest search for them showed promise. None before the first."""
     is_over: bool = False
     """Nothing more is tried, whatever time is left."""
 

@@ -16,6 +16,8 @@ NO_MAXIMUM = 0
 
 PRICE_OF_A_PART = 1.5
 """In nats, for a counter, a maximum, a test or a change. Numbers and events are paid for beside it."""
+_TIE_BREAK = 0.1
+"""So that a test is preferred to a change, and no maximum to one of 1."""
 
 
 class Test(NamedTuple):
@@ -37,6 +39,8 @@ class Effect(NamedTuple):
     event: int
     tests: tuple[Test, ...] = ()
     changes: tuple[Change, ...] = ()
+    is_early: bool = False
+    """What it adds can be spent on the same step."""
 
     @property
     def costs(self) -> tuple[Test, ...]:
@@ -48,20 +52,21 @@ class Effect(NamedTuple):
 
     def changing(self, counter: int, amount: int | None) -> Effect:
         """Instead of what it did to that counter. None leaves it alone."""
-        others = [each for each in self.changes if each.counter != counter]
-        return Effect(self.event, self.tests, tuple(sorted(others + [Change(counter, amount)] * (amount is not None))))  # type: ignore[arg-type]
+        changes = [each for each in self.changes if each.counter != counter]
+        changes += [] if amount is None else [Change(counter, amount)]
+        return Effect(self.event, self.tests, tuple(sorted(changes)), self.is_early)
 
     def testing(self, test: Test) -> Effect:
         others = (each for each in self.tests if (each.counter, each.holds) != (test.counter, test.holds))
-        return Effect(self.event, tuple(sorted([*others, test])), self.changes)
+        return Effect(self.event, tuple(sorted([*others, test])), self.changes, self.is_early)
+
+    def without(self, test: Test) -> Effect:
+        return self._replace(tests=tuple(each for each in self.tests if each != test))
 
     def renumbered(self, new: Mapping[int, int]) -> Effect:
         tests = {each._replace(counter=new[each.counter]) for each in self.tests}
         amounts = {new[counter]: amount for counter, amount in self.changes}
-        return Effect(self.event, tuple(sorted(tests)), tuple(sorted(starmap(Change, amounts.items()))))
-
-    def without(self, test: Test) -> Effect:
-        return Effect(self.event, tuple(each for each in self.tests if each != test), self.changes)
+        return self._replace(tests=tuple(sorted(tests)), changes=tuple(sorted(starmap(Change, amounts.items()))))
 
 
 Maxima = tuple[tuple[int, int], ...]
@@ -76,7 +81,7 @@ class Economy(NamedTuple):
 
     @property
     def in_order(self) -> list[Effect]:
-        """As they apply. What takes comes before what adds, so a price is paid from what there was before the step."""
+        """As they apply. Timers run first. What takes comes before what adds, unless that is early."""
         return sorted(self.effects, key=_priority)
 
     @property
@@ -125,7 +130,7 @@ def price_of(feature: Economy, beside: Collection[Economy], events: int) -> floa
         return _price(feature.effects[0]._replace(tests=feature.effects[0].needs, changes=()), events)
     price = sum([_price(each, events) for each in feature.effects])
     for _, most in feature.maxima:
-        price += PRICE_OF_A_PART + (most and _price_of_number(most) + 0.1)
+        price += PRICE_OF_A_PART + (most and _price_of_number(most) + _TIE_BREAK)
     return price
 
 
@@ -151,17 +156,21 @@ def _within(effect: Effect, counters: frozenset[int]) -> Effect:
 
 
 @_remembered
-def _priority(effect: Effect) -> tuple[bool, bool, Effect]:
-    return effect.event != EVERY_STEP, not effect.costs, effect
+def _priority(effect: Effect) -> tuple[bool, bool, bool, Effect]:
+    return effect.event != EVERY_STEP, not effect.is_early, not effect.costs, effect
 
 
 @_remembered
 def _price(effect: Effect, events: int) -> float:
     numbers = [each[1] for each in (*effect.tests, *effect.changes)]
     naming = math.log(events + 1) * (effect.event != EVERY_STEP or bool(effect.changes))
-    return naming + 0.1 * len(effect.changes) + sum(PRICE_OF_A_PART + _price_of_number(each) for each in numbers)
+    return (
+        naming
+        + _TIE_BREAK * (len(effect.changes) + effect.is_early)
+        + sum(PRICE_OF_A_PART + _price_of_number(each) for each in numbers)
+    )
 
 
 def _price_of_number(number: int) -> float:
     """A reset is a little dearer than taking one, which it could hide."""
-    return math.log(abs(number)) if number != RESET else 0.2
+    return math.log(abs(number)) if number != RESET else 2 * _TIE_BREAK

@@ -58,4 +58,4 @@ def scaled(effect: Effect, counter: int, factor: float) -> Effect:
         return int(math.copysign(max(1, round(abs(number) * factor)), number)) if its == counter and number else number
 
     tests = tuple(each._replace(least=new(*each[:2])) for each in effect.tests)
-    return Effect(effect.event, tests, tuple(each._replace(amount=new(*each)) for each in effect.changes))
+    return effect._replace(tests=tests, changes=tuple(each._replace(amount=new(*each)) for each in effect.changes))

@@ -27,6 +27,7 @@ class Relatives(Editor):
             *self._capped(),
             *self._merged(),
             *self._split(),
+            *self._reordered(),
         )
 
     def smaller(self) -> list[Economy]:
@@ -63,6 +64,12 @@ class Relatives(Editor):
                 yield self._with(
                     index, Effect(effect.event, tuple(sorted(effect.needs)), gains), Effect(effect.event, (), resets)
                 )
+
+    def _reordered(self) -> Iterator[Edited]:
+        """That matters where two events come on one step."""
+        for index, effect in enumerate(self._effects):
+            if effect.changes and effect.event != EVERY_STEP:
+                yield self._with(index, effect._replace(is_early=not effect.is_early))
 
     def _renumbered(self) -> Iterator[Edited]:
         for index, effect in enumerate(self._effects):
