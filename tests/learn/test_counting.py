@@ -85,6 +85,11 @@ def test_what_a_step_adds_may_be_spent_on_that_step():
     assert [each.when.present for each in library.counters.effects] == [{"bake"}, {"sell"}]
 
 
+def test_an_effect_may_need_several_propositions():
+    world = samples.counting(samples.paying("u0 u0 pick&fruit>=3", [1]), "pick: fruit-3; sun&!rain: fruit+1")
+    assert is_right(fitted(samples.recorded(world, count=100)), samples.recorded(world, seed=1))
+
+
 def test_a_timer_counts_empty_steps():
     world = samples.counting(samples.library(task="u0 reject !dock&used>=9"), ": used+1; dock: used=0")
     with pytest.warns(rmlearn.InputWarning, match="no trace of 'task' reached a goal"):

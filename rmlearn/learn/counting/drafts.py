@@ -32,9 +32,12 @@ def followed(draft: Candidate, before: Candidate, vocabulary: Vocabulary) -> Can
 
 
 def prize_rules(draft: Candidate, score: Endings) -> list[int]:
-    """The places of those that reach the goal, or that pay in a task without one."""
-    verdicts, has_a_goal = score.verdicts(draft)[: len(draft)], bool(score.counting.lanes.sample.goals)
-    return [place for place, own in enumerate(verdicts) if (own[GOAL] if has_a_goal else own[PAID + 1 :].any())]
+    """The places of those that reach the goal, or that pay more than usual in a task without one."""
+    verdicts, lanes = score.verdicts(draft)[: len(draft)], score.counting.lanes
+    wins = (
+        verdicts[:, [GOAL]] if lanes.sample.goals else verdicts[:, PAID + 1 :] & (lanes.amounts[1:] > lanes.amounts[:1])
+    )
+    return [place for place, own in enumerate(wins) if own.any()]
 
 
 def capped(draft: Candidate, vocabulary: Vocabulary, most: int) -> Candidate:

@@ -39,7 +39,7 @@ def _without_last_changes(draft: Candidate, judge: Endings, errors: int) -> Cand
     """No episode shows what becomes of the counters on the step that ends it."""
     for bit, ((first, *others), maxima) in economies(draft, judge.vocabulary).items():
         if all(rule.target < STAY for rule in judge.with_endings(draft) if rule.present & bit):
-            testing = Economy((Effect(first.event, tuple(sorted(first.needs))), *others), maxima)
+            testing = Economy((first.question, *others), maxima)
             plainer = replaced(draft, bit, judge.vocabulary.bit(Counters, testing))
             draft = plainer if len(judge.misjudged(plainer)) <= errors else draft
     return draft

@@ -17,6 +17,7 @@ from rmlearn.learn.data.sample import Sample
 from rmlearn.model.traces import Outcome
 
 _STEPS, _STEPS_OF_EACH_KIND = 20_000, 600
+_MOST_AMOUNTS = 6
 _NEWTON_STEPS, _HALVINGS = 6, 5
 
 
@@ -29,11 +30,11 @@ def events_of(sample: Sample) -> list[int]:
     return sorted(map(sample.propositions.index, ranked[: tuning.MOST_EVENTS_FOR_COUNTERS]))
 
 
-def counts_matter(sample: Sample) -> bool:
+def counts_matter(sample: Sample, head_start: float = tuning.HEAD_START_OF_COUNTS) -> bool:
     steps = _Steps(sample)
     at_stake, by_states, by_counts = sum(map(steps.losses, steps.marks), np.zeros(3))
     states, counts = 1 - np.array([by_states, by_counts]) / max(at_stake, 1)
-    is_level = counts > max(states - tuning.HEAD_START_OF_COUNTS, tuning.SHARE_THAT_SUGGESTS_COUNTS)
+    is_level = counts > max(states - head_start, tuning.SHARE_THAT_SUGGESTS_COUNTS)
     return bool(
         at_stake > tuning.LEAST_NATS_FOR_COUNTERS and (is_level or counts > states + tuning.CLEAR_LEAD_OF_COUNTS)
     )
@@ -49,11 +50,12 @@ class _Steps:
         is_last = steps == self._starts + np.repeat(lengths, lengths) - 1
         levels = np.fromiter(chain.from_iterable(word.rewards or [0] * len(word.letters) for word in words), int)
         amounts = np.array(sample.levels.group_of_each() or [0])[levels]
-        is_paid = amounts != np.bincount(amounts, minlength=1).argmax()
+        usual, *others = np.argsort(-np.bincount(amounts, minlength=1), kind="stable")[:_MOST_AMOUNTS]
+        is_paid = amounts > usual
         endings = (
             np.repeat([word.outcome is end for word in words], lengths) for end in (Outcome.GOAL, Outcome.DEAD_END)
         )
-        self.marks = [is_paid, *(each & is_last for each in endings)]
+        self.marks = [*(amounts == each for each in others), *(each & is_last for each in endings)]
         by_letter = np.array([[mask >> event & 1 for event in events_of(sample)] for mask in sample.masks], bool)
         self._holds = holds = np.column_stack([by_letter[self._letters], is_paid])
         self._so_far = np.cumsum(holds, axis=0) - holds

@@ -10,7 +10,7 @@ from rmlearn.learn.counting.drafts import economies
 from rmlearn.learn.hypothesis.assembly import named_rules
 from rmlearn.learn.hypothesis.candidates import Candidate, NumberedRule
 from rmlearn.learn.search.drafts import bits
-from rmlearn.learn.search.literals.counters.economies import EVERY_STEP, Economy, Effect, Test
+from rmlearn.learn.search.literals.counters.economies import EVERY_STEP, Economy, Effect
 from rmlearn.learn.search.scores.endings import Endings
 from rmlearn.model import counters as model
 from rmlearn.model.ceilings import tight
@@ -36,13 +36,13 @@ def spelt(draft: Candidate, score: Endings) -> tuple[model.Counters, tuple[Rule,
             maxima[own[counter]] = most or None
         for effect in (each for each in feature.in_order if each.changes):
             changes = {own[counter]: amount or None for counter, amount in effect.changes}
-            effects.append(model.Effect.of(_term(effect.event, effect.tests, own, events).literals, changes))
+            effects.append(model.Effect.of(_term(effect, own, events).literals, changes))
 
     def named(rule: NumberedRule) -> Rule:
         [plain] = named_rules((rule._replace(present=rule.present & vocabulary.hole - 1),), events)
         when = plain.when
         for feature in (features[bit] for bit in bits(rule.present) if bit in features):
-            when = when.both(_term(feature.effects[0].event, feature.effects[0].needs, names[feature], events))
+            when = when.both(_term(feature.effects[0].question, names[feature], events))
         return replace(plain, when=when)
 
     rules = list(map(named, draft))
@@ -70,9 +70,10 @@ def _apart_from(own: Term, earlier: Term) -> Term:
     return own.both(Term.of({left[0][0]: not left[0][1]})) if is_needed else own
 
 
-def _term(event: int, tests: Sequence[Test], names: dict[int, str], events: Sequence[str]) -> Term:
-    compared = {model.Comparison(names[counter], least).name: holds for counter, least, holds in tests}
-    return Term.of(compared if event == EVERY_STEP else {events[event]: True, **compared})
+def _term(effect: Effect, names: dict[int, str], events: Sequence[str]) -> Term:
+    compared = {model.Comparison(names[counter], least).name: holds for counter, least, holds in effect.tests}
+    literals = [(effect.event, True), *effect.setting]
+    return Term.of({events[event]: holds for event, holds in literals if event != EVERY_STEP} | compared)
 
 
 def _is_a_flag(counter: int, feature: Economy) -> bool:

@@ -55,9 +55,10 @@ def has_a_ladder(task: LabelledTask) -> bool:
 
 
 def try_counters(task: LabelledTask) -> None:
+    """A ladder is a sign in itself, so then counts need not do as well as states."""
     from rmlearn.learn.counting.signs import counts_matter
 
-    if counts_matter(task.sample):
+    if counts_matter(task.sample, 1 if has_a_ladder(task) else tuning.HEAD_START_OF_COUNTS):
         _merge(task, _search(task.sample, tuning.FIRST_STRETCHES_FOR_COUNTERS, task.request.seed, task.clock))
 
 

@@ -88,7 +88,9 @@ class Lanes:
         amounts = np.full(len(is_paid), -1)
         amounts[is_paid] = np.array(self.sample.levels.group_of_each(), int)[levels]
         seen, counts = np.unique(amounts[is_paid], return_counts=True)
-        yield from (amounts == amount for amount in seen[np.argsort(-counts, kind="stable")[1:_MOST_AMOUNTS]])
+        self.amounts = seen[np.argsort(-counts, kind="stable")[:_MOST_AMOUNTS]]
+        """The commonest first, as numbers that rise with the reward."""
+        yield from (amounts == amount for amount in self.amounts[1:])
 
 
 _MOST_AMOUNTS = 16

@@ -63,6 +63,11 @@ class Counters(Literals):
         )
         self._telling = [EVERY_STEP, *(event for event, steps in marks.most_common(_MOST_TELLING_EVENTS) if steps)]
         """Those on which most endings and rewards come. A comparison seldom gains without its event."""
+        self._companions = {
+            event: [each for each in events if each != event and (self._steps[:, each] & self._steps[:, event]).any()]
+            for event in (EVERY_STEP, *events)
+        }
+        """By event, those that ever come on the same step."""
         self._instructions = lru_cache(1 << 15)(self._new_instructions)
 
     def offers(self, reach: int) -> Sequence[Guard]:
@@ -93,7 +98,9 @@ class Counters(Literals):
         return list(dict.fromkeys(self._refitted(Relatives(feature).all(), feature)))
 
     def extensions(self, feature: Economy, beside: Collection[Economy], rng: random.Random) -> Iterator[Economy]:
-        return self._refitted(Extensions(feature, self._events, self._has_timers).shuffled(beside, rng), feature)
+        return self._refitted(
+            Extensions(feature, self._events, self._has_timers, self._companions).shuffled(beside, rng), feature
+        )
 
     def reductions(self, feature: Economy) -> Sequence[Economy]:
         return Relatives(feature).smaller()
@@ -140,7 +147,7 @@ class Counters(Literals):
     def _run(self, programs: Sequence[bytes], watched: Array) -> tuple[Array, Array]:
         lanes, instructions = self._lanes, np.frombuffer(bytearray().join(programs), np.int32).reshape(-1, 4)
         bounds = np.array([0, *accumulate(map(len, programs))]) // instructions[0].nbytes
-        digits = np.zeros(_DIGITS + instructions[instructions[:, 0] != kernel.ON, 1].max(), np.uint64)
+        digits = np.zeros(_DIGITS + instructions[instructions[:, 0] > kernel.BESIDE, 1].max(), np.uint64)
         queue, truths = np.zeros(len(instructions), np.uint64), np.zeros((lanes.rows, len(programs)), np.uint64)
         notes = np.zeros((len(programs), self._ceiling // _USUAL_GAIN + 1), np.int32)
         kernel.run(instructions, bounds, self._steps, watched, lanes.is_last, digits, queue, truths, notes)
@@ -151,7 +158,7 @@ class Counters(Literals):
         """It notes the values that one of the first effect's needs meets, in place of testing them."""
         maxima, first = feature.maxima, feature.effects[0]
         parts = [self._instructions(each, maxima) for each in feature.in_order if each.changes]
-        asked = [self._instructions(Effect(first.event, tuple(n for n in first.needs if n != noted)), maxima)[0]]
+        asked = [self._instructions(first.question.without(noted) if noted else first.question, maxima)[0]]
         if noted:
             most = min(dict(maxima)[noted.counter] or self._ceiling, self._ceiling)
             asked.append(_packed([(kernel.NOTE, _DIGITS * noted.counter, 0, most)]))
@@ -168,8 +175,11 @@ class Counters(Literals):
             (kernel.ADD if amount > 0 else kernel.TAKE if amount else kernel.PUT, _DIGITS * at, amount, most[at])
             for at, amount in effect.changes
         ]
+        setting = [(kernel.BESIDE, event, holds, 0) for event, holds in effect.setting]
         event = effect.event % self._steps.shape[1]
-        return _packed([(kernel.ON, event, 0, 0), *tests, (kernel.KEEP, 0, 0, 0)]), _SKIP_ONE + _packed(costs + changes)
+        return _packed([(kernel.ON, event, 0, 0), *setting, *tests, (kernel.KEEP, 0, 0, 0)]), _SKIP_ONE + _packed(
+            costs + changes
+        )
 
 
 def _highest_limit(feature: Economy) -> Test | None:

@@ -41,6 +41,8 @@ class Effect(NamedTuple):
     changes: tuple[Change, ...] = ()
     is_early: bool = False
     """What it adds can be spent on the same step."""
+    setting: tuple[tuple[int, bool], ...] = ()
+    """Further propositions that must hold beside its event, or must not."""
 
     @property
     def costs(self) -> tuple[Test, ...]:
@@ -50,15 +52,20 @@ class Effect(NamedTuple):
     def needs(self) -> tuple[Test, ...]:
         return self.tests + self.costs
 
+    @property
+    def question(self) -> Effect:
+        """Whether it could happen, without its changes."""
+        return Effect(self.event, tuple(sorted(self.needs)), setting=self.setting)
+
     def changing(self, counter: int, amount: int | None) -> Effect:
         """Instead of what it did to that counter. None leaves it alone."""
         changes = [each for each in self.changes if each.counter != counter]
         changes += [] if amount is None else [Change(counter, amount)]
-        return Effect(self.event, self.tests, tuple(sorted(changes)), self.is_early)
+        return Effect(self.event, self.tests, tuple(sorted(changes)), self.is_early, self.setting)
 
     def testing(self, test: Test) -> Effect:
         others = (each for each in self.tests if (each.counter, each.holds) != (test.counter, test.holds))
-        return Effect(self.event, tuple(sorted([*others, test])), self.changes, self.is_early)
+        return Effect(self.event, tuple(sorted([*others, test])), self.changes, self.is_early, self.setting)
 
     def without(self, test: Test) -> Effect:
         return self._replace(tests=tuple(each for each in self.tests if each != test))
@@ -127,7 +134,7 @@ def economy(effects: Iterable[Effect], maxima: dict[int, int]) -> Economy | None
 def price_of(feature: Economy, beside: Collection[Economy], events: int) -> float:
     """Counters that are paid for already cost nothing."""
     if beside and any(feature.is_part_of(other) for other in beside):
-        return _price(feature.effects[0]._replace(tests=feature.effects[0].needs, changes=()), events)
+        return _price(feature.effects[0].question, events)
     price = sum([_price(each, events) for each in feature.effects])
     for _, most in feature.maxima:
         price += PRICE_OF_A_PART + (most and _price_of_number(most) + _TIE_BREAK)
@@ -164,6 +171,7 @@ def _priority(effect: Effect) -> tuple[bool, bool, bool, Effect]:
 def _price(effect: Effect, events: int) -> float:
     numbers = [each[1] for each in (*effect.tests, *effect.changes)]
     naming = math.log(events + 1) * (effect.event != EVERY_STEP or bool(effect.changes))
+    naming += len(effect.setting) * (PRICE_OF_A_PART + math.log(events + 1))
     return (
         naming
         + _TIE_BREAK * (len(effect.changes) + effect.is_early)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain, count, islice, permutations, product
 
@@ -23,15 +23,18 @@ MOST_COUNTERS = 8
 
 
 class Extensions(Editor):
-    def __init__(self, feature: Economy, events: Sequence[int], has_timers: bool) -> None:
+    def __init__(
+        self, feature: Economy, events: Sequence[int], has_timers: bool, companions: Mapping[int, Sequence[int]]
+    ) -> None:
         super().__init__(feature)
-        self._events, self._has_timers = events, has_timers
+        self._events, self._has_timers, self._companions = events, has_timers, companions
 
     def shuffled(self, beside: Iterable[Economy], rng: random.Random) -> Iterator[Economy]:
         has_room = self._new + 1 < MOST_COUNTERS
         added = chain(self._prerequisites(), self._relays(), self._timers()) if has_room else ()
         added = chain(added, self._delays()) if has_room and not self._feature.has_a_timer else added
         edits = [*self._involved(), *self._involved_in_other_units(), *self._moved(), *self._conditioned(), *added]
+        edits += self._rationed()
         edits += chain.from_iterable(map(self._grafted, beside))
         rng.shuffle(edits)
         return chain.from_iterable(map(self._listed, edits))
@@ -51,16 +54,25 @@ class Extensions(Editor):
     def _involved_in_other_units(self) -> Iterator[Edited]:
         """A further event takes what had looked like part of a price, or adds half of the least amount."""
         for counter in self._maxima:
-            for cost in (each for each in (1, 2, 3) if each < max(self._numbers(counter))):
+            for cost, event in product(range(1, min(4, max(self._numbers(counter)))), self._events):
                 lowered = [_lowered(each, counter, cost) for each in self._effects]
-                for event in self._events:
-                    yield (
-                        (*lowered, Effect(event, (), (Change(counter, -cost),))),
-                        {**self._maxima, counter: NO_MAXIMUM},
-                    )
+                taking, maxima = Effect(event, (), (Change(counter, -cost),)), {**self._maxima, counter: NO_MAXIMUM}
+                yield (*lowered, taking), maxima
+                # The higher price also stood for that event having been paid for.
+                pairs = zip(self._effects, lowered, strict=True)
+                after = [new if new == old else new.testing(Test(self._new, 1)) for old, new in pairs]
+                yield (*after, taking.changing(self._new, 1)), {**maxima, self._new: 1}
             finer = [scaled(each, counter, 2) for each in self._effects]
             for event in self._events if max(self._numbers(counter)) > 1 else ():
                 yield (*finer, Effect(event, (), (Change(counter, 1),))), {**self._maxima, counter: NO_MAXIMUM}
+
+    def _rationed(self) -> Iterator[Edited]:
+        """What an effect only tested is used up, but lasts for a few times."""
+        for (index, effect), times in product(enumerate(self._effects), (2, 3, 5)):
+            for counter in (test.counter for test in effect.tests if test[1:] == (1, True) and effect.changes):
+                effects = [scaled(each, counter, times) for each in self._effects]
+                effects[index] = effect.without(Test(counter, 1)).changing(counter, -1)
+                yield from ((effects, {**self._maxima, counter: most}) for most in (times, 2 * times, NO_MAXIMUM))
 
     def _moved(self) -> Iterator[Edited]:
         """An effect has another event, or a second one too. The first effect may begin to take what it tests."""
@@ -73,7 +85,11 @@ class Extensions(Editor):
                 yield self._with(index, Effect(event, (), tuple(Change(c, -least) for c, least, _ in effect.tests)))
 
     def _conditioned(self) -> Iterator[Edited]:
-        """An effect needs one more test to pass."""
+        """An effect needs one more test to pass, or another proposition to hold or not."""
+        for index, effect in enumerate(self._effects):
+            for event, holds in product(self._companions[effect.event] if effect.changes else (), (True, False)):
+                if event not in dict(effect.setting):
+                    yield self._with(index, effect._replace(setting=tuple(sorted([*effect.setting, (event, holds)]))))
         for counter, holds in product(self._maxima, (True, False)):
             for least in sorted(self._numbers(counter)):
                 for index, effect in enumerate(self._effects):

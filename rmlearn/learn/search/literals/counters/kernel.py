@@ -10,10 +10,10 @@ import numpy as np
 from rmlearn.learn.compiling import compiled, inner
 from rmlearn.learn.data.arrays import Array
 
-ON, AT_LEAST, BELOW, KEEP, RECALL, NOTE, ADD, TAKE, PUT = range(9)
+ON, BESIDE, AT_LEAST, BELOW, KEEP, RECALL, NOTE, ADD, TAKE, PUT = range(10)
 """An instruction is one of these, a counter or an event, a number, and the counter's maximum.
 
-The first three narrow down the episodes that the last three change. KEEP queues those, and RECALL takes them up again.
+The first four narrow down the episodes that the last three change. KEEP queues those, and RECALL takes them up again.
 NOTE counts how often the counter has each value, on those of the steps that are `watched`.
 """
 
@@ -55,6 +55,8 @@ def run(
                 what, first, number, most = programs[at, 0], programs[at, 1], programs[at, 2], programs[at, 3]
                 if what == ON:
                     lanes = events[row, first]
+                elif what == BESIDE:
+                    lanes &= events[row, first] if number else ~events[row, first]
                 elif what == KEEP:
                     queue[kept], kept = lanes, kept + 1
                 elif what == RECALL:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 from rmlearn.learn.search.literals.counters.economies import (
     EVERY_STEP,
@@ -41,6 +41,8 @@ class Relatives(Editor):
                 yield self._with(index, effect.without(test))
             for counter, _ in effect.changes:
                 yield self._with(index, effect.changing(counter, None))
+            for rest in combinations(effect.setting, len(effect.setting) - 1) if effect.setting else ():
+                yield self._with(index, effect._replace(setting=rest))
         first = self._effects[0]
         yield self._with(0, Effect(EVERY_STEP, tuple(sorted(first.needs))))
         for counter, effects in ((each, self._effects) for each in self._maxima):
@@ -61,9 +63,7 @@ class Relatives(Editor):
         for index, effect in enumerate(self._effects):
             if resets := tuple(Change(counter, RESET) for counter, amount in effect.changes if amount <= 0):
                 gains = tuple(each for each in effect.changes if each.amount > 0)
-                yield self._with(
-                    index, Effect(effect.event, tuple(sorted(effect.needs)), gains), Effect(effect.event, (), resets)
-                )
+                yield self._with(index, effect.question._replace(changes=gains), Effect(effect.event, (), resets))
 
     def _reordered(self) -> Iterator[Edited]:
         """That matters where two events come on one step."""
