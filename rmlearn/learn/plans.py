@@ -10,6 +10,7 @@ plan here, and `sensors/stages.py` takes their place where labels are unreliable
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
@@ -69,6 +70,7 @@ _scope = each(main_scope)
 
 STARTS: Stages = [
     Stage("no rule", turns.take_no_rule, [turns.needs_no_rule]),
+    Stage("counted start", counting.keep_the_counters, [counting.starts_with_counters]),
     Stage("warm start", turns.start_warm, [turns.can_start_warm, is_open]),
 ]
 GUESSES: Stages = [
@@ -144,19 +146,19 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
     )
     return {
         Phase.TURN: [
-            Stage("counted start", counting.keep_the_counters, [counting.starts_with_counters]),
             *STARTS,
             *_merging(tabulating.take_the_likeliest_table),
             # A recipe can fit a product too, by ignoring all but the first turn of each counter.
             Stage("cycles", describing.by_cycles, [unless(is_noisy), *wants_a_shape]),
             recipe.only_if(*wants_a_shape),
             Stage("cues", recalling.describe_by_cues, [*wants_a_shape, has_a_choice]),
-            counters.only_if(*wants_a_shape, unless(is_proved)),
+            counters.only_if(is_in_doubt, is_undescribed, unless(is_proved)),
             Stage("description", describing.by_annealing, [is_in_doubt, is_undescribed, can_describe]),
             Stage(
                 "purpose", describing.look_for_purpose, [after("description"), unless(is_explained), machine], machine
             ),
             *GUESSES,
+            counters.only_if(is_unsolved, *wants_a_shape),
             TURN,
             # A smaller machine does not replace a likelier one that was given, but it bears on the verdict.
             EMPTY_STEPS.only_if(has_failures, any_of(is_proved, unless(is_explained))),
@@ -173,7 +175,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
         Phase.PARTS: [
             *PARTS,
             recipe.only_if(is_open),
-            counters.only_if(counting.has_a_ladder, unless(is_a_table)),
+            replace(counters, name="ladder").only_if(counting.is_untried, counting.has_a_ladder, unless(is_a_table)),
             _ANY_TABLE,
         ],
         Phase.ROUND: [

@@ -250,6 +250,8 @@ COST_WORTH_A_FULL_DESCENT = 1.5
 """Times that of the best draft. A full descent costs several approaches, and seldom gains more than this."""
 SHARE_WORTH_A_LITERAL, SHARE_WORTH_A_SPLIT = 0.05, 0.4
 """Of the loss. Smaller gains come from patching a wrong economy, and each patch slows every later step."""
+SHARE_WORTH_A_TIMER = 0.4
+"""Of the loss. One that gains less may only patch wrong stocks, so those get their own turn too."""
 FEWEST_BONUSES = 3
 """For the first time of an event. Fewer take four states at most."""
 RUNGS_THAT_SUGGEST_A_COUNTER = 4

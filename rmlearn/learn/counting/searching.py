@@ -74,10 +74,15 @@ class _Stretches:
         return 1 - self._entropy.loss(self.best) / as_flags if as_flags else 0
 
     def improve(self, has_timers: bool, work: float) -> None:
-        has_timers |= any(each.has_a_timer for each in economies(self.best, self._vocabulary).values())
-        search = self._searches[has_timers]
-        # Stocks that stand in for a missing timer would lead the first search with timers astray.
-        search.draft, search.is_polishing = self.best if search.score or self.fits else self._start, self.fits
+        stocks, loss = self._searches[False], self._entropy.loss
+        has_a_timer = any(each.has_a_timer for each in economies(self.best, self._vocabulary).values())
+        needs_its_timer = has_a_timer and loss(self.best) <= (1 - tuning.SHARE_WORTH_A_TIMER) * loss(stocks.draft)
+        search = self._searches[has_timers or needs_its_timer or (has_a_timer and self.fits)]
+        if not (search.score or self.fits):  # Stocks that stand in for a missing timer would lead it astray.
+            search.draft = self._start
+        elif search is not stocks or not has_a_timer:
+            search.draft = self.best
+        search.is_polishing = self.fits
         with suppress(Stopped), self._budget.allowing(work):
             search.search()
         if self._clock.has_stopped():
@@ -100,6 +105,7 @@ def find_counters(sample: Sample, stretches: Sequence[tuning.Stretch], seed: int
     if not (search.fits and (search.bonuses or _has_to_count(search.best, judge))):
         return Attempt(None, shows_promise and not search.fits)
     is_well_tested = search.at_stake > tuning.TESTS_PER_NAT * (judge.cost(search.best) - judge.loss(search.best))
+    is_well_tested &= not clock.has_stopped()
     return Attempt(Found(*spelt(judge.with_endings(made_safe(search.best, judge)), judge), is_well_tested), False)
 
 

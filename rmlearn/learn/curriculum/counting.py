@@ -16,6 +16,7 @@ from rmlearn.learn.counting.judging import judged
 from rmlearn.learn.curriculum.attempts import has_convinced
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.data.sample import Sample
+from rmlearn.learn.data.signs import end_at_random
 from rmlearn.learn.data.words import EMPTY
 from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
@@ -28,12 +29,20 @@ from rmlearn.model.flattening import without_calls
 from rmlearn.model.library import Library
 from rmlearn.model.machines import Fit
 from rmlearn.model.renaming import beside
+from rmlearn.model.traces import Outcome
 from rmlearn.model.unrolling import unrolled
 
 
 def may_count(task: LabelledTask) -> bool:
-    """A counter cannot tell how many steps a log has left out."""
-    return task.standing.aim.counts and bool(task.sample.propositions) and not task.sample.has_removed_steps
+    """A counter cannot tell how many steps a log has left out, and a timer would explain away logs that run on."""
+    sample = task.sample
+    is_suited = task.standing.aim.counts and bool(sample.propositions) and not sample.has_removed_steps
+    has_a_horizon = len(set(map(len, sample.goals))) == 1 and not sample.may_end_early
+    return is_suited and not (has_a_horizon and end_at_random(t for t in task.data.traces if t.outcome is Outcome.GOAL))
+
+
+def is_untried(task: LabelledTask) -> bool:
+    return task.hopes.for_counters is None
 
 
 def has_counters(task: LabelledTask) -> bool:
@@ -68,7 +77,7 @@ def among(others: list[Job], task: LabelledTask) -> list[Job]:
     It comes first if the last attempt showed promise, or a round has failed. Otherwise it only backs up the first job.
     """
     is_hopeful = task.hopes.for_counters or task.rounds > 0
-    if task.standing.is_solved or not may_count(task) or not (is_hopeful or task.hopes.for_counters is None):
+    if task.standing.is_solved or not may_count(task) or not (is_hopeful or is_untried(task)):
         return others
     seed, stretches, place = task.request.seed + 1 + task.rounds, tuning.LATER_STRETCHES_FOR_COUNTERS, 1 - is_hopeful
     job = Job("counters", partial(_search, task.sample, stretches, seed, task.clock), partial(_merge, task))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from itertools import chain, count, islice, permutations, product
+from itertools import chain, count, islice, permutations, product, starmap
 
 from rmlearn.learn.search.literals.counters.economies import (
     EVERY_STEP,
@@ -58,8 +58,10 @@ class Extensions(Editor):
                 lowered = [_lowered(each, counter, cost) for each in self._effects]
                 taking, maxima = Effect(event, (), (Change(counter, -cost),)), {**self._maxima, counter: NO_MAXIMUM}
                 yield (*lowered, taking), maxima
-                # The higher price also stood for that event having been paid for.
-                pairs = zip(self._effects, lowered, strict=True)
+                # The higher limits may have stood for all that was bought before, each thing at a price of one.
+                buying = [_bought(each, counter) for each in self._effects]
+                yield (*buying, taking), maxima
+                pairs = zip(self._effects, buying, strict=True)
                 after = [new if new == old else new.testing(Test(self._new, 1)) for old, new in pairs]
                 yield (*after, taking.changing(self._new, 1)), {**maxima, self._new: 1}
             finer = [scaled(each, counter, 2) for each in self._effects]
@@ -75,14 +77,20 @@ class Extensions(Editor):
                 yield from ((effects, {**self._maxima, counter: most}) for most in (times, 2 * times, NO_MAXIMUM))
 
     def _moved(self) -> Iterator[Edited]:
-        """An effect has another event, or a second one too. The first effect may begin to take what it tests."""
+        """An effect has another event, or a second does the same, or pays as much. Or the first takes what it tests."""
         for (index, effect), event in product(enumerate(self._effects), self._events):
             if effect.changes:
                 yield self._with(index, effect._replace(event=event))
                 if effect.tests or len(effect.changes) > 1:
                     yield self._with(index, effect, effect._replace(event=event))
-            elif all(each.holds for each in effect.tests):
-                yield self._with(index, Effect(event, (), tuple(Change(c, -least) for c, least, _ in effect.tests)))
+            prices = {counter: -least for counter, least, holds in effect.needs if holds}
+            buying = Effect(event, (), tuple(sorted(starmap(Change, prices.items()))))
+            if len(prices) > 1:
+                asking = effect.question._replace(event=event)
+                yield self._with(index, effect, buying)
+                yield from (self._with(index, effect, _bought(asking, counter)) for counter in prices)
+            if not effect.changes:
+                yield self._with(index, buying)
 
     def _conditioned(self) -> Iterator[Edited]:
         """An effect needs one more test to pass, or another proposition to hold or not."""
@@ -180,6 +188,11 @@ class Extensions(Editor):
         fed = {counter for counter, _ in gated.changes}
         lowering = [each for each in edit[0] if any(its in fed and amount <= 0 for its, amount in each.changes)]
         return [each.changing(self._new, RESET) if each in lowering else each for each in edit[0]], edit[1]
+
+
+def _bought(effect: Effect, counter: int) -> Effect:
+    limits = [each for each in effect.needs if each.counter == counter and each.holds]
+    return reduce(Effect.without, limits, effect).changing(counter, -1) if limits and effect.event >= 0 else effect
 
 
 def _lowered(effect: Effect, counter: int, by: int) -> Effect:
