@@ -9,7 +9,7 @@ from support import KEY_DOOR, guided, library, paying, record, single_labels, st
 
 import rmlearn
 from rmlearn import Diagnosis, FitResult, InputWarning, TaskResult, Trace
-from rmlearn.learn.data.signs import end_at_random
+from rmlearn.learn.data.random_ends import end_at_random
 from rmlearn.learn.diagnosis.blame import could_be_slips
 from rmlearn.model.traces import numbered
 from rmlearn.verdicts.refusals import without_the_refused

@@ -10,8 +10,9 @@ from support import CRAFTING, library, logged_on, mislabelled, paying, record, s
 
 import rmlearn
 from rmlearn import InputWarning, Trace
-from rmlearn.learn.data.signs import end_at_random, seem_to_run_on
+from rmlearn.learn.data.random_ends import end_at_random
 from rmlearn.learn.diagnosis.blame import could_be_slips
+from rmlearn.learn.diagnosis.signs import seem_to_run_on
 from rmlearn.model.traces import numbered
 
 TRUTH = library(task="u0 u1 key; u1 accept door")

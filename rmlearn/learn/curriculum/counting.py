@@ -15,8 +15,8 @@ from rmlearn.learn.counting.found import Attempt, Found
 from rmlearn.learn.counting.judging import judged
 from rmlearn.learn.curriculum.attempts import has_convinced
 from rmlearn.learn.curriculum.task import LabelledTask
+from rmlearn.learn.data.random_ends import end_at_random
 from rmlearn.learn.data.sample import Sample
-from rmlearn.learn.data.signs import end_at_random
 from rmlearn.learn.data.words import EMPTY
 from rmlearn.learn.hypothesis.assembly import Spelling
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from rmlearn.analysis.verify import verify
 from rmlearn.learn.curriculum.aims import Aim
 from rmlearn.learn.curriculum.task import LabelledTask
-from rmlearn.learn.data.signs import only_the_prize_varies, seem_to_run_on
 from rmlearn.learn.diagnosis.blame import (
     Bulk,
     agree,
@@ -18,6 +17,7 @@ from rmlearn.learn.diagnosis.blame import (
     is_simpler,
     were_mislabelled,
 )
+from rmlearn.learn.diagnosis.signs import only_the_prize_varies, seem_to_run_on
 from rmlearn.learn.hypothesis.candidates import size
 from rmlearn.learn.hypothesis.objectives import SIZE
 from rmlearn.learn.results import Diagnosis, Finding, FitResult

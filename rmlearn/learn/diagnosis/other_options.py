@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rmlearn.learn.data.signs import end_at_random
+from rmlearn.learn.data.random_ends import end_at_random
 from rmlearn.model.errors import quoted
 from rmlearn.model.facts import fact_of
 from rmlearn.model.leniency import STRICT, Leniency

@@ -18,10 +18,11 @@ from rmlearn.learn.curriculum.given import Earlier
 from rmlearn.learn.curriculum.hierarchy import Hierarchy
 from rmlearn.learn.curriculum.stopping import is_open
 from rmlearn.learn.curriculum.task import LabelledTask, enrolled
-from rmlearn.learn.data.signs import end_at_random, only_the_prize_varies
+from rmlearn.learn.data.random_ends import end_at_random
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.diagnosis.doubts import has_lonely_rules, rules_share_a_witness
 from rmlearn.learn.diagnosis.findings import diagnosis_of, finding_of, is_convincing_as_a_recipe, with_most_noise
+from rmlearn.learn.diagnosis.signs import only_the_prize_varies
 from rmlearn.learn.hypothesis.candidates import calls
 from rmlearn.learn.hypothesis.reward_amounts import spelling_of
 from rmlearn.learn.results import Finding

@@ -20,7 +20,7 @@ NOTE counts how often the counter has each value, on those of the steps that are
 
 @inner
 def _at_least(digits: Array, first: int, most: int, number: int) -> int:
-    result = ~np.uint64(0) if number <= most else np.uint64(0)
+    result, most = (~np.uint64(0), most) if number <= most else (np.uint64(0), 0)
     while most:
         result = result & digits[first] if number & 1 else result | digits[first]
         first, most, number = first + 1, most >> 1, number >> 1

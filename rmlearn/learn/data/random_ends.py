@@ -1,12 +1,10 @@
-"""Signs in the traces that tell a fault in the logs from a machine that is merely too simple."""
+"""Whether traces end on a step like any other, as logs do that run on past their episodes."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from rmlearn.analysis.verify import Mismatch
-from rmlearn.learn.data.task_data import TaskData
 from rmlearn.model.steps import Label
 from rmlearn.model.traces import Outcome, Trace
 
@@ -14,15 +12,8 @@ _STANDARD_ERRORS = 3.5
 """Chance seldom takes any of a few dozen propositions so far."""
 _SHARES_THAT_MAY_AND_MUST_MATTER = 0.1, 0.4
 """Of the endings. A change that comes with fewer cannot be their cause, and one that comes with more is no chance."""
-_LEAST_ENDINGS, _LEAST_OTHER_OUTCOMES, _LEAST_PRIZES = 10, 5, 6
-"""With fewer, each sign would often show by chance."""
-
-
-def seem_to_run_on(traces: Sequence[Trace], early_ends: Sequence[Mismatch]) -> bool:
-    """Given where a machine ends before its traces do. Only traces of other outcomes could have refuted it."""
-    with_a_tail = {mismatch.origin for mismatch in early_ends if mismatch.steps - mismatch.step >= 2}
-    others = len(traces) - max(Counter(trace.outcome for trace in traces).values())
-    return others >= _LEAST_OTHER_OUTCOMES and end_at_random(trace for trace in traces if trace.origin in with_a_tail)
+_LEAST_ENDINGS = 10
+"""With fewer, the sign would often show by chance."""
 
 
 def end_at_random(traces: Iterable[Trace]) -> bool:
@@ -49,10 +40,3 @@ def _end_as_they_were(ended: Sequence[Sequence[Label]], steps_before: int) -> bo
 def _features(labels: Sequence[Label]) -> frozenset[str | None]:
     """Of the last step: its propositions, and None if it is the first of its kind, as when collecting in any order."""
     return labels[-1] if labels[-1] in labels[:-1] else labels[-1] | {None}
-
-
-def only_the_prize_varies(data: TaskData) -> bool:
-    """As in MiniGrid, which pays less for a later goal."""
-    words, levels, group = data.sample.words, data.sample.levels, data.sample.levels.group_of_each()
-    prizes = {group[word.rewards[-1]] for word in words if word.rewards and word.outcome is Outcome.GOAL}
-    return len(prizes) >= _LEAST_PRIZES and levels.are_alike(level for word in words for level in word.rewards[:-1])
