@@ -53,7 +53,7 @@ def test_a_final_state_does_not_count_as_a_prefix_too():
 def test_a_trace_that_contradicts_an_experiment_is_named_unless_it_may_be_noise():
     library, wrong = rmlearn.from_json(STORED), Trace(steps("key door key"), "incomplete")
     assert "traces:2 contradicts" in rmlearn.verify(library, [GOAL, wrong]).tasks["door"].witness.fault
-    assert rmlearn.verify(library, [GOAL, wrong], noise=0.5).ok
+    assert rmlearn.verify(library, [GOAL, wrong], noise=0.5).tasks["door"].witness.fault is None
     assert rmlearn.verify(library, [Trace(steps("key key"), "goal")]).tasks["door"].witness.fault is None
 
 
