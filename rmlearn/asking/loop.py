@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from rmlearn.analysis.compare import compare
 from rmlearn.asking.answers import Answers
+from rmlearn.asking.counting import Lookout, MayCount
 from rmlearn.asking.inquiry import Inquiry, fits, labelled, misjudged, subject_of
 from rmlearn.asking.judges import Judge
 from rmlearn.asking.proving.claims import can_have_a_witness, with_witnesses
@@ -65,6 +66,7 @@ class Loop:
         self._unfinished_proofs: set[str] = set()
         self._given_up: dict[str, str] = {}
         self._searches_refuted = 0
+        self._lookout = Lookout(request, reading)
         self._asking = Asking()
         self.failure: JudgeError | None = None
 
@@ -132,10 +134,10 @@ class Loop:
 
     def _question(self, tasks: list[str]) -> None:
         """Each gets its share of the time, so that no large task starves the others."""
-        refuted = []
+        refuted, may_count = [], []
         for done, task in enumerate(tasks):
             request = replace(self._whole, clock=self._clock.part(1 / (len(tasks) - done)))
-            inquiry = Inquiry(self._library, task, self._records[task], self._ask, request)
+            inquiry = self._inquiry(task, request)
             try:
                 if inquiry.stands():
                     self._standing[task] = inquiry.library
@@ -144,6 +146,8 @@ class Loop:
                     refuted.append(task)
             except Refuted:
                 del self._standing[task]
+            except MayCount:
+                may_count.append(task)
             except TooLargeToQuestion as error:
                 self._given_up[task] = str(error)
             except Stopped:
@@ -152,6 +156,26 @@ class Loop:
                 self._library = inquiry.library
         if refuted:
             self._refit(refuted)
+        if may_count:
+            self._look_for_counters(may_count)
+
+    def _inquiry(self, task: str, request: Request) -> Inquiry:
+        """Its questions may raise MayCount."""
+
+        def ask(question: Question) -> Trace | None:
+            self._lookout.check(inquiry.library, task, self._records[task].traces)
+            return self._ask(question)
+
+        inquiry = Inquiry(self._library, task, self._records[task], ask, request)
+        return inquiry
+
+    def _look_for_counters(self, tasks: list[str]) -> None:
+        """Unless it finds some, the mending goes on from where it was."""
+        request = self._request(ONLY_TURNS | {Phase.PARTS}, self._clock.part(_SHARE_FOR_A_SEARCH))
+        library = self._learn(replace(request, start_is_a_guess=True)).result.library
+        self._clock.check()
+        if self._solved <= library.machines.keys() and library.counters_of(library.machines.keys() & set(tasks)):
+            self._library = library
 
     def _prove(self, library: Library, task: str, clock: Clock) -> None:
         """Raises Refuted, since the questions for a witness test the machine too."""

@@ -1,8 +1,10 @@
+import random
 from dataclasses import replace
 
 import pytest
 from counter_samples import counting, kitchen, savings, stock
 from judges import Truthful
+from support import library
 
 import rmlearn
 from rmlearn import Fit
@@ -49,3 +51,14 @@ def test_the_true_counters_survive_every_question(world):
 )
 def test_wrong_counters_are_found_out(world, truth):
     assert not stands(world, truth)
+
+
+def test_counters_that_the_draft_missed_are_found_before_a_table_is_mended(monkeypatch):
+    monkeypatch.setattr("rmlearn.asking.loop.Loop._draft", lambda _: None)
+    truth = counting(library(task="u0 accept bike&coin>=5"), "tip: coin+1; snack: coin-1")
+    judge, rng = Truthful(truth), random.Random(0)
+    traces = [judge.play(rng.choices(["tip", "tip", "snack", "bike"], k=20)) for _ in range(150)]
+    result = rmlearn.fit(traces, ask=judge, time_limit=600)
+    assert list(result.library.counters.maxima.values()) == [None]
+    assert result.asking.questions < 100 and not result.asking.unfinished
+    assert rmlearn.verify(result.library, rmlearn.sample(truth, 50, labels=[["tip"], ["snack"], ["bike"]])).ok
