@@ -8,6 +8,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from rmlearn.learn.curriculum.aims import Aim
+from rmlearn.learn.curriculum.conditions import is_unsolved
+from rmlearn.learn.curriculum.counting import keep_the_counters, starts_with_counters
 from rmlearn.learn.curriculum.gathering import verified_result
 from rmlearn.learn.curriculum.given import prepare
 from rmlearn.learn.curriculum.hierarchy import Hierarchy
@@ -43,6 +45,9 @@ def run(request: Request, chosen: tuple[Aim, Plan[LabelledTask]] | None = None) 
     (aim, plan), hierarchy = chosen or aim_and_plan(request), Hierarchy(given)
     tasks = {task.name: task for task in enrolled(task_data, aim, hierarchy, request)}
     has_ended = request.follow(plan, list(tasks.values()))
+    for task in tasks.values():
+        if starts_with_counters(task) and is_unsolved(task):  # Its stage may not have come.
+            keep_the_counters(task)
 
     result = verified_result(hierarchy)
     results = {name: replace(each, diagnosis=diagnosis_of(tasks[name])) for name, each in result.tasks.items()}

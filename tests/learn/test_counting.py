@@ -15,6 +15,8 @@ from rmlearn.learn.counting.signs import counts_matter
 from rmlearn.learn.counting.spelling import spelt
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.candidates import STAY, NumberedRule
+from rmlearn.learn.request import Request
+from rmlearn.learn.run import run
 from rmlearn.learn.search.lanes import Episode, Lanes
 from rmlearn.learn.search.literals.counters import Counters
 from rmlearn.learn.search.literals.plain import Propositions
@@ -177,6 +179,17 @@ def test_a_start_that_fits_is_kept_without_a_search(bakery, monkeypatch):
     monkeypatch.setattr("rmlearn.learn.curriculum.counting._search", None)
     library = fitted(stock(seed=1), start=bakery)
     assert (library.counters, library.machines["task"].edges) == (bakery.counters, bakery.machines["task"].edges)
+
+
+def test_a_start_that_fits_is_kept_with_a_holdout(bakery):
+    assert fitted(stock(seed=1), start=bakery, holdout=0.2).counters == bakery.counters
+
+
+@pytest.mark.parametrize("fits", [True, False])
+def test_with_no_stage_run_a_start_is_kept_just_if_it_fits(bakery, fits):
+    traces = stock(seed=1) if fits else [rmlearn.Trace(["sell", "bake"], "incomplete", rewards=[1.0, 0.0])]
+    library = run(Request({"task": traces}, start=bakery, phases=())).result.library
+    assert (list(library.machines), bool(library.counters)) == (["task"] * fits, fits)
 
 
 def test_a_start_that_does_not_fit_is_learned_anew(bakery):

@@ -40,7 +40,7 @@ def keep_earlier_machines(hierarchy: Hierarchy, machines: dict[str, Machine]) ->
 
     for task in start.starts:
         if (
-            task in tasks
+            task in hierarchy.given.earlier
             and task not in machines
             and (fit := _fit_today(tasks[task], start, task, hierarchy.given.earlier[task]))
         ):
