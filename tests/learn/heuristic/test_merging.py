@@ -180,6 +180,14 @@ def test_the_search_mends_what_one_pass_gets_wrong():
     assert len(first.targets) > len(improved(first, merger, np.random.default_rng(0)).targets) == 20
 
 
+@pytest.mark.usefixtures("counted_time")
+def test_a_time_limit_that_cuts_the_search_short_keeps_its_automaton():
+    problem = Problem(sample_of(random_words(1500)), (), False)
+    with (budget := Budget(Clock(0.2))).allowing(SECOND):
+        table = likeliest_table(problem, 0, budget)
+    assert state_count(table.candidate) == 22
+
+
 def test_a_large_sample_is_merged_in_part_and_then_fitted_whole(monkeypatch):
     monkeypatch.setattr(tuning, "MOST_STEPS_FOR_MERGING", 1500)
     traces = list(sessions(1500))

@@ -14,6 +14,8 @@ from rmlearn.learn.heuristic.merging.merger import Automaton, Merger, reachable
 
 _LUCKY_NUMBERS = 1021
 _GAIN_BY_ROUNDING = 1e-3
+_SECONDS_TO_WRITE_IT_DOWN = 1
+"""The search ends so long before the time limit, or else the automaton in hand would be lost."""
 
 
 def improved(
@@ -23,6 +25,8 @@ def improved(
     budget, current = merger.budget, best
     started = gained = budget.spent
     while budget.left > 0 and budget.spent - gained < max(patience, gained - started):
+        if budget.clock.has_stopped(grace=-_SECONDS_TO_WRITE_IT_DOWN):
+            break
         most_states = int(len(current.targets) * tuning.GROWTH_IN_A_PASS) + tuning.FURTHER_STATES_IN_A_PASS
         wariness, luck = rng.uniform(0, 2 * tuning.WARINESS_OF_MERGES), rng.gumbel(size=_LUCKY_NUMBERS)
         found = merger.completed(_without_rare_moves(current, rng), most_states, wariness, luck)
