@@ -211,6 +211,42 @@ LEAST_TARGETS_PER_MOVE, MOST_LETTERS_WITHOUT_AN_AGENT = 0.7, 3
 SUSPECTED_NOISE, SHARE_THAT_SHOWS_BLOAT = 0.02, 0.7
 """A table is learned again with noise if one pass that expects this much shrinks its description to that share."""
 
+# The descent
+
+GAIN_THAT_SHIFTS_OTHERS = 1.0
+"""In nats. After a smaller one, the features that were tuned before are seldom worth another look."""
+KNOCKS = 0, 1, 2, 3, 5
+"""How many parts a shake may knock out. After more, a descent is as slow as one from nothing."""
+SHAKES_PER_REACH = 3
+"""Without a gain, before dearer offers are tried. Most often it is the draft that is stuck."""
+NEIGHBOURS_TO_POLISH = 5
+"""A rough literal hides much of what a neighbour is worth, but polishing costs as much as trying hundreds of them."""
+SHARES_OF_THE_PRICE = 0.3, 0.1, 0.02
+"""With which attempts, in turn, go after the last few episodes."""
+MISJUDGED_WHEN_CLOSE = 8
+"""So few episodes may need a rule that could not pay its full price."""
+PATIENCE_WITH_A_FIT = 12, 0.15 * SECOND
+"""In attempts and in work. A draft that fits can only get smaller."""
+MOST_IDLE_ATTEMPTS = 80
+"""On a few episodes they cost next to no work, and soon repeat each other."""
+PATIENCE_WITHIN_THE_NOISE = MOST_IDLE_ATTEMPTS, 1 * SECOND
+"""Some of the episodes that it misjudges may yet be right."""
+SHARE_OF_THE_WORK_IN_VAIN = 0.4
+"""Of all that it may spend, while it is far from a fit."""
+MISJUDGED_EPISODES_ADDED = 64
+"""To a working set at once. They fill one machine word."""
+
+# Choosing definitions
+
+EPISODES_TO_START_WITH, STEPS_TO_START_WITH = 600, 500_000
+"""Whichever comes first. Six facts count as a step."""
+WORK_FOR_DEFINITIONS = 25 * SECOND
+"""Without a time limit. A machine that is too large for this search may yet be found by the learner's."""
+TASKS_THAT_MAY_FAIL = 2
+"""More tasks share that much work. The large ones among them may need only to call the small ones."""
+SHARE_WORTH_A_DEFINITION = 0.005
+"""Of the loss, for each nat of its price, where nothing fits. One that gains less would only hamper the learner."""
+
 # Counters
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from rmlearn.learn import tuning
 from rmlearn.learn.curriculum import proposers
-from rmlearn.learn.search.scores import endings
 
 OPTIONS = [
     "--flat",
@@ -62,7 +62,7 @@ def brief_searches(monkeypatch):
     """These go on looking for a better machine, though two rules cannot be bettered."""
     uses = [use._replace(work=use.work / 50) for use in proposers.FOR_A_DESCRIPTION]
     monkeypatch.setattr(proposers, "FOR_A_DESCRIPTION", uses)
-    monkeypatch.setattr(endings, "PATIENCE_WITH_A_FIT", endings.PATIENCE_WITH_A_FIT._replace(attempts=1))
+    monkeypatch.setattr(tuning, "PATIENCE_WITH_A_FIT", (1, tuning.PATIENCE_WITH_A_FIT[1]))
 
 
 def step_for(names, event, door, rng):

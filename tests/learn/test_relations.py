@@ -8,9 +8,9 @@ import pytest
 
 import rmlearn
 from rmlearn import Trace
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.data.task_data import TaskData
-from rmlearn.learn.labelling import searching
 from rmlearn.learn.labelling.chooser import Chooser
 from rmlearn.learn.request import Request
 from rmlearn.learn.search.lanes import Episode, Lanes
@@ -160,7 +160,7 @@ def test_a_definition_may_show_only_in_the_rewards():
 
 
 def test_episodes_beyond_the_sample_are_added_once_they_are_misjudged(monkeypatch):
-    monkeypatch.setattr(searching, "EPISODES_TO_START_WITH", 4)
+    monkeypatch.setattr(tuning, "EPISODES_TO_START_WITH", 4)
     assert chosen(episodes([cold_load, bell])) == [COLD_LOAD]
 
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import rmlearn
 from rmlearn import InputError, Trace
-from rmlearn.learn.labelling import chooser, searching
+from rmlearn.learn import tuning
+from rmlearn.learn.labelling import chooser
 from rmlearn.learn.labelling.gaps import gap_around, recentred
 from rmlearn.model.definitions.relations import Conjunction
 from rmlearn.model.definitions.thresholds import Threshold
@@ -22,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 
 @pytest.fixture(autouse=True)
 def little_patience(monkeypatch):
-    monkeypatch.setattr(searching, "WORK_FOR_DEFINITIONS", searching.WORK_FOR_DEFINITIONS / 30)
+    monkeypatch.setattr(tuning, "WORK_FOR_DEFINITIONS", tuning.WORK_FOR_DEFINITIONS / 30)
 
 
 def record(rules, episodes=128, seed=0, task=None, runs_on=False, idle=None):
@@ -144,7 +145,7 @@ def test_wrong_outcomes_get_no_cuts_of_their_own():
 
 
 def test_a_rule_that_the_first_traces_lack_is_found_on_the_rest(monkeypatch):
-    monkeypatch.setattr(searching, "EPISODES_TO_START_WITH", 40)
+    monkeypatch.setattr(tuning, "EPISODES_TO_START_WITH", 40)
     rare = [Trace([{"a": 50, "b": 12 + n, "key": False}], "goal") for n in range(2)]
     assert Threshold.parse("b > 10") in fitted(record(KILN, 400) + rare).definitions.values()
 

@@ -18,7 +18,7 @@ from rmlearn.learn.search import moves
 from rmlearn.learn.search.drafts import bits, tested
 from rmlearn.learn.search.moves import Move
 from rmlearn.learn.search.score import Patience, Score
-from rmlearn.learn.search.scores.endings import MOST_IDLE_ATTEMPTS, SHARES_OF_THE_PRICE, Endings
+from rmlearn.learn.search.scores.endings import Endings
 from rmlearn.learn.search.scores.endings.counting import Counting
 from rmlearn.learn.search.scores.endings.kernel import ALL, PAID
 from rmlearn.learn.search.vocabulary import Offers
@@ -97,10 +97,12 @@ class CountedEndings(_Extending):
         tiers = [MOVES_BY_ATTEMPT[attempt % len(MOVES_BY_ATTEMPT)]]
         if attempt % 2 or not self.is_amiss(best) or not self._is_close(best):
             return [_Haphazard(self.counting, self._allowed, self._rng, tiers=tiers)]
-        return [_Extending(self.counting, self._allowed, self._rng, SHARES_OF_THE_PRICE[attempt // 2 % 2], tiers)]
+        return [
+            _Extending(self.counting, self._allowed, self._rng, tuning.SHARES_OF_THE_PRICE[attempt // 2 % 2], tiers)
+        ]
 
     def is_worth_a_descent(self, draft: Candidate, best: Candidate) -> bool:
         return super().cost(draft) <= tuning.COST_WORTH_A_FULL_DESCENT * super().cost(best)
 
     def patience(self, best: Candidate) -> Patience:
-        return Patience(-1 if self.fits(best) else 2 * MOST_IDLE_ATTEMPTS, reach=1)
+        return Patience(-1 if self.fits(best) else 2 * tuning.MOST_IDLE_ATTEMPTS, reach=1)

@@ -11,7 +11,8 @@ from functools import cached_property
 from itertools import accumulate, takewhile
 from typing import Any, cast
 
-from rmlearn.learn.budget import SECOND, Budget, Stopped
+from rmlearn.learn import tuning
+from rmlearn.learn.budget import Budget, Stopped
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.assembly import assemble, named_rules
 from rmlearn.learn.hypothesis.candidates import Candidate, NumberedRule, renumbered, size
@@ -31,16 +32,8 @@ from rmlearn.model.machines import Fit, Machine
 from rmlearn.model.trace_order import in_own_order
 from rmlearn.model.traces import Trace
 
-EPISODES_TO_START_WITH, STEPS_TO_START_WITH = 600, 500_000
-"""Whichever comes first. Six facts count as a step."""
 SECONDS_TO_WIND_UP = 0.3
 """So that a search that used up its time still hands over what it has."""
-WORK_FOR_DEFINITIONS = 25 * SECOND
-"""Without a time limit. A machine that is too large for this search may yet be found by the learner's."""
-TASKS_THAT_MAY_FAIL = 2
-"""More tasks share that much work. The large ones among them may need only to call the small ones."""
-SHARE_WORTH_A_DEFINITION = 0.005
-"""Of the loss, for each nat of its price, where nothing fits. One that gains less would only hamper the learner."""
 
 
 class TaskSearch(Fitting):
@@ -61,8 +54,8 @@ class TaskSearch(Fitting):
         words = ((trace, word) for trace, word in zip(traces, map(data.word, plain), strict=True) if word)
         episodes = in_turns((word.outcome, Episode.of(trace, word)) for trace, word in words if word.letters)
         super().__init__(episodes, data.sample, budget, rng)
-        sizes = (len(each.facts) + sum(map(len, each.facts)) / 6 for each in episodes[:EPISODES_TO_START_WITH])
-        enough = len(list(takewhile(lambda size: size < STEPS_TO_START_WITH, accumulate(sizes))))
+        sizes = (len(each.facts) + sum(map(len, each.facts)) / 6 for each in episodes[: tuning.EPISODES_TO_START_WITH])
+        enough = len(list(takewhile(lambda size: size < tuning.STEPS_TO_START_WITH, accumulate(sizes))))
         self.working_set = range(min(len(episodes), enough + 1))
         self._needs_chance = request.chance
 
@@ -78,7 +71,7 @@ class TaskSearch(Fitting):
 
     def run(self) -> None:
         request, budget = self._request, self._budget
-        work = WORK_FOR_DEFINITIONS * min(1, TASKS_THAT_MAY_FAIL / len(request.tasks))
+        work = tuning.WORK_FOR_DEFINITIONS * min(1, tuning.TASKS_THAT_MAY_FAIL / len(request.tasks))
         with suppress(Stopped), budget.allowing(math.inf if request.uses_all_the_time else work):
             self.search()
             if isinstance(self.score, Chance) and self.score.is_nearly_certain(self.draft):
@@ -86,7 +79,7 @@ class TaskSearch(Fitting):
                 self.search()
         budget.clock = request.clock.extended(SECONDS_TO_WIND_UP)
         if self.score and not (self._needs_chance or self.fits):
-            thrift = max(1, SHARE_WORTH_A_DEFINITION * self.score.loss(self.draft))
+            thrift = max(1, tuning.SHARE_WORTH_A_DEFINITION * self.score.loss(self.draft))
             self.draft = Descent(Endings(self.score.counting, thrift=thrift)).polished(self.draft)
 
     @property

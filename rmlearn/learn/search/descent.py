@@ -6,14 +6,12 @@ import random
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
+from rmlearn.learn import tuning
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.search.drafts import bits, replaced, tested
 from rmlearn.learn.search.moves import SIMPLIFYING, Move, Parts, neighbours
 from rmlearn.learn.search.score import Score
 from rmlearn.learn.search.vocabulary import Offers
-
-GAIN_THAT_SHIFTS_OTHERS = 1.0
-"""In nats. After a smaller one, the features that were tuned before are seldom worth another look."""
 
 
 class Descent:
@@ -71,7 +69,7 @@ class Descent:
             if not (bit := waiting.pop()) & tested(draft):
                 continue
             if (better := self._with_one_of(self._vocabulary.relatives(bit), draft, bit)) is not None:
-                shifted = tested(draft) & ~bit if cost(better) < cost(draft) - GAIN_THAT_SHIFTS_OTHERS else 0
+                shifted = tested(draft) & ~bit if cost(better) < cost(draft) - tuning.GAIN_THAT_SHIFTS_OTHERS else 0
                 waiting = [*bits(shifted & ~sum(waiting)), *waiting, *bits(tested(better) & ~tested(draft))]
                 draft = better
         return draft

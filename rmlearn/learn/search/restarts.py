@@ -10,16 +10,12 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import count
 
+from rmlearn.learn import tuning
 from rmlearn.learn.hypothesis.candidates import Candidate
 from rmlearn.learn.search.descent import Descent
 from rmlearn.learn.search.drafts import bits, replaced, tested, tidied
 from rmlearn.learn.search.moves import SIMPLIFYING
 from rmlearn.learn.search.score import Score
-
-KNOCKS = 0, 1, 2, 3, 5
-"""How many parts a shake may knock out. After more, a descent is as slow as one from nothing."""
-SHAKES_PER_REACH = 3
-"""Without a gain, before dearer offers are tried. Most often it is the draft that is stuck."""
 
 
 def search(start: Candidate, score: Score, rng: random.Random) -> Iterator[Candidate]:
@@ -51,7 +47,7 @@ class _Lines:
 
     def shaking(self) -> Iterator[Candidate | None]:
         for attempt in count(0, 2):
-            draft, (reach, turn) = self.best, divmod(self.idle_shakes, SHAKES_PER_REACH)
+            draft, (reach, turn) = self.best, divmod(self.idle_shakes, tuning.SHAKES_PER_REACH)
             reach, self.idle_shakes = min(reach, self._score.patience(draft).reach), self.idle_shakes + 1
             if attempt and (turn or not reach):
                 draft, reach = self._shaken(draft), 0
@@ -68,7 +64,7 @@ class _Lines:
 
     def _shaken(self, draft: Candidate) -> Candidate:
         descent, rng = self.descent(0), self._rng
-        for _ in range(rng.choice(KNOCKS)):
+        for _ in range(rng.choice(tuning.KNOCKS)):
             draft = rng.choice([*descent.neighbours(draft, SIMPLIFYING), *self._cheapened(draft)] or [draft])
         return descent.detour(draft, rng) if self._score.takes_detours else draft
 

@@ -6,15 +6,13 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, Candidate
 from rmlearn.learn.search import moves
 from rmlearn.learn.search.drafts import replaced, tested, tidied
 from rmlearn.learn.search.moves import Move
 from rmlearn.learn.search.vocabulary import Offers, Vocabulary
-
-NEIGHBOURS_TO_POLISH = 5
-"""A rough literal hides much of what a neighbour is worth, but polishing costs as much as trying hundreds of them."""
 
 
 class Patience(NamedTuple):
@@ -70,7 +68,7 @@ class Score:
             for each in neighbours
             for masks in (guards if tested(each) & hole else [(0, 0)])
         )
-        yield sorted(dict.fromkeys(map(tidied, filled)), key=self.cost)[:NEIGHBOURS_TO_POLISH]
+        yield sorted(dict.fromkeys(map(tidied, filled)), key=self.cost)[: tuning.NEIGHBOURS_TO_POLISH]
 
     def approaches(self, attempt: int, best: Candidate) -> Sequence[Score]:
         """Gentler scores, under which an attempt descends before it does under this one.

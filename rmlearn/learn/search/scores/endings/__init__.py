@@ -12,13 +12,13 @@ from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from rmlearn.learn.budget import SECOND
+from rmlearn.learn import tuning
 from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.hypothesis.candidates import ACCEPT, REJECT, STAY, Candidate, inner_states
 from rmlearn.learn.search import moves
 from rmlearn.learn.search.drafts import bits, replaced, tested, tidied
 from rmlearn.learn.search.moves import Move
-from rmlearn.learn.search.score import NEIGHBOURS_TO_POLISH, Patience, Score
+from rmlearn.learn.search.score import Patience, Score
 from rmlearn.learn.search.scores.endings import kernel
 from rmlearn.learn.search.scores.endings.counting import Counting
 from rmlearn.learn.search.scores.endings.kernel import ALL, DEAD_END, GOAL, PAID
@@ -36,15 +36,6 @@ PRICE_OF_AN_UNEXPLAINED_REWARD = 4.0
 """The entropy of a reward that comes on one step in twenty."""
 WORTH_OF_A_FIT = 80.0
 """What is left unfitted may be too rare to pay for its rule. But enough features fit anything, so no more is spent."""
-SHARES_OF_THE_PRICE = 0.3, 0.1, 0.02
-"""With which attempts, in turn, go after the last few episodes."""
-MISJUDGED_WHEN_CLOSE = 8
-PATIENCE_WITH_A_FIT = Patience(12, 0.15 * SECOND, reach=1)
-MOST_IDLE_ATTEMPTS = 80
-"""On a few episodes they cost next to no work, and soon repeat each other."""
-PATIENCE_WITHIN_THE_NOISE = Patience(MOST_IDLE_ATTEMPTS, 1 * SECOND, reach=1)
-SHARE_OF_THE_WORK_IN_VAIN = 0.4
-"""Of all that it may spend, while it is far from a fit."""
 
 _TIE_BREAK = 0.01
 """So that a rule which ends the episode leads to no state."""
@@ -73,7 +64,7 @@ class Endings(Score):
         self._thrift, self._counts_errors, self._tiers = thrift, counts_errors, tiers
         self._assess = lru_cache(_DRAFTS_TO_REMEMBER)(self._loss_and_cost)
         self._kept_prices = lru_cache(OFFERS_TO_KEEP)(self._new_prices)
-        self._patience = Patience(MOST_IDLE_ATTEMPTS, SHARE_OF_THE_WORK_IN_VAIN * self.budget.left)
+        self._patience = Patience(tuning.MOST_IDLE_ATTEMPTS, tuning.SHARE_OF_THE_WORK_IN_VAIN * self.budget.left)
         rewards = int(np.unpackbits(self._lanes.marks[:, PAID + 1 :].copy().view(np.uint8)).sum())
         self._vain_ending = PRICE_OF_A_STRAY_MARK + PRICE_OF_AN_UNEXPLAINED_REWARD * rewards / len(self._lanes.episodes)
         """At a fixed horizon. It must not pay to end an episode just to be rid of its rewards."""
@@ -94,13 +85,14 @@ class Endings(Score):
         if attempt % 2:
             return [Endings(self.counting, self._allowed, tiers=[moves.NEAR] if attempt % 4 == 1 else self._tiers)]
         if attempt and not self.fits(best) and self._is_close(best):
-            return [Endings(self.counting, self._allowed, SHARES_OF_THE_PRICE[attempt // 2 % 3])]
+            return [Endings(self.counting, self._allowed, tuning.SHARES_OF_THE_PRICE[attempt // 2 % 3])]
         return ()
 
     def patience(self, best: Candidate) -> Patience:
         if self.loss(best) < self.least_gain:
-            return PATIENCE_WITH_A_FIT
-        return PATIENCE_WITHIN_THE_NOISE if self._allowed and self.fits(best) else self._patience
+            return Patience(*tuning.PATIENCE_WITH_A_FIT, reach=1)
+        is_within_the_noise = self._allowed and self.fits(best)
+        return Patience(*tuning.PATIENCE_WITHIN_THE_NOISE, reach=1) if is_within_the_noise else self._patience
 
     def promising(
         self, current: Candidate, neighbours: Sequence[Candidate], offers: Sequence[Offers], barred: Collection[object]
@@ -125,7 +117,7 @@ class Endings(Score):
             draft = tidied(replaced(draft, hole, *vocabulary.masks(*guard))) if guard else draft
             if (shape := self._shape(draft)) != own_shape or cost < self.cost(current) - self.least_gain:
                 by_shape.setdefault(shape, draft)
-            if len(by_shape) == (NEIGHBOURS_TO_POLISH if len(neighbours) > 1 else 1):
+            if len(by_shape) == (tuning.NEIGHBOURS_TO_POLISH if len(neighbours) > 1 else 1):
                 break
         yield list(by_shape.values())
 
@@ -170,7 +162,10 @@ class Endings(Score):
         )
 
     def _is_close(self, draft: Candidate) -> bool:
-        return self.loss(draft) <= WORTH_OF_A_FIT or len(self.misjudged(draft)) <= self._allowed + MISJUDGED_WHEN_CLOSE
+        return (
+            self.loss(draft) <= WORTH_OF_A_FIT
+            or len(self.misjudged(draft)) <= self._allowed + tuning.MISJUDGED_WHEN_CLOSE
+        )
 
     def _run(self, draft: Candidate) -> tuple[Array, Array]:
         return self.counting.counts(*self.counting.prepared(draft), self.counting.no_filling)

@@ -7,6 +7,7 @@ import random
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.hypothesis.candidates import Candidate
@@ -18,8 +19,6 @@ from rmlearn.learn.search.scores.endings import Endings
 from rmlearn.learn.search.scores.endings.counting import Counting
 from rmlearn.learn.search.vocabulary import Literals, Vocabulary
 from rmlearn.learn.search.working_set import on_a_working_set
-
-MISJUDGED_EPISODES_ADDED = 64
 
 
 class Fitting:
@@ -41,7 +40,9 @@ class Fitting:
         return Endings(counting, allowed)
 
     def search(self) -> None:
-        found = on_a_working_set(self.working_set, self.draft, self._search, self._misjudged, MISJUDGED_EPISODES_ADDED)
+        found = on_a_working_set(
+            self.working_set, self.draft, self._search, self._misjudged, tuning.MISJUDGED_EPISODES_ADDED
+        )
         *_, self.draft = (), *found
 
     @cached_property
