@@ -17,7 +17,7 @@ from measure import FIT, corpus_files, timed
 
 import rmlearn
 
-TASKS = ["water-black/rg-and-bc", "craft/map"]
+TASKS = ["craft-random/book", "craft/map"]
 
 
 def main() -> None:
