@@ -114,11 +114,8 @@ class Verification:
 
     @property
     def ok(self) -> bool:
-        """Whether no task has more mismatches than the noise allows, loses to its baseline, or has a false witness."""
-        return all(
-            tally.ok and tally.beats_the_baseline and not (tally.witness and tally.witness.fault)
-            for tally in self.tasks.values()
-        )
+        """Whether no task has more mismatches than the noise allows, fails by likelihood, or has a false witness."""
+        return all(tally.ok and not (tally.witness and tally.witness.fault) for tally in self.tasks.values())
 
 
 def verify(

@@ -78,6 +78,10 @@ def test_an_export_loads_as_an_equivalent_machine(tmp_path, format, options):
 def test_stored_machines_keep_their_definitions_and_how_traces_are_judged(tmp_path, path):
     world = rmlearn.load(path)
     for task, (format, options) in product(world.tasks[-1:], WAYS):
+        if world.machines[task].has_chances and (format != "json" or options.get("factored")):
+            with pytest.raises(rmlearn.InputError, match="does not work with chances"):
+                read_back(tmp_path, world, format, options | {"task": task})
+            continue
         loaded = read_back(tmp_path, world, format, options | {"task": task})
         assert rmlearn.compare(world, loaded, task=task) and loaded.reading == world.select(task).reading
         old, new = world.machines[task], loaded.machines[task]
