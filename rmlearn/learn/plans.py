@@ -3,8 +3,9 @@
 `schedule/loop.py` follows one. Tasks go easiest first, and each does the first of its stages that is due, until none
 is. A phase is entered only when no task has anything due in an earlier one. `fit -v` shows the stages as they run.
 
-Two short plans stand by their stages, which are slow to load: `labelling/chooser.py` chooses definitions before any
-plan here, and `sensors/stages.py` takes their place where labels are unreliable.
+Three short plans stand by their stages, which are slow to load: `labelling/chooser.py` chooses definitions before any
+plan here, `sensors/stages.py` takes their place where labels are unreliable, and `chance/stages.py` comes between two
+runs of one where endings may be left to chance.
 """
 
 from __future__ import annotations
@@ -235,8 +236,11 @@ def _with_diagnosis(plan: Plan[LabelledTask], trial: Trial) -> Plan[LabelledTask
     return {**plan, Phase.DIAGNOSIS: before_a_round, Phase.CLOSING: diagnosis}
 
 
+# What a request follows
+
+
 def _with_decluttering(plan: Plan[LabelledTask], aim: Aim) -> Plan[LabelledTask]:
-    """Cues come first, since one among many may look like clutter."""
+    """Among many propositions, a stuck task follows the plan on a few. Cues come first: one may look like clutter."""
     cues = next(stage for stages in plan.values() for stage in stages if stage.name == "cues")
     inner = Stage("without clutter", partial(learn_without_the_clutter, aim=aim, plan=plan))
     first = (stage.only_if(is_cluttered, _is_stuck) for stage in (cues, inner))
