@@ -12,6 +12,7 @@ from rmlearn.learn.request import Request
 from rmlearn.learn.run import Learned
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
+from rmlearn.model.renaming import merged
 from rmlearn.model.trace_order import in_own_order
 from rmlearn.model.traces import Trace
 
@@ -56,7 +57,7 @@ def _without_the_start(request: Request) -> Request:
     if start is None or start.definitions or start.machines.keys().isdisjoint(request.tasks):
         return replace(request, start=None)
     others = {name: start.machines[name] for name in start.below(set(start.tasks).difference(request.tasks))}
-    return replace(request, start=None, library=replace(library, machines={**others, **library.machines}))
+    return replace(request, start=None, library=merged(library, Library(others, counters=start.counters)))
 
 
 def split(traces: Sequence[Trace], share: float, rng: random.Random) -> tuple[list[Trace], list[Trace]]:

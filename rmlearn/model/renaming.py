@@ -59,6 +59,12 @@ def beside(library: Library, taken: Counters) -> tuple[Library, Counters]:
     return library, taken.joined(library.counters)
 
 
+def merged(library: Library, others: Library) -> Library:
+    """With those of the other machines whose names it lacks, and their counters."""
+    others, counters = beside(others, library.counters)
+    return replace(library, machines={**others.machines, **library.machines}, counters=counters)
+
+
 def free_name(name: str, taken: Container[str]) -> str:
     """
     >>> free_name("wood", []), free_name("wood", ["wood", "wood-2"])

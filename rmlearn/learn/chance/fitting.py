@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -32,6 +32,7 @@ from rmlearn.model.exclusive import exclusive_groups
 from rmlearn.model.leniency import STRICT
 from rmlearn.model.library import Library, on_top
 from rmlearn.model.machines import Machine, VerdictName
+from rmlearn.model.renaming import beside
 
 
 def fit_with_chances(request: Request) -> Learned:
@@ -84,13 +85,22 @@ def _can_have_chances(name: str, data: TaskData, request: Request, is_consistent
 
 
 def _ordinary(names: Collection[str], request: Request) -> Learned:
-    start = request.start
+    """The old machines of the other tasks are about to be replaced, so nothing may call them."""
+    others = request.tasks.keys() - set(names)
+    start, library = (each and _without(each, others) for each in (request.start, request.library))
     if start and start.machines.keys().isdisjoint(names) and len(request.tasks) > 1:
         start = None
     with suppress(Stopped):
         if names:
-            return run(replace(request, tasks={name: request.tasks[name] for name in names}, start=start))
+            tasks = {name: request.tasks[name] for name in names}
+            return run(replace(request, tasks=tasks, start=start, library=library))
     return Learned(FitResult(Library({}), {}, "likelihood", timed_out=bool(names)), [])
+
+
+def _without(library: Library, tasks: Set[str]) -> Library:
+    """Nor the machines that call them."""
+    kept = {name: each for name, each in library.machines.items() if tasks.isdisjoint(library.below([name]))}
+    return replace(library, machines=kept, root=library.root if library.root in kept else None)
 
 
 def _solved(result: FitResult) -> set[str]:
@@ -146,9 +156,10 @@ def _joined(
     tasks = dict(sorted(tasks.items(), key=lambda item: item[1].machine is None))
     kept = ordinary.library.below(name for name in ordinary.library.tasks if name not in own)
     solved = {name: task.machine for name, task in tasks.items() if task.machine}
-    machines = {**given.library.machines, **{name: ordinary.library.machines[name] for name in kept}, **solved}
-    seen = set(given.library.propositions).union(*(data[name].sample.propositions for name in solved))
-    library = replace(ordinary.library, machines=machines, root=on_top(solved, machines), propositions=tuple(seen))
+    brought, counters = beside(replace(given.library, counters=given.counters), ordinary.library.counters)
+    machines = {**brought.machines, **{name: ordinary.library.machines[name] for name in kept}, **solved}
+    seen = tuple(set(brought.propositions).union(*(data[name].sample.propositions for name in solved)))
+    library = Library(machines, on_top(solved, machines), seen, counters=counters)
     labels = chain.from_iterable(each.labels for each in data.values())
     library = replace(library, exclusive=exclusive_groups(labels, library.tested_by(machines)))
     is_ordinary = ordinary.tasks.keys() - own.keys()

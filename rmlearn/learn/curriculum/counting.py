@@ -98,7 +98,8 @@ def starts_with_counters(task: LabelledTask) -> bool:
 def keep_the_counters(task: LabelledTask) -> None:
     """Those of the machine to start from, if it still fits."""
     start = without_calls(task.hierarchy.given.counted_starts[task.name], task.name)
-    rules = rules_of(start.machines[task.name], {})[len(task.data.fatal.rules(None)) :]
+    fatal = task.data.fatal.names
+    rules = tuple(rule for rule in rules_of(start.machines[task.name], {}) if rule.when.present.isdisjoint(fatal))
     _take(task, Found(start.counters_of([task.name]), rules, is_well_tested=True))
     task.kept = task.standing.invention
 
@@ -140,6 +141,6 @@ def _take_unrolled(task: LabelledTask, library: Library) -> bool:
     bound = max(highest(counters, (trace.labels for trace in task.data.traces)).values(), default=1)
     with suppress(InputError):  # It may be too large.
         rules = rules_of(unrolled(replace(library, counters=bounded(counters, bound)), task.name, None), {})
-        flat = as_candidate(rules[len(task.data.fatal.rules(None)) :], task.sample.propositions)
+        flat = as_candidate(rules, task.sample.propositions)
         return task.is_better(flat) and task.take(flat, is_given=True)
     return False

@@ -20,6 +20,7 @@ from rmlearn.model.definitions import Definition
 from rmlearn.model.definitions.labeller import definitions_of, evaluable
 from rmlearn.model.errors import InputError
 from rmlearn.model.library import Library
+from rmlearn.model.renaming import merged
 
 _SHARE_FOR_CHOOSING = 0.7
 """Of the time. The rest is for the machines over the chosen definitions."""
@@ -81,7 +82,7 @@ def _starting_from(guess: Library | None, request: Request) -> Request:
         return request
     start, library = request.start, request.library
     if start and not request.flat and start.machines.keys() & request.tasks.keys():
-        library = Library({**start.machines, **(library.machines if library else {})})
+        library = merged(library or Library({}), start)
     return replace(request, library=library, start=guess, start_is_a_guess=True)
 
 

@@ -33,7 +33,8 @@ def fit_likeliest(request: Request, kind: SensingKind) -> Learned:
     results = dict(sorted(results.items(), key=lambda item: (item[1].machine is None, item[0])))
     solved = {name: result.machine for name, result in results.items() if result.machine}
     machines, seen = {**given.library.machines, **solved}, (propositions[name] for name in solved)
-    library = Library(machines, on_top(solved, machines), tuple(set(given.library.propositions).union(*seen)))
+    names = tuple(set(given.library.propositions).union(*seen))
+    library = Library(machines, on_top(solved, machines), names, counters=given.counters)
     result = FitResult(library, results, "likelihood", not has_ended and not request.clock.interrupted.is_set())
     problem = f"is not used: with unreliable labels, a flat form may have at most {MOST_STATES} states"
     unused = sorted({name for task in tasks for name in task.too_large})
