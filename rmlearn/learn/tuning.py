@@ -274,8 +274,13 @@ WORK_TO_SIMPLIFY_COUNTERS, PATIENCE_WITH_COUNTERS_THAT_FIT = 4 * SECOND, (10, 1.
 """The latter in attempts and in work. The first draft that fits mostly has a needless part or two."""
 SHARE_OF_EVENTS_SWAPPED = 0.3
 """For near misses. About half of them then fail."""
-PRICE_OF_LAXITY, WINS_OF_NO_ACCOUNT = 20, 20
-"""In nats, times the logarithm of their prizes and so many more. Paying a fifth fewer is then worth one more part."""
+PRICE_OF_LAXITY, WINS_OF_NO_ACCOUNT = 2, 20
+"""In nats, times the logarithm of their prizes and so many more, and times the root of the number of real prizes.
+
+With a hundred of those, paying a fifth fewer is worth one more part. With more, a needless part is less likely to fit.
+"""
+PRICE_OF_A_NEGATION = 1
+"""In nats. Two rules with an event each then beat one that lists the other events."""
 STEPS_FOR_COUNTERS = 16_000
 """In the first working set. Running a feature on so many takes as long as listing it."""
 MOST_EVENTS_FOR_COUNTERS = 32
@@ -288,6 +293,8 @@ SHARE_WORTH_A_LITERAL, SHARE_WORTH_A_SPLIT = 0.05, 0.4
 """Of the loss. Smaller gains come from patching a wrong economy, and each patch slows every later step."""
 SHARE_WORTH_A_TIMER = 0.4
 """Of the loss. One that gains less may only patch wrong stocks, so those get their own turn too."""
+SHARE_LEFT_FOR_A_TIMER = 0.15
+"""Of what is at stake. If stocks leave less, and a search with timers has found none, the stocks get its work."""
 FEWEST_BONUSES = 3
 """For the first time of an event. Fewer take four states at most."""
 RUNGS_THAT_SUGGEST_A_COUNTER = 4

@@ -13,7 +13,7 @@ import numpy as np
 
 from rmlearn.learn import tuning
 from rmlearn.learn.counting.drafts import followed
-from rmlearn.learn.hypothesis.candidates import Candidate, size
+from rmlearn.learn.hypothesis.candidates import Candidate, negations, size
 from rmlearn.learn.search import moves
 from rmlearn.learn.search.drafts import bits, tested
 from rmlearn.learn.search.moves import Move
@@ -72,6 +72,10 @@ class _Extending(Endings):
 
     def may_extend(self, draft: Candidate) -> bool:
         return self.is_amiss(draft)
+
+    def _price(self, draft: Candidate) -> float:
+        """A guard that only says what must not hold would also act on labels that the traces lack."""
+        return super()._price(draft) + tuning.PRICE_OF_A_NEGATION * negations(draft)
 
     def _unexplained(self, draft: Candidate) -> int:
         """The endings and rewards on steps that no rule takes."""

@@ -77,6 +77,8 @@ class _Stretches:
         stocks, loss = self._searches[False], self._entropy.loss
         has_a_timer = any(each.has_a_timer for each in economies(self.best, self._vocabulary).values())
         needs_its_timer = has_a_timer and loss(self.best) <= (1 - tuning.SHARE_WORTH_A_TIMER) * loss(stocks.draft)
+        if self._searches[True].score and not has_a_timer:
+            has_timers &= loss(self.best) > tuning.SHARE_LEFT_FOR_A_TIMER * self.at_stake
         search = self._searches[has_timers or needs_its_timer or (has_a_timer and self.fits)]
         if not (search.score or self.fits):  # Stocks that stand in for a missing timer would lead it astray.
             search.draft = self._start

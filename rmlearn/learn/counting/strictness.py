@@ -5,6 +5,7 @@ So a draft also pays for the prizes that it gives to near misses: the same episo
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
@@ -21,7 +22,7 @@ from rmlearn.learn.search.drafts import replaced, tested, tidied
 from rmlearn.learn.search.lanes import Episode
 from rmlearn.learn.search.score import Patience
 from rmlearn.learn.search.scores.endings.counting import Counting
-from rmlearn.learn.search.scores.endings.kernel import ALL, GOAL
+from rmlearn.learn.search.scores.endings.kernel import ALL, GOAL, PAID
 from rmlearn.learn.search.vocabulary import Offers
 
 
@@ -40,6 +41,8 @@ class StrictEndings(CountedEndings):
     def __init__(self, counting: Counting, allowed: int, rng: random.Random, near_misses: Counting) -> None:
         super().__init__(counting, allowed, rng)
         self._near_misses, self._laxity = near_misses, cache(self._new_laxity)
+        marks = int(self.steps(())[:, GOAL].sum() or self.steps(())[:, PAID + 1 :].sum())
+        self._price_of_laxity = tuning.PRICE_OF_LAXITY * math.sqrt(marks)
 
     def cost(self, draft: Candidate) -> float:
         return super().cost(draft) + self._laxity(draft)
@@ -74,4 +77,4 @@ class StrictEndings(CountedEndings):
         # A draft runs on past its goal, so only the step on which the episode reached that counts.
         prepared, steps = counting.prepared(draft), GOAL if counting.lanes.sample.goals else ALL
         wins = np.hstack([counting.counts(*prepared, each)[0][prizes, steps].sum(axis=0) for each in fillings])
-        return np.asarray(tuning.PRICE_OF_LAXITY * np.log(wins + tuning.WINS_OF_NO_ACCOUNT))
+        return np.asarray(self._price_of_laxity * np.log(wins + tuning.WINS_OF_NO_ACCOUNT))
