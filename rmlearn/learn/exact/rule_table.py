@@ -60,11 +60,11 @@ class RuleTable:
         )
 
     def exclude(self, model: list[int], with_extensions: bool = False) -> None:
-        """Rule out this very set of rules, and if so asked every set that only adds rules to it."""
+        """Rule out only this very set of rules, even if asked for more, since each further one makes a true rival."""
         values = [model[has_rule] for has_rule in self._has_rule.values()]
         for cell, has_rule in self._has_rule.items():
             values += [chosen for chosen in self._target[cell].values() if model[has_rule] > 0 and model[chosen] > 0]
-        self.solver.add([[-value for value in values if value > 0 or not with_extensions]])
+        self.solver.add([[-value for value in values]])
 
     def _action(self, state: int, letter: int) -> Action:
         action = Action(self._target[state, letter], {}, {})

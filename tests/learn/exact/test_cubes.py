@@ -14,11 +14,12 @@ from support import all_labels, library, logged_on, mislabelled, paying, record,
 
 import rmlearn
 from rmlearn.learn import tuning
-from rmlearn.learn.budget import Clock
+from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.curriculum import proposers
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.exact import size_search, splits
 from rmlearn.learn.exact.bound_search import Prover
+from rmlearn.learn.exact.counterexamples import Counterexamples
 from rmlearn.learn.exact.rule_table import RuleTable
 from rmlearn.learn.hypothesis.objectives import SIZE, STATES
 from rmlearn.learn.hypothesis.problem import Problem
@@ -99,6 +100,16 @@ def test_the_rule_table_lists_each_smallest_machine_once():
     rivals = list(prover.search.rivals(prover.found))
     # The first step is a or b, and each of the two rules may be for every state, unless it is the last.
     assert sorted((first.source, first.present) for first, _ in rivals) == [(-1, 1), (-1, 2), (0, 1), (0, 2)]
+
+
+def test_ruling_out_a_machine_in_the_rule_table_leaves_those_with_a_further_rule():
+    sample = sample_of([rmlearn.Trace(["a"], "goal"), rmlearn.Trace(["b"], "incomplete")])
+    formula, found = size_search.Formula(Problem.of(sample, (), True), 4, Counterexamples(), Budget(Clock())), []
+    for size in (2, 4):
+        while candidate := formula.find(size):
+            found.append(set(candidate))
+            formula.exclude_last_found()
+    assert any(found[0] < rules for rules in found)
 
 
 @pytest.mark.usefixtures("small_cubes")
