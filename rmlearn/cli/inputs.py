@@ -49,6 +49,11 @@ class Reader:
         """With the options that the machines were learned with, too."""
         return replace(self, options=self.options.over(library.reading), libraries=(*self.libraries, library))
 
+    def with_the_columns_of(self, library: Library) -> Reader:
+        """Just what was ignored and which column is which. That leaves the choice of a learner to the options given."""
+        columns = tuple((role, name) for role, name in library.reading.columns if role != "param")
+        return replace(self, options=self.options.over(ReadingOptions(ignore=library.reading.ignore, columns=columns)))
+
     def files(self, paths: Sequence[Path]) -> list[Path]:
         return trace_files(paths, self.format, self.options)
 

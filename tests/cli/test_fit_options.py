@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import product
 
 import pytest
+from chancy import logged_runs
 from support import KEY_DOOR, coin_flips, library, write_traces
 
 import rmlearn
 from rmlearn import InputError, Trace
 from rmlearn.cli.commands.fit import fit
+from rmlearn.cli.reports import verdict_report
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmlearn.InputWarning")
 
@@ -66,6 +68,23 @@ def test_the_file_has_all_that_other_commands_need(learned, cli, tmp_path):
     for more in ([], ["made-up.jsonl"]):
         assert cli("fit", path, *more, "--start", "m.json", "-o", "again.json").exit_code == 0
         assert defined(rmlearn.load("again.json")) == definitions
+
+
+def test_a_start_brings_its_columns_and_what_it_ignores(cli, tmp_path):
+    rows = ["ticket,op,outcome", "1,key,", "1,door,goal", "2,debug,", "2,door,incomplete", "3,key,incomplete"]
+    (tmp_path / "log.csv").write_text("\n".join(rows))
+    options = ["--column", "episode=ticket", "--column", "event=op", "--ignore", "debug"]
+    assert cli("fit", "log.csv", *options, "-o", "m.json").exit_code == 0
+    assert cli("fit", "log.csv", "--start", "m.json", "-o", "again.json").exit_code == 0
+    first, again = rmlearn.load("m.json"), rmlearn.load("again.json")
+    assert (again.reading, again.propositions) == (first.reading, first.propositions)
+
+
+def test_a_way_that_is_left_to_chance_says_how_likely_it_is():
+    result = rmlearn.fit(logged_runs(200), chance=True)
+    machine = result.library.machines["task"]
+    (chance,) = (edge.chance for edge in machine.edges if edge.chance and edge.source == machine.initial)
+    assert next(verdict_report.lines(result)) == f"task: the shortest way is end, with chance {chance:.3g}."
 
 
 def test_a_library_brings_its_definitions(learned):

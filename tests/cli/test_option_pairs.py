@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import rmlearn
 from rmlearn.learn import tuning
 from rmlearn.learn.curriculum import proposers
 
@@ -84,18 +85,22 @@ def step_for(names, event, door, rng):
 
 
 def episodes(names):
-    """Open the door. Lava, or the heat that stands for it, is fatal."""
+    """Open the door. Lava, or the heat that stands for it, is fatal. With chances, a first try may fail."""
     rng = random.Random(0)
     for number in range(24):
         ending, outcome = [("open", "goal"), ("lava", "dead-end"), (None, "incomplete")][number % 3]
         events, door = [None] * rng.randrange(3) + [ending], rng.choice("abc")
+        if "--chance" in names and number % 2:
+            events = ["open", *events]
+        rewards = [-1] * (len(events) - 1) + [2 if ending == "open" else -1]
         if "--fixed-horizon" in names:
             events += [None] * rng.randrange(2)
+            rewards += [-1] * (len(events) - len(rewards))
         record = {"task": "door", "outcome": outcome, "trace": [step_for(names, e, door, rng) for e in events]}
         if "--relational" in names:
             record["params"] = {"door": door}
         if "--reward-tolerance" in names:
-            record["rewards"] = [(2 if event == "open" else -1) + rng.uniform(-0.02, 0.02) for event in events]
+            record["rewards"] = [reward + rng.uniform(-0.02, 0.02) for reward in rewards]
         if "--noise" in names and number == 2:
             record["outcome"] = "goal"
         yield record
@@ -119,3 +124,4 @@ def test_a_pair_works_or_is_refused_by_name(cli, pair):
         assert fitted.exit_code == 0, fitted.output
         verified = cli("verify", "door.json", *Path().glob("*.jsonl"))
         assert verified.exit_code == 0, verified.output
+        assert rmlearn.load("door.json").machines["door"].has_chances == ("--chance" in names)

@@ -45,7 +45,7 @@ _GROUPS = {
 @click.option("-o", "--output", metavar="FILE", type=PATH, help="Write the machines here instead of printing them.")
 @tasks_option
 @as_option
-@click.option("--flat", is_flag=True, help="Forbid calls.")
+@click.option("--flat", is_flag=True, help="Forbid calls, and unroll counters into states.")
 @click.option(
     "--minimize",
     type=click.Choice(list(OBJECTIVES)),
@@ -97,6 +97,7 @@ def fit(
     options |= {name: getattr(reader.options, name) for name in ("ignore", "relational", "readings", "probabilities")}
     for given in filter(None, map(options.get, ("library", "start"))):
         reader = reader.like(given) if given.definitions else reader
+    reader = reader.with_the_columns_of(options["start"]) if start else reader
     # Millions of traces and clauses are made, and few cycles, so collecting often only costs time.
     gc.set_threshold(50_000, 20, 100)
     warnings.simplefilter("ignore", DiagnosisWarning)  # The remarks say the same after the report, with the machine.

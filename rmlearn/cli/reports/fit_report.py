@@ -107,9 +107,10 @@ def about_descriptions(result: FitResult, was_asked_for: bool) -> Iterator[str]:
         if was_asked_for:
             yield "The shortest description that was found comes with no proof."
         else:
+            smallest = "the smallest without counters" if result.library.counters.maxima else "the smallest"
             yield (
                 f"For {abridged(names, _TASKS_NAMED)}, this is the likeliest machine that was found. It comes with no "
-                "proof. For the smallest, use --minimize size."
+                f"proof. For {smallest}, use --minimize size."
             )
 
 

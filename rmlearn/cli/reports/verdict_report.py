@@ -7,10 +7,12 @@ from itertools import groupby
 
 from rmlearn.cli.reports.wording import listed
 from rmlearn.learn.results import FitResult, TaskResult, Way
+from rmlearn.model import chances, running
 from rmlearn.model.library import Library
 from rmlearn.model.notation import label_text, name_text, reward_text
 from rmlearn.model.questions import Question
 from rmlearn.model.steps import Label
+from rmlearn.model.traces import Outcome
 
 _STEPS_SHOWN, _REPEATS_SPELLED_OUT, _NAMES_IN_A_STEP = 40, 3, 3
 _WAYS_SHOWN = _TASKS_NAMED = 5
@@ -18,7 +20,8 @@ _WAYS_SHOWN = _TASKS_NAMED = 5
 
 def lines(result: FitResult) -> Iterator[str]:
     for name, task in result.tasks.items():
-        yield from (f"{name_text(name)}: {_way_text(way)}." for way in task.ways[:_WAYS_SHOWN])
+        for way in task.ways[:_WAYS_SHOWN]:
+            yield f"{name_text(name)}: {_way_text(way)}{_chance_text(result.library, name, way)}."
         if more := len(task.ways[_WAYS_SHOWN:]):
             yield f"{name_text(name)}: it pays {more} other amount{'s' * (more > 1)} too."
     doubted = {name: task for name, task in result.tasks.items() if _doubts(task)}
@@ -59,6 +62,18 @@ def _prediction(doubt: Question) -> str:
 def _way_text(way: Way) -> str:
     aim = "" if way.reward is None else f" to a reward of {reward_text(way.reward)}"
     return f"{'the shortest' if way.is_shortest else 'one'} way{aim} is {_steps_text(way.labels)}"
+
+
+def _chance_text(library: Library, task: str, way: Way) -> str:
+    """The shortest way may be one that seldom works."""
+    if not library.machines[task].has_chances:
+        return ""
+    chance, stack = 1.0, running.start(library, task)
+    for number, label in enumerate(way.labels, 1):
+        move = chances.step(library, stack, label, Outcome.GOAL if number == len(way.labels) else None)
+        chance *= chances.chances(library, stack, label)[move.outcome]
+        stack = move.stack
+    return f", with chance {chance:.3g}" * (chance < 1)
 
 
 def _steps_text(labels: Sequence[Label], tested: frozenset[str] | None = None) -> str:
