@@ -111,6 +111,18 @@ def test_what_counts_as_an_error(read):
     assert ["error" in trace.labels[0] for trace in traces] == [True] * len(errors) + [False] * len(others)
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [({"error": "HUGE"}, "a,error end"), ('{"error": 0, "sum": "HUGE"}', "a end"), ('{"error":' + "[" * 5000, "a end")],
+    ids=["long number", "long number in text", "deep text"],
+)
+def test_a_result_may_be_more_than_python_would_read(read, content, expected):
+    def write(runs):
+        return as_lines(runs).replace('\\"HUGE\\"', "7" * 5000).replace('"HUGE"', "7" * 5000)
+
+    assert read(run(calls(call("a")), result(content)), write=write) == [Trace(steps(expected), "goal")]
+
+
 def test_outcomes_are_numbers_truth_values_or_words(read):
     grades = {"goal": [1, 1.0, True, "1", "PASS", "success"], "dead-end": [0, 0.0, False, "false", "failure"]}
     for outcome, values in grades.items():

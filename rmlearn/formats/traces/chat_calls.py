@@ -128,15 +128,16 @@ def _is_error(result: Message) -> bool:
     if result.error or result.status == "error":
         return True
     content = bytes(result.content)
-    return _MAY_BE_AN_ERROR.search(content) is not None and _tells_of_an_error(json.loads(content))
+    # Python refuses to read a whole number of thousands of digits, which a tool may well return.
+    return _MAY_BE_AN_ERROR.search(content) is not None and _tells_of_an_error(json.loads(content, parse_int=float))
 
 
 def _tells_of_an_error(content: Any) -> bool:
     if isinstance(content, list) and content and isinstance(content[0], dict):
         content = content[0].get("text")
     if isinstance(content, str) and content.lstrip().startswith("{"):
-        with suppress(ValueError):
-            content = json.loads(content)
+        with suppress(ValueError, RecursionError):
+            content = json.loads(content, parse_int=float)
     if isinstance(content, dict):
         return any(map(content.get, ("error", "is_error", "isError"))) or content.get("status") == "error"
     return isinstance(content, str) and _STARTS_AN_ERROR.match(content) is not None
