@@ -19,7 +19,7 @@ from rmlearn.asking.record import Record
 from rmlearn.asking.refitting import attempt, nothing, refit
 from rmlearn.learn.budget import Clock, Stopped
 from rmlearn.learn.request import Request
-from rmlearn.learn.results import Asking, FitResult, JudgeError, TaskResult
+from rmlearn.learn.results import Asking, FitResult, JudgeError
 from rmlearn.learn.run import Learned, with_machines
 from rmlearn.learn.schedule.stages import EVERY_PHASE, NO_SEARCH, ONLY_TURNS, Phase
 from rmlearn.model.branching import TooLarge
@@ -340,8 +340,7 @@ class Loop:
 
     def _reported(self, learned: Learned, is_finished: bool) -> Learned:
         result, remarks = with_witnesses(learned.result, self._witnesses), learned.remarks
-        unsolved = {task: TaskResult(None, 0, "all", len(each.traces)) for task, each in self._records.items()}
-        tasks = {**result.tasks, **{task: each for task, each in unsolved.items() if task not in result.tasks}}
+        tasks = result.covering({task: each.traces for task, each in self._records.items()}).tasks
         self._library = result.library
         unfinished = (task for task in tasks if task in self._unfinished_proofs or not self._stands(task))
         asking = replace(self._asking, unfinished=tuple(unfinished))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from rmlearn.analysis.likelihood import Likelihood
@@ -113,6 +113,11 @@ class FitResult:
     def solved(self) -> bool:
         """Whether every task has a machine with an edge, proved minimal or not."""
         return bool(self.tasks) and all(task.machine and task.machine.edges for task in self.tasks.values())
+
+    def covering(self, traces: Mapping[str, Sized]) -> FitResult:
+        """Any of these tasks that it lacks is added as unsolved."""
+        lacking = {name: TaskResult(None, 0, "all", len(traces[name])) for name in traces if name not in self.tasks}
+        return replace(self, tasks={**self.tasks, **lacking})
 
 
 class Interrupted(KeyboardInterrupt):

@@ -150,10 +150,8 @@ def _verified(task: ChancyTask, request: Request, has_ended: bool) -> TaskResult
 def _joined(
     ordinary: FitResult, own: Mapping[str, TaskResult], given: Given, data: Mapping[str, TaskData]
 ) -> FitResult:
-    unsolved = {name: TaskResult(None, 0, "all", len(each.traces)) for name, each in data.items()}
-    found = {**ordinary.tasks, **own}
-    tasks = found | {name: task for name, task in unsolved.items() if name not in found}
-    tasks = dict(sorted(tasks.items(), key=lambda item: item[1].machine is None))
+    found = replace(ordinary, tasks={**ordinary.tasks, **own}).covering({name: data[name].traces for name in data})
+    tasks = dict(sorted(found.tasks.items(), key=lambda item: item[1].machine is None))
     kept = ordinary.library.below(name for name in ordinary.library.tasks if name not in own)
     solved = {name: task.machine for name, task in tasks.items() if task.machine}
     brought, counters = beside(replace(given.library, counters=given.counters), ordinary.library.counters)

@@ -13,7 +13,7 @@ from rmlearn.learn.data.checks import Contradiction, checked_data
 from rmlearn.learn.labelling.choosing import by_name, relabelled, spelt_by
 from rmlearn.learn.labelling.renaming import recentred_cuts, with_definitions_replaced
 from rmlearn.learn.request import Request
-from rmlearn.learn.results import FitResult, TaskResult
+from rmlearn.learn.results import FitResult
 from rmlearn.learn.run import Learned, with_machines
 from rmlearn.learn.schedule.stages import Phase
 from rmlearn.model.definitions import Definition
@@ -49,9 +49,7 @@ def fit_with_definitions(request: Request) -> Learned:
     result, remarks = _with_cuts_centred(learned, guided, given)
     if len(result.tasks) < len(request.tasks) and (was_cut_short or request.clock.has_stopped()):
         result = replace(result, timed_out=not request.clock.interrupted.is_set())
-    unsolved = {name: TaskResult(None, 0, "all", len(traces)) for name, traces in request.tasks.items()}
-    tasks = {**result.tasks, **{name: task for name, task in unsolved.items() if name not in result.tasks}}
-    return Learned(replace(result, tasks=tasks), remarks)
+    return Learned(result.covering(request.tasks), remarks)
 
 
 def _check_stated(fatal: Mapping[str, Definition], request: Request) -> None:
