@@ -93,6 +93,13 @@ def test_the_command_says_what_things_cost(cli, tmp_path):
     assert "wood = 0, table = 1" in cli("explain", "m.json", "t.jsonl", "--line", "1").stdout
 
 
+def test_the_command_words_rewards_for_the_labels_seen(cli, tmp_path):
+    edges = "u0 u0 big&stock>=2; u0 u0 small&!big&stock>=1|small&stock>=1&!stock>=2"
+    world = counting(paying(edges, [5, 2]), "fill: stock+1", stock=2)
+    rmlearn.save(replace(world, exclusive=(("big", "small"),)), tmp_path / "m.json")
+    assert ": 2 for small when stock >= 1\nGuards are shortened" in cli("explain", "m.json").stdout
+
+
 @each_world
 def test_a_machine_is_equivalent_to_its_unrolled_form_up_to_the_bound(world):
     with warnings.catch_warnings(record=True, action="always") as cut_short:

@@ -23,7 +23,7 @@ from rmlearn.cli.reports.wording import (
     names_text,
     trace_text,
 )
-from rmlearn.formats.abridging import mark_of
+from rmlearn.formats.abridging import SHORTENED, mark_of, with_short_guards
 from rmlearn.formats.text import counters_listing
 from rmlearn.model.chances import chance_text, count_text
 from rmlearn.model.definitions.thresholds import Threshold, number_text
@@ -142,7 +142,10 @@ def _consequence_lines(explanation: Explanation, library: Library) -> Iterator[s
     sections: dict[str, dict[str, list[Frame]]] = {title: {} for title in (_FATAL, _HOPELESS, _SETBACK, _REWARDS)}
     # A callee's own rewards are ignored, and a lone task's are paid at any depth.
     payers = {at: at.machine if len(explanation.tasks) > 1 else next(iter(explanation.tasks)) for at in reachable}
-    paid = {frame: library.machines[name] for frame, name in payers.items() if name in explanation.tasks}
+    # To exclude another edge's comparisons on labels that never occur, a guard takes a term for each.
+    counting = {name: library.machines[name] for name in explanation.tasks if library.counters_of([name])}
+    machines = {**library.machines, **with_short_guards(counting, library)}
+    paid = {frame: machines[name] for frame, name in payers.items() if name in explanation.tasks}
     for frame, hazards in reachable.items():
         paying = _rewards(paid[frame], frame.state) if frame in paid else ()
         for title, cause in chain(_consequences(hazards), paying):
@@ -158,6 +161,8 @@ def _consequence_lines(explanation: Explanation, library: Library) -> Iterator[s
             yield title
             yield from (f"  {_where(places[cause], reachable)}: {cause}" for cause in list(places)[:_MOST_ROWS])
             yield from _left_out(len(places))
+    if any(machine.has_own_rewards and machine != machines[name] for name, machine in counting.items()):
+        yield SHORTENED
 
 
 def _consequences(hazards: Hazards) -> Iterator[tuple[str, str]]:
