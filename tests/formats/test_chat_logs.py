@@ -190,6 +190,14 @@ def test_bad_runs_are_refused_with_their_line(read, record, cause):
         read(run(), record)
 
 
+def test_a_frame_of_runs_is_refused_with_advice_that_works(tmp_path):
+    frame = pytest.importorskip("pandas").DataFrame([run(calls(call("find")), result())])
+    with pytest.raises(InputError, match="a chat log in each row"):
+        rmlearn.read_traces(frame)
+    frame.to_json(path := tmp_path / "runs.jsonl", orient="records", lines=True)
+    assert rmlearn.read_traces(path)[0].labels == ({"find"}, {"end"})
+
+
 def test_a_named_key_must_be_in_every_run(read):
     with pytest.raises(InputError, match=r"runs\.json:2: this run lacks the key 'passed'"):
         read(run(passed=True), run(), columns={"outcome": "passed"})

@@ -7,6 +7,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
+from itertools import chain, islice
 from typing import Any
 
 from rmlearn.formats.traces.csv_rows import find_header
@@ -40,10 +41,21 @@ def read_frame(frame: Any, vocabulary: Vocabulary) -> Iterator[Trace]:
         rows = (row for columns in slices for row in zip(*columns, strict=True))
     else:
         raise InputError(f"this takes a data frame of pandas or polars, not a {type(frame).__name__}: convert it first")
+    first = list(islice(rows, 1))
+    if any(_holds_messages(cell) for row in first for cell in row):
+        raise InputError(
+            "a data frame has a row per step, but this one has a chat log in each row. Save it as JSON Lines, as with "
+            "pandas' to_json(path, orient='records', lines=True) or polars' write_ndjson(path), and read that"
+        )
     csv.writer(line := io.StringIO()).writerow(map(_name, frame.columns))
     if header := find_header(iter([(FRAME.line, line.getvalue())]), FRAME.file, vocabulary.options):
-        texts = enumerate((list(map(_text, row)) for row in rows), 1)
+        texts = enumerate((list(map(_text, row)) for row in chain(first, rows)), 1)
         yield from read_table(header, (row for row in texts if any(row[1])), FRAME, vocabulary)
+
+
+def _holds_messages(cell: Any) -> bool:
+    items = _plain(cell)
+    return isinstance(items, list) and any(isinstance(item, dict) and "role" in item for item in items)
 
 
 def _with_its_index(frame: Any) -> Any:
