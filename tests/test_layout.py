@@ -10,6 +10,7 @@ from support import ROOT
 LEARNER = [
     *("budget", "compilations", "compiling", "tuning", "data", "hypothesis", "exact"),
     *("search", "heuristic", "invention", "counting", "schedule", "results", "request", "curriculum"),
+    *("diagnosis", "plans", "run", "sensors", "chance", "labelling", "holdout", "learners"),
 ]
 MAY_IMPORT = {
     "model": [],
