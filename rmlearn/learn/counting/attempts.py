@@ -8,6 +8,7 @@ from __future__ import annotations
 import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
+from typing import cast
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from rmlearn.learn.counting.drafts import followed
 from rmlearn.learn.hypothesis.candidates import Candidate, negations, size
 from rmlearn.learn.search import moves
 from rmlearn.learn.search.drafts import bits, tested
+from rmlearn.learn.search.literals.counters import Counters
 from rmlearn.learn.search.moves import Move
 from rmlearn.learn.search.score import Patience, Score
 from rmlearn.learn.search.scores.endings import Endings
@@ -27,6 +29,8 @@ _ONLY_ENDINGS: Sequence[Move] = (moves.add_ending,)
 _NO_STATES: Sequence[Move] = moves.add_ending, moves.narrow, moves.reguard
 MOVES_BY_ATTEMPT = _NO_STATES, _NO_STATES, _ONLY_ENDINGS, moves.NEAR, _NO_STATES, _ONLY_ENDINGS
 """Most do without states. A state gains as soon as a flag would, but no effect can build on it."""
+_ATTEMPT_AT_LOW_PRICES = 4
+"""It goes after the last few episodes. More such attempts would mostly patch a wrong economy."""
 
 
 class _Extending(Endings):
@@ -98,15 +102,29 @@ class CountedEndings(_Extending):
     takes_detours, judges_approaches = False, True
 
     def approaches(self, attempt: int, best: Candidate) -> Sequence[Score]:
+        """The first descent takes the best of each step, unless timers make that too slow."""
+        if not (attempt or cast(Counters, self.vocabulary.kinds[Counters]).has_timers):
+            return []
         tiers = [MOVES_BY_ATTEMPT[attempt % len(MOVES_BY_ATTEMPT)]]
-        if attempt % 2 or not self.is_amiss(best) or not self._is_close(best):
+        if (
+            attempt % len(MOVES_BY_ATTEMPT) != _ATTEMPT_AT_LOW_PRICES
+            or not self.is_amiss(best)
+            or not self._is_close(best)
+        ):
             return [_Haphazard(self.counting, self._allowed, self._rng, tiers=tiers)]
         return [
-            _Extending(self.counting, self._allowed, self._rng, tuning.SHARES_OF_THE_PRICE[attempt // 2 % 2], tiers)
+            _Extending(
+                self.counting,
+                self._allowed,
+                self._rng,
+                tuning.SHARES_OF_THE_PRICE[attempt // len(MOVES_BY_ATTEMPT) % 2],
+                tiers,
+            )
         ]
 
     def is_worth_a_descent(self, draft: Candidate, best: Candidate) -> bool:
-        return super().cost(draft) <= tuning.COST_WORTH_A_FULL_DESCENT * super().cost(best)
+        own, least = (self.loss(each) + self._price(each) for each in (draft, best))
+        return own <= tuning.COST_WORTH_A_FULL_DESCENT * least
 
     def patience(self, best: Candidate) -> Patience:
         return Patience(-1 if self.fits(best) else 2 * tuning.MOST_IDLE_ATTEMPTS, reach=1)

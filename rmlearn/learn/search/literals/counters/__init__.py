@@ -51,7 +51,7 @@ class Counters(Literals):
     """Only the `events`, which are numbers of propositions, change them. With `has_timers` every step may too."""
 
     def __init__(self, lanes: Lanes, events: Sequence[int], has_timers: bool, budget: Budget) -> None:
-        self._lanes, self._events, self._has_timers, self._budget = lanes, events, has_timers, budget
+        self._lanes, self._events, self.has_timers, self._budget = lanes, events, has_timers, budget
         count = len(lanes.sample.propositions)
         self._steps = np.hstack([Propositions(count, lanes).truths(range(count)), lanes.marks[:, [ALL, ALL]]])
         self._steps[:, NEVER] = 0
@@ -99,7 +99,7 @@ class Counters(Literals):
 
     def extensions(self, feature: Economy, beside: Collection[Economy], rng: random.Random) -> Iterator[Economy]:
         return self._refitted(
-            Extensions(feature, self._events, self._has_timers, self._companions).shuffled(beside, rng), feature
+            Extensions(feature, self._events, self.has_timers, self._companions).shuffled(beside, rng), feature
         )
 
     def reductions(self, feature: Economy) -> Sequence[Economy]:
@@ -116,13 +116,13 @@ class Counters(Literals):
         uncapped, tick = ((0, NO_MAXIMUM),), Effect(EVERY_STEP, (), (Change(0, 1),))
         tallies = [(tick._replace(event=event),) for event in self._events]
         timers = [(tick,), *((tick, Effect(event, (), (Change(0, RESET),))) for event in self._events)]
-        for effects, event in product(tallies + timers * self._has_timers, self._telling):
+        for effects, event in product(tallies + timers * self.has_timers, self._telling):
             for least, holds in (*product((1, *ROUGH_COUNTS), [True]), *product((1, *ROUGH_COUNTS[1::2]), [False])):
                 yield Economy((Effect(event, (Test(0, least, holds),)), *effects), uncapped)
             if event not in (EVERY_STEP, effects[0].event):
                 yield Economy((Effect(event, (), (Change(0, -1),)), *effects), uncapped)
 
-        for start, stop in product(self._events, self._telling[1:] * self._has_timers):
+        for start, stop in product(self._events, self._telling[1:] * self.has_timers):
             running = tick.testing(Test(1, 1)), Effect(start, (), (Change(1, 1),))
             stopping = Effect(stop, (), (Change(0, RESET), Change(1, RESET)))
             for least in ROUGH_COUNTS if start != stop else ():
