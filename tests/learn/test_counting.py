@@ -9,6 +9,7 @@ import pytest
 
 import rmlearn
 from rmlearn import Trace
+from rmlearn.cli.reports.fit_report import about_descriptions
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
 from rmlearn.learn.counting.signs import counts_matter
@@ -72,6 +73,11 @@ def test_a_stock_is_named_after_what_fills_it_and_has_no_maximum(bakery):
     assert bakery.counters.maxima == {"bake_count": None}
     assert effects(bakery) == {("bake", ("bake_count", 1)), ("sell", ("bake_count", -1))}
     assert is_right(bakery, [Trace(["bake"] * 300 + ["sell"] * 301, "incomplete", rewards=[0] * 300 + [1] * 300 + [0])])
+
+
+def test_the_report_says_that_the_smallest_machine_would_have_no_counters(bakery):
+    result = rmlearn.fit(stock(), start=bakery, diagnose=False)
+    assert "For the smallest without counters" in next(about_descriptions(result, was_asked_for=False))
 
 
 def test_amounts_and_prices_are_found():
