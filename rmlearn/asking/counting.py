@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rmlearn.learn.budget import Clock
-from rmlearn.learn.counting.signs import counts_matter
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.plans import aim_and_plan
 from rmlearn.learn.request import Request
@@ -44,6 +43,8 @@ class Lookout:
         if machine and library.counters_of([task]):  # If a refit loses them, the task is looked at afresh.
             del self._seen[task], self._searches[task]
         elif not (machine and len(machine.states) < _FEWEST_STATES) and self._is_due(task, len(traces)):
+            from rmlearn.learn.counting.signs import counts_matter  # It loads numpy.
+
             self._seen[task] = len(traces)
             sample = TaskData(traces, self._request.leniency, Clock(), self._request.fatal).sample
             if sample.propositions and not sample.has_removed_steps and counts_matter(sample):

@@ -10,7 +10,7 @@ runs of one where endings may be left to chance.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -104,12 +104,9 @@ PARTS: Stages = [
 ROUND = Stage("round", rounds.next_round, [is_open], attrgetter("rounds"))
 
 
-def _merging(do: Callable[[LabelledTask], None]) -> Stages:
-    """Words that look as if they came from a table are merged at once, unless a turn settles them."""
-    stages = [TURN, Stage("merging", do, [_wants_a_guess])]
-    return [stage.only_if(any_of(is_a_language, is_a_protocol)) for stage in stages]
-
-
+_GUESS_A_TABLE = Stage("merging", tabulating.guess_by_merging, [_wants_a_guess])
+_TAKE_A_TABLE = Stage("merging", tabulating.take_the_likeliest_table, [_wants_a_guess])
+"""Words with an end marker are merged after one turn. Others may be an agent's, so the cheaper stages come first."""
 _GUESS_CUES = Stage("cues", recalling.guess_by_cues, [is_unsolved, unless(has_likely_callees), has_a_choice])
 _ANY_TABLE = Stage(
     "any table",
@@ -122,9 +119,10 @@ _ANY_TABLE = Stage(
 SMALLEST: Plan[LabelledTask] = {
     Phase.TURN: [
         *STARTS,
-        *_merging(tabulating.guess_by_merging),
+        *(stage.only_if(is_a_language) for stage in (TURN, _GUESS_A_TABLE)),
         *GUESSES,
         TURN,
+        _GUESS_A_TABLE.only_if(is_a_protocol),
         EMPTY_STEPS.only_if(unless(keeps_the_start)),
         TIES,
     ],
@@ -148,7 +146,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
     return {
         Phase.TURN: [
             *STARTS,
-            *_merging(tabulating.take_the_likeliest_table),
+            *(stage.only_if(is_a_language) for stage in (TURN, _TAKE_A_TABLE)),
             # A recipe can fit a product too, by ignoring all but the first turn of each counter.
             Stage("cycles", describing.by_cycles, [unless(is_noisy), *wants_a_shape]),
             recipe.only_if(*wants_a_shape),
@@ -161,6 +159,7 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
             *GUESSES,
             counters.only_if(is_unsolved, *wants_a_shape),
             TURN,
+            _TAKE_A_TABLE.only_if(is_a_protocol),
             # A smaller machine does not replace a likelier one that was given, but it bears on the verdict.
             EMPTY_STEPS.only_if(has_failures, any_of(is_proved, unless(is_explained))),
             TIES.only_if(unless(is_a_table)),

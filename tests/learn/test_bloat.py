@@ -33,7 +33,6 @@ def test_one_wrong_line_is_exit_3_with_both_ways_on(cli, tmp_path):
     assert json.loads(result.stdout)["tasks"]["key-door"]["refusal"] == "bloated"
 
 
-@pytest.mark.usefixtures("brief_searches")
 def test_python_refuses_it_too_unless_told_to_insist():
     with pytest.warns(InputWarning) as warned:
         result = rmlearn.fit(flipped(102), minimize="size")

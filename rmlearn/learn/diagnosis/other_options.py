@@ -50,8 +50,8 @@ def signs_in(traces: Sequence[Trace], reading: ReadingOptions, leniency: Lenienc
 def advice_from(signs: Sequence[str], reading: ReadingOptions, leniency: Leniency, has_guessed: bool = False) -> str:
     """An error that `has_guessed` has spoken of missing propositions and wrong outcomes already.
 
-    >>> print(advice_from([], ReadingOptions(), Leniency(), has_guessed=True))
-    The traces do not show the cause. It may be that the labels come from detectors that sometimes err (--label-noise).
+    >>> print(advice_from([], ReadingOptions(relational=True), Leniency(), has_guessed=True).split(", or ")[-1])
+    that endings are a matter of chance (--chance).
     """
     if signs:
         return " ".join(list(dict.fromkeys(signs))[:_SIGNS_NAMED])
@@ -60,6 +60,7 @@ def advice_from(signs: Sequence[str], reading: ReadingOptions, leniency: Lenienc
         "the task has to remember an object, which no definition can": reading.relational,
         "the task depends on several readings combined": bool(reading.readings),
         "some outcomes are wrong (--noise)": not (has_guessed or leniency.noise),
+        "endings are a matter of chance (--chance)": has_guessed and not leniency.fixed_horizon,
         "the labels come from detectors that sometimes err (--label-noise)": _is_plain(reading),
     }
     possible = ", or that ".join(guess for guess, is_possible in guesses.items() if is_possible)
