@@ -67,7 +67,7 @@ def test_clashes_that_gather_on_a_step_name_the_option_and_scattered_ones_do_not
     scattered = [Trace(rng.choices("abcdefgh", k=2), rng.choice(["goal", "incomplete"])) for _ in range(200)]
     with pytest.raises(InputError) as error:
         fit(scattered)
-    assert "--chance" not in str(error.value)
+    assert "do not show the cause" in str(error.value) and "use --chance" not in str(error.value)
 
 
 def test_a_failed_try_may_set_the_task_back():
