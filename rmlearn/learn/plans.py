@@ -157,8 +157,8 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
                 "purpose", describing.look_for_purpose, [after("description"), unless(is_explained), machine], machine
             ),
             *GUESSES,
-            counters.only_if(is_unsolved, *wants_a_shape),
             TURN,
+            counters.only_if(is_unsolved, *wants_a_shape),
             _TAKE_A_TABLE.only_if(is_a_protocol),
             # A smaller machine does not replace a likelier one that was given, but it bears on the verdict.
             EMPTY_STEPS.only_if(has_failures, any_of(is_proved, unless(is_explained))),

@@ -270,6 +270,8 @@ CLEAR_LEAD_OF_COUNTS = 0.1
 """Over states, in the share of the outcomes that a regression explains. Counters are then tried before annealing."""
 SHARE_THAT_SUGGESTS_COUNTS, HEAD_START_OF_COUNTS = 0.58, 0.03
 """So they are where counts explain this much and are about level. Both do badly on most other tasks."""
+SHARE_TO_CONFIRM_A_FAINT_SIGN = 0.2
+"""In the first stretch. Things in any order show such a sign too, but flags explain them as well."""
 WORK_TO_SIMPLIFY_COUNTERS, PATIENCE_WITH_COUNTERS_THAT_FIT = 4 * SECOND, (10, 1.2 * SECOND)
 """The latter in attempts and in work. The first draft that fits mostly has a needless part or two."""
 SHARE_OF_EVENTS_SWAPPED = 0.3
@@ -297,8 +299,8 @@ SHARE_LEFT_FOR_A_TIMER = 0.15
 """Of what is at stake. If stocks leave less, and a search with timers has found none, the stocks get its work."""
 FEWEST_BONUSES = 3
 """For the first time of an event. Fewer take four states at most."""
-RUNGS_THAT_SUGGEST_A_COUNTER = 4
-"""Of one event in a row. A long sequence of a few kinds of event has fewer by chance."""
+RUNGS_THAT_SUGGEST_A_COUNTER, SHARE_OF_THE_WAY_IN_A_LADDER = 4, 0.25
+"""Of one event in a row. A long sequence of a few kinds of event has a short run by chance."""
 LEAST_NATS_FOR_COUNTERS = 20
 """That the labels alone leave open about the outcomes. The plainest counter costs nearly as much."""
 TESTS_PER_NAT = 3

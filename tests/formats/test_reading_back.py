@@ -77,6 +77,9 @@ def test_an_export_loads_as_an_equivalent_machine(tmp_path, format, options):
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
 def test_stored_machines_keep_their_definitions_and_how_traces_are_judged(tmp_path, path):
     world = rmlearn.load(path)
+    # Unrolled in full, the stored counters take hundreds of states, which each format would have to read.
+    small = {name: min(most, 3) for name, most in world.counters.maxima.items() if most}
+    world = replace(world, counters=replace(world.counters, maxima={**world.counters.maxima, **small}))
     for task, (format, options) in product(world.tasks[-1:], WAYS):
         if world.machines[task].has_chances and (format != "json" or options.get("factored")):
             with pytest.raises(rmlearn.InputError, match="does not work with chances"):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, zip_longest
 from typing import cast
 
@@ -55,14 +56,8 @@ class _Extending(Endings):
 
     def extensions(self, draft: Candidate) -> Iterable[tuple[int, Offers]]:
         """The features take turns."""
-        own = [
-            zip(
-                [bit] * self.most_batches,
-                self.vocabulary.extensions(draft, bit, self._rng, self.extensions_at_once),
-                strict=False,
-            )
-            for bit in bits(tested(draft))
-        ]
+        batches = partial(self.vocabulary.extensions, draft, rng=self._rng, at_once=self.extensions_at_once)
+        own = [zip([bit] * self.most_batches, batches(bit), strict=False) for bit in bits(tested(draft))]
         return filter(None, chain.from_iterable(zip_longest(*own))) if self.may_extend(draft) else ()
 
     def promising(
@@ -105,22 +100,11 @@ class CountedEndings(_Extending):
         """The first descent takes the best of each step, unless timers make that too slow."""
         if not (attempt or cast(Counters, self.vocabulary.kinds[Counters]).has_timers):
             return []
-        tiers = [MOVES_BY_ATTEMPT[attempt % len(MOVES_BY_ATTEMPT)]]
-        if (
-            attempt % len(MOVES_BY_ATTEMPT) != _ATTEMPT_AT_LOW_PRICES
-            or not self.is_amiss(best)
-            or not self._is_close(best)
-        ):
-            return [_Haphazard(self.counting, self._allowed, self._rng, tiers=tiers)]
-        return [
-            _Extending(
-                self.counting,
-                self._allowed,
-                self._rng,
-                tuning.SHARES_OF_THE_PRICE[attempt // len(MOVES_BY_ATTEMPT) % 2],
-                tiers,
-            )
-        ]
+        cycle, turn = divmod(attempt, len(MOVES_BY_ATTEMPT))
+        tiers, thrift = [MOVES_BY_ATTEMPT[turn]], tuning.SHARES_OF_THE_PRICE[cycle % 2]
+        if turn == _ATTEMPT_AT_LOW_PRICES and self.is_amiss(best) and self._is_close(best):
+            return [_Extending(self.counting, self._allowed, self._rng, thrift, tiers)]
+        return [_Haphazard(self.counting, self._allowed, self._rng, tiers=tiers)]
 
     def is_worth_a_descent(self, draft: Candidate, best: Candidate) -> bool:
         own, least = (self.loss(each) + self._price(each) for each in (draft, best))

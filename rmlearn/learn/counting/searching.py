@@ -74,15 +74,10 @@ class _Stretches:
         return 1 - self._entropy.loss(self.best) / as_flags if as_flags else 0
 
     def improve(self, has_timers: bool, work: float) -> None:
-        stocks, loss = self._searches[False], self._entropy.loss
-        has_a_timer = any(each.has_a_timer for each in economies(self.best, self._vocabulary).values())
-        needs_its_timer = has_a_timer and loss(self.best) <= (1 - tuning.SHARE_WORTH_A_TIMER) * loss(stocks.draft)
-        if self._searches[True].score and not has_a_timer:
-            has_timers &= loss(self.best) > tuning.SHARE_LEFT_FOR_A_TIMER * self.at_stake
-        search = self._searches[has_timers or needs_its_timer or (has_a_timer and self.fits)]
+        search = self._searches[self._wants_timers(has_timers)]
         if not (search.score or self.fits):  # Stocks that stand in for a missing timer would lead it astray.
             search.draft = self._start
-        elif search is not stocks or not has_a_timer:
+        elif search is self._searches[True] or not self._has_a_timer:
             search.draft = self.best
         search.is_polishing = self.fits
         with suppress(Stopped), self._budget.allowing(work):
@@ -91,6 +86,18 @@ class _Stretches:
             self._budget.clock = Clock()  # Judging what there is takes no time to speak of.
         is_closer = not self.fits and self._entropy.cost(search.draft) < self._entropy.cost(self.best)
         self.best = search.draft if is_closer or self.judge.fits(search.draft) else self.best
+
+    @property
+    def _has_a_timer(self) -> bool:
+        return any(each.has_a_timer for each in economies(self.best, self._vocabulary).values())
+
+    def _wants_timers(self, as_planned: bool) -> bool:
+        """A stretch goes to the other search if the draft so far speaks for that."""
+        (stocks, timers), loss = self._searches, self._entropy.loss(self.best)
+        if self._has_a_timer:
+            is_worth_it = loss <= (1 - tuning.SHARE_WORTH_A_TIMER) * self._entropy.loss(stocks.draft)
+            return as_planned or is_worth_it or self.fits
+        return as_planned and (not timers.score or loss > tuning.SHARE_LEFT_FOR_A_TIMER * self.at_stake)
 
 
 def find_counters(sample: Sample, stretches: Sequence[tuning.Stretch], seed: int, clock: Clock) -> Attempt:

@@ -7,6 +7,7 @@ would: which events there were, and which came last. The other knows how often e
 from __future__ import annotations
 
 from collections import Counter
+from enum import IntEnum
 from itertools import chain
 
 import numpy as np
@@ -21,6 +22,12 @@ _MOST_AMOUNTS = 6
 _NEWTON_STEPS, _HALVINGS = 6, 5
 
 
+class Sign(IntEnum):
+    NONE = 0
+    FAINT = 1
+    CLEAR = 2
+
+
 def events_of(sample: Sample) -> list[int]:
     """The propositions that may change a counter. Of very many, the commonest that do not hold most of the time."""
     shares = Counter[str]()
@@ -30,14 +37,14 @@ def events_of(sample: Sample) -> list[int]:
     return sorted(map(sample.propositions.index, ranked[: tuning.MOST_EVENTS_FOR_COUNTERS]))
 
 
-def counts_matter(sample: Sample, head_start: float = tuning.HEAD_START_OF_COUNTS) -> bool:
+def counts_matter(sample: Sample, head_start: float = tuning.HEAD_START_OF_COUNTS) -> Sign:
     steps = _Steps(sample)
     at_stake, by_states, by_counts = sum(map(steps.losses, steps.marks), np.zeros(3))
     states, counts = 1 - np.array([by_states, by_counts]) / max(at_stake, 1)
     is_level = counts > max(states - head_start, tuning.SHARE_THAT_SUGGESTS_COUNTS)
-    return bool(
-        at_stake > tuning.LEAST_NATS_FOR_COUNTERS and (is_level or counts > states + tuning.CLEAR_LEAD_OF_COUNTS)
-    )
+    if at_stake <= tuning.LEAST_NATS_FOR_COUNTERS:
+        return Sign.NONE
+    return Sign.CLEAR if counts > states + tuning.CLEAR_LEAD_OF_COUNTS else Sign.FAINT if is_level else Sign.NONE
 
 
 class _Steps:

@@ -51,7 +51,7 @@ def has_counters(task: LabelledTask) -> bool:
 
 def has_a_ladder(task: LabelledTask) -> bool:
     """Somewhere along the shortest success, one event after another of the same kind would lead its machine on."""
-    standing, sample, rungs = task.standing, task.sample, tuning.RUNGS_THAT_SUGGEST_A_COUNTER
+    standing, sample = task.standing, task.sample
     if standing.invention:
         rules, problem = as_a_call(task.hierarchy.library, task.name, sample)
     else:
@@ -59,16 +59,23 @@ def has_a_ladder(task: LabelledTask) -> bool:
     letters = [*sample.goals, sample.words[-1].letters][0]
     nodes: Iterable[Node] = accumulate(letters, getitem, initial=problem.unfold(rules)[0])
     steps = {(id(node), on): node for node, letter in zip(nodes, letters, strict=False) for on in (letter, EMPTY)}
+    rungs = max(tuning.RUNGS_THAT_SUGGEST_A_COUNTER, int(tuning.SHARE_OF_THE_WAY_IN_A_LADDER * len(dict(steps.keys()))))
     ladders = (accumulate([letter] * rungs, getitem, initial=node) for (_, letter), node in steps.items())
     return any(len(set(map(id, each))) > rungs for each in ladders)
 
 
 def try_counters(task: LabelledTask) -> None:
-    """A ladder is a sign in itself, so then counts need not do as well as states."""
-    from rmlearn.learn.counting.signs import counts_matter
+    """A ladder is a sign in itself. Without one, a faint sign is not enough for a task that has a machine."""
+    from rmlearn.learn.counting.signs import Sign, counts_matter
 
-    if counts_matter(task.sample, 1 if has_a_ladder(task) else tuning.HEAD_START_OF_COUNTS):
-        _merge(task, _search(task.sample, tuning.FIRST_STRETCHES_FOR_COUNTERS, task.request.seed, task.clock))
+    is_a_ladder = has_a_ladder(task)
+    sign = counts_matter(task.sample, 1 if is_a_ladder else tuning.HEAD_START_OF_COUNTS)
+    if sign is Sign.CLEAR or (sign and (is_a_ladder or not task.standing.is_solved)):
+        first, *later = tuning.FIRST_STRETCHES_FOR_COUNTERS
+        first = first if sign is Sign.CLEAR else first._replace(share_to_explain=tuning.SHARE_TO_CONFIRM_A_FAINT_SIGN)
+        attempt = _search(task.sample, [first, *later], task.request.seed, task.clock)
+        if attempt.found or attempt.shows_promise or sign is Sign.CLEAR:  # Otherwise timers are still untried.
+            _merge(task, attempt)
 
 
 def among(others: list[Job], task: LabelledTask) -> list[Job]:

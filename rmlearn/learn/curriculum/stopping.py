@@ -64,7 +64,7 @@ def patience_for_a_long_proof(task: LabelledTask) -> float:
     A proof would only put the flat machine in the place of a hierarchy that is better, which is not worth a long wait.
     """
     standing, prover = task.standing, task.provers.get(task.standing.main_scope)
-    if prover is None or not prover.can_split or standing.invention:
+    if prover is None or not prover.can_split or standing.invention or not standing.may_be_proved:
         return 0
     if (work := prover.forecast(standing.limit)) > tuning.LONGEST_PROOF:
         return 0
