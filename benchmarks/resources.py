@@ -253,12 +253,12 @@ TUNED = {
     "vending-7": (vending, 7),
     "cooldown-9": (cooldown, 9),
     "bonuses-22": (bonuses, 22),
+    "market-2": (market, 2),
     "market-3": (market, 3),
     "savings-31": (savings, 31),
     "oven-40": (oven, 40),
 }
 UNSEEN = {
-    "market-2": (market, 2),
     "market-4": (market, 4),
     "farm-8": (farm, 8),
     "brackets-4": (brackets, 4),

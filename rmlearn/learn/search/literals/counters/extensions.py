@@ -52,7 +52,7 @@ class Extensions(Editor):
                         yield self._with(index, effect.changing(counter, amount))
 
     def _involved_in_other_units(self) -> Iterator[Edited]:
-        """A further event takes what had looked like part of a price, or adds half of the least amount."""
+        """A further event takes what had looked like part of a price, or moves half of the least amount."""
         for counter in self._maxima:
             for cost, event in product(range(1, min(4, max(self._numbers(counter)))), self._events):
                 lowered = [_lowered(each, counter, cost) for each in self._effects]
@@ -65,8 +65,8 @@ class Extensions(Editor):
                 after = [new if new == old else new.testing(Test(self._new, 1)) for old, new in pairs]
                 yield (*after, taking.changing(self._new, 1)), {**maxima, self._new: 1}
             finer = [scaled(each, counter, 2) for each in self._effects]
-            for event in self._events if max(self._numbers(counter)) > 1 else ():
-                yield (*finer, Effect(event, (), (Change(counter, 1),))), {**self._maxima, counter: NO_MAXIMUM}
+            for event, half in product(self._events if max(self._numbers(counter)) > 1 else (), (1, -1)):
+                yield (*finer, Effect(event, (), (Change(counter, half),))), {**self._maxima, counter: NO_MAXIMUM}
 
     def _rationed(self) -> Iterator[Edited]:
         """What an effect only tested is used up, but lasts for a few times."""
