@@ -12,7 +12,7 @@ from rmlearn import Trace
 from rmlearn.cli.reports.fit_report import about_descriptions
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
-from rmlearn.learn.counting.signs import counts_matter
+from rmlearn.learn.counting.signs import Sign, counts_matter
 from rmlearn.learn.counting.spelling import spelt
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.candidates import STAY, NumberedRule
@@ -141,6 +141,16 @@ def test_a_task_that_states_suit_gets_no_counter_and_shows_no_sign_of_one():
     traces = episodes(samples.library(task=edges), "a b c d", length=20)
     assert not counts_matter(TaskData(traces, STRICT, Clock()).sample)
     assert not fitted(traces).counters
+
+
+@pytest.mark.parametrize("sign", [Sign.FAINT, Sign.CLEAR])
+def test_counters_spare_the_annealer_only_after_a_clear_sign(sign, monkeypatch, caplog):
+    """An agent that keeps to few ways lets counts stand in for states."""
+    monkeypatch.setattr("rmlearn.learn.counting.signs.counts_matter", lambda *_: sign)
+    monkeypatch.setattr("rmlearn.learn.curriculum.proposers.FOR_A_DESCRIPTION", [])
+    with caplog.at_level("INFO", "rmlearn"):
+        assert fitted(stock(length=60)).counters
+    assert ("description" in [each.stage for each in caplog.records]) is (sign is Sign.FAINT)
 
 
 @pytest.mark.parametrize("options", [{"flat": True}, {"minimize": "size"}])

@@ -74,6 +74,8 @@ def try_counters(task: LabelledTask) -> None:
         first, *later = tuning.FIRST_STRETCHES_FOR_COUNTERS
         first = first if sign is Sign.CLEAR else first._replace(share_to_explain=tuning.SHARE_TO_CONFIRM_A_FAINT_SIGN)
         attempt = _search(task.sample, [first, *later], task.request.seed, task.clock)
+        if attempt.found and sign is Sign.FAINT:  # Counts can stand in for states, if the agent keeps to few ways.
+            attempt = attempt._replace(found=attempt.found._replace(is_well_tested=False))
         if attempt.found or attempt.shows_promise or sign is Sign.CLEAR:  # Otherwise timers are still untried.
             _merge(task, attempt)
 
@@ -141,6 +143,7 @@ def _take(task: LabelledTask, found: Found) -> None:
         task.take_invention(new := Invention({task.name: Spelling(fit.rules, *spelling[1:])}, rank, library.counters))
         is_taken = task.standing.invention is new
     task.hopes.is_over = is_taken and found.is_well_tested
+    task.is_in_doubt |= is_taken and not (found.is_well_tested or task.standing.best)
 
 
 def _take_unrolled(task: LabelledTask, library: Library) -> bool:
