@@ -1,7 +1,9 @@
 """Labelled traces from a machine.
 
 Random labels seldom finish a long task, and say little about it when they do. So each episode is planned around one
-step of the machine, these being taken in turn, and is labelled by running the machine on it.
+step of the machine, these being taken in turn, and is labelled by running the machine on it. Labels are made up,
+mostly on the borders of guards. Of ten episodes, one reaches the goal, one a dead end, two stop short, and six are near
+misses. With parallel calls an episode is planned around a random way to the goal. Chances are drawn.
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
 """A Python module with a reward machine for pycrm, which is the package pyrewardmachines.
 
 That package rewrites each formula with regular expressions and executes it. So formulas hold only identifiers that we
-make, and names appear only as string literals.
+make, and names appear only as string literals. Its formulas test a counter only for zero, so with counters the
+module's own `transition` applies the effects and comparisons.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""A small grid with the 13 CraftWorld tasks of Furelos-Blanco et al., ICML 2023."""
+"""A small grid with the 13 CraftWorld tasks of Furelos-Blanco et al., ICML 2023.
+
+It has ten things in fixed places, and its tasks are four levels deep. The agent starts anywhere, and turns or goes
+forward. Lava, if there is any, is a dead end.
+"""
 
 from __future__ import annotations
 

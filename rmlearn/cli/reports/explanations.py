@@ -1,4 +1,9 @@
-"""What `explain` prints for people."""
+"""What `explain` prints for people.
+
+Parallel calls and invented machines get a recipe, with a line for each machine, in which "do" is a call and "see" a
+step. Rewards are listed by state, with the play that earns most: a step cost once, and a callee's own not at all.
+Thresholds come with their gaps, and counters with their effects. Edges are counted with probabilities rounded.
+"""
 
 from __future__ import annotations
 

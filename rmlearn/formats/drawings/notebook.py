@@ -1,4 +1,7 @@
-"""How libraries and machines look in Jupyter: a picture where one can be drawn, and always the listing."""
+"""How libraries and machines look in Jupyter: a picture where one can be drawn, and always the listing.
+
+The picture is SVG, or Mermaid without the extra `render`.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,8 @@
 An automaton judges whole words, and a machine ends the episode as soon as it can tell. On finite words the goal is the
 first accepted prefix. On infinite words it is the first good prefix, and a dead end the first bad one (Kupferman and
 Vardi, 2001). HOA does not say which kind of word is meant, so infinite ones are assumed unless the header does.
+Loading warns if finite words would end otherwise, unless a property such as `weak` rules them out. An automaton that
+accepts nothing is refused, as is a legend that disagrees with the marks.
 """
 
 from __future__ import annotations

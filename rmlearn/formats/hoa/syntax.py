@@ -1,4 +1,9 @@
-"""From the text of a HOA file to a deterministic automaton."""
+"""From the text of a HOA file to a deterministic automaton.
+
+Nondeterministic and alternating automata are refused, as are several in one file, and what HOA forbids: a repeated
+header or alias, an unlisted state, a state's label beside its edges', edges with and without labels, and a negated
+acceptance condition.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""Projects that copied Toro Icarte's format changed what its terminal states mean. This finds out which is meant."""
+"""Projects that copied Toro Icarte's format changed what its terminal states mean. This finds out which is meant.
+
+- No terminal line, and bare rewards such as `(2,3,'g',1)`, as in rm-cooperative-marl: a state that is entered for a
+  reward of 1 is the goal. Where no edge applies, the machine stays.
+- No terminal line, and reward functions: a state with no way out that pays nothing is terminal.
+- An edge from a terminal state back, as in learning_reward_machines: terminal states with edges are ordinary.
+  Otherwise the edges out of a terminal state are ignored.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,9 @@
 
 The first edge that applies wins, and where none does the episode is a dead end. The format does not tell goals from
 dead ends, so without our legend an ending is judged by what it pays. `dialects` brings its variants to this form.
+
+The original loader differs in two ways. Where no edge applies it may pay a terminal edge's reward, and we pay 0. Of two
+edges between the same states, or to terminal ones, it keeps the last, and we keep both.
 """
 
 from __future__ import annotations

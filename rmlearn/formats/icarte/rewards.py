@@ -1,4 +1,9 @@
-"""What an edge pays in Toro Icarte's text format, and in its dialects. Arguments must be literals."""
+"""What an edge pays in Toro Icarte's text format, and in its dialects. Arguments must be literals.
+
+As in stochastic-reward-machines, `LabelRewardFunction({'h': 1})` pays for the first formula that holds, or else 0, and
+`NoisyContRewardFunction` and `NoisyContLabelRewardFunction` are read as their means. A reward that reads the
+environment, such as `RewardControl()`, is 0.
+"""
 
 from __future__ import annotations
 

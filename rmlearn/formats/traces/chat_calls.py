@@ -1,4 +1,10 @@
-"""The tool calls in a list of messages in OpenAI's format, each with whether its result was an error."""
+"""The tool calls in a list of messages in OpenAI's format, each with whether its result was an error.
+
+A result belongs to the latest call with its `tool_call_id`, or else with its `name`, or else to the next that has none.
+A call may lack a result. Whether it was an error is decided by the first of these that the result has: `is_error` or
+`error` as true or false; any other `error` that is not empty, or `"status": "error"`; such a key in content that is a
+JSON object; or the way that its text starts.
+"""
 
 from __future__ import annotations
 

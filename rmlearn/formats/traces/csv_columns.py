@@ -1,4 +1,10 @@
-"""What each column of a table is for: what the user said, else its name and, in doubt, its first cells."""
+"""What each column of a table is for: what the user said, else its name and, in doubt, its first cells.
+
+The first rows decide which columns hold truth values. Other values there are strays, and so errors, if they are of a
+few kinds and fill one cell or a small share of the column, or if the column has only two values. So a distance from 1
+to 4 is data. Zeros and ones are two codes under `event` or `activity`, and under `label` or `symbol` if no other column
+holds truth values. `true` and `false` are always a proposition.
+"""
 
 from __future__ import annotations
 

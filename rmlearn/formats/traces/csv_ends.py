@@ -1,4 +1,9 @@
-"""Where episodes end, by a table's end flags: cutting a replay buffer, and dropping the rows past an end."""
+"""Where episodes end, by a table's end flags: cutting a replay buffer, and dropping the rows past an end.
+
+With no mask, rows after an end flag are left out, with a warning, if they are empty or the flag stays true. Others are
+an error, except after a success or beside an `outcome` column. If `success` is true from the first row of every episode
+that has it, all rows are read.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""From the cells of a row to the label of its step."""
+"""From the cells of a row to the label of its step.
+
+With `--column event=NAME`, a cell of events is one name as written. Otherwise a list of quoted names is those names,
+and `|` separates events. Under a plural such as `events`, so do `,` and `;`, except within `on(a,b)`. `key door` and
+`key+door`, and under `event` also `key,door` and `key;door`, are two events if each word also occurs alone. A reading
+that the user may not have meant gets a warning.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Event logs with several rows for one activity, as in the standard lifecycle model of XES."""
+"""Event logs with several rows for one activity, as in the standard lifecycle model of XES.
+
+`complete`, `unknown` or an empty cell is the activity's step. A transition that leaves it open is no step, and its
+reward goes to the next, but an activity that is never completed has its step at `start`. One that calls it off, or any
+that reaches a goal or a dead end, is an event of its own.
+"""
 
 from __future__ import annotations
 

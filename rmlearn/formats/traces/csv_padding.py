@@ -1,4 +1,8 @@
-"""Rows that only fill a batch of episodes up to one length, and that a mask tells from the steps."""
+"""Rows that only fill a batch of episodes up to one length, and that a mask tells from the steps.
+
+A column that is only named like a mask is one if the rows that it rules out follow an episode's last step, and are
+empty, repeat that step or follow an end flag.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,16 @@
-"""Rows that hold what `env.reset()` showed. That is no step, since no action led to it."""
+"""Rows that hold what `env.reset()` showed. That is no step, since no action led to it.
+
+Each layout is known by its sign:
+
+- A log of each observation: every episode with rewards starts with a row that has none.
+- Gymnasium's vector environments: most episodes start with an empty row that pays 0, and no later empty row does. Or
+  all but the first start with the only row that pays 0.
+- dm_env: a `reset` flag, on rows that pay nothing and hold nothing that the next lacks.
+- RLDS: a `reset` flag, and no last row is paid. Each reward moves to the next row.
+- Minari: one more row after each end flag, with the last label. Rewards and flags move to the next row.
+
+A true proposition on a reset row is an error, unless the next row has it too and the layout is not the first.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,17 @@
 
 One that may say what happened, in what order, or for what reward, is an error, because a wrong machine can fit what is
 read without it. The first rows only show which columns need no watching. The others are judged on the whole table.
+
+A column may give:
+
+- the events, if its text changes within an episode, and there is no events column or it is named like one too;
+- the lifecycle, if it says both `start` and `complete` in an episode, or only such words as `begin` and `end`;
+- the environment, if only flags tell episodes apart, and its values take turns, as in 0, 1, 2, 0, 1, 2;
+- the order, if there is no `step`, and its dates or times of day are in another order than the rows are read. With no
+  `time` either, so may Unix times, numbers named like `seq` or `global_step`, numbers that fall in every episode, and
+  changing dates that are not ISO 8601;
+- the rewards, if there is no `reward`, and it holds numbers named like `r`, `env_reward` or `cost`. Costs must be
+  negative.
 """
 
 from __future__ import annotations
