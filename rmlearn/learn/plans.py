@@ -154,12 +154,17 @@ def _describing(shapes_first: Condition, is_tested: Condition, first_round: Sequ
             counters.only_if(is_in_doubt, is_undescribed, unless(is_proved)),
             Stage("description", describing.by_annealing, [is_in_doubt, is_undescribed, can_describe]),
             Stage(
+                "challenge",
+                describing.by_brief_annealing,
+                [counting.has_counters, after("description"), unless(is_explained, is_in_doubt)],
+            ),
+            Stage(
                 "purpose", describing.look_for_purpose, [after("description"), unless(is_explained), machine], machine
             ),
             *GUESSES,
             TURN,
-            counters.only_if(is_unsolved, *wants_a_shape),
             _TAKE_A_TABLE.only_if(is_a_protocol),
+            counters.only_if(is_unsolved, *wants_a_shape),
             # A smaller machine does not replace a likelier one that was given, but it bears on the verdict.
             EMPTY_STEPS.only_if(has_failures, any_of(is_proved, unless(is_explained))),
             TIES.only_if(unless(is_a_table)),
@@ -197,7 +202,17 @@ SHORTEST_DESCRIPTION = _describing(shapes_first=is_open, is_tested=lambda _: Fal
 
 _BY_SIZE = Trial(Aim(), only(SMALLEST, ONLY_TURNS))
 _BY_STATES = Trial(FewestStates(), only(FEWEST_STATES, ONLY_TURNS))
-_BY_DESCRIPTION = Trial(ShortestDescription(), only(SHORTEST_DESCRIPTION, ONLY_TURNS))
+_BY_DESCRIPTION = Trial(
+    ShortestDescription(),
+    {
+        Phase.TURN: [
+            *STARTS,
+            Stage("cues", recalling.describe_by_cues, [has_a_choice]),
+            Stage("counters", counting.try_counters, [counting.may_count, unless(is_explained)]),
+            Stage("description", describing.by_brief_annealing, [unless(is_explained)]),
+        ]
+    },
+)
 _BY_MERGING = Trial(Aim(), {Phase.TURN: [Stage("merging", tabulating.take_the_likeliest_table)]})
 _BY_A_RECIPE = Trial(Aim(), {Phase.TURN: [Stage("recipe", inventing.glance_at_recipes, [could_be_a_recipe])]})
 

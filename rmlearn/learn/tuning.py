@@ -5,8 +5,6 @@ Limits, the costs of steps, and the priors and prices that define a score or a d
 A compiled kernel imports a value by name, so that it is compiled again only when that value changes.
 """
 
-from typing import NamedTuple
-
 from rmlearn.learn.budget import SECOND
 
 # The schedule
@@ -66,6 +64,8 @@ FURTHEST_FORECAST = 20
 FAILURES_TO_TRUST = 10
 """A recipe that fewer traces put to the test may fit only because it asks for so little."""
 WORK_FOR_CYCLES = 1 * SECOND
+SHARE_FOR_A_BRIEF_DESCRIPTION = 0.2
+"""Of the annealer's work, as a challenge to counters or in a diagnosis. That finds most machines of a dozen states."""
 PATIENCE_FOR_A_FAR_PROOF = 0.12 * SECOND
 """For each bound below a described machine. It is seldom the smallest, so only a proof that comes easily is sought."""
 
@@ -249,29 +249,25 @@ SHARE_WORTH_A_DEFINITION = 0.005
 
 # Counters
 
-
-class Stretch(NamedTuple):
-    has_timers: bool
-    work: float
-    share_to_explain: float | None = None
-    """By counting, or else the search is given up after this stretch."""
-
-
-FIRST_STRETCHES_FOR_COUNTERS = (
-    Stretch(False, 0.5 * SECOND),
-    Stretch(True, 1.2 * SECOND),
-    Stretch(False, 1 * SECOND, 0.15),
-    Stretch(True, 2.3 * SECOND, 0.7),
+STRETCHES_FOR_COUNTERS = (
+    (False, 0.5 * SECOND),
+    (True, 1.2 * SECOND),
+    (False, 1 * SECOND),
+    (True, 2.3 * SECOND),
+    (True, 4.5 * SECOND),
 )
-"""Before any annealing. Timers double the choices, and make empty steps count, so stocks are tried alone first."""
-LATER_STRETCHES_FOR_COUNTERS = *FIRST_STRETCHES_FOR_COUNTERS[:3], Stretch(True, 9 * SECOND, 0.7)
-"""Beside the other searches of a round."""
+"""Each says whether it has timers. Those double the choices, and make empty steps count, so stocks are tried first.
+
+A brief search leaves out the last.
+"""
+HEADWAY_OF_TWO_STRETCHES = 0.2
+"""Of the loss. A search that gains less, with timers and without, has hardly ever found anything later."""
+SHARE_THAT_SHOWS_PROMISE = 0.7
+"""Of what flags would leave. Where counting explains so much, a search that is stuck gets a second attempt."""
 CLEAR_LEAD_OF_COUNTS = 0.1
 """Over states, in the share of the outcomes that a regression explains. Counters are then tried before annealing."""
-SHARE_THAT_SUGGESTS_COUNTS, HEAD_START_OF_COUNTS = 0.58, 0.03
-"""So they are where counts explain this much and are about level. Both do badly on most other tasks."""
-SHARE_TO_CONFIRM_A_FAINT_SIGN = 0.2
-"""In the first stretch. Things in any order show such a sign too, but flags explain them as well."""
+SHARE_THAT_SUGGESTS_COUNTS, HEAD_START_OF_COUNTS = 0.55, 0.07
+"""Where counts explain this much and are about level, the two run side by side. Both do badly on most other tasks."""
 WORK_TO_SIMPLIFY_COUNTERS, PATIENCE_WITH_COUNTERS_THAT_FIT = 4 * SECOND, (10, 1.2 * SECOND)
 """The latter in attempts and in work. The first draft that fits mostly has a needless part or two."""
 SHARE_OF_EVENTS_SWAPPED = 0.3
@@ -303,7 +299,7 @@ RUNGS_THAT_SUGGEST_A_COUNTER, SHARE_OF_THE_WAY_IN_A_LADDER = 4, 0.25
 """Of one event in a row. A long sequence of a few kinds of event has a short run by chance."""
 LEAST_NATS_FOR_COUNTERS = 20
 """That the labels alone leave open about the outcomes. The plainest counter costs nearly as much."""
-TESTS_PER_NAT = 3
+TESTS_PER_NAT = 5
 """Counters that explain so many times their price end the search. Otherwise they compete with other machines."""
 MOST_CELLS_TO_UNROLL = 100_000
 """Of states times labels, for the model of the agent."""

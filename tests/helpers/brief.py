@@ -13,8 +13,7 @@ def shorten_searches(set_attribute):
         is_work = name != "SECOND" and isinstance(value, int | float) and value >= SECOND / 100
         if is_work:
             set_attribute(tuning, name, type(value)(value / 8))
-    for name in ("FIRST_STRETCHES_FOR_COUNTERS", "LATER_STRETCHES_FOR_COUNTERS"):
-        set_attribute(tuning, name, [each._replace(work=each.work / 20) for each in getattr(tuning, name)])
+    set_attribute(tuning, "STRETCHES_FOR_COUNTERS", [(kind, work / 20) for kind, work in tuning.STRETCHES_FOR_COUNTERS])
     for name, share in SHARES.items():
         set_attribute(proposers, name, [use._replace(work=use.work * share) for use in getattr(proposers, name)])
 

@@ -143,14 +143,20 @@ def test_a_task_that_states_suit_gets_no_counter_and_shows_no_sign_of_one():
     assert not fitted(traces).counters
 
 
-@pytest.mark.parametrize("sign", [Sign.FAINT, Sign.CLEAR])
-def test_counters_spare_the_annealer_only_after_a_clear_sign(sign, monkeypatch, caplog):
+@pytest.mark.parametrize(
+    ("sign", "tests_per_nat", "rivalry"),
+    [(Sign.CLEAR, 1, set()), (Sign.CLEAR, 10**6, {"description"}), (Sign.FAINT, 1, {"description", "challenge"})],
+)
+def test_only_well_tested_counters_after_a_clear_sign_spare_the_annealer(
+    sign, tests_per_nat, rivalry, monkeypatch, caplog
+):
     """An agent that keeps to few ways lets counts stand in for states."""
     monkeypatch.setattr("rmlearn.learn.counting.signs.counts_matter", lambda *_: sign)
     monkeypatch.setattr("rmlearn.learn.curriculum.proposers.FOR_A_DESCRIPTION", [])
+    monkeypatch.setattr(tuning, "TESTS_PER_NAT", tests_per_nat)
     with caplog.at_level("INFO", "rmlearn"):
         assert fitted(stock(length=60)).counters
-    assert ("description" in [each.stage for each in caplog.records]) is (sign is Sign.FAINT)
+    assert {each.stage for each in caplog.records} & {"description", "challenge"} == rivalry
 
 
 @pytest.mark.parametrize("options", [{"flat": True}, {"minimize": "size"}])

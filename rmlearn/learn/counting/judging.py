@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
@@ -22,9 +23,21 @@ from rmlearn.model.guards import Term
 from rmlearn.model.steps import Label
 
 
-def judged(found: Found, data: TaskData, needs_the_agent: bool) -> tuple[Spelling, Rank] | None:
-    """None if it does not fit. Unless it `needs_the_agent`, its description takes it to predict nothing of that."""
+class Judged(NamedTuple):
+    spelling: Spelling
+    rank: Rank
+    is_convincing: bool
+    """It is well tested, and the agent knows of no setback that it lacks.
+
+    Counts can stand in for states if the agent keeps to few ways, but do not say where it goes on after a slip.
+    """
+
+
+def judged(found: Found, data: TaskData) -> Judged | None:
+    """None if it does not fit. One that is too large to unroll is taken to predict nothing of the agent."""
+    from rmlearn.learn.hypothesis.description.agent import fitted_agent
     from rmlearn.learn.hypothesis.description.length import description_of, machine_bits
+    from rmlearn.learn.hypothesis.description.omissions import misses_a_setback
 
     names = frozenset(data.fatal.names).union(*(rule.when.literals for rule in found.rules))
     counters, seen = found.counters.behind(names), cache(names.intersection)
@@ -43,10 +56,13 @@ def judged(found: Found, data: TaskData, needs_the_agent: bool) -> tuple[Spellin
         rules=tuple(replace(rule, when=whole.get(rule.when, rule.when)) for rule in spelling.rules)
     )
     size = spelling.size + counters.size
-    table = _unrolled(spelling, counters, data.sample) if needs_the_agent else None
-    agent = description.agent_of_a_table(*table) if table else description.agent(())
+    table = _unrolled(spelling, counters, data.sample)
+    replay = description.replay_of_a_table(*table) if table else None
+    agent = fitted_agent(description.steps, replay.choices) if replay else description.agent(())
     bits = machine_bits(size, description.propositions) + agent.bits
-    return spelling, Rank(round(bits) + DESCRIPTION.price * errors, errors, size)
+    is_in_doubt = replay is not None and agent.has_purpose and misses_a_setback(description, replay, agent)
+    rank = Rank(round(bits) + DESCRIPTION.price * errors, errors, size)
+    return Judged(spelling, rank, found.is_well_tested and not is_in_doubt)
 
 
 def _unrolled(

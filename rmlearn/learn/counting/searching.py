@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Sequence
 from contextlib import suppress
@@ -30,9 +31,9 @@ from rmlearn.learn.search.working_set import in_turns
 class _Search(Fitting):
     """Without timers, one empty step stands for each run of them."""
 
-    def __init__(self, words: Sequence[Word], sample: Sample, has_timers: bool, budget: Budget, seed: int) -> None:
+    def __init__(self, words: Sequence[Word], sample: Sample, has_timers: bool, budget: Budget, seed: object) -> None:
         episodes = [Episode(word if has_timers else _shortened(word), {}, (), {}) for word in words]
-        super().__init__(episodes, sample, budget, random.Random(seed))
+        super().__init__(episodes, sample, budget, random.Random(str(seed)))
         self._has_timers, self._events, self.is_polishing = has_timers, events_of(sample), False
         steps = accumulate(len(each.word.letters) for each in episodes)
         enough = len(list(takewhile(lambda total: total < tuning.STEPS_FOR_COUNTERS, steps)))
@@ -51,9 +52,9 @@ class _Search(Fitting):
 class _Stretches:
     """Two searches take turns at the `best` draft: one without timers, and one with them."""
 
-    def __init__(self, sample: Sample, seed: int, clock: Clock) -> None:
+    def __init__(self, sample: Sample, seed: object, clock: Clock) -> None:
         self._clock, self._budget, words = clock, Budget(clock), [word for word in sample.words if word.letters]
-        words = in_turns((word.outcome, word) for word in random.Random(seed).sample(words, len(words)))
+        words = in_turns((word.outcome, word) for word in random.Random(str(seed)).sample(words, len(words)))
         self._searches = [_Search(words, sample, has_timers, self._budget, seed) for has_timers in (False, True)]
         self._searches[True].vocabulary = self._vocabulary = self._searches[False].vocabulary
         self.judge = self._searches[True].judge
@@ -68,10 +69,14 @@ class _Stretches:
         return self.judge.fits(self.best)
 
     @property
+    def loss(self) -> float:
+        return self._entropy.loss(self.best)
+
+    @property
     def share_explained(self) -> float:
         """By counting, of what would be left if the counters were mere flags."""
         as_flags = min(self.at_stake, self._entropy.loss(capped(self.best, self._vocabulary, 1)))
-        return 1 - self._entropy.loss(self.best) / as_flags if as_flags else 0
+        return 1 - self.loss / as_flags if as_flags else 0
 
     def improve(self, has_timers: bool, work: float) -> None:
         search = self._searches[self._wants_timers(has_timers)]
@@ -93,26 +98,29 @@ class _Stretches:
 
     def _wants_timers(self, as_planned: bool) -> bool:
         """A stretch goes to the other search if the draft so far speaks for that."""
-        (stocks, timers), loss = self._searches, self._entropy.loss(self.best)
+        (stocks, timers), loss = self._searches, self.loss
         if self._has_a_timer:
             is_worth_it = loss <= (1 - tuning.SHARE_WORTH_A_TIMER) * self._entropy.loss(stocks.draft)
             return as_planned or is_worth_it or self.fits
         return as_planned and (not timers.score or loss > tuning.SHARE_LEFT_FOR_A_TIMER * self.at_stake)
 
 
-def find_counters(sample: Sample, stretches: Sequence[tuning.Stretch], seed: int, clock: Clock) -> Attempt:
+def find_counters(sample: Sample, stretches: Sequence[tuple[bool, float]], seed: object, clock: Clock) -> Attempt:
     search = _Stretches(sample, seed, clock)
-    judge, shows_promise = search.judge, search.at_stake > tuning.LEAST_NATS_FOR_COUNTERS
+    judge = search.judge
     if search.bonuses and search.fits:
         return Attempt(Found(*spelt(judge.with_endings(search.best), judge), is_well_tested=True), False)
-    for has_timers, work, share_to_explain in stretches:
-        if shows_promise and not (search.fits or clock.has_stopped()):
+    losses = [math.inf, math.inf, search.loss]
+    for has_timers, work in stretches if search.at_stake > tuning.LEAST_NATS_FOR_COUNTERS else ():
+        is_stuck = losses[-1] > (1 - tuning.HEADWAY_OF_TWO_STRETCHES) * losses[-3]
+        if not (search.fits or is_stuck or clock.has_stopped()):
             search.improve(has_timers, work)
-            shows_promise = share_to_explain is None or search.share_explained >= share_to_explain
+            losses.append(search.loss)
     if search.fits and _has_to_count(search.best, judge) and not clock.has_stopped():
         search.improve(False, tuning.WORK_TO_SIMPLIFY_COUNTERS)
     if not (search.fits and (search.bonuses or _has_to_count(search.best, judge))):
-        return Attempt(None, shows_promise and not search.fits)
+        is_near = search.share_explained >= tuning.SHARE_THAT_SHOWS_PROMISE
+        return Attempt(None, is_near and not (search.fits or clock.has_stopped()))
     is_well_tested = search.at_stake > tuning.TESTS_PER_NAT * (judge.cost(search.best) - judge.loss(search.best))
     is_well_tested &= not clock.has_stopped()
     return Attempt(Found(*spelt(judge.with_endings(made_safe(search.best, judge)), judge), is_well_tested), False)

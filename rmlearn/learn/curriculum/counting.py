@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate
 from operator import getitem
 
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Clock
 from rmlearn.learn.counting.found import Attempt, Found
-from rmlearn.learn.counting.judging import judged
+from rmlearn.learn.counting.judging import Judged, judged
 from rmlearn.learn.curriculum.attempts import has_convinced
 from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.data.random_ends import end_at_random
@@ -65,39 +65,48 @@ def has_a_ladder(task: LabelledTask) -> bool:
 
 
 def try_counters(task: LabelledTask) -> None:
-    """A ladder is a sign in itself. Without one, a faint sign is not enough for a task that has a machine."""
+    """Here and now, after a clear sign. A ladder makes a faint one clear."""
     from rmlearn.learn.counting.signs import Sign, counts_matter
 
     is_a_ladder = has_a_ladder(task)
     sign = counts_matter(task.sample, 1 if is_a_ladder else tuning.HEAD_START_OF_COUNTS)
-    if sign is Sign.CLEAR or (sign and (is_a_ladder or not task.standing.is_solved)):
-        first, *later = tuning.FIRST_STRETCHES_FOR_COUNTERS
-        first = first if sign is Sign.CLEAR else first._replace(share_to_explain=tuning.SHARE_TO_CONFIRM_A_FAINT_SIGN)
-        attempt = _search(task.sample, [first, *later], task.request.seed, task.clock)
-        if attempt.found and sign is Sign.FAINT:  # Counts can stand in for states, if the agent keeps to few ways.
-            attempt = attempt._replace(found=attempt.found._replace(is_well_tested=False))
-        if attempt.found or attempt.shows_promise or sign is Sign.CLEAR:  # Otherwise timers are still untried.
-            _merge(task, attempt)
+    if sign is Sign.CLEAR or (sign and is_a_ladder):
+        attempt = _search(task.sample, task.request.seed, task.clock)
+        task.hopes.is_over = _merge(task, attempt, _judged(task, attempt))
 
 
 def among(others: list[Job], task: LabelledTask) -> list[Job]:
-    """A round's jobs, with an attempt at counters. If the outcomes have put those to the test, later jobs are needless.
+    """A round's jobs, with two searches for counters after the first.
 
-    It comes first if the last attempt showed promise, or a round has failed. Otherwise it only backs up the first job.
+    Only one of two jobs may call the other off, or timing would decide. The brief search has that right if it is
+    hopeful. The full one follows if that showed promise, and only backs up the first job.
     """
-    is_hopeful = task.hopes.for_counters or task.rounds > 0
-    if task.standing.is_solved or not may_count(task) or not (is_hopeful or is_untried(task)):
+    if task.standing.is_solved or not may_count(task):
         return others
-    seed, stretches, place = task.request.seed + 1 + task.rounds, tuning.LATER_STRETCHES_FOR_COUNTERS, 1 - is_hopeful
-    job = Job("counters", partial(_search, task.sample, stretches, seed, task.clock), partial(_merge, task))
-    job.needless_if += [has_convinced(other, task) for other in others[:place]]
-    for other in others[place:]:
-        other.needless_if.append(lambda: job.is_needless() or _is_well_tested(job.result))
-    return [*others[:place], job, *others[place:]]
+    from rmlearn.learn.counting.signs import counts_matter
+
+    is_hopeful = task.rounds > 0 or (counts_matter(task.sample) if is_untried(task) else task.hopes.for_counters)
+    if not (is_hopeful or is_untried(task)):
+        return others
+    (brief, brief_convinces), (full, full_convinces) = _job(task, is_brief=True), _job(task, is_brief=False)
+    full.needless_if.append(lambda: brief.result is not None and not brief.result.shows_promise)
+    for first in others[:1]:
+        full.needless_if.append(has_convinced(first, task))
+        if is_hopeful:
+            first.needless_if.append(brief_convinces)
+        else:
+            brief.needless_if.append(has_convinced(first, task))
+    for later in others[1:]:
+        later.needless_if += [brief_convinces, full_convinces]
+    return [*others[:1], brief, full, *others[1:]]
 
 
-def _is_well_tested(attempt: Attempt | None) -> bool:
-    return bool(attempt and attempt.found and attempt.found.is_well_tested)
+def _job(task: LabelledTask, is_brief: bool) -> tuple[Job, Callable[[], bool]]:
+    """With a test of whether it has ended with a convincing machine."""
+    search = partial(_search, task.sample, (task.request.seed, task.rounds, is_brief), task.clock, is_brief)
+    verdict = cache(lambda: _judged(task, job.result))
+    job = Job("counters", search, lambda attempt: _merge(task, attempt, verdict()))
+    return job, lambda: bool(job.result and not job.is_needless() and (found := verdict()) and found.is_convincing)
 
 
 def starts_with_counters(task: LabelledTask) -> bool:
@@ -109,41 +118,44 @@ def keep_the_counters(task: LabelledTask) -> None:
     start = without_calls(task.hierarchy.given.counted_starts[task.name], task.name)
     fatal = task.data.fatal.names
     rules = tuple(rule for rule in rules_of(start.machines[task.name], {}) if rule.when.present.isdisjoint(fatal))
-    _take(task, Found(start.counters_of([task.name]), rules, is_well_tested=True))
+    found = Found(start.counters_of([task.name]), rules, is_well_tested=True)
+    if verdict := judged(found, task.data):
+        task.hopes.is_over = _take(task, found, verdict)
     task.kept = task.standing.invention
 
 
-def _search(sample: Sample, stretches: Sequence[tuning.Stretch], seed: int, clock: Clock) -> Attempt:
+def _search(sample: Sample, seed: object, clock: Clock, is_brief: bool = False) -> Attempt:
     # Only the process that runs the search imports Numba.
     from rmlearn.learn.counting.searching import find_counters
 
-    return find_counters(sample, stretches, seed, clock)
+    return find_counters(sample, tuning.STRETCHES_FOR_COUNTERS[: -1 if is_brief else None], seed, clock)
 
 
-def _merge(task: LabelledTask, attempt: Attempt | None) -> None:
+def _judged(task: LabelledTask, attempt: Attempt | None) -> Judged | None:
+    return judged(attempt.found, task.data) if attempt and attempt.found else None
+
+
+def _merge(task: LabelledTask, attempt: Attempt | None, verdict: Judged | None) -> bool:
+    """Returns whether the task now has a convincing machine with counters."""
     task.hopes.for_counters = attempt is not None and attempt.shows_promise
-    if attempt and attempt.found:
-        _take(task, attempt.found)
+    if not (attempt and attempt.found and verdict and _take(task, attempt.found, verdict)):
+        return False
+    task.is_in_doubt |= not (verdict.is_convincing or task.standing.best)
+    return verdict.is_convincing
 
 
-def _take(task: LabelledTask, found: Found) -> None:
-    is_contested = task.standing.is_solved or not found.is_well_tested
-    if (verdict := judged(found, task.data, is_contested)) is None:
-        return
-    spelling, rank = verdict
+def _take(task: LabelledTask, found: Found, verdict: Judged) -> bool:
+    spelling, rank, _ = verdict
     task.look_past_the_smallest()
     machine = replace(spelling.machine({}), fit=Fit("size", spelling.size, 0, "all", (), spelling.rules))
     library = Library({task.name: machine}, counters=found.counters)
     if task.request.flat:
-        is_taken = _take_unrolled(task, library)
-    else:
-        library, _ = beside(library, task.hierarchy.counters)
-        fit = library.machines[task.name].fit
-        assert fit is not None
-        task.take_invention(new := Invention({task.name: Spelling(fit.rules, *spelling[1:])}, rank, library.counters))
-        is_taken = task.standing.invention is new
-    task.hopes.is_over = is_taken and found.is_well_tested
-    task.is_in_doubt |= is_taken and not (found.is_well_tested or task.standing.best)
+        return _take_unrolled(task, library)
+    library, _ = beside(library, task.hierarchy.counters)
+    fit = library.machines[task.name].fit
+    assert fit is not None
+    task.take_invention(new := Invention({task.name: Spelling(fit.rules, *spelling[1:])}, rank, library.counters))
+    return task.standing.invention is new
 
 
 def _take_unrolled(task: LabelledTask, library: Library) -> bool:

@@ -65,6 +65,10 @@ def by_annealing(task: LabelledTask) -> list[Job]:
     return proposer_jobs(task, proposers.FOR_A_DESCRIPTION)
 
 
+def by_brief_annealing(task: LabelledTask) -> list[Job]:
+    return proposer_jobs(task, proposers.FOR_A_DESCRIPTION, tuning.SHARE_FOR_A_BRIEF_DESCRIPTION)
+
+
 def look_for_purpose(task: LabelledTask) -> None:
     """Without one the shortest description is the smallest machine, so the search goes on as for size."""
     task.hopes.for_a_smaller_machine = not shows_purpose(task)

@@ -37,7 +37,7 @@ class Job:
     name: str
     search: Callable[[], Any]
     """It can be pickled, and returns the same wherever and whenever it runs."""
-    merge: Callable[[Any], None]
+    merge: Callable[[Any], object]
     is_local: bool = False
     """It runs in this process, because it holds a live solver."""
     needless_if: list[Callable[[], bool]] = field(default_factory=list)

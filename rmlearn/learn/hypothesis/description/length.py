@@ -127,11 +127,11 @@ class Description:
         verdicts = self._marks(rule_at, self._uses(target, path), len(candidate)).argmax(axis=1)
         return self._replay(target, path, (target == ACCEPT) | np.append(self.steps.is_prize[verdicts], False)[rule_at])
 
-    def agent_of_a_table(self, targets: Sequence[Sequence[int]], prizes: Sequence[Sequence[bool]]) -> Agent:
+    def replay_of_a_table(self, targets: Sequence[Sequence[int]], prizes: Sequence[Sequence[bool]]) -> Replay:
         """For a machine that is given by state and letter."""
         is_prize, target = (np.array(table)[:, self.steps.letter] for table in (prizes, targets))
         is_prize, target = self._with_afterlives(is_prize, target, 0)
-        return fitted_agent(self.steps, self._replay(target, self._path(target), is_prize > 0).choices)
+        return self._replay(target, self._path(target), is_prize > 0)
 
     def _replay(self, target: Array, path: Array, is_prize: Array) -> Replay:
         onward, uses = self.onward(target), self._uses(target, path)

@@ -38,7 +38,7 @@ def leaves_something_out(description: Description, replay: Replay, was_shrunk: C
     states = len(replay.target) - len(description.afterlives)
     if _is_contrived(was_shrunk) or _skips_a_choice(successes, replay, is_idle, states):
         return True
-    return _misses_a_setback(description, replay, agent)
+    return misses_a_setback(description, replay, agent)
 
 
 def _skips_a_step(successes: Successes, replay: Replay, is_idle: Array) -> bool:
@@ -66,7 +66,7 @@ def _skips_a_choice(successes: Successes, replay: Replay, is_idle: Array, states
     return any(successes.commonest(is_idle & (replay.path == at)) < _SHARE_OF_A_HABIT * visits[at] for at in slow)
 
 
-def _misses_a_setback(description: Description, replay: Replay, agent: Agent) -> bool:
+def misses_a_setback(description: Description, replay: Replay, agent: Agent) -> bool:
     """After some event that the machine ignores in a state, the agent goes on as it would in an earlier state."""
     steps, is_progress, states = description.steps, replay.choices.is_progress, len(replay.target)
     skill = np.append(agent.skill, 0)[steps.context]
