@@ -3,7 +3,7 @@
     python benchmarks/ablation.py [GROUP|GROUP:CASE...] [--off PATTERN]... [--together] [--set NAME=VALUE]... [--list]
 
 The cases of cases.py first run with everything on, which shows the switches that each reaches. A switch is then tried
-on just those cases. A pattern such as 'stage *' or 'move fork' selects switches, and `--set` changes a constant of the
+on just those cases. A pattern such as 'stage *' or 'move swap' selects switches, and `--set` changes a constant of the
 learner instead, unless compiled code reads it. Two things can each stand in for the other, so before deleting several,
 switch them off `--together`. All the work runs in this process.
 Every switch on every case takes hours.

@@ -84,12 +84,6 @@ def add_rule(draft: Candidate, parts: Parts) -> Iterator[Candidate]:
     yield (parts.rule(EVERYWHERE, 0), *draft)
 
 
-def add_exception(draft: Candidate, parts: Parts) -> Iterator[Candidate]:
-    """A part of what a rule takes ends the episode instead."""
-    for (index, rule), ending in product(_with_room(draft), parts.endings):
-        yield _with(draft, index, parts.narrowed(rule)._replace(target=ending), rule)
-
-
 # Adding states.
 
 
@@ -128,27 +122,6 @@ def remember(draft: Candidate, parts: Parts) -> Iterator[Candidate]:
         yield (*draft, *(parts.rule(state, copy[state]) for state in region), *copies)
 
 
-def fork(draft: Candidate, parts: Parts) -> Iterator[Candidate]:
-    """A part of what a rule takes leads to a copy of its target."""
-    new = inner_states(draft)
-    for index, rule in _with_room(draft):
-        if rule.target >= 0:
-            part = parts.narrowed(rule)._replace(target=new)
-            yield (*_with(draft, index, part, rule), *_copied(draft, rule.target, new))
-
-
-def unroll(draft: Candidate, _: Parts) -> Iterator[Candidate]:
-    """A rule leads to a copy of its target, or one of its literals becomes a step of its own."""
-    new = inner_states(draft)
-    for index, rule in enumerate(draft):
-        if rule.source >= 0:
-            original = rule.source if rule.target == STAY else rule.target
-            yield (*_with(draft, index, rule._replace(target=new)), *_copied(draft, original, new))
-            for bit in bits(rule.present | rule.absent) if _literals(rule) > 1 else ():
-                first = _without(rule, ~bit)._replace(call=None, target=new)
-                yield _with(draft, index, first, _without(rule, bit)._replace(source=new, target=original))
-
-
 # Removing.
 
 
@@ -180,13 +153,6 @@ def share(draft: Candidate, _: Parts) -> Iterator[Candidate]:
 
 
 # Rearranging.
-
-
-def spread(draft: Candidate, _: Parts) -> Iterator[Candidate]:
-    """A rule for every state comes after each state's own rules instead."""
-    for index, rule in enumerate(draft):
-        if rule.source == EVERYWHERE:
-            yield (*_with(draft, index), *(rule._replace(source=state) for state in range(inner_states(draft))))
 
 
 def swap(draft: Candidate, _: Parts) -> Iterator[Candidate]:
@@ -335,9 +301,9 @@ def shortcut(draft: Candidate, parts: Parts) -> Iterator[Candidate]:
 
 SIMPLIFYING: Sequence[Move] = delete, widen, skip, share
 """Every draft that a descent takes up is first rid of what these can remove at a gain."""
-NEAR: Sequence[Move] = reguard, narrow, add_ending, insert, swap, spread
+NEAR: Sequence[Move] = reguard, narrow, add_ending, insert, swap
 """These make no cycle. A long sequence shows only near its full length, and until then cycles would lead astray."""
-FAR: Sequence[Move] = add_rule, add_exception, branch, remember, fork, unroll, merge, retarget, relocate
+FAR: Sequence[Move] = add_rule, branch, remember, merge, retarget, relocate
 RESHAPING: Sequence[Move] = reguard, swap, merge, retarget, relocate
 """These add nothing."""
 

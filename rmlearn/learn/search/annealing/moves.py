@@ -1,4 +1,4 @@
-"""The annealer's moves, with how often each is drawn. Those of `search.moves` have the same names."""
+"""The annealer's moves, with how often each is drawn. Those that `search.moves` has too have the same names."""
 
 from __future__ import annotations
 
