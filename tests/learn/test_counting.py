@@ -19,7 +19,9 @@ from rmlearn.learn.hypothesis.candidates import STAY, NumberedRule
 from rmlearn.learn.request import Request
 from rmlearn.learn.run import run
 from rmlearn.learn.search.lanes import Episode, Lanes
-from rmlearn.learn.search.literals.counters import Counters
+from rmlearn.learn.search.literals.counters import Counters, economies
+from rmlearn.learn.search.literals.counters.economies import EVERY_STEP, NO_MAXIMUM, Change, Effect, economy
+from rmlearn.learn.search.literals.counters.relatives import Relatives
 from rmlearn.learn.search.literals.plain import Propositions
 from rmlearn.learn.search.scores.endings import Endings
 from rmlearn.learn.search.scores.endings.counting import Counting
@@ -234,6 +236,13 @@ def test_a_library_keeps_its_counters_beside_new_ones_and_is_not_called(bakery):
 
 def test_the_order_of_the_lines_changes_nothing(bakery):
     assert fitted(stock()[::-1]).counters == bakery.counters
+
+
+def test_a_counter_that_only_passes_on_another_can_be_dropped():
+    stock, question = Effect(1, changes=(Change(0, 1),)), Effect(0, (economies.Test(0, 3),))
+    relay = Effect(EVERY_STEP, question.tests, (Change(1, 1),))
+    roundabout = economy([Effect(0, (economies.Test(1, 1),)), stock, relay], {0: NO_MAXIMUM, 1: 1})
+    assert economy([question, stock], {0: NO_MAXIMUM}) in Relatives(roundabout).smaller()
 
 
 def test_any_economy_runs_in_the_search_as_it_does_in_the_model():

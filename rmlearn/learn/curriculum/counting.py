@@ -76,7 +76,7 @@ def try_counters(task: LabelledTask) -> None:
 
 
 def among(others: list[Job], task: LabelledTask) -> list[Job]:
-    """A round's jobs, with two searches for counters after the first.
+    """A round's jobs, with two searches for counters beside the first.
 
     Only one of two jobs may call the other off, or timing would decide. The brief search has that right if it is
     hopeful. The full one follows if that showed promise, and only backs up the first job.
@@ -98,7 +98,7 @@ def among(others: list[Job], task: LabelledTask) -> list[Job]:
             brief.needless_if.append(has_convinced(first, task))
     for later in others[1:]:
         later.needless_if += [brief_convinces, full_convinces]
-    return [*others[:1], brief, full, *others[1:]]
+    return [brief, *others[:1], full, *others[1:]] if is_hopeful else [*others[:1], brief, full, *others[1:]]
 
 
 def _job(task: LabelledTask, is_brief: bool) -> tuple[Job, Callable[[], bool]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 from itertools import combinations, permutations, product
 
 from rmlearn.learn.search.literals.counters.economies import (
@@ -47,6 +48,8 @@ class Relatives(Editor):
         yield self._with(0, Effect(EVERY_STEP, tuple(sorted(first.needs))))
         for counter, effects in ((each, self._effects) for each in self._maxima):
             yield [_ignoring(each, counter) for each in effects], self._maxima
+            for source in self._feature.sources(counter):
+                yield [_bypassing(each, counter, source) for each in effects], self._maxima
 
     def _merged(self) -> Iterator[Edited]:
         """Two counters become one, or two effects of one event do."""
@@ -129,6 +132,12 @@ def _numbers_near(number: int) -> list[int]:
 def _taking_up_to(amount: int, counter: int, effect: Effect) -> tuple[Effect, Effect]:
     """It takes what there is, if that is less."""
     return effect.changing(counter, -amount), effect.changing(counter, RESET).testing(Test(counter, amount, False))
+
+
+def _bypassing(effect: Effect, counter: int, source: Effect) -> Effect:
+    """In place of that counter, it needs what the counter's source needs."""
+    is_asking = any(each.counter == counter and each.holds for each in effect.needs)
+    return _ignoring(reduce(Effect.testing, source.needs if is_asking else (), effect), counter)
 
 
 def _ignoring(effect: Effect, counter: int) -> Effect:
