@@ -32,6 +32,7 @@ import more_families
 import recorders
 from families import DEAD, GOAL
 from measure import FIT, timed
+from shapes import true_states
 
 import rmlearn
 from rmlearn.analysis.belonging import with_tasks
@@ -76,8 +77,9 @@ def family_row(name: str, seed: int, options: argparse.Namespace) -> tuple[bool,
     states = len({*machine.states} - {machine.accepting, machine.rejecting})
     chances = {edge.chance or 1 for edge in with_goals(machine)}
     is_close = all(abs(each - options.chance) <= TOLERANCE for each in chances)
-    cells = f"{states} of {len(truth.moves)} | {accuracy:.1%} | {', '.join(map(str, sorted(chances)))}"
-    is_right = states == len(truth.moves) and accuracy >= 0.99 and is_close
+    fewest = true_states(truth) - len({to for row in truth.moves.values() for to in row.values()} & {GOAL, DEAD})
+    cells = f"{states} of {fewest} | {accuracy:.1%} | {', '.join(map(str, sorted(chances)))}"
+    is_right = states == fewest and accuracy >= 0.99 and is_close
     return is_right, f"{cells} | {run.seconds:.1f} | {run.cpu_seconds:.1f}"
 
 

@@ -140,6 +140,8 @@ PRICE_OF_A_CHANCE = 1.0
 """In nats, beside half the logarithm of its tries. So a rule that is certain is preferred to one that nearly is."""
 PRICE_OF_ANY_CHANCE = 10.0
 """In nats. A rule that one trace needs costs about this much more than calling that trace a fluke."""
+CHANCE_OF_A_FLUKE = 0.01
+"""Rarer ways to the goal are left out, and their traces set aside, if they also make up less than this of the goals."""
 PRICE_OF_CERTAINTY = 3.0
 """In nats. A rule that never failed shares another's chance unless that makes its record rarer than one in twenty."""
 SLACK_FOR_THE_AGENT = 10.0

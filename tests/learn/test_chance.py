@@ -6,13 +6,14 @@ from itertools import permutations
 
 import pytest
 from chancy import door, door_runs, logged_runs
-from support import library, run, single_labels
+from support import guard, library, run, single_labels
 
 import rmlearn
 from rmlearn import InputError, Trace, compare, fit, verify
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import SECOND
 from rmlearn.model.chances import with_draws_settled
+from rmlearn.model.traces import Origin
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +36,12 @@ def test_a_door_that_opens_seven_times_in_ten():
     task = result.tasks["task"]
     assert (task.ways[0].labels, task.machine.fit.verdict) == (({"key"}, {"door"}), "settled")
     assert verify(rmlearn.from_json(rmlearn.to_json(result.library)), door_runs(300, 0.7, seed=1)).ok
+
+
+def test_one_goal_out_of_the_blue_gives_no_chance_to_wait_for():
+    result = fit([*door_runs(400, 0.7), Trace([[], []], "goal", origin=Origin("runs.jsonl", 401))], chance=True)
+    assert [edge.guard for edge in chances(result)] == [guard("door")]
+    assert [each.line for each in result.tasks["task"].set_aside] == [401]
 
 
 def test_episodes_may_be_cut_off_at_the_first_try():

@@ -20,6 +20,7 @@ _FINAL = {GOAL: ACCEPT, DEAD_END: REJECT}
 
 def machine_of(draft: Candidate, outcomes: Array, names: Sequence[str], fatal: Sequence[Rule]) -> Machine:
     """`outcomes` are as `Chance` counts them. The rules in its `fit` say where each may lead, and have no chances."""
+    outcomes = _without_flukes(outcomes)
     strays = [state for state, counts in enumerate(outcomes[len(draft) :]) if counts[GOAL:].any()]
     outcomes = outcomes[[*range(len(draft)), *(len(draft) + state for state in strays)]]
     draft = (*draft, *(NumberedRule(state, 0, 0, None, STAY) for state in strays))
@@ -41,6 +42,19 @@ def machine_of(draft: Candidate, outcomes: Array, names: Sequence[str], fatal: S
     return Machine(
         (*inner, *filter(None, (accepting, rejecting))), inner[0], accepting, rejecting, tuple(edges), fit=fit
     )
+
+
+def _without_flukes(outcomes: Array) -> Array:
+    """A goal or two on a step that hardly ever leads there show a missing rule. A planner would wait for that chance.
+
+    >>> _without_flukes(np.array([[400, 600, 0], [2000, 1, 0]])).tolist()
+    [[400, 600, 0], [2000, 0, 0]]
+    """
+    goals, kept = outcomes[:, GOAL], outcomes.copy()
+    is_rare = goals < tuning.CHANCE_OF_A_FLUKE * outcomes.sum(axis=1)
+    if goals[is_rare].sum() < tuning.CHANCE_OF_A_FLUKE * goals.sum():
+        kept[is_rare, GOAL] = 0
+    return kept
 
 
 _Pool = tuple[tuple[int, ...], tuple[int, ...]]
