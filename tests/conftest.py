@@ -34,6 +34,7 @@ def no_worker_processes(request, monkeypatch):
     """Starting one takes longer than most tests do. Where the work runs changes nothing, as test_workers.py shows."""
     if request.path.name != "test_workers.py":
         monkeypatch.setattr(Workers, "_in_own_process", lambda _, job: job.unit())
+        monkeypatch.setattr("loky.cpu_count", lambda: 1)  # In a thread, a job that is needless could not be killed.
 
 
 @pytest.fixture
@@ -48,7 +49,6 @@ def counted_time(monkeypatch):
     monkeypatch.setattr(budget.Budget, "charge", counting)
     for module in (budget, fitting, fit_command):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: spent[0] / budget.SECOND))
-    monkeypatch.setattr("loky.cpu_count", lambda: 1)
 
 
 @pytest.fixture

@@ -104,7 +104,10 @@ def test_ctrl_c_between_any_two_lines_of_the_waiting_thread_lets_the_learner_han
         time.sleep(0.001)
         return "verified"
 
-    assert in_a_thread(work, clock, lambda: sys.settrace(strike)) == "verified"
+    try:
+        assert in_a_thread(work, clock, lambda: sys.settrace(strike)) == "verified"
+    finally:
+        sys.settrace(None)  # A later report starts it again, which would slow down every further test.
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
