@@ -1,7 +1,7 @@
 """The plans: what the learner does, in which order, and when each thing is due.
 
 `schedule/loop.py` follows one. Tasks go easiest first, and each does the first of its stages that is due, until none
-is. A phase is entered only when no task has anything due in an earlier one. `fit -v` shows the stages as they run.
+is. They begin a phase only when none has anything due in an earlier one. `fit -v` shows the stages as they run.
 
 Three short plans stand by their stages, which are slow to load: `labelling/chooser.py` chooses definitions before any
 plan here, `sensors/stages.py` takes their place where labels are unreliable, and `chance/stages.py` comes between two

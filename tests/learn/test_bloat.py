@@ -118,6 +118,17 @@ def test_a_reward_for_the_first_time_only_is_not_blamed_on_the_lines():
     assert len(mismatches) > 3 and not could_be_slips(traces, mismatches)
 
 
+def test_short_logs_that_run_on_end_at_random_though_new_events_grow_rarer():
+    rng = random.Random(0)
+    assert end_at_random(Trace(rng.choices("abcdef", k=5), "goal") for _ in range(400))
+
+
+def test_episodes_that_end_on_their_first_repeat_do_not_end_at_random():
+    rng = random.Random(0)
+    tours = (rng.sample("abcdef", k=4) for _ in range(400))
+    assert not end_at_random(Trace([*tour, rng.choice(tour)], "dead-end") for tour in tours)
+
+
 def test_goals_that_end_on_one_step_twice_do_not_end_at_random():
     rng = random.Random(0)
     assert not end_at_random(Trace([*rng.choices("abcd", k=8), "a", "a"], "goal") for _ in range(100))

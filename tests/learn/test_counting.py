@@ -2,6 +2,8 @@
 
 import random
 from dataclasses import replace
+from itertools import permutations, product
+from unittest.mock import Mock
 
 import counter_samples as samples
 import numpy as np
@@ -12,12 +14,16 @@ from rmlearn import Trace
 from rmlearn.cli.reports.fit_report import about_descriptions
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
+from rmlearn.learn.counting import signs
+from rmlearn.learn.counting.found import Attempt
 from rmlearn.learn.counting.signs import Sign, counts_matter
 from rmlearn.learn.counting.spelling import spelt
+from rmlearn.learn.curriculum import counting
 from rmlearn.learn.data.task_data import TaskData
 from rmlearn.learn.hypothesis.candidates import STAY, NumberedRule
 from rmlearn.learn.request import Request
 from rmlearn.learn.run import run
+from rmlearn.learn.schedule.workers import Job
 from rmlearn.learn.search.lanes import Episode, Lanes
 from rmlearn.learn.search.literals.counters import Counters, economies
 from rmlearn.learn.search.literals.counters.economies import EVERY_STEP, NO_MAXIMUM, Change, Effect, economy
@@ -159,6 +165,30 @@ def test_only_well_tested_counters_after_a_clear_sign_spare_the_annealer(
     with caplog.at_level("INFO", "rmlearn"):
         assert fitted(stock(length=60)).counters
     assert {each.stage for each in caplog.records} & {"description", "challenge"} == rivalry
+
+
+@pytest.mark.parametrize("is_hopeful", [False, True])
+def test_a_job_that_was_called_off_stays_so_whichever_search_ends_first(is_hopeful, monkeypatch):
+    monkeypatch.setattr(counting, "may_count", lambda _: True)
+    monkeypatch.setattr(counting, "_judged", lambda _, attempt: attempt.found)
+    monkeypatch.setattr(counting, "has_convinced", lambda job, _: lambda: job.result == "convincing")
+    monkeypatch.setattr("rmlearn.learn.counting.signs.counts_matter", lambda _: is_hopeful)
+    task = Mock(rounds=0, **{"standing.is_solved": False, "hopes.for_counters": None})
+    attempts = Attempt(None, False), Attempt(None, True), Attempt(Mock(is_convincing=True), False)
+    for results in product(["convincing", "poor"], attempts, attempts):
+        for order in permutations(range(3)):
+            jobs = counting.among([first := Job("first", print, print), later := Job("later", print, print)], task)
+            ending, called_off = [first, *(job for job in jobs if job.name == "counters")], []
+            for number in order:
+                ending[number].result = None if ending[number].is_needless() else results[number]
+                called_off.append([bool(job.is_needless()) for job in (*ending, later)])
+            assert all(list(each) == sorted(each) for each in zip(*called_off, strict=True)), (results, order)
+
+
+def test_the_sign_ranks_the_events_once_however_many_labels_there_are(monkeypatch):
+    monkeypatch.setattr(signs, "events_of", ranking := Mock(wraps=signs.events_of))
+    counts_matter(TaskData(stock(), STRICT, Clock()).sample)
+    assert ranking.call_count == 1
 
 
 @pytest.mark.parametrize("options", [{"flat": True}, {"minimize": "size"}])

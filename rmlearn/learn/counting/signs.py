@@ -63,7 +63,8 @@ class _Steps:
             np.repeat([word.outcome is end for word in words], lengths) for end in (Outcome.GOAL, Outcome.DEAD_END)
         )
         self.marks = [*(amounts == each for each in others), *(each & is_last for each in endings)]
-        by_letter = np.array([[mask >> event & 1 for event in events_of(sample)] for mask in sample.masks], bool)
+        events = events_of(sample)
+        by_letter = np.array([[mask >> event & 1 for event in events] for mask in sample.masks], bool)
         self._holds = holds = np.column_stack([by_letter[self._letters], is_paid])
         self._so_far = np.cumsum(holds, axis=0) - holds
         after = np.maximum.accumulate(np.roll(holds, 1, axis=0) * steps[:, None], axis=0)

@@ -79,7 +79,8 @@ def among(others: list[Job], task: LabelledTask) -> list[Job]:
     """A round's jobs, with two searches for counters beside the first.
 
     Only one of two jobs may call the other off, or timing would decide. The brief search has that right if it is
-    hopeful. The full one follows if that showed promise, and only backs up the first job.
+    hopeful. The full one follows if that showed promise, and only backs up the first job. Any of the three that
+    convinces calls off the rest.
     """
     if task.standing.is_solved or not may_count(task):
         return others
@@ -89,15 +90,14 @@ def among(others: list[Job], task: LabelledTask) -> list[Job]:
     if not (is_hopeful or is_untried(task)):
         return others
     (brief, brief_convinces), (full, full_convinces) = _job(task, is_brief=True), _job(task, is_brief=False)
-    full.needless_if.append(lambda: brief.result is not None and not brief.result.shows_promise)
-    for first in others[:1]:
-        full.needless_if.append(has_convinced(first, task))
-        if is_hopeful:
-            first.needless_if.append(brief_convinces)
-        else:
-            brief.needless_if.append(has_convinced(first, task))
+    first_convinces = [has_convinced(first, task) for first in others[:1]]
+    full.needless_if += [*first_convinces, lambda: brief.result and not brief.result.shows_promise]
+    brief.needless_if += [] if is_hopeful else first_convinces
+    for first in others[:1] if is_hopeful else ():
+        first.needless_if.append(brief_convinces)
     for later in others[1:]:
-        later.needless_if += [brief_convinces, full_convinces]
+        later.needless_if += [*first_convinces, brief_convinces]
+        later.needless_if.append(lambda: brief.result and brief.result.shows_promise and full_convinces())
     return [brief, *others[:1], full, *others[1:]] if is_hopeful else [*others[:1], brief, full, *others[1:]]
 
 
@@ -106,7 +106,7 @@ def _job(task: LabelledTask, is_brief: bool) -> tuple[Job, Callable[[], bool]]:
     search = partial(_search, task.sample, (task.request.seed, task.rounds, is_brief), task.clock, is_brief)
     verdict = cache(lambda: _judged(task, job.result))
     job = Job("counters", search, lambda attempt: _merge(task, attempt, verdict()))
-    return job, lambda: bool(job.result and not job.is_needless() and (found := verdict()) and found.is_convincing)
+    return job, lambda: bool(job.result and (found := verdict()) and found.is_convincing)
 
 
 def starts_with_counters(task: LabelledTask) -> bool:

@@ -127,7 +127,7 @@ def _contradiction(data: TaskData, a: Word, b: Word) -> Contradiction:
         )
     return Contradiction(
         f"{first.origin} ends as a {first.outcome} {'by' if a.may_end_early else 'at'} step {len(a.letters)}, "
-        f"but {second.origin} starts with the same steps and goes on, to be {second.outcome}.{count}\n"
+        f"but {second.origin} starts with the same steps and goes on, with the outcome {second.outcome}.{count}\n"
         f"{_MISSING} So may the last event, if a step holds what was true before its action.",
         "If episodes were logged past their end, use --fixed-horizon." * (not data.leniency.fixed_horizon) + noise,
     )

@@ -30,6 +30,8 @@ def _end_as_they_were(ended: Sequence[Sequence[Label]], steps_before: int) -> bo
         before, last = _features(labels[:-steps_before]), _features(labels)
         begins.update(last - before)
         stops.update(before - last)
+    if begins[None]:  # Steps of a new kind grow rarer in any short log. That shows a cause only if none is ever last.
+        stops[None] = min(stops[None], begins[None])
     least, most = (share * len(ended) for share in _SHARES_THAT_MAY_AND_MUST_MATTER)
     return all(
         abs(begins[name] - stops[name]) <= min(most, max(least, _STANDARD_ERRORS * changes**0.5))

@@ -12,7 +12,7 @@ from rmlearn.learn.schedule.workers import Job
 
 
 class Phase(IntEnum):
-    """No task enters a phase while any task has a stage due in an earlier one."""
+    """The tasks begin a phase only when none has a stage due in an earlier one."""
 
     TURN = auto()
     """Short searches, which are all that most tasks need."""
