@@ -295,9 +295,10 @@ class Rivals:
         for (before, label), count in steps.items():
             onsets.update(dict.fromkeys(label - before, count))
             holding.update(dict.fromkeys(label, count))
-        events = sorted(name for name in onsets if 2 * holding[name] <= steps.total())
+        total = steps.total()
+        events = sorted(name for name in onsets if 2 * holding[name] <= total)
         do_last = 2 * sum(holding[name] > 2 * onsets[name] for name in events) > len(events)
-        return {name: (onsets[name] / steps.total(), do_last) for name in events}
+        return {name: (onsets[name] / total, do_last) for name in events}
 
     def _tries(self, change: Change) -> int:
         frame, own = change.frame, self._record.places.edge_from

@@ -123,6 +123,16 @@ def test_short_logs_that_run_on_end_at_random_though_new_events_grow_rarer():
     assert end_at_random(Trace(rng.choices("abcdef", k=5), "goal") for _ in range(400))
 
 
+def test_short_logs_that_run_on_are_diagnosed(brief_searches):
+    rng, traces = random.Random(0), []
+    for _ in range(300):
+        events = rng.choices(["key", "door", "coin", ""], k=6)
+        is_done = "key" in events and "door" in events[events.index("key") :]
+        traces.append(Trace([[each] if each else [] for each in events], "goal" if is_done else "incomplete"))
+    with pytest.warns(InputWarning):
+        assert rmlearn.fit(traces, minimize="size").tasks["task"].diagnosis.fixed_horizon
+
+
 def test_episodes_that_end_on_their_first_repeat_do_not_end_at_random():
     rng = random.Random(0)
     tours = (rng.sample("abcdef", k=4) for _ in range(400))

@@ -14,7 +14,6 @@ from rmlearn import Trace
 from rmlearn.cli.reports.fit_report import about_descriptions
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget, Clock
-from rmlearn.learn.counting import signs
 from rmlearn.learn.counting.found import Attempt
 from rmlearn.learn.counting.signs import Sign, counts_matter
 from rmlearn.learn.counting.spelling import spelt
@@ -185,10 +184,11 @@ def test_a_job_that_was_called_off_stays_so_whichever_search_ends_first(is_hopef
             assert all(list(each) == sorted(each) for each in zip(*called_off, strict=True)), (results, order)
 
 
-def test_the_sign_ranks_the_events_once_however_many_labels_there_are(monkeypatch):
-    monkeypatch.setattr(signs, "events_of", ranking := Mock(wraps=signs.events_of))
-    counts_matter(TaskData(stock(), STRICT, Clock()).sample)
-    assert ranking.call_count == 1
+def test_labels_that_all_differ_show_no_sign():
+    """Work that grew with the square of their number would take hours."""
+    rng, names = random.Random(0), [f"x{n}" for n in range(24)]
+    traces = [Trace([rng.sample(names, 8) for _ in range(100)], rng.choice(["goal", "dead-end"])) for _ in range(300)]
+    assert not counts_matter(TaskData(traces, STRICT, Clock()).sample)
 
 
 @pytest.mark.parametrize("options", [{"flat": True}, {"minimize": "size"}])

@@ -13,7 +13,7 @@ from itertools import chain
 import numpy as np
 
 from rmlearn.learn import tuning
-from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.data.arrays import Array, presence
 from rmlearn.learn.data.sample import Sample
 from rmlearn.model.traces import Outcome
 
@@ -63,8 +63,7 @@ class _Steps:
             np.repeat([word.outcome is end for word in words], lengths) for end in (Outcome.GOAL, Outcome.DEAD_END)
         )
         self.marks = [*(amounts == each for each in others), *(each & is_last for each in endings)]
-        events = events_of(sample)
-        by_letter = np.array([[mask >> event & 1 for event in events] for mask in sample.masks], bool)
+        by_letter = presence(sample)[events_of(sample)].T
         self._holds = holds = np.column_stack([by_letter[self._letters], is_paid])
         self._so_far = np.cumsum(holds, axis=0) - holds
         after = np.maximum.accumulate(np.roll(holds, 1, axis=0) * steps[:, None], axis=0)

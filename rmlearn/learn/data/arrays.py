@@ -17,10 +17,13 @@ GOES_ON, GOAL, DEAD_END = range(OUTCOMES)
 ENDING = {Outcome.INCOMPLETE: GOES_ON, Outcome.GOAL: GOAL, Outcome.DEAD_END: DEAD_END}
 
 
+def presence(sample: Sample) -> Array:
+    """By proposition and letter, whether it holds."""
+    width = len(sample.alphabet) // 8 + 1
+    packed = np.frombuffer(b"".join(each.to_bytes(width, "little") for each in sample.letters_with), np.uint8)
+    return np.unpackbits(packed.reshape(-1, width), axis=1, count=len(sample.alphabet), bitorder="little").view(bool)
+
+
 def labels_as_rows(sample: Sample) -> Array:
     """By letter: True, and then whether each proposition holds."""
-    column = {name: number for number, name in enumerate(sample.propositions, 1)}
-    holds = np.zeros((len(sample.alphabet), len(column) + 1), bool)
-    for letter, label in enumerate(sample.alphabet):
-        holds[letter, [0, *map(column.__getitem__, label)]] = True
-    return holds
+    return np.ascontiguousarray(np.insert(presence(sample), 0, True, axis=0).T)

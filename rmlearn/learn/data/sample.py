@@ -146,7 +146,8 @@ class Sample:
         """Each letter's share of the steps, in an even spread of the words."""
         spread = self.words[:: len(self.words) // _WORDS_FOR_FREQUENCIES + 1]
         counts = Counter(chain.from_iterable(word.letters for word in spread))
-        return [counts[letter] / max(1, counts.total()) for letter in range(len(self.alphabet))]
+        steps = max(1, counts.total())
+        return [counts[letter] / steps for letter in range(len(self.alphabet))]
 
     def bound_for_any_rewards(self, bound: int, price: int) -> int:
         """The search passes over machines that pay otherwise, which might fit the traces that are already set aside."""

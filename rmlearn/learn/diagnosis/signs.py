@@ -18,7 +18,8 @@ def seem_to_run_on(traces: Sequence[Trace], early_ends: Sequence[Mismatch]) -> b
     """Given where a machine ends before its traces do. Only traces of other outcomes could have refuted it."""
     with_a_tail = {mismatch.origin for mismatch in early_ends if mismatch.steps - mismatch.step >= 2}
     others = len(traces) - max(Counter(trace.outcome for trace in traces).values())
-    return others >= _LEAST_OTHER_OUTCOMES and end_at_random(trace for trace in traces if trace.origin in with_a_tail)
+    those = [trace for trace in traces if trace.origin in with_a_tail]
+    return others >= _LEAST_OTHER_OUTCOMES and (end_at_random(those) or end_at_random(traces))
 
 
 def only_the_prize_varies(data: TaskData) -> bool:

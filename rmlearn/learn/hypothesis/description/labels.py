@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.data.arrays import Array, presence
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word
 
@@ -42,13 +42,12 @@ class Labels:
         self.letter = np.fromiter(chain.from_iterable(word.letters for word in words), np.int64)
         self.word = np.repeat(np.arange(len(words)), np.diff(self.bounds))
         """By step, like the one before."""
-        bits = range(max(*sample.masks, 1).bit_length())
-        self.present = np.array([[mask >> bit & 1 for mask in sample.masks] for bit in bits], bool)
+        self.present: Array = presence(sample) if sample.propositions else np.zeros((1, len(sample.alphabet)), bool)
         """By proposition and letter."""
         self._shown = shown = np.flatnonzero(self.letter)
         previous = np.where(np.diff(self.word[shown], prepend=-1), 0, np.roll(self.letter[shown], 1))
-        pairs, self._pair = np.unique(previous * len(sample.masks) + self.letter[shown], return_inverse=True)
-        before, now = (self.present[:, each] for each in np.divmod(pairs, len(sample.masks)))
+        pairs, self._pair = np.unique(previous * len(sample.alphabet) + self.letter[shown], return_inverse=True)
+        before, now = (self.present[:, each] for each in np.divmod(pairs, len(sample.alphabet)))
         self._uses = np.bincount(self._pair, (self.copies * ~self.is_asked)[self.word[shown]], len(pairs))
         kept, lost, gained, never = ((a & b) @ self._uses for a in (before, ~before) for b in (now, ~now))
         # This is the Mantel-Haenszel odds ratio over all propositions.
@@ -65,7 +64,7 @@ class Labels:
 
     def begins(self, proposition: int | None = None) -> Array:
         """By step, whether that proposition, or any, has just come true."""
-        is_new = self._is_new.any(axis=0) if proposition is None else self._is_new[proposition]
+        is_new = np.asarray(self._is_new.any(axis=0)) if proposition is None else self._is_new[proposition]
         begins = np.zeros(len(self.letter), bool)
         begins[self._shown] = is_new[self._pair]
         return begins
@@ -76,7 +75,7 @@ class Labels:
         if self._uses @ (is_event & overlaps) < self._uses @ (is_event & ~overlaps):
             # Overlaps are then accidents on the way. Guards would grow literals only to predict them.
             is_event &= ~overlaps
-        context_of_pair = np.full(len(is_event), NO_EVENT)
+        context_of_pair = np.full(len(self._uses), NO_EVENT)
         if is_event.any():
             context_of_pair[is_event] = np.unique(self._held[:, is_event], axis=1, return_inverse=True)[1].ravel()
         context = np.full(len(self.letter), NO_EVENT)

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from itertools import permutations
+from collections.abc import Iterable, Sequence
+from itertools import chain, permutations
 
 import numpy as np
 
 from rmlearn.learn import tuning
-from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.data.arrays import Array, presence
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.invention.recipes.recipe import Recipe
 from rmlearn.learn.invention.recipes.timeline import Timeline
 from rmlearn.model.guards import Guard
-from rmlearn.model.steps import Label
 
 
-def table_of(events: Sequence[Guard], alphabet: Sequence[Label]) -> Array:
+def table_of(events: Sequence[Guard], sample: Sample) -> Array:
     """By event and letter, whether it holds."""
-    return np.array([[event.holds(label) for label in alphabet] for event in events], bool).reshape(-1, len(alphabet))
+    holds = dict(zip(sample.propositions, presence(sample), strict=True))
+    table = np.zeros((len(events), len(sample.alphabet)), bool)
+    for row, event in zip(table, events, strict=True):
+        for term in event.terms:
+            row |= np.all([holds[name] == value for name, value in term.literals.items()], axis=0)
+    return table
 
 
 class Events:
@@ -26,10 +30,11 @@ class Events:
         goals = sample.goals[
             :: len(sample.goals) // tuning.GOALS_THAT_SHOW_EVENTS + 1 if sample.max_wrong_traces else 1
         ][: tuning.GOALS_THAT_SHOW_EVENTS]
-        counts = [np.bincount(np.array(list(goal), int), minlength=len(sample.alphabet)) for goal in goals]
-        self._counts, self._nearly_all = np.array(counts, np.float32), 1 - sample.doubtful_goals / len(sample.goals)
-        self._holds = {name: np.array([name in label for label in sample.alphabet]) for name in sample.propositions}
-        options = {Guard.of({name: True}): letters for name, letters in self._holds.items()}
+        self._letters = np.fromiter(chain.from_iterable(goals), int)
+        self._goal, self._goals = np.repeat(np.arange(len(goals)), list(map(len, goals))), len(goals)
+        self._nearly_all = 1 - sample.doubtful_goals / len(sample.goals)
+        self._holds = dict(zip(sample.propositions, presence(sample), strict=True))
+        options = ((Guard.of({name: True}), letters) for name, letters in self._holds.items())
         self.singles = self._shown(options, tuning.LEAST_SHARE_FOR_AN_EVENT)
 
     def conjunctions(self) -> list[Guard]:
@@ -38,19 +43,19 @@ class Events:
             [name for event in self.singles[: tuning.MOST_EVENTS_TO_PAIR] for name in event.propositions],
             self._holds,
         )
-        pairs = {
-            Guard.of({a: True, b: value}): holds[a] & (holds[b] == value)
+        pairs = (
+            (Guard.of({a: True, b: value}), holds[a] & (holds[b] == value))
             for a, b in permutations(names, 2)
             if (holds[a] & holds[b]).any() and (holds[a] & ~holds[b]).any()
             for value in (True, False)
-        }
+        )
         return self._shown(pairs, self._nearly_all)
 
-    def _shown(self, options: Mapping[Guard, Array], least_share: float) -> list[Guard]:
+    def _shown(self, options: Iterable[tuple[Guard, Array]], least_share: float) -> list[Guard]:
         """Those that most goals show come first, and among them the rarest."""
-        times = {event: self._counts @ letters for event, letters in options.items()}
+        times = {event: np.bincount(self._goal, holds[self._letters], self._goals) for event, holds in options}
         share = {event: np.count_nonzero(each) / len(each) for event, each in times.items()}
-        shown = (event for event in options if share[event] >= least_share)
+        shown = (event for event in times if share[event] >= least_share)
         return sorted(shown, key=lambda event: (-share[event], times[event].sum()))[: tuning.MOST_EVENTS]
 
 

@@ -86,7 +86,7 @@ class _Search:
     ) -> None:
         self.events, self._latest = events, Recipe()
         self._words, self._max_wrong, self._rng, self._budget = words, max_wrong, rng, budget
-        self._is_noisy, self._holds = bool(sample.max_wrong_traces), table_of(events, sample.alphabet)
+        self._is_noisy, self._holds = bool(sample.max_wrong_traces), table_of(events, sample)
         self._is_scenery = np.array([not scenery.isdisjoint(event.propositions) for event in events])
         cells = len(events) * sum(len(word.letters) for word in words)
         self._stride = max(len(words) // _MOST_WORDS, cells // _MOST_CELLS) + 1

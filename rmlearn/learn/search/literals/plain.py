@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from rmlearn.learn.data.arrays import Array
+from rmlearn.learn.data.arrays import Array, presence
 from rmlearn.learn.search.lanes import Lanes
 from rmlearn.learn.search.vocabulary import Guard, Literals, either_way
 
@@ -23,5 +21,5 @@ class Propositions(Literals):
     def truths(self, features: Sequence[int]) -> Array:
         lanes = self._lanes
         assert lanes is not None
-        by_letter = np.array([[mask >> each & 1 for mask in lanes.sample.masks] for each in features], bool)
+        by_letter = presence(lanes.sample)[list(features)]
         return lanes.packed([row[lanes.letters] for row in by_letter])
