@@ -15,7 +15,7 @@ from rmlearn.learn.hypothesis.description import length
 from rmlearn.learn.hypothesis.description.analogies import with_likely_setbacks
 from rmlearn.learn.hypothesis.description.corrections import made_safe
 from rmlearn.learn.hypothesis.description.length import description_of
-from rmlearn.learn.hypothesis.description.omissions import leaves_something_out
+from rmlearn.learn.hypothesis.description.omissions import is_contrived, leaves_something_out
 from rmlearn.learn.hypothesis.description.safe_ways import without_bypasses
 from rmlearn.learn.hypothesis.disassembly import as_candidate, rules_of
 from rmlearn.learn.hypothesis.problem import Problem
@@ -225,6 +225,14 @@ def test_no_way_is_left_that_lacks_what_every_success_had(text):
     for node in reached:
         reached += {node[n] for n, label in enumerate(sample.alphabet) if "b" not in label}.difference(reached)
     assert problem.unfold(safe)[ACCEPT] not in reached
+
+
+def test_a_step_that_is_there_for_one_trace_is_a_reason_to_search():
+    patched = library(task="u0 u1 a; u1 u2 b; u2 u3 c; u3 accept d; u0 u3 z&!a")
+    sample = sample_of([*played(CHAIN, skilled), Trace(["z", "d"], "goal")])
+    assert is_contrived(candidate(patched, sample), Problem(sample, (), False), Budget(Clock()))
+    sample = sample_of(played(CHAIN, skilled))
+    assert not is_contrived(candidate(CHAIN, sample), Problem(sample, (), False), Budget(Clock()))
 
 
 @pytest.mark.parametrize("agent", [skilled, habitual])

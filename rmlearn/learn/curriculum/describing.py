@@ -7,6 +7,7 @@ that leaves out something that the agent knows. Two cheap shapes, cycles and rec
 from __future__ import annotations
 
 from rmlearn.learn import tuning
+from rmlearn.learn.budget import Budget
 from rmlearn.learn.curriculum import proposers
 from rmlearn.learn.curriculum.attempts import proposal, proposer_jobs
 from rmlearn.learn.curriculum.conditions import Condition, keeps_the_start, shows_purpose, without_empty_steps
@@ -35,9 +36,11 @@ def leaves_something_out(task: LabelledTask, machine: Candidate | None, was_shru
 
     if not machine:
         return False
-    description = description_of(task.sample)
-    replay = description.replay(machine, task.callees.problem_for(machine))
-    return replay is not None and omissions.leaves_something_out(description, replay, machine if was_shrunk else ())
+    description, problem = description_of(task.sample), task.callees.problem_for(machine)
+    if (replay := description.replay(machine, problem)) is None:
+        return False
+    is_contrived = was_shrunk and omissions.is_contrived(machine, problem, Budget(task.clock))
+    return omissions.leaves_something_out(description, replay, is_contrived)
 
 
 def by_cycles(task: LabelledTask) -> None:

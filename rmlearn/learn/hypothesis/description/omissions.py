@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from itertools import islice
 
 import numpy as np
 
+from rmlearn.learn.budget import Budget
 from rmlearn.learn.data.arrays import Array
 from rmlearn.learn.hypothesis.candidates import STAY, Candidate, has_cycles
 from rmlearn.learn.hypothesis.description.agent import Agent, fitted_agent
@@ -13,6 +15,7 @@ from rmlearn.learn.hypothesis.description.labels import NO_EVENT
 from rmlearn.learn.hypothesis.description.length import Description, Replay
 from rmlearn.learn.hypothesis.description.safe_ways import bypassed_landmarks
 from rmlearn.learn.hypothesis.description.successes import LEAST_SURPRISE, Successes
+from rmlearn.learn.hypothesis.problem import Problem
 
 _SURPRISE_WITHIN_A_STATE = 12
 """In bits. There are many pairs of a state and a proposition, so one of them shows less by chance."""
@@ -24,19 +27,20 @@ _TIMES_RARER = 8
 """Than in the other states. What lies in the way makes a smaller difference."""
 _SHARE_OF_A_HABIT = 0.85
 """Of the successes that pass its state."""
+_HARDLY_ANY, _AMPLE_WORDS = 2, 100
+"""Among fewer words, a true step may well be needed by hardly any."""
 _MOST_CELLS = 2_000_000
 """Of steps times states."""
 
 
-def leaves_something_out(description: Description, replay: Replay, was_shrunk: Candidate = ()) -> bool:
-    """Give the rules of a machine that `was_shrunk` to the smallest, since that hides steps in further ways."""
+def leaves_something_out(description: Description, replay: Replay, is_contrived: bool = False) -> bool:
     successes, is_idle = Successes(description, replay), replay.choices.is_idle[replay.path, description.steps.symbol]
     if _skips_a_step(successes, replay, is_idle) or bypassed_landmarks(description, replay):
         return True
     if not (agent := fitted_agent(description.steps, replay.choices)).has_purpose:
         return False
     states = len(replay.target) - len(description.afterlives)
-    if _is_contrived(was_shrunk) or _skips_a_choice(successes, replay, is_idle, states):
+    if is_contrived or _skips_a_choice(successes, replay, is_idle, states):
         return True
     return misses_a_setback(description, replay, agent)
 
@@ -49,9 +53,14 @@ def _skips_a_step(successes: Successes, replay: Replay, is_idle: Array) -> bool:
     return any(successes.shared(is_idle, there, _SURPRISE_WITHIN_A_STATE) for there in stays)
 
 
-def _is_contrived(rules: Candidate) -> bool:
-    """Shrinking makes use of any cycle or open guard that the outcomes happen to allow."""
-    return has_cycles(rules) or any(not rule.present and rule.call is None and rule.target != STAY for rule in rules)
+def is_contrived(rules: Candidate, problem: Problem, budget: Budget) -> bool:
+    """Shrinking makes use of any cycle or open guard that the outcomes happen to allow, and patches up stray words."""
+    if has_cycles(rules) or any(not rule.present and rule.call is None and rule.target != STAY for rule in rules):
+        return True
+    if len(problem.sample.words) < _AMPLE_WORDS:
+        return False
+    without_a_step = (rules[:index] + rules[index + 1 :] for index, rule in enumerate(rules) if rule.target >= 0)
+    return any(not any(islice(problem.misjudged(fewer, budget), _HARDLY_ANY, None)) for fewer in without_a_step)
 
 
 def _skips_a_choice(successes: Successes, replay: Replay, is_idle: Array, states: int) -> bool:
