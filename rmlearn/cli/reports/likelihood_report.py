@@ -141,10 +141,10 @@ def refusals(result: FitResult) -> Iterator[str]:
     elif any(likelihood.baseline for likelihood in refused.values()):
         yield (
             "The traces do not show the cause. A proposition may be missing, many outcomes may be wrong, the task may "
-            "be beyond this search, or the detectors may be too poor for so few traces. If the logs run on after the "
-            "end, use --fixed-horizon."
+            "be beyond this search, or the detectors may be too poor for so few traces."
             + " Or their probabilities are not calibrated: for those, use plain labels and --label-noise."
             * result.library.reading.probabilities
+            + " If the logs run on after the end, use --fixed-horizon."
         )
 
 
