@@ -24,6 +24,7 @@ from rmlearn.model.steps import Label
 
 
 class Judged(NamedTuple):
+    counters: Counters
     spelling: Spelling
     rank: Rank
     is_convincing: bool
@@ -62,7 +63,7 @@ def judged(found: Found, data: TaskData) -> Judged | None:
     bits = machine_bits(size, description.propositions) + agent.bits
     is_in_doubt = replay is not None and agent.has_purpose and misses_a_setback(description, replay, agent)
     rank = Rank(round(bits) + DESCRIPTION.price * errors, errors, size)
-    return Judged(spelling, rank, found.is_well_tested and not is_in_doubt)
+    return Judged(found.counters, spelling, rank, found.is_well_tested and not is_in_doubt)
 
 
 def _unrolled(

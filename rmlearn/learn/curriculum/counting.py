@@ -120,7 +120,7 @@ def keep_the_counters(task: LabelledTask) -> None:
     rules = tuple(rule for rule in rules_of(start.machines[task.name], {}) if rule.when.present.isdisjoint(fatal))
     found = Found(start.counters_of([task.name]), rules, is_well_tested=True)
     if verdict := judged(found, task.data):
-        task.hopes.is_over = _take(task, found, verdict)
+        task.hopes.is_over = _take(task, verdict)
     task.kept = task.standing.invention
 
 
@@ -138,17 +138,17 @@ def _judged(task: LabelledTask, attempt: Attempt | None) -> Judged | None:
 def _merge(task: LabelledTask, attempt: Attempt | None, verdict: Judged | None) -> bool:
     """Returns whether the task now has a convincing machine with counters."""
     task.hopes.for_counters = attempt is not None and attempt.shows_promise
-    if not (attempt and attempt.found and verdict and _take(task, attempt.found, verdict)):
+    if not (verdict and _take(task, verdict)):
         return False
     task.is_in_doubt |= not (verdict.is_convincing or task.standing.best)
     return verdict.is_convincing
 
 
-def _take(task: LabelledTask, found: Found, verdict: Judged) -> bool:
-    spelling, rank, _ = verdict
+def _take(task: LabelledTask, verdict: Judged) -> bool:
+    counters, spelling, rank, _ = verdict
     task.look_past_the_smallest()
     machine = replace(spelling.machine({}), fit=Fit("size", spelling.size, 0, "all", (), spelling.rules))
-    library = Library({task.name: machine}, counters=found.counters)
+    library = Library({task.name: machine}, counters=counters)
     if task.request.flat:
         return _take_unrolled(task, library)
     library, _ = beside(library, task.hierarchy.counters)

@@ -37,10 +37,10 @@ def leaves_something_out(task: LabelledTask, machine: Candidate | None, was_shru
     if not machine:
         return False
     description, problem = description_of(task.sample), task.callees.problem_for(machine)
-    if (replay := description.replay(machine, problem)) is None:
-        return False
-    is_contrived = was_shrunk and omissions.is_contrived(machine, problem, Budget(task.clock))
-    return omissions.leaves_something_out(description, replay, is_contrived)
+    replay = description.replay(machine, problem)
+    return replay is not None and omissions.leaves_something_out(
+        description, replay, lambda: was_shrunk and omissions.is_contrived(machine, problem, Budget(task.clock))
+    )
 
 
 def by_cycles(task: LabelledTask) -> None:

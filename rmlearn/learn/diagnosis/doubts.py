@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from rmlearn.learn import tuning
 from rmlearn.learn.budget import Budget
@@ -12,14 +11,13 @@ from rmlearn.learn.curriculum.task import LabelledTask
 from rmlearn.learn.data.sample import Sample
 from rmlearn.learn.data.words import Word, weight
 from rmlearn.learn.hypothesis.candidates import REJECT, Candidate, calls
+from rmlearn.learn.hypothesis.memorising import HARDLY_ANY, first_misjudged
 from rmlearn.learn.hypothesis.objectives import DESCRIPTION
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import outcome_of
 from rmlearn.model.logging_fields import is_ambiguous, is_logging_field
 from rmlearn.model.machines import Machine
 from rmlearn.model.traces import Outcome
-
-_HARDLY_ANY = 2
 
 
 def about_outcomes(task: LabelledTask, machine: Machine) -> Iterator[str]:
@@ -82,7 +80,7 @@ def has_lonely_rules(task: LabelledTask) -> bool:
     from rmlearn.learn.hypothesis.description.length import description_of
 
     uses = description_of(task.sample).marks(best).sum(axis=1)
-    return sum(0 < n <= _HARDLY_ANY and rule.target != REJECT for rule, n in zip(best, uses, strict=True)) > 1
+    return sum(0 < n <= HARDLY_ANY and rule.target != REJECT for rule, n in zip(best, uses, strict=True)) > 1
 
 
 def rules_share_a_witness(task: LabelledTask) -> bool:
@@ -95,8 +93,8 @@ def rules_share_a_witness(task: LabelledTask) -> bool:
     problem = task.callees.problem_for(best).fitted_by(best, budget := Budget(task.clock))
     witnesses: set[Word] = set()
     for index in range(len(best)):
-        needing = list(islice(problem.misjudged(fewer := best[:index] + best[index + 1 :], budget), _HARDLY_ANY + 1))
-        if weight(needing) <= _HARDLY_ANY:
+        needing = first_misjudged(fewer := best[:index] + best[index + 1 :], problem, budget)
+        if weight(needing) <= HARDLY_ANY:
             if not witnesses.isdisjoint(needing) or (weight(needing) == 1 and _just_ends(needing[0], fewer, problem)):
                 return True
             witnesses.update(needing)

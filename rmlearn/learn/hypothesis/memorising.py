@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from operator import getitem
 from statistics import median
 
 from rmlearn.learn import tuning
+from rmlearn.learn.budget import Budget
+from rmlearn.learn.data.words import Word
 from rmlearn.learn.hypothesis.candidates import Candidate, size
 from rmlearn.learn.hypothesis.problem import Problem
 from rmlearn.learn.hypothesis.unfolding import Node
+
+HARDLY_ANY = 2
+"""Of the words that need a rule, or of the steps that take it."""
 
 
 def memorises(candidate: Candidate, problem: Problem) -> bool:
@@ -24,6 +29,11 @@ def memorises(candidate: Candidate, problem: Problem) -> bool:
 
     description = description_of(problem.sample)
     return description.bits(candidate, problem) >= description.bits_without_a_machine()
+
+
+def first_misjudged(candidate: Candidate, problem: Problem, budget: Budget) -> list[Word]:
+    """Just enough of them to tell whether there are hardly any."""
+    return list(islice(problem.misjudged(candidate, budget), HARDLY_ANY + 1))
 
 
 def typical_support(candidate: Candidate, problem: Problem) -> float:

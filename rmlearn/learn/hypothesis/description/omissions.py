@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from itertools import islice
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from rmlearn.learn.hypothesis.description.labels import NO_EVENT
 from rmlearn.learn.hypothesis.description.length import Description, Replay
 from rmlearn.learn.hypothesis.description.safe_ways import bypassed_landmarks
 from rmlearn.learn.hypothesis.description.successes import LEAST_SURPRISE, Successes
+from rmlearn.learn.hypothesis.memorising import HARDLY_ANY, first_misjudged
 from rmlearn.learn.hypothesis.problem import Problem
 
 _SURPRISE_WITHIN_A_STATE = 12
@@ -27,20 +28,23 @@ _TIMES_RARER = 8
 """Than in the other states. What lies in the way makes a smaller difference."""
 _SHARE_OF_A_HABIT = 0.85
 """Of the successes that pass its state."""
-_HARDLY_ANY, _AMPLE_WORDS = 2, 100
+_AMPLE_WORDS = 100
 """Among fewer words, a true step may well be needed by hardly any."""
 _MOST_CELLS = 2_000_000
 """Of steps times states."""
 
 
-def leaves_something_out(description: Description, replay: Replay, is_contrived: bool = False) -> bool:
+def leaves_something_out(
+    description: Description, replay: Replay, seems_contrived: Callable[[], bool] = lambda: False
+) -> bool:
+    """The last test replays the words for each rule, so it is made only if it would count."""
     successes, is_idle = Successes(description, replay), replay.choices.is_idle[replay.path, description.steps.symbol]
     if _skips_a_step(successes, replay, is_idle) or bypassed_landmarks(description, replay):
         return True
     if not (agent := fitted_agent(description.steps, replay.choices)).has_purpose:
         return False
     states = len(replay.target) - len(description.afterlives)
-    if is_contrived or _skips_a_choice(successes, replay, is_idle, states):
+    if seems_contrived() or _skips_a_choice(successes, replay, is_idle, states):
         return True
     return misses_a_setback(description, replay, agent)
 
@@ -60,7 +64,7 @@ def is_contrived(rules: Candidate, problem: Problem, budget: Budget) -> bool:
     if len(problem.sample.words) < _AMPLE_WORDS:
         return False
     without_a_step = (rules[:index] + rules[index + 1 :] for index, rule in enumerate(rules) if rule.target >= 0)
-    return any(not any(islice(problem.misjudged(fewer, budget), _HARDLY_ANY, None)) for fewer in without_a_step)
+    return any(len(first_misjudged(fewer, problem, budget)) <= HARDLY_ANY for fewer in without_a_step)
 
 
 def _skips_a_choice(successes: Successes, replay: Replay, is_idle: Array, states: int) -> bool:
